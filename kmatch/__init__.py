@@ -1,0 +1,75 @@
+"""Text matching with Keras 3.
+
+Importing this package does not import Keras or TensorFlow: the names that need them load on use.
+"""
+
+import importlib
+import os
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import wrapt
+
+from kmatch.errors import InputError, KmatchError, KmatchWarning
+
+if TYPE_CHECKING:
+    from kmatch import data, encoders, objectives
+    from kmatch.head import Head
+    from kmatch.loading import load
+    from kmatch.matcher import Matcher
+    from kmatch.training.run import train
+    from kmatch.training.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = [
+    "Head",
+    "InputError",
+    "KmatchError",
+    "KmatchWarning",
+    "Matcher",
+    "Settings",
+    "data",
+    "encoders",
+    "load",
+    "objectives",
+    "train",
+]
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Otherwise TensorFlow asks a cloud metadata address for credentials.
+os.environ.setdefault("NO_GCE_CHECK", "true")
+
+_HOMES = {
+    "Head": "kmatch.head",
+    "Matcher": "kmatch.matcher",
+    "Settings": "kmatch.training.settings",
+    "load": "kmatch.loading",
+    "train": "kmatch.training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    if name in __all__:
+        return importlib.import_module(f"kmatch.{name}")
+    raise AttributeError(f"module 'kmatch' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class _MatcherOnDemand:
+    """Stands in Keras's registry, so that `load_model` works after a bare `import kmatch`."""
+
+    @staticmethod
+    def from_config(config: dict[str, Any]) -> Any:
+        return __getattr__("Matcher").from_config(config)
+
+
+def _register_with(keras: ModuleType) -> None:
+    keras.saving.get_custom_objects().setdefault("kmatch>Matcher", _MatcherOnDemand)
+
+
+wrapt.register_post_import_hook(_register_with, "keras")
