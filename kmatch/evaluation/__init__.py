@@ -1,0 +1,1 @@
+"""Metrics, calibration, baselines, reports and explanations, on NumPy arrays alone."""

@@ -1,0 +1,121 @@
+"""From logits to probabilities that mean something, and from those to decisions."""
+
+import dataclasses
+from typing import Literal
+
+import numpy as np
+from scipy import optimize, special
+
+_TEMPERATURES = (0.25, 20.0)
+# Past these log-odds float32 has only a few values left below 1, so scores would tie.
+_MAX_LOG_ODDS = 14.0
+# A threshold stays half of this from every dev score, far more than batching or serving moves one.
+_MIN_GAP = 1e-5
+_RESAMPLES = 51
+
+
+@dataclasses.dataclass(frozen=True)
+class Calibration:
+    """What is fitted on dev data after training.
+
+    Args:
+        temperature: Divides the logits.
+        threshold: With two classes, the positive one is chosen at this probability or above.
+    """
+
+    temperature: float = 1.0
+    threshold: float = 0.5
+
+
+def probabilities(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
+    """`softmax(logits / temperature)`, in float32 as a model gives it."""
+    return special.softmax(np.asarray(logits, np.float64) / temperature, axis=1).astype(np.float32)
+
+
+def decide(probabilities: np.ndarray, positive: int | None, threshold: float = 0.5) -> np.ndarray:
+    """Label ids: by the threshold for two classes, or else the most probable class."""
+    scores = np.asarray(probabilities, np.float32)
+    if positive is None:
+        return scores.argmax(axis=1)
+    return np.where(scores[:, positive] >= np.float32(threshold), positive, 1 - positive)
+
+
+def calibrate(
+    logits: np.ndarray,
+    label_ids: np.ndarray,
+    positive: int | None,
+    metric: Literal["accuracy", "macro_f1"] = "accuracy",
+) -> Calibration:
+    """Fits a temperature and, for two classes, a threshold.
+
+    Args:
+        logits: Dev logits, `[rows, classes]`.
+        label_ids: The right class of each row; rows with -1 are not used.
+        positive: Index of the positive class, or None for more than two classes.
+        metric: What the threshold is chosen for.
+    """
+    logits, label_ids = np.asarray(logits, np.float64), np.asarray(label_ids)
+    usable = (label_ids >= 0) & np.isfinite(logits).all(axis=1)
+    logits, label_ids = logits[usable], label_ids[usable]
+    if not len(logits):
+        return Calibration()
+    temperature = _fit_temperature(logits, label_ids, positive)
+    if positive is None:
+        return Calibration(temperature)
+    scores = probabilities(logits, temperature)[:, positive]
+    return Calibration(temperature, fit_threshold(scores, label_ids == positive, metric))
+
+
+def _fit_temperature(logits: np.ndarray, label_ids: np.ndarray, positive: int | None) -> float:
+    rows, classes = logits.shape
+    if not np.ptp(logits, axis=1).any():
+        return 1.0
+    # Laplace's rule: n rows with no error support odds of about n to 1, and not certainty.
+    targets = (np.eye(classes)[label_ids] * rows + 1) / (rows + classes)
+    low, high = _TEMPERATURES
+    if positive is not None:
+        log_odds = logits[:, positive] - logits[:, 1 - positive]
+        low = max(low, float(np.quantile(log_odds, 0.99)) / _MAX_LOG_ODDS)
+
+    def loss(log_temperature: float) -> float:
+        return -np.vdot(targets, special.log_softmax(logits / np.exp(log_temperature), axis=1))
+
+    bounds = np.log([low, max(high, 2 * low)])
+    best = optimize.minimize_scalar(loss, bounds=bounds, method="bounded")
+    return float(np.float32(np.exp(best.x)))
+
+
+def fit_threshold(scores: np.ndarray, is_positive: np.ndarray, metric: str) -> float:
+    """A threshold on probabilities that lies in a gap between them, or 0.5.
+
+    The single best cut of a few hundred rows is mostly noise. This takes the median best cut of
+    resamples, and only if it beats 0.5 by more than one standard error.
+    """
+    order = np.lexsort((is_positive, scores))
+    scores, is_positive = scores[order].astype(np.float64), is_positive[order]
+    edges = np.concatenate([[0.0], scores, [1.0]])
+    cuts = np.flatnonzero(np.diff(edges) >= _MIN_GAP)  # Cut i calls the first i rows negative.
+    if not len(cuts) or is_positive.all() or not is_positive.any():
+        return 0.5
+    default = int(np.searchsorted(scores, 0.5))
+    cuts = cuts[np.argsort(np.abs(cuts - default), kind="stable")]  # Equals: the nearest wins.
+
+    def resampled(seed: int) -> np.ndarray:
+        weights = np.random.default_rng(seed).exponential(size=len(scores))
+        return _metric_by_cut(is_positive, weights, metric)
+
+    cut = int(np.median([cuts[resampled(seed)[cuts].argmax()] for seed in range(_RESAMPLES)]))
+    plain = _metric_by_cut(is_positive, np.ones(len(scores)), metric)
+    error = np.std([np.diff(resampled(seed)[[default, cut]]) for seed in range(_RESAMPLES)])
+    if plain[cut] - plain[default] <= error:
+        return 0.5
+    return float(np.float32((edges[cut] + edges[cut + 1]) / 2))
+
+
+def _metric_by_cut(is_positive: np.ndarray, weights: np.ndarray, metric: str) -> np.ndarray:
+    missed = np.concatenate([[0.0], np.cumsum(weights * is_positive)])
+    rejected = np.concatenate([[0.0], np.cumsum(weights * ~is_positive)])
+    found, errors = missed[-1] - missed, missed + rejected[-1] - rejected
+    if metric == "accuracy":
+        return 1 - errors / weights.sum()
+    return found / (2 * found + errors) + rejected / (2 * rejected + errors)

@@ -1,0 +1,120 @@
+"""Accuracy, F1, log loss and ranking metrics of one split."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kmatch.errors import InputError
+from kmatch.evaluation.ranking import RANKING_METRICS, rank_groups
+
+if TYPE_CHECKING:
+    from kmatch.data import Pairs
+
+_TINY = float(np.finfo(np.float32).tiny)
+
+
+def measure(
+    pairs: "Pairs",
+    labels: Sequence[str],
+    probabilities: np.ndarray,
+    predicted: np.ndarray,
+    positive: int | None,
+) -> dict[str, Any]:
+    """The figures of one split, ready for JSON. Rows with no label are counted and left out.
+
+    Macro F1 is the mean over the classes that occur or are predicted. `map`, `mrr` and `ndcg`
+    come with two classes and groups, and are means over the groups that have a right answer.
+
+    Args:
+        pairs: The labelled pairs.
+        labels: Class names, in the order of the probabilities' columns.
+        probabilities: `[rows, classes]`.
+        predicted: The decided label id of each row.
+        positive: Index of the positive class, or None for more than two classes.
+    """
+    return Outcomes(pairs, labels, probabilities, predicted, positive).figures()
+
+
+class Outcomes:
+    """What happened on each labelled row and in each group. Arguments are those of `measure`."""
+
+    def __init__(
+        self,
+        pairs: "Pairs",
+        labels: Sequence[str],
+        probabilities: np.ndarray,
+        predicted: np.ndarray,
+        positive: int | None,
+    ) -> None:
+        truth = np.asarray(pairs.label_ids(labels))
+        self.labels, self.positive = list(labels), positive
+        self.rows = np.flatnonzero(truth >= 0)
+        if not len(self.rows):
+            raise InputError("No pair has a label, so there is nothing to measure. Add labels.")
+        self.unlabelled = len(truth) - len(self.rows)
+        self.truth, self.predicted = truth[self.rows], np.asarray(predicted)[self.rows]
+        self.probabilities = np.asarray(probabilities, np.float64)[self.rows]
+
+        self.grouped_by = "group" if pairs.groups is not None else "text1"
+        keys = pairs.texts1 if pairs.groups is None else pairs.groups
+        self.groups = _number(keys[row] for row in self.rows.tolist())
+        self.grouped = pairs.groups is not None or self.groups.max() + 1 < len(self.rows)
+        self.by_group: dict[str, np.ndarray] = {}
+        if positive is not None and self.grouped:
+            # Odds, since the smaller probability keeps its digits when the larger rounds to 1.
+            odds = self.probabilities[:, positive] / (self.probabilities[:, 1 - positive] + _TINY)
+            self.by_group = rank_groups(self.groups, odds, self.truth == positive)
+
+    def figures(self) -> dict[str, Any]:
+        """What `measure` returns."""
+        classes = len(self.labels)
+        cells = self.truth * classes + self.predicted
+        confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+        right, actual, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+        likelihoods = self.probabilities[np.arange(len(self.truth)), self.truth]
+        return {
+            "rows": len(self.rows),
+            "unlabelled_rows": self.unlabelled,
+            "accuracy": float(right.sum() / actual.sum()),
+            "macro_f1": float(macro_f1(right, actual, called)),
+            "log_loss": float(-np.log(np.maximum(likelihoods, _TINY)).mean()),
+            "per_class": {
+                name: {
+                    "rows": int(actual[i]),
+                    "precision": float(right[i] / max(called[i], 1)),
+                    "recall": float(right[i] / max(actual[i], 1)),
+                    "f1": float(2 * right[i] / max(actual[i] + called[i], 1)),
+                }
+                for i, name in enumerate(self.labels)
+            },
+            "confusion": confusion.tolist(),
+            **self._ranking_figures(),
+        }
+
+    def _ranking_figures(self) -> dict[str, Any]:
+        if not self.by_group:
+            return {}
+        used = ~np.isnan(self.by_group["map"])
+        all_right = np.bincount(self.groups, self.truth != self.positive) == 0
+        groups = {
+            "by": self.grouped_by,
+            "used": int(used.sum()),
+            "left_out": int((~used).sum()),
+            "all_right": int(all_right.sum()),  # Used, though any order scores 1 on them.
+        }
+        if not used.any():
+            return {"groups": groups}
+        means = {name: float(self.by_group[name][used].mean()) for name in RANKING_METRICS}
+        return {**means, "groups": groups}
+
+
+def macro_f1(right: np.ndarray, actual: np.ndarray, called: np.ndarray) -> np.ndarray:
+    """From counts of right, actual and predicted rows, with the classes on the last axis."""
+    total = actual + called
+    return (2 * right / np.where(total > 0, total, 1)).sum(axis=-1) / (total > 0).sum(axis=-1)
+
+
+def _number(keys: Iterable[object]) -> np.ndarray:
+    numbers: dict[object, int] = {}
+    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64)

@@ -1,0 +1,56 @@
+"""Ranking metrics in which tied scores count as a random order, never as the file's order."""
+
+import numpy as np
+from scipy.special import gammaln
+
+RANKING_METRICS = ("map", "mrr", "ndcg")
+
+
+def rank_groups(
+    groups: np.ndarray, scores: np.ndarray, relevant: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each group's average precision, reciprocal rank and nDCG; NaN where nothing is relevant.
+
+    Each is the exact mean over all orders of tied rows (McSherry and Najork 2008).
+
+    Args:
+        groups: Each row's group, numbered from 0 with no gaps.
+        scores: Higher ranks first.
+        relevant: Whether each row is a right answer.
+    """
+    order = np.lexsort((-scores, groups))
+    groups, scores, relevant = groups[order], scores[order], relevant[order].astype(np.int64)
+    rows = np.arange(len(groups))
+    opens_group = np.concatenate([[True], groups[1:] != groups[:-1]])
+    opens_tie = opens_group | np.concatenate([[True], scores[1:] != scores[:-1]])
+    ties = np.cumsum(opens_tie) - 1
+    group_start, tie_start = rows[opens_group][groups], rows[opens_tie][ties]
+
+    # For each position: its rank, and about the run of equal scores that it lies in, its size,
+    # the right answers inside and above it, and how many of its rows come earlier.
+    rank = rows - group_start + 1
+    size, hits = np.bincount(ties)[ties], np.bincount(ties, relevant)[ties]
+    seen = np.cumsum(relevant) - relevant
+    above, earlier = seen[tie_start] - seen[group_start], rows - tie_start
+
+    chance = hits / size
+    precision = chance * (above + 1 + earlier * (hits - 1) / np.maximum(size - 1, 1)) / rank
+    first = (above == 0) & (hits > 0) & (earlier <= size - hits)
+    comes_first = np.zeros(len(rows))
+    comes_first[first] = np.exp(
+        _log_choose((size - earlier - 1)[first], hits[first] - 1)
+        - _log_choose(size[first], hits[first])
+    )
+    discount = 1 / np.log2(rank + 1)
+    answers = np.bincount(groups, relevant)
+    ideal = np.bincount(groups, discount * (rank <= answers[groups]))
+    answered = np.where(answers > 0, 1.0, np.nan)
+    return {
+        "map": np.bincount(groups, precision) / (answers * answered),
+        "mrr": np.bincount(groups, comes_first / rank) * answered,
+        "ndcg": np.bincount(groups, chance * discount) / (ideal * answered),
+    }
+
+
+def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
