@@ -1,0 +1,91 @@
+"""Label names: their spellings, their order and which one means a match."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+MATCH, NO_MATCH = "1", "0"
+
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+_JOINERS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
+# fmt: off
+_POSITIVE = frozenset({
+    "1", "true", "t", "yes", "y", "positive", "pos", "entailment", "entails", "entailed",
+    "duplicate", "is_duplicate", "dup", "match", "matches", "matched", "paraphrase", "equivalent",
+    "same", "similar", "relevant", "related", "correct", "answer", "supports", "good",
+    "wahr", "ja", "vrai", "oui", "verdadero", "verdadeiro", "vero", "waar", "sí", "si", "sim",
+    "да", "истина", "是", "はい",
+})
+_NEGATIVE = frozenset({
+    "0", "-1", "false", "f", "no", "n", "negative", "neg", "neutral", "contradiction", "none",
+    "different", "mismatch", "irrelevant", "incorrect", "wrong", "bad", "other",
+    "falsch", "nein", "faux", "non", "falso", "onwaar", "nee", "não", "нет", "ложь", "否", "いいえ",
+})
+# fmt: on
+_NEGATIONS = ("not_", "non_", "no_", "not", "non", "un", "in", "dis")
+
+
+def label_key(name: str) -> str:
+    """What all spellings of a label share: `Yes` and `yes`, `1` and `1.0`, `no-go` and `no go`."""
+    name = unicodedata.normalize("NFKC", name).strip().casefold()
+    if number := _WHOLE_NUMBER.fullmatch(name):
+        return number[1]
+    return _JOINERS.sub("_", name)
+
+
+def spellings(names: Iterable[str | None]) -> dict[str, str]:
+    """Maps each spelling to its class's name: the commonest spelling, and `1` for `1.0`."""
+    counts = Counter(name for name in names if name is not None)
+    chosen: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name != name.lower(), name)):
+        key = label_key(name)
+        chosen.setdefault(key, key if _WHOLE_NUMBER.fullmatch(key) else name.strip())
+    return {name: chosen[label_key(name)] for name in counts}
+
+
+def is_number(name: str) -> bool:
+    """Whether a cell is a plain number, with a decimal point or comma."""
+    return _NUMBER.fullmatch(name) is not None
+
+
+def is_known_label(name: str) -> bool:
+    """Whether a word commonly names a class."""
+    key = label_key(name)
+    return key in _POSITIVE or key in _NEGATIVE or _negates(key, _POSITIVE)
+
+
+def ordered(names: Iterable[str]) -> tuple[str, ...]:
+    """Sorts numbers by value, then words alphabetically."""
+    return tuple(
+        sorted(
+            names,
+            key=lambda name: (
+                float(name.replace(",", ".")) if is_number(name) else float("inf"),
+                name.casefold(),
+            ),
+        )
+    )
+
+
+def guess_positive_label(labels: Sequence[str]) -> str | None:
+    """Which of two classes means a match, or None when their names do not tell."""
+    if len(labels) != 2:
+        return None
+    keys = [label_key(label) for label in labels]
+    if all(map(is_number, keys)) and not _NEGATIVE.intersection(keys):
+        return None  # In 1 and 2, either may be the match.
+    for means_match in (
+        lambda key, other: _negates(other, [key]),
+        lambda key, other: key in _POSITIVE,
+        lambda key, other: other in _NEGATIVE,
+    ):
+        first, second = means_match(*keys), means_match(*reversed(keys))
+        if first != second:
+            return labels[0] if first else labels[1]
+    return None
+
+
+def _negates(key: str, others: Iterable[str]) -> bool:
+    return any(key.startswith(no) and key[len(no) :] in others for no in _NEGATIONS)

@@ -1,0 +1,263 @@
+"""Pairs of texts, with their labels and groups."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import numbers
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, Self
+
+import numpy as np
+
+from kmatch.data.labels import MATCH, NO_MATCH, label_key, ordered
+from kmatch.data.negatives import NegativeSampler
+from kmatch.errors import InputError
+
+NEGATIVES = ("random", "hard")
+
+
+class Pairs:
+    """Pairs of texts, with their labels and groups. Immutable.
+
+    Args:
+        texts1: The premise, question or title of each pair.
+        texts2: The other text of each pair.
+        labels: Each pair's class, or None for a pair that has none. Numbers and booleans become
+            their names: `1`, `1.0` and `"1"` are the class `"1"`.
+        groups: What ties rows together, such as a question's id. Ranking figures go by group.
+        negatives: `"random"` or `"hard"` when every row is a match, so that training has to draw
+            pairs that are not. Hard ones share many words with `text1`.
+        source: The file that errors should name.
+        lines: Each pair's line in that file.
+
+    Example:
+        >>> pairs = Pairs(["A dog runs."], ["An animal moves."], ["entailment"])
+        >>> pairs.label_counts()
+        {'entailment': 1}
+    """
+
+    texts1: tuple[str, ...]
+    texts2: tuple[str, ...]
+    labels: tuple[str | None, ...] | None
+    groups: tuple[str, ...] | None
+    negatives: str | None
+    source: str | None
+    lines: np.ndarray | None
+
+    def __init__(
+        self,
+        texts1: Iterable[Any],
+        texts2: Iterable[Any],
+        labels: Iterable[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+        *,
+        negatives: str | None = None,
+        source: str | None = None,
+        lines: Sequence[int] | np.ndarray | None = None,
+    ) -> None:
+        fields: dict[str, Any] = {
+            "texts1": _texts(texts1, "texts1"),
+            "texts2": _texts(texts2, "texts2"),
+            "labels": None if labels is None else _names(labels, "labels"),
+            "groups": None if groups is None else _names(groups, "groups"),
+            "lines": None if lines is None else np.array(lines, np.int64),
+        }
+        sizes = {name: len(field) for name, field in fields.items() if field is not None}
+        if len(set(sizes.values())) > 1:
+            found = ", ".join(f"{name} has {size:,}" for name, size in sizes.items())
+            raise InputError(f"Each pair needs one of everything, but {found}.")
+        vars(self).update(fields, negatives=negatives, source=source and str(source))
+        if self.lines is not None:
+            self.lines.flags.writeable = False
+        if self.groups is not None and None in self.groups:
+            raise InputError(f"{self.where(self.groups.index(None))}: the group is missing.")
+        if negatives is not None:
+            check_negatives(negatives)
+            if set(self.labels or ()) - {MATCH}:
+                raise InputError("Negatives are drawn only for pairs with no labels: all matches.")
+            vars(self).update(labels=(MATCH,) * len(self))
+
+    @classmethod
+    def from_dataframe(cls, frame: Any, columns: str | Sequence[str | int] | None = None) -> Self:
+        """Reads a pandas DataFrame, choosing its columns as `kmatch.data.read` does."""
+        from kmatch.data.reading import read
+
+        return cls(**read(frame, columns=columns)._fields())
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise dataclasses.FrozenInstanceError(f"Pairs cannot be changed: cannot set {name!r}.")
+
+    def __len__(self) -> int:
+        return len(self.texts1)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pairs) and self.fingerprint() == other.fingerprint()
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint())
+
+    def __repr__(self) -> str:
+        return f"<Pairs: {len(self):,} rows, labels {self.label_counts()}>"
+
+    def take(self, indices: Iterable[int] | slice) -> "Pairs":
+        """The given rows, in the given order. A boolean mask or a slice works too."""
+        if not isinstance(indices, slice | np.ndarray):
+            indices = list(indices)
+        rows = np.arange(len(self))[indices]
+        chosen = rows.tolist()
+        fields = self._fields()
+        for name in ("texts1", "texts2", "labels", "groups"):
+            if fields[name] is not None:
+                fields[name] = tuple(map(fields[name].__getitem__, chosen))
+        # Rows of plain lists keep their first numbers, so errors still point at the user's list.
+        fields["lines"] = rows + 1 if self.lines is None else self.lines[rows]
+        return Pairs(**fields)
+
+    def replace(self, **fields: Any) -> "Pairs":
+        """A copy with some of the constructor's arguments changed."""
+        return Pairs(**self._fields() | fields)
+
+    def where(self, row: int) -> str:
+        """Names row `row` (from 0) for a message: `pairs.csv, line 812`, or `row 3` (from 1)."""
+        number = row + 1 if self.lines is None else self.lines[row]
+        if self.source is None:
+            return f"row {number}"
+        return f"{self.source}, {'row' if self.lines is None else 'line'} {number}"
+
+    def label_ids(self, names: Sequence[str]) -> np.ndarray:
+        """Each label's place in `names`, however it is spelled; -1 for a row with no label."""
+        if self.labels is None:
+            return np.full(len(self), -1, np.int32)
+        exact = {name: place for place, name in enumerate(names)}
+        loose = {label_key(name): place for place, name in enumerate(names)}
+        ids: dict[str | None, int] = {None: -1}
+        for label in dict.fromkeys(self.labels):
+            if label is None:
+                continue
+            if (place := exact.get(label, loose.get(label_key(label)))) is None:
+                raise InputError(
+                    f"{self.where(self.labels.index(label))}: "
+                    f'label "{label[:80]}" is not one of {", ".join(names)}.'
+                )
+            ids[label] = place
+        return np.fromiter(map(ids.__getitem__, self.labels), np.int32, len(self))
+
+    def label_counts(self) -> dict[str, int]:
+        """The number of rows in each class, in order of name."""
+        counts = Counter(self.labels or ())
+        return {name: counts[name] for name in ordered(filter(None, counts))}
+
+    def fingerprint(self) -> str:
+        """A hash of the content. Where the pairs came from makes no difference."""
+        return self._fingerprint
+
+    def for_epoch(self, epoch: int, seed: int) -> "Pairs":
+        """The rows to train on: these, or each match followed by a freshly drawn negative."""
+        if self.negatives is None:
+            return self
+        others = self._sampler.draw(np.random.default_rng([seed % 2**64, epoch]))
+        if (others < 0).any():
+            raise InputError(
+                f"{self.where(int(others.argmin()))}: no negative can be drawn, because this text1 "
+                f"matches every text2 of its {len(self):,} rows. Add rows, or a label column."
+            )
+        doubled = self.take(np.repeat(np.arange(len(self)), 2))
+        texts2 = list(doubled.texts2)
+        texts2[1::2] = map(self.texts2.__getitem__, others.tolist())
+        return doubled.replace(texts2=texts2, labels=(MATCH, NO_MATCH) * len(self), negatives=None)
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @functools.cached_property
+    def _sampler(self) -> NegativeSampler:
+        return NegativeSampler(self.texts1, self.texts2, hard=self.negatives == "hard")
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
+        digest = hashlib.sha256(str(self.negatives).encode())
+        for field in (self.texts1, self.texts2, self.labels or (), self.groups or ()):
+            digest.update(b"|")
+            for start in range(0, len(field), 1024):
+                digest.update(json.dumps(field[start : start + 1024]).encode())
+        return digest.hexdigest()
+
+
+@dataclasses.dataclass(frozen=True)
+class Splits:
+    """Data ready to train on.
+
+    Attributes:
+        train: What the model learns from.
+        dev: What choices are made on. Negatives, if drawn, are already there and fixed.
+        test: What gives the final figure, likewise; None when there is none.
+        labels: The names of the classes, in the order of a model's outputs.
+        name: The data set's name, or the file's.
+    """
+
+    train: Pairs
+    dev: Pairs
+    test: Pairs | None
+    labels: tuple[str, ...]
+    name: str
+
+
+def check_negatives(negatives: str) -> None:
+    """Refuses an unknown way to draw negatives."""
+    if negatives not in NEGATIVES:
+        raise InputError(f'negatives is "random" or "hard", not {negatives!r}.')
+
+
+def _values(field: Any, name: str) -> tuple[Any, ...]:
+    if hasattr(field, "numpy"):
+        field = field.numpy()
+    if getattr(field, "ndim", 1) == 2 and field.shape[1] == 1:
+        field = np.asarray(field)[:, 0]
+    if isinstance(field, str | bytes):
+        raise InputError(f"{name} is a single string: put it in a list.")
+    if getattr(field, "ndim", 1) != 1:
+        raise InputError(f"{name} needs one value a pair, but has shape {tuple(field.shape)}.")
+    if isinstance(field, Set | Mapping) or not isinstance(field, Iterable):
+        raise InputError(f"{name} has to be a list, not {type(field).__name__}.")
+    return tuple(field.tolist() if hasattr(field, "tolist") else field)
+
+
+def _texts(field: Any, name: str) -> tuple[str, ...]:
+    values = _values(field, name)
+    if set(map(type, values)) <= {str}:
+        return values
+    return tuple(_text(value, f"{name}, row {row}") for row, value in enumerate(values, 1))
+
+
+def _text(value: Any, where: str) -> str:
+    if isinstance(value, str):
+        return str(value)
+    if not isinstance(value, bytes):
+        raise InputError(f"{where}: {value!r:.80} is not text.")
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{where}: the bytes are not UTF-8. Decode them first.") from None
+
+
+def _names(field: Any, name: str) -> tuple[str | None, ...]:
+    values = _values(field, name)
+    if set(map(type, values)) <= {str, type(None)} and "" not in values:
+        return values
+    known: dict[str | None, str | None] = {}
+    names = (_name(value, name, row) for row, value in enumerate(values, 1))
+    return tuple(known.setdefault(found, found) for found in names)
+
+
+def _name(value: Any, field: str, row: int) -> str | None:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, float):
+        return None if np.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, numbers.Number):
+        return str(value)
+    return _text(value, f"{field}, row {row}") or None
