@@ -1,0 +1,246 @@
+"""From whatever the user has to train, dev and test splits."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data import named
+from kmatch.data.labels import MATCH, NO_MATCH, guess_positive_label, is_number
+from kmatch.data.pairs import Pairs, Splits, check_negatives
+from kmatch.data.reading import read
+from kmatch.data.splitting import split_rows
+from kmatch.errors import InputError
+
+Found = dict[str, Pairs | None]
+
+_DOCSTRINGS = "docstrings"
+_WITHOUT_PUBLIC_TEST = ("mrpc", "rte", "wnli")
+_SPLIT_WORDS = {
+    "train": {"train", "training"},
+    "dev": {"dev", "val", "valid", "validation", "development", "trial"},
+    "test": {"test", "testing"},
+}
+_DATA_FILE = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|xlsx|parquet)(\.gz)?$")
+_FEW_DEV_ROWS = 20
+
+
+def load(
+    source: Any,
+    *,
+    dev: Any = None,
+    test: Any = None,
+    columns: str | Sequence[str | int] | None = None,
+    negatives: str = "random",
+    skip_bad_rows: bool = False,
+    seed: int = 0,
+) -> Splits:
+    """Loads train, dev and test splits, making those that are missing.
+
+    One file is split 80/10/10, class by class, with no pair, swapped pair or group on two sides.
+
+    Args:
+        source: A data set's name, a folder of train, dev and test files, one file, a `Pairs` or a
+            pandas DataFrame.
+        dev: A file, `Pairs` or DataFrame to make choices on. Without one, part of the training
+            data is held out.
+        test: Likewise, for the final figure. It is held out only when `dev` is too.
+        columns: `"TEXT1,TEXT2[,LABEL[,GROUP]]"`, by name or number from 1, to override the guess.
+        negatives: `"random"` or `"hard"`: how data that holds only matches gets its other class.
+        skip_bad_rows: Leaves out rows with an empty text or the wrong number of cells, where the
+            default is to stop.
+        seed: Decides the split and the negatives of dev and test. Named sets never vary.
+
+    Example:
+        >>> data = kmatch.data.load("docstrings")
+        >>> data.labels
+        ('0', '1')
+    """
+    check_negatives(negatives)
+
+    def get(part: Any) -> Pairs:
+        if not isinstance(part, Pairs):
+            part = read(part, columns=columns, skip_bad_rows=skip_bad_rows)
+            return part.replace(negatives=negatives) if part.negatives else part
+        if part.labels is None or (part.negatives and negatives == "hard"):
+            return part.replace(negatives=negatives)
+        return part
+
+    given = {split: get(part) for split, part in (("dev", dev), ("test", test)) if part is not None}
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    name = "pairs" if path is None else path.absolute().name
+    share, makes_test = 0.1, False
+    found: Found
+    if source_is_named(source):
+        seed = 0
+        if source == _DOCSTRINGS:
+            from kmatch.data import docstrings
+
+            found, share, makes_test = {"train": get(docstrings.read())}, 0.15, True
+        else:
+            found = _named_set(source, given)
+    elif path is not None and path.is_dir():
+        found = _folder(path, get, given)
+    elif path is not None and not path.exists() and not path.suffix:
+        names = ", ".join(sorted([_DOCSTRINGS, *named.NAMES]))
+        raise InputError(f"{source}: no such file or folder, and not a named set ({names}).")
+    else:
+        found, makes_test = {"train": get(source)}, True
+
+    found |= given
+    train = found["train"]
+    assert train is not None
+    train = _as_matches_if_one_class(train, negatives)
+    labels = _classes(train)
+    held_out = {
+        split: _with_labels_of(train, labels, pairs, seed)
+        for split in ("dev", "test")
+        if (pairs := found.get(split)) is not None
+    }
+    if "dev" not in held_out:
+        parts = 2 if makes_test and "test" not in held_out else 1
+        train, carved = _carve(train, share, parts, seed)
+        held_out |= carved
+    if train.negatives:
+        console.note(
+            f"Every row is a match, so {train.negatives} negatives are drawn: "
+            "afresh each epoch for training, once for dev and test."
+        )
+    elif negatives == "hard":
+        console.note("No negatives are drawn, since the data has labels of its own.")
+    return Splits(train, held_out["dev"], held_out.get("test"), labels, name)
+
+
+def source_is_named(source: Any) -> bool:
+    """Whether `source` names a data set. A file or a folder of splits by that name comes first."""
+    if not isinstance(source, str) or source not in (_DOCSTRINGS, *named.NAMES):
+        return False
+    path = Path(source)
+    return not (path.is_file() or (path.is_dir() and _files_for("train", path)))
+
+
+def _named_set(name: str, given: dict[str, Pairs]) -> Found:
+    def fetch(split: str) -> Pairs | None:
+        folder = os.environ.get("KMATCH_DATA")
+        if folder and (path := Path(folder, name, f"{split}.tsv.gz").expanduser()).is_file():
+            return read(path)
+        return named.fetch(name, split)
+
+    if name not in _WITHOUT_PUBLIC_TEST:
+        return {split: fetch(split) for split in _SPLIT_WORDS if split not in given}
+    if "test" in given:
+        return {"train": fetch("train"), "dev": fetch("dev")}
+    console.note(f"{name} has no public test labels, so its official dev split is the test split.")
+    return {"train": fetch("train"), "test": fetch("dev")}
+
+
+def _folder(folder: Path, get: Callable[[Path], Pairs], given: dict[str, Pairs]) -> Found:
+    found: Found = {}
+    for split in _SPLIT_WORDS:
+        files = [] if split in given else _files_for(split, folder)
+        if len(files) > 1:
+            raise InputError(
+                f"{folder}: {' and '.join(file.name for file in files)} could each be the {split} "
+                "split. Name the training file itself, and the others with --dev and --test."
+            )
+        if split == "train" and not files:
+            raise InputError(f"{folder}: has no training file, such as train.csv.")
+        found[split] = get(files[0]) if files else None
+    train, test = found["train"], found["test"]
+    if train and test and test.negatives and len(train.label_counts()) > 1:
+        console.note(f"{test.source} has no labels, so it is not used.")
+        found["test"] = None
+    return found
+
+
+def _files_for(split: str, folder: Path) -> list[Path]:
+    files = {
+        path: re.findall(r"[a-z]+", _DATA_FILE.sub("", path.name.lower()))
+        for path in sorted(folder.iterdir())
+        if _DATA_FILE.search(path.name.lower()) and not path.name.startswith((".", "~$"))
+    }
+    fitting = [path for path, words in files.items() if _SPLIT_WORDS[split].intersection(words)]
+    return [path for path in fitting if len(files[path]) == 1] or fitting
+
+
+def _as_matches_if_one_class(train: Pairs, negatives: str) -> Pairs:
+    names = list(train.label_counts())
+    if train.negatives or len(names) != 1 or None in (train.labels or ()):
+        return train
+    if guess_positive_label([names[0], "?"]) != names[0]:
+        return train
+    return train.replace(labels=None, negatives=negatives)
+
+
+def _classes(train: Pairs) -> tuple[str, ...]:
+    where = train.source or "The data"
+    if not train:
+        raise InputError(f"{where}: has no rows.")
+    if train.negatives:
+        return NO_MATCH, MATCH
+    names = tuple(train.label_counts())
+    if len(names) < 2:
+        raise InputError(
+            f"{where}: training needs two classes or more, but the only label is "
+            f'"{"".join(names)}". If every row is a match, name just the texts: '
+            "--columns TEXT1,TEXT2."
+        )
+    scores = all(map(is_number, names)) and any(re.search("[.,]", name) for name in names)
+    if len(names) > (10 if scores else max(20, len(train) // 2)):
+        raise InputError(
+            f"{where}: the labels take {len(names):,} values ({', '.join(names[:3]):.80}, ...), "
+            "so they look like scores or ids. kmatch predicts classes: round them to a few, or "
+            "choose another column with --columns TEXT1,TEXT2,LABEL."
+        )
+    return names
+
+
+def _with_labels_of(train: Pairs, labels: tuple[str, ...], pairs: Pairs, seed: int) -> Pairs:
+    """A given dev or test set, with its negatives drawn and its labels spelled as in training."""
+    if not pairs:
+        raise InputError(f"{pairs.source or 'A dev or test set'}: has no rows.")
+    if pairs.negatives:
+        if not train.negatives:
+            raise InputError(
+                f"{pairs.source or 'A dev or test set'}: has no labels, though the training data "
+                "has. Add a label column, or name it with --columns TEXT1,TEXT2,LABEL."
+            )
+        return pairs.for_epoch(0, seed)
+    names: Sequence[str] = labels
+    if train.negatives:
+        own = list(pairs.label_counts())
+        if positive := guess_positive_label(own):
+            names = sorted(own, key=lambda name: name == positive)
+        elif len(own) == 1 and guess_positive_label([own[0], "?"]) == own[0]:
+            return pairs.replace(labels=None, negatives=train.negatives).for_epoch(0, seed)
+    ids = pairs.label_ids(names).tolist()
+    return pairs.replace(labels=[labels[place] if place >= 0 else None for place in ids])
+
+
+def _carve(pairs: Pairs, share: float, parts: int, seed: int) -> tuple[Pairs, dict[str, Pairs]]:
+    train_rows, *held_out = split_rows(pairs, share, parts, seed)
+    carved = {
+        split: _with_negatives(pairs, rows, seed)
+        for split, rows in zip(("dev", "test"), held_out, strict=False)
+    }
+    sizes = " and ".join(
+        f"{len(rows):,} for {split}" for split, rows in zip(carved, held_out, strict=True)
+    )
+    console.note(f"Of {len(pairs):,} rows, held out {sizes}.")
+    if len(held_out) < parts:
+        console.note("That leaves too few for a test split.")
+    if len(carved["dev"]) < _FEW_DEV_ROWS:
+        console.note("So few rows give figures that mean little: aim for 1,000 pairs or more.")
+    return pairs.take(train_rows), carved
+
+
+def _with_negatives(pairs: Pairs, rows: np.ndarray, seed: int) -> Pairs:
+    try:
+        return pairs.take(rows).for_epoch(0, seed)
+    except InputError:
+        console.note("Too few matches are held out to draw negatives among: drawing from all rows.")
+        return pairs.for_epoch(0, seed).take(np.stack([2 * rows, 2 * rows + 1], axis=1).ravel())
