@@ -1,21 +1,19 @@
 """Accuracy, F1, log loss and ranking metrics of one split."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from kmatch.errors import InputError
+from kmatch.data import Pairs
+from kmatch.errors import InputError, KmatchError
 from kmatch.evaluation.ranking import RANKING_METRICS, rank_groups
-
-if TYPE_CHECKING:
-    from kmatch.data import Pairs
 
 _TINY = float(np.finfo(np.float32).tiny)
 
 
 def measure(
-    pairs: "Pairs",
+    pairs: Pairs,
     labels: Sequence[str],
     probabilities: np.ndarray,
     predicted: np.ndarray,
@@ -41,7 +39,7 @@ class Outcomes:
 
     def __init__(
         self,
-        pairs: "Pairs",
+        pairs: Pairs,
         labels: Sequence[str],
         probabilities: np.ndarray,
         predicted: np.ndarray,
@@ -55,6 +53,9 @@ class Outcomes:
         self.unlabelled = len(truth) - len(self.rows)
         self.truth, self.predicted = truth[self.rows], np.asarray(predicted)[self.rows]
         self.probabilities = np.asarray(probabilities, np.float64)[self.rows]
+        if (broken := ~np.isfinite(self.probabilities).all(axis=1)).any():
+            where = pairs.where(self.rows[broken.argmax()])
+            raise KmatchError(f"{where}: the model's score is not a number. Train it again.")
 
         self.grouped_by = "group" if pairs.groups is not None else "text1"
         keys = pairs.texts1 if pairs.groups is None else pairs.groups

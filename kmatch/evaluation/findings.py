@@ -1,0 +1,167 @@
+"""A report in words and table rows, shared by the terminal and the page."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from kmatch.evaluation.ranking import RANKING_METRICS
+
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro F1",
+    "map": "MAP",
+    "mrr": "MRR",
+    "ndcg": "nDCG",
+}
+OUTCOME_NAMES = {"better": "better", "worse": "worse", "unclear": "not clearly different"}
+_BASELINE_NAMES = {
+    "tfidf": "TF-IDF",
+    "text1_only": "text1 only",
+    "text2_only": "text2 only",
+    "majority": "majority",
+}
+_FEW_ROWS = 200
+_MANY_UNKNOWN = 0.2
+_ONE_SIDE_SHARE = 0.2
+
+
+@dataclasses.dataclass(frozen=True)
+class Contender:
+    """The model or a baseline, with its figures on the final split and the model's gain over it."""
+
+    name: str
+    figures: Mapping[str, Any]
+    verdict: Mapping[str, Any] | None = None
+
+
+def contenders(report: Mapping[str, Any]) -> list[Contender]:
+    """The model, then each baseline."""
+    split = report["headline"]["split"]
+    return [Contender("model", report[split])] + [
+        Contender(name, report["baselines"][key][split], report["verdicts"][key])
+        for key, name in _BASELINE_NAMES.items()
+        if key in report["baselines"]
+    ]
+
+
+def figure(value: float, metric: str) -> str:
+    """`85.3%`, or `0.666` for a ranking metric."""
+    return f"{value:.3f}" if metric in RANKING_METRICS else f"{value:.1%}"
+
+
+def span(interval: list[float], metric: str) -> str:
+    """`84.3 to 86.3`."""
+    return " to ".join(figure(end, metric).removesuffix("%") for end in interval)
+
+
+def gain(verdict: Mapping[str, Any]) -> str:
+    """`+1.2 (+0.3 to +2.1)`: in points, or as it is for a ranking metric."""
+    ranking = verdict["metric"] in RANKING_METRICS
+    numbers = [verdict["difference"], *verdict["interval"]]
+    return "{} ({} to {})".format(
+        *(f"{n:+z.3f}" if ranking else f"{n:+z.1%}"[:-1] for n in numbers)
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def verdict(report: Mapping[str, Any]) -> tuple[str, str]:
+    """The model's worst outcome against a baseline, and a sentence or two that say it."""
+    rivals: dict[str, list[str]] = {outcome: [] for outcome in OUTCOME_NAMES}
+    for rival in contenders(report):
+        if rival.verdict:
+            rivals[rival.verdict["outcome"]].append(rival.name)
+    on = f"on {report['headline']['split']} {METRIC_NAMES[report['headline']['metric']]}"
+    sentences = {
+        outcome: f"The model {verb} the {_baselines(rivals[outcome])} {on}."
+        for outcome, verb in (("worse", "is worse than"), ("unclear", "does not clearly beat"))
+        if rivals[outcome]
+    }
+    if not sentences:
+        return "better", f"The model beats every baseline {on}."
+    return next(iter(sentences)), " ".join(sentences.values())
+
+
+def coverage(entry: Mapping[str, Any]) -> str:
+    """What a split's figures were measured on."""
+    parts = [counted(entry["rows"], "row"), f"{entry['cut_rows']:,} cut"]
+    if entry["unlabelled_rows"]:
+        parts.append(f"{entry['unlabelled_rows']:,} left out for having no label")
+    if entry["unknown_rate"] is not None:
+        parts.append(f"{entry['unknown_rate']:.1%} unknown words")
+    text = f"{', '.join(parts)}."
+    if groups := entry.get("groups"):
+        by = " (rows that share text1)" if groups["by"] == "text1" else ""
+        text += f" Ranking is measured on {counted(groups['used'], 'group')}{by}"
+        left_out = f"; {groups['left_out']:,} with no right answer left out"
+        text += f"{left_out if groups['left_out'] else ''}."
+    return text
+
+
+def split_cautions(entry: Mapping[str, Any]) -> list[str]:
+    """What a reader should know before trusting one split's figures."""
+    found = []
+    if entry["rows"] < _FEW_ROWS:
+        found.append(f"With {counted(entry['rows'], 'row')} the intervals are wide. Add more.")
+    called = map(sum, zip(*entry["confusion"], strict=True))
+    classes = zip(entry["per_class"].items(), called, strict=True)
+    if never := [f'"{name}"' for (name, of), times in classes if of["rows"] and not times]:
+        more = f" and {len(never) - 5} more" if len(never) > 5 else ""
+        found.append(
+            f"The model never predicts {', '.join(never[:5])}{more}. Try --class-weight balanced."
+        )
+    if entry["cut_rows"]:
+        found.append(
+            f"The length limit cut {counted(entry['cut_rows'], 'row')} "
+            f"({entry['cut_rate']:.1%}): the model did not read their ends."
+        )
+    if (entry["unknown_rate"] or 0) > _MANY_UNKNOWN:
+        found.append(
+            f"{entry['unknown_rate']:.0%} of the words are unknown to the model. Try --vectors."
+        )
+    if (groups := entry.get("groups")) and groups["all_right"] > groups["used"] / 2:
+        found.append(
+            f"Ranking figures say little here: {groups['all_right']:,} of {groups['used']:,} "
+            "groups hold no wrong answer, so any order is perfect."
+        )
+    return found
+
+
+def cautions(report: Mapping[str, Any]) -> list[str]:
+    """What a reader should know before trusting the report's headline."""
+    split, metric = report["headline"]["split"], report["headline"]["metric"]
+    found = []
+    if split == "dev":
+        found.append(
+            "There is no test split. Dev data also chose the checkpoint and the threshold, "
+            "so its figures lean high."
+        )
+    for between, shared in report["leakage"].items():
+        nouns = {"pairs": "pair", "swapped_pairs": "swapped pair", "groups": "group"}
+        if leaks := [counted(shared[key], noun) for key, noun in nouns.items() if shared[key]]:
+            earlier, later = between.split("_")
+            found.append(f"Leakage: {later} shares {_listed(leaks)} with {earlier}.")
+    figures = {key: baseline[split] for key, baseline in report["baselines"].items()}
+    chance = figures["majority"][metric]
+    for side in "text1", "text2":
+        alone = figures.get(f"{side}_only")
+        # Any varied guess beats a constant one on macro F1, so that says nothing about a side.
+        if alone is None or metric == "macro_f1":
+            continue
+        if alone["intervals"][metric][0] > chance + _ONE_SIDE_SHARE * (1 - chance):
+            found.append(
+                f"{side} alone reaches {figure(alone[metric], metric)}, against "
+                f"{figure(chance, metric)} for reading nothing: part of the task needs no matching."
+            )
+    return found + split_cautions(report[split])
+
+
+def _baselines(names: list[str]) -> str:
+    return f"{_listed(names)} baseline{'s' if len(names) > 1 else ''}"
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,88 @@
+"""95% intervals for figures, and for the difference between two systems on the same rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from kmatch.evaluation.metrics import Outcomes, macro_f1
+
+_Z_SQUARED = 1.96**2
+_DRAWS = 20_000_000
+_DRAWS_AT_ONCE = 1_000_000
+
+
+class Bootstrap:
+    """A system's figures on resamples of a split: of whole groups if it has them, or else of rows.
+
+    The resamples depend on the split alone, so two systems on one split are paired.
+    """
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        self.figures = outcomes.figures()
+        self._samples: dict[str, np.ndarray] = {}
+        self._units: dict[str, int] = {}
+
+        classes, units = len(outcomes.labels), int(outcomes.groups.max()) + 1
+        truth, predicted = outcomes.truth, outcomes.predicted
+        tallies = sparse.csr_array(
+            (
+                np.concatenate([truth == predicted, np.ones(2 * len(truth))]),
+                (
+                    np.tile(outcomes.groups, 3),
+                    np.concatenate([truth, truth + classes, predicted + 2 * classes]),
+                ),
+            ),
+            (units, 3 * classes),
+        )
+        right, actual, called = np.split(_resampled_sums(tallies), 3, axis=1)
+        self._add("accuracy", right.sum(axis=1) / actual.sum(axis=1), units)
+        self._add("macro_f1", macro_f1(right, actual, called), units)
+        if "map" in self.figures:
+            used = np.stack(list(outcomes.by_group.values()), axis=1)
+            used = used[~np.isnan(used[:, 0])]
+            for name, sums in zip(outcomes.by_group, _resampled_sums(used).T, strict=True):
+                self._add(name, sums / len(used), len(used))
+
+    def _add(self, metric: str, samples: np.ndarray, units: int) -> None:
+        self._samples[metric], self._units[metric] = samples, units
+
+    def intervals(self) -> dict[str, list[float]]:
+        """`[low, high]` for each metric."""
+        return {
+            metric: _interval(samples, self.figures[metric], self._units[metric], floor=0)
+            for metric, samples in self._samples.items()
+        }
+
+    def gain_over(self, other: "Bootstrap", metric: str) -> dict:
+        """This system's figure less the other's: `better`, `worse`, or `unclear` if 0 is inside."""
+        gain = self.figures[metric] - other.figures[metric]
+        samples = self._samples[metric] - other._samples[metric]
+        low, high = _interval(samples, gain, self._units[metric], floor=-1)
+        outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
+        return {"metric": metric, "difference": gain, "interval": [low, high], "outcome": outcome}
+
+
+def _interval(samples: np.ndarray, value: float, units: int, floor: float) -> list[float]:
+    low, high = np.quantile(samples, [0.025, 0.975])
+    # Resampling 20 right answers gives 100% every time. So allow that a share of the population,
+    # Wilson's bound for something never seen, is as bad or as good as can be.
+    unseen = _Z_SQUARED / (units + _Z_SQUARED)
+    return [
+        float(min(low, value - unseen * (value - floor))),
+        float(max(high, value + unseen * (1 - value))),
+    ]
+
+
+def _resampled_sums(table: np.ndarray | sparse.csr_array) -> np.ndarray:
+    return np.concatenate([counts @ table for counts in _resamples(table.shape[0])])
+
+
+def _resamples(units: int) -> Iterator[np.ndarray]:
+    """Blocks of `[resamples, units]`: how often each unit is drawn."""
+    random = np.random.default_rng(0)
+    total, step = int(np.clip(_DRAWS // units, 200, 2000)), max(_DRAWS_AT_ONCE // units, 1)
+    for start in range(0, total, step):
+        size = min(step, total - start)
+        draws = random.integers(units, size=(size, units)) + units * np.arange(size)[:, None]
+        yield np.bincount(draws.ravel(), minlength=size * units).reshape(size, units)

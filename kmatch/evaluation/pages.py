@@ -1,0 +1,73 @@
+"""Self-contained HTML pages: no scripts, no requests, and users' text always escaped."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from kmatch.console import printable
+from kmatch.evaluation import findings
+from kmatch.evaluation.charts import Axis
+
+if TYPE_CHECKING:
+    from kmatch.evaluation.explanation import Explanation
+
+
+def report_page(report: Mapping[str, Any]) -> str:
+    """The page of a run's report."""
+    split, metric = report["headline"]["split"], report["headline"]["metric"]
+    history = report["training"].get("history") or []
+
+    def curves(*keys: str) -> dict[str, list[tuple[float, float]]]:
+        points = {
+            key: [(row["epoch"], row[key]) for row in history if row.get(key) is not None]
+            for key in keys
+        }
+        return {key.replace("_", " "): line for key, line in points.items() if line}
+
+    return _render(
+        "report.html",
+        report=report,
+        split=split,
+        metric=metric,
+        entry=report[split],
+        learning=[curves(f"dev_{metric}"), curves("loss", "dev_loss", "dev_log_loss")],
+    )
+
+
+def explanation_page(explanation: "Explanation") -> str:
+    """The page of one pair's explanation."""
+    return _render("explanation.html", explanation=explanation)
+
+
+def _render(template: str, **values: Any) -> str:
+    page = printable(_environment().get_template(template).render(values))
+    return page.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("kmatch.evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(findings=findings, axis=Axis.covering)
+    environment.filters.update(
+        figure=findings.figure,
+        span=findings.span,
+        percent="{:.1%}".format,
+        commas="{:,}".format,
+        setting=_setting,
+    )
+    return environment

@@ -1,0 +1,214 @@
+"""The report of a run: what it holds, and how it is stored."""
+
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmatch import atomic
+from kmatch.data import Pairs, Splits
+from kmatch.errors import InputError
+from kmatch.evaluation.intervals import Bootstrap
+from kmatch.evaluation.metrics import Outcomes
+from kmatch.evaluation.pages import report_page
+from kmatch.evaluation.terminal import print_figures, print_report
+
+__all__ = [
+    "Scored",
+    "build_report",
+    "evaluate_scores",
+    "print_figures",
+    "print_report",
+    "read_report",
+    "write_report",
+]
+
+FORMAT_VERSION = 1
+_WORST_ERRORS = 20
+_EXCERPT = 300
+_BINS = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class Scored:
+    """A model's output on one split.
+
+    Args:
+        probabilities: `[rows, classes]`, calibrated.
+        predicted: The decided label id of each row.
+        truncated: Whether each row was cut at the model's length limit.
+        unknown_rate: The share of tokens outside the vocabulary, for a model that has such tokens.
+    """
+
+    probabilities: np.ndarray
+    predicted: np.ndarray
+    truncated: np.ndarray
+    unknown_rate: float | None = None
+
+
+def evaluate_scores(
+    pairs: Pairs, labels: Sequence[str], positive: int | None, scored: Scored
+) -> dict[str, Any]:
+    """One split's entry in a report: `measure`'s figures, intervals, calibration, worst errors."""
+    return _evaluate(pairs, labels, positive, scored)[0]
+
+
+def build_report(
+    splits: Splits,
+    *,
+    labels: Sequence[str],
+    positive: int | None,
+    scored: Mapping[str, Scored],
+    monitor: str,
+    settings: Mapping[str, Any],
+    training: Mapping[str, Any],
+) -> dict[str, Any]:
+    """Measures a model and the baselines, and compares them on test data, or else on dev.
+
+    Args:
+        splits: The data. Baselines learn from `train` and make their choices on `dev`.
+        labels: Class names, in the order of the probabilities' columns.
+        positive: Index of the positive class, or None for more than two classes.
+        scored: The model's output on `"dev"`, and on `"test"` if there is one.
+        monitor: The main metric: `"accuracy"`, `"macro_f1"`, `"map"` or `"mrr"`.
+        settings: Stored as given.
+        training: Stored as given. Its `history` is drawn as the learning curve.
+    """
+    # scikit-learn takes a second to import, which reading or printing a report does not need.
+    from kmatch.data.leakage import leakage
+    from kmatch.evaluation.baselines import fit_baselines
+
+    held_out = {name: getattr(splits, name) for name in ("dev", "test") if name in scored}
+    final = "test" if "test" in held_out else "dev"
+    entries, samples = {}, {}
+    for name, pairs in held_out.items():
+        entries[name], samples[name] = _evaluate(pairs, labels, positive, scored[name])
+    metric = monitor if monitor in entries[final] else "macro_f1"
+
+    train = splits.train.for_epoch(0, settings.get("seed") or 0)
+    baselines: dict[str, dict[str, Any]] = {}
+    verdicts = {}
+    for method, baseline in fit_baselines(train, held_out, labels, positive, monitor).items():
+        baselines[method] = {"settings": baseline.settings}
+        for name, pairs in held_out.items():
+            scores = baseline.probabilities[name], baseline.predicted[name]
+            sample = Bootstrap(Outcomes(pairs, labels, *scores, positive))
+            intervals = sample.intervals()
+            figures = {key: sample.figures[key] for key in intervals}
+            baselines[method][name] = {**figures, "intervals": intervals}
+            if name == final:
+                verdicts[method] = samples[name].gain_over(sample, metric)
+    return _plain(
+        {
+            "format_version": FORMAT_VERSION,
+            "data": {"name": splits.name, "train_rows": len(train)},
+            "labels": labels,
+            "positive_label": None if positive is None else labels[positive],
+            "headline": {"split": final, "metric": metric},
+            "settings": settings,
+            "training": training,
+            **entries,
+            "baselines": baselines,
+            "verdicts": verdicts,
+            "leakage": leakage(splits),
+        }
+    )
+
+
+def write_report(report: Mapping[str, Any], folder: str | os.PathLike[str]) -> None:
+    """Writes `report.json` and `report.html`, each atomically."""
+    plain = _plain(report)
+    atomic.write_text(Path(folder) / "report.json", json.dumps(plain, indent=2) + "\n")
+    atomic.write_text(Path(folder) / "report.html", report_page(plain))
+
+
+def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """Reads a run folder's `report.json`."""
+    path = Path(folder) / "report.json"
+    try:
+        report = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path}: no such file. Training writes it when it ends.") from None
+    except (ValueError, RecursionError):
+        report = None
+    if not isinstance(report, dict) or not isinstance(report.get("format_version"), int):
+        raise InputError(f"{path}: damaged, or not a kmatch report. Run the training again.")
+    if report["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: format {report['format_version']} is newer than this kmatch reads "
+            f"({FORMAT_VERSION}). Upgrade kmatch."
+        )
+    return report
+
+
+def _evaluate(
+    pairs: Pairs, labels: Sequence[str], positive: int | None, scored: Scored
+) -> tuple[dict[str, Any], Bootstrap]:
+    outcomes = Outcomes(pairs, labels, scored.probabilities, scored.predicted, positive)
+    sample = Bootstrap(outcomes)
+    truncated = np.asarray(scored.truncated, bool)[outcomes.rows]
+    entry = {
+        **sample.figures,
+        "intervals": sample.intervals(),
+        "resampled_by": outcomes.grouped_by if outcomes.grouped else "row",
+        "cut_rows": truncated.sum(),
+        "cut_rate": truncated.mean(),
+        "unknown_rate": scored.unknown_rate,
+        "calibration": _reliability(outcomes),
+        "worst_errors": _worst_errors(pairs, outcomes, truncated),
+    }
+    return _plain(entry), sample
+
+
+def _reliability(outcomes: Outcomes) -> dict[str, Any]:
+    """Stated probability against observed share: of the positive class, or else the top one."""
+    column = outcomes.positive
+    stated_for = outcomes.predicted if column is None else np.full(len(outcomes.rows), column)
+    stated = outcomes.probabilities[np.arange(len(stated_for)), stated_for]
+    happened = outcomes.truth == stated_for
+    places = np.minimum((stated * _BINS).astype(int), _BINS - 1)
+    bins = [
+        {"rows": inside.sum(), "stated": stated[inside].mean(), "observed": happened[inside].mean()}
+        for inside in (places == place for place in np.unique(places))
+    ]
+    error = sum(part["rows"] * abs(part["stated"] - part["observed"]) for part in bins)
+    return {"error": error / len(stated), "bins": bins}
+
+
+def _worst_errors(pairs: Pairs, outcomes: Outcomes, truncated: np.ndarray) -> list[dict[str, Any]]:
+    wrong = np.flatnonzero(outcomes.truth != outcomes.predicted)
+    likelihoods = outcomes.probabilities[wrong, outcomes.truth[wrong]]
+    return [
+        {
+            "where": pairs.where(outcomes.rows[i]),
+            "text1": _excerpt(pairs.texts1[outcomes.rows[i]]),
+            "text2": _excerpt(pairs.texts2[outcomes.rows[i]]),
+            "label": outcomes.labels[outcomes.truth[i]],
+            "predicted": outcomes.labels[outcomes.predicted[i]],
+            "probability": outcomes.probabilities[i, outcomes.predicted[i]],
+            "truncated": truncated[i],
+        }
+        for i in wrong[np.argsort(likelihoods, kind="stable")[:_WORST_ERRORS]]
+    ]
+
+
+def _excerpt(text: str) -> str:
+    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"
+
+
+def _plain(value: Any) -> Any:
+    """The value in JSON's own types. JSON has no NaN or infinity: they become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
