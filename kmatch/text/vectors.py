@@ -18,6 +18,8 @@ import numpy as np
 import rich.progress
 
 from kmatch import console
+from kmatch.data.download import download
+from kmatch.data.named.sources import VECTORS
 from kmatch.errors import InputError
 
 _Row = tuple[int, str, str]  # Line number, word, and values yet to be parsed.
@@ -29,6 +31,7 @@ _SLOW_FILE_BYTES = 50_000_000
 _HEADER = re.compile(r"(\d{1,12})[ \t]+(\d{1,12})")
 _FIELD = re.compile(r"[^ \t]+")  # Not str.split: words may hold no-break spaces.
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+_NUMBER_STARTS = frozenset("-.0123456789")
 _BINARY = re.compile(r"[\x00-\x08]")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
@@ -51,13 +54,13 @@ def read_vectors(
 
     Args:
         source: A text file, plain, gzipped or zipped. Name one file among several in a zip
-            as `glove.6B.zip/glove.6B.100d.txt`.
+            as `glove.6B.zip/glove.6B.100d.txt`. The name `"glove.840B.300d"` downloads those.
         wanted: Normalised words to keep wherever they come in the file.
         extra: How many other words to keep, from the top, where the most frequent are.
     """
     where = os.fspath(source)
     kept: dict[str, np.ndarray] = {}
-    with _open_text(Path(source).expanduser()) as text:
+    with _open_text(_locate(source)) as text:
         rows = _rows(text, where)
         first = next(rows)
         chosen = _choose(itertools.chain([first], rows), frozenset(wanted), extra)
@@ -65,6 +68,14 @@ def read_vectors(
             kept.update(zip([word for _, word, _ in batch], _parse(batch, where), strict=True))
     width = first[2].count(" ") + 1
     return WordVectors(list(kept), np.array(list(kept.values()), np.float32).reshape(-1, width))
+
+
+def _locate(source: str | os.PathLike[str]) -> Path:
+    path = Path(source).expanduser()
+    if isinstance(source, str) and source in VECTORS and not path.is_file():
+        download(VECTORS[source])
+        return VECTORS[source].path
+    return path
 
 
 def _choose(rows: Iterator[_Row], wanted: frozenset[str], extra: int) -> Iterator[_Row]:
@@ -126,7 +137,7 @@ def _rows(text: IO[str], where: str) -> Iterator[_Row]:
     for number, line in itertools.chain(head, lines):
         count += 1
         word, _, values = line.partition(" ")
-        if values.count(" ") != width - 1 or values[:1] not in "-.0123456789" or "\t" in word:
+        if values.count(" ") != width - 1 or values[:1] not in _NUMBER_STARTS or "\t" in word:
             word, values = _split_odd_row(line, width, f"{where}, line {number}", origin)
         if not word.isascii() and _NOT_UTF8.search(word):
             word = word.encode(errors="surrogateescape").decode("cp1252", errors="replace")
@@ -180,7 +191,9 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
     if file.is_dir() and file == path:
         raise InputError(f"{path}: is a folder. Name the file of vectors in it.")
     if file != path and not (file.is_file() and zipfile.is_zipfile(file)):
-        raise InputError(f"{path}: no such file. Give the path of a file of word vectors.")
+        raise InputError(
+            f"{path}: no such file. Give a file of word vectors, or {' or '.join(VECTORS)}."
+        )
     try:
         with contextlib.ExitStack() as stack:
             stream: io.BufferedReader = stack.enter_context(file.open("rb"))
@@ -190,7 +203,7 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
                 watched = rich.progress.wrap_file(
                     stream, size, description="Vectors", console=console.stderr, transient=True
                 )
-                stream = io.BufferedReader(stack.enter_context(watched))  # type: ignore[type-var]
+                stream = io.BufferedReader(stack.enter_context(watched))  # type: ignore[arg-type]
             unpacked: IO[bytes] | gzip.GzipFile = stream
             if magic in (b"PK\x03\x04", b"PK\x05\x06"):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
