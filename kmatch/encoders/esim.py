@@ -1,0 +1,70 @@
+"""ESIM: Chen et al. 2017, "Enhanced LSTM for Natural Language Inference"."""
+
+from typing import TYPE_CHECKING, Any
+
+import keras
+from keras import ops
+
+from kmatch.encoders.word_encoder import WordEncoder
+from kmatch.head import Head
+from kmatch.layers.esim_attention import ESIMAttention
+from kmatch.layers.layouts import Packed, Padded
+from kmatch.layers.masked import masked_max, masked_mean
+from kmatch.match import Batch, Encoding
+from kmatch.part import positive
+
+if TYPE_CHECKING:
+    from kmatch.text.preprocessor import Preprocessor
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class ESIM(WordEncoder):
+    """A BiLSTM, attention both ways, a second BiLSTM, then the mean and max over tokens.
+
+    Args:
+        preprocessor: Made by `from_pairs`.
+        hidden: The width of each LSTM direction.
+        **kwargs: `exact_match` and `dropout`, as in `WordEncoder`.
+
+    Example:
+        >>> encoder = kmatch.encoders.ESIM.from_pairs(data.train, hidden=100)
+    """
+
+    def __init__(self, preprocessor: "Preprocessor", *, hidden: int = 150, **kwargs: Any) -> None:
+        super().__init__(preprocessor, **kwargs)
+        self.hidden = positive("hidden", hidden)
+        self.reader = _bilstm(hidden)
+        self.attention = ESIMAttention()
+        self.projection = keras.layers.Dense(hidden, "relu")
+        self.composer = _bilstm(hidden)
+
+    def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
+        layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
+        read = [
+            self.reader(self.embed(batch[f"ids{n}"], batch[f"counts{n}"], training), mask=mask)
+            for n, mask in enumerate(layout.masks, start=1)
+        ]
+        *enhanced, alignment = self.attention(*read, layout=layout)
+        projected = self.dropout(self.projection(layout.join(*enhanced)), training=training)
+        vectors = []
+        for tokens, mask in zip(layout.split(projected), layout.masks, strict=True):
+            x = self.composer(tokens, mask=mask)
+            vectors.append(ops.concatenate([masked_mean(x, mask), masked_max(x, mask)], -1))
+        return Encoding(self.sides(batch, vectors), alignment)
+
+    def default_head(self, bottleneck: bool = False) -> Head:
+        return Head(
+            "full",
+            hidden=self.hidden,
+            dropout=self.dropout.rate,
+            bottleneck="sides" if bottleneck else None,
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "hidden": self.hidden}
+
+
+def _bilstm(units: int) -> keras.layers.Layer:
+    # With cuDNN, a model trained on a GPU would export ops that a CPU server lacks.
+    lstm = keras.layers.LSTM(units, return_sequences=True, use_cudnn=False)
+    return keras.layers.Bidirectional(lstm)

@@ -1,0 +1,99 @@
+"""RE2: Yang et al. 2019, "Simple and Effective Text Matching with Richer Alignment Features"."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import keras
+from keras import ops
+
+from kmatch.encoders.word_encoder import WordEncoder
+from kmatch.head import Head
+from kmatch.layers.layouts import Packed, Padded
+from kmatch.layers.masked import masked_max
+from kmatch.layers.re2_block import RE2Block
+from kmatch.match import Batch, Encoding, Tensor
+from kmatch.part import one_of, positive
+
+if TYPE_CHECKING:
+    from kmatch.text.preprocessor import Preprocessor
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class RE2(WordEncoder):
+    """A small, fast encoder: blocks that convolve, align and fuse, then a max over tokens.
+
+    Args:
+        preprocessor: Made by `from_pairs`.
+        hidden: The width of every layer.
+        blocks: How many blocks.
+        convs: How many convolutions each block has.
+        alignment: Tokens are compared as they are (`"identity"`) or through a `"dense"` layer.
+        fusion: `"full"` or `"simple"`.
+        classifier: The default head's `features`.
+        **kwargs: `exact_match` and `dropout`, as in `WordEncoder`.
+
+    Example:
+        >>> encoder = kmatch.encoders.RE2.from_pairs(data.train, hidden=200, alignment="dense")
+    """
+
+    def __init__(
+        self,
+        preprocessor: "Preprocessor",
+        *,
+        hidden: int = 100,
+        blocks: int = 2,
+        convs: int = 2,
+        alignment: str = "identity",
+        fusion: str = "full",
+        classifier: str = "full",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(preprocessor, **kwargs)
+        self.hidden = positive("hidden", hidden)
+        self.convs = positive("convs", convs)
+        self.alignment = one_of("alignment", alignment, ["identity", "dense"])
+        self.fusion = one_of("fusion", fusion, ["full", "simple"])
+        self.classifier = one_of("classifier", classifier, ["full", "simple", "abs_diff"])
+        self.blocks = [
+            RE2Block(hidden, convs, alignment == "dense", fusion == "full", self.dropout.rate)
+            for _ in range(positive("blocks", blocks))
+        ]
+
+    def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
+        layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
+        ids = layout.join(batch["ids1"], batch["ids2"])
+        embedded = self.embed(ids, layout.join(batch["counts1"], batch["counts2"]), training)
+        if isinstance(layout, Packed) and not training:
+            distinct, index = ops.unique(ids, sorted=False, return_inverse=True)
+            layout.share_words(self.table(distinct), index)
+        x = embedded
+        outputs: list[Tensor] = []
+        for block in self.blocks:
+            if outputs:
+                residual = outputs[-1]
+                if len(outputs) > 1:
+                    residual = (residual + outputs[-2]) / math.sqrt(2)
+                x = ops.concatenate([embedded, residual], -1)
+            output, alignment = block(x, layout=layout, training=training)
+            outputs.append(output)
+        vectors = list(map(masked_max, layout.split(outputs[-1]), layout.masks))
+        return Encoding(self.sides(batch, vectors), alignment)
+
+    def default_head(self, bottleneck: bool = False) -> Head:
+        return Head(
+            self.classifier,
+            hidden=self.hidden,
+            dropout=self.dropout.rate,
+            bottleneck="sides" if bottleneck else None,
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "hidden": self.hidden,
+            "blocks": len(self.blocks),
+            "convs": self.convs,
+            "alignment": self.alignment,
+            "fusion": self.fusion,
+            "classifier": self.classifier,
+        }

@@ -1,0 +1,103 @@
+"""What the encoders that read word vectors share."""
+
+import os
+from typing import TYPE_CHECKING, Any, Self
+
+import keras
+from keras import ops
+
+from kmatch.encoders.encoder import Encoder
+from kmatch.layers.word_table import WordTable
+from kmatch.match import Batch, Side, Tensor
+from kmatch.part import positive
+
+if TYPE_CHECKING:
+    from kmatch.data import Pairs
+    from kmatch.text.preprocessor import Preprocessor
+
+
+class WordEncoder(Encoder):
+    """An encoder over frozen word vectors. Make one with `from_pairs`.
+
+    Args:
+        preprocessor: A `WordPreprocessor`.
+        vector_width: The width of the word vectors.
+        exact_match: Whether each token also says if the other text has its word or stem, and how
+            rare it is, and each side's vector how much the texts overlap. The papers have neither.
+        dropout: The rate, for the word vectors and throughout.
+    """
+
+    def __init__(
+        self,
+        preprocessor: "Preprocessor",
+        *,
+        vector_width: int,
+        exact_match: bool = True,
+        dropout: float = 0.2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(preprocessor, **kwargs)
+        self.vector_width = vector_width
+        self.exact_match = exact_match
+        self.table = WordTable(preprocessor.tokenizer.size, vector_width)
+        self.dropout = keras.layers.Dropout(dropout)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        pairs: "Pairs",
+        vectors: str | os.PathLike[str] | None = None,
+        *,
+        max_words: int = 100_000,
+        max_length: int = 65_536,
+        filter_symbols: bool = True,
+        **options: Any,
+    ) -> Self:
+        """Makes an encoder whose vocabulary comes from training pairs and word vectors.
+
+        Args:
+            pairs: The training pairs. Never pass test pairs.
+            vectors: A GloVe, word2vec or fastText text file, `"glove.840B.300d"`, or `hf://NAME`
+                for a hub model's subwords. Words with no vector get a hashed one.
+            max_words: The cap on the vocabulary: training words first, then the vectors' own.
+            max_length: The limit on each text, in tokens.
+            filter_symbols: Whether to drop punctuation, symbols and emoji.
+            **options: Arguments of the encoder's class.
+        """
+        # Imported here so that the encoders themselves need no TensorFlow.
+        from kmatch.text.vocabulary import build_vocabulary
+        from kmatch.text.word_preprocessor import WordPreprocessor
+
+        texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
+        words = build_vocabulary(texts, vectors, positive("max_words", max_words), filter_symbols)
+        preprocessor = WordPreprocessor(words.tokenizer, max_length)
+        encoder = cls(preprocessor, vector_width=words.vectors.shape[1], **options)
+        encoder.table.vectors.assign(words.vectors)
+        encoder.table.idf.assign(words.idf)
+        return encoder
+
+    def embed(self, ids: Tensor, counts: Tensor, training: bool) -> Tensor:
+        """Each token's word vector, after dropout, and then its exact-match features."""
+        vectors = self.dropout(self.table(ids), training=training)
+        if not self.exact_match:
+            return vectors
+        return ops.concatenate([vectors, self.table.match_features(ids, counts)], -1)
+
+    def sides(self, batch: Batch, vectors: list[Tensor]) -> tuple[Side, Side]:
+        """The record for each side, given its `[batch, width]` vector."""
+        ids = [batch["ids1"], batch["ids2"]]
+        if self.exact_match:
+            overlaps = self.table.overlaps(ids, [batch["counts1"], batch["counts2"]])
+            vectors = [ops.concatenate(parts, -1) for parts in zip(vectors, overlaps, strict=True)]
+        return (
+            Side(ids[0], batch["mask1"], self.table(ids[0]), vectors[0]),
+            Side(ids[1], batch["mask2"], self.table(ids[1]), vectors[1]),
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vector_width": self.vector_width,
+            "exact_match": self.exact_match,
+            "dropout": self.dropout.rate,
+        }

@@ -1,0 +1,266 @@
+"""The model that users train, save and export."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kmatch import atomic, console, inputs
+from kmatch.data import Pairs
+from kmatch.errors import InputError
+from kmatch.evaluation import calibration
+from kmatch.network import Network
+from kmatch.text.feed import Feed, Targets
+
+_TRAIN_BATCH = 32
+_SCORE_BATCH = 256
+# Pairs tokenised and sorted at once in `predict`, which bounds its memory.
+_PREDICT_CHUNK = 100_000
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class Matcher(Network):
+    """Classifies pairs of texts: an encoder, a head and any objectives, as one Keras model.
+
+    `fit`, `evaluate` and `predict` take raw strings: `Pairs`, a DataFrame, `(texts1, texts2)` with
+    `y`, or a `tf.data.Dataset` of `((text1, text2), label)`. Labels are names, or indices when the
+    names are not themselves numbers. Other arguments are as in Keras.
+
+    Args:
+        encoder: One of `kmatch.encoders`, or your own.
+        labels: The names of the classes, in the order of the probabilities' columns.
+        objectives: Terms to add to the training loss, from `kmatch.objectives`.
+        head: If `None`, the encoder's default, with a bottleneck if an objective needs codes.
+        positive_label: Which of two classes means a match, for the threshold and for ranking. If
+            `None` it is guessed from the names, and is the second where they do not tell.
+        symmetric: Whether to average the logits of both orders of each pair.
+        seed: Decides data order, negatives, dropout and noise. Starting weights are Keras's
+            affair: call `keras.utils.set_random_seed` first, which also sets the default here.
+
+    Example:
+        >>> model = Matcher(encoders.RE2.from_pairs(data.train), data.labels)
+        >>> model.compile(optimizer="adam")
+        >>> model.fit(data.train, validation_data=data.dev, epochs=10)
+        >>> model.predict((["A dog runs."], ["An animal moves."]))
+    """
+
+    @classmethod
+    def from_preset(cls, preset: str | os.PathLike[str]) -> "Matcher":
+        """Loads a trained reranker whole, head included, from `hf://NAME` or a folder."""
+        from kmatch.hub.reranker import read_reranker
+
+        encoder, labels = read_reranker(preset)
+        return cls(encoder, labels)
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: int | str = "auto",
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        class_weight: Mapping[Any, float] | None = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_batch_size: int | None = None,
+        validation_freq: int = 1,
+    ) -> keras.callbacks.History:
+        """Trains. `batch_size` is a maximum: batches of long texts have fewer rows."""
+        if not self.compiled:
+            raise InputError("Call `model.compile()` before `fit`.")
+        if (float(self.temperature), float(self.threshold)) != (1.0, 0.5):
+            console.note("Training again clears the model's temperature and threshold.")
+            self.temperature.assign(1.0)
+            self.threshold.assign(0.5)
+        if not self.optimizer.built:  # Or else the step is traced twice.
+            with self.distribute_strategy.scope():
+                self.optimizer.build(self.trainable_weights)
+        batch_size = batch_size or _TRAIN_BATCH
+        if validation_split and validation_data is None:
+            pairs = inputs.as_pairs(x, y, self.labels)
+            parts = inputs.split_off(pairs, sample_weight, validation_split)
+            (x, y, sample_weight), validation_data = parts
+        targets = inputs.targets(self.labels, sample_weight, class_weight)
+        batches = self._prepare(x, y, targets, batch_size)
+        if isinstance(batches, Feed):
+            steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
+            # The optimiser's count is saved with it, so data order resumes wherever it does.
+            batches = batches.endless(
+                lambda: math.ceil(int(self.optimizer.iterations) / steps) * steps, shuffle
+            )
+        if validation_data is not None:
+            x, y, sample_weight = inputs.unpack(validation_data)
+            size = validation_batch_size or _SCORE_BATCH
+            held_out = self._prepare(x, y, inputs.targets(self.labels, sample_weight), size)
+            validation_data = held_out.by_length if isinstance(held_out, Feed) else held_out
+        return super().fit(
+            batches,
+            epochs=epochs,
+            verbose=verbose,
+            callbacks=callbacks,
+            validation_data=validation_data,
+            shuffle=False,
+            initial_epoch=initial_epoch,
+            steps_per_epoch=steps_per_epoch,
+            validation_steps=validation_steps,
+            validation_freq=validation_freq,
+        )
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        sample_weight: Any = None,
+        steps: int | None = None,
+        callbacks: Any = None,
+        return_dict: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """Returns the task's loss, the accuracy and any compiled metrics."""
+        if not self.compiled:
+            with self.distribute_strategy.scope():
+                self.compile()
+        targets = inputs.targets(self.labels, sample_weight)
+        batches = self._prepare(x, y, targets, batch_size or _SCORE_BATCH)
+        batches = batches.by_length if isinstance(batches, Feed) else batches
+        options = {"verbose": verbose, "steps": steps, "callbacks": callbacks}
+        return super().evaluate(batches, return_dict=return_dict, **options, **kwargs)
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        steps: int | None = None,
+        callbacks: Any = None,
+    ) -> np.ndarray:
+        """Returns `[pairs, classes]` probabilities, in the order given."""
+        batch_size = batch_size or _SCORE_BATCH
+        options = {"verbose": verbose, "callbacks": callbacks}
+        if isinstance(x, tf.data.Dataset):
+            batches = self._prepare(x, None, None, batch_size)
+            return self._calibrated(super().predict(batches, steps=steps, **options))
+        pairs = inputs.as_pairs(x, None, self.labels)
+        rows = len(pairs) if steps is None else min(steps * batch_size, len(pairs))
+        logits, truncated = [np.zeros((0, len(self.labels)))], 0
+        for start in range(0, rows, _PREDICT_CHUNK):
+            chunk = pairs.take(slice(start, min(start + _PREDICT_CHUNK, rows)))
+            feed = Feed(self.feeder, chunk, batch_size)
+            logits.append(self._feed_logits(feed, **options))
+            truncated += int(feed.truncated().sum())
+        self._warn_of_cuts(truncated, rows)
+        return self._calibrated(np.concatenate(logits))
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Mapping[Any, float] | None = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """Takes one step on all of `x`."""
+        batch = self._one_batch(x, y, inputs.targets(self.labels, sample_weight, class_weight))
+        return super().train_on_batch(*batch, return_dict=return_dict)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        """Evaluates all of `x` as one batch."""
+        batch = self._one_batch(x, y, inputs.targets(self.labels, sample_weight))
+        return super().test_on_batch(*batch, return_dict=return_dict)
+
+    def predict_on_batch(self, x: Any) -> np.ndarray:
+        """Probabilities for all of `x`."""
+        return self.predict(x, verbose=0)
+
+    def decide(self, probabilities: np.ndarray) -> list[str]:
+        """The label of each row of probabilities, by the model's threshold if it has two."""
+        ids = calibration.decide(probabilities, self.positive, float(self.threshold))
+        return [self.labels[index] for index in ids]
+
+    def align(self, text1: str, text2: str) -> tuple[list[str], list[str], np.ndarray]:
+        """Each text's tokens, and how each of the first's attends to the second's."""
+        batch = self.feeder.preprocessor([text1], [text2])
+        encoding = self.encoder(batch, packed=True)
+        sides = []
+        for text, side in zip((text1, text2), encoding.sides, strict=True):
+            tokens = self.encoder.preprocessor.tokenizer.split(tf.constant([text])).values.numpy()
+            sides.append([token.decode() for token in tokens[: int(np.sum(side.mask))]])
+        weights = np.asarray(encoding.alignment()[0], np.float32)
+        return sides[0], sides[1], weights[: len(sides[0]), : len(sides[1])]
+
+    def encode(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
+        """Returns one vector for each text, for a vector index. Only SBERT has such vectors."""
+        if not hasattr(self.encoder, "encode"):
+            raise InputError(
+                f"{type(self.encoder).__name__} reads both texts at once, so one text alone has no "
+                "vector. Use the SBERT encoder."
+            )
+        return self.encoder.encode(texts, batch_size or _SCORE_BATCH)
+
+    def save(
+        self, filepath: Any, overwrite: bool = True, zipped: Any = None, **kwargs: Any
+    ) -> None:
+        """Writes a `.keras` file, vocabulary included, whole or not at all."""
+        if not str(filepath).endswith(".keras") or zipped is False:
+            raise InputError(
+                f"{filepath}: a model is saved as one file, whose name ends in .keras."
+            )
+        if not overwrite and Path(filepath).exists():
+            raise InputError(f"{filepath} exists already.")
+        with atomic.writing(filepath) as draft:
+            super().save(draft, **kwargs)
+
+    def export(self, filepath: str | os.PathLike[str]) -> None:
+        """Writes a SavedModel that answers raw strings, as one version for TF Serving."""
+        from kmatch.serving.export import write_version
+
+        write_version(self, Path(filepath))
+
+    def _prepare(
+        self, x: Any, y: Any, targets: Targets | None, batch_size: int
+    ) -> Feed | tf.data.Dataset:
+        if isinstance(x, Feed) or inputs.is_prepared(x):
+            return x
+        if isinstance(x, tf.data.Dataset):
+            if y is not None:
+                raise InputError("With a dataset, labels go in its elements, not in `y`.")
+            return inputs.from_dataset(x, self.feeder, self.labels, batch_size, targets)
+        pairs = inputs.as_pairs(x, y, self.labels)
+        if not len(pairs):
+            raise InputError("There are no pairs.")
+        feed = Feed(self.feeder, pairs, batch_size, targets, self.seed)
+        self._warn_of_cuts(int(feed.truncated().sum()), len(feed))
+        return feed
+
+    def _one_batch(self, x: Any, y: Any, targets: Targets) -> tuple[Any, ...]:
+        pairs: Pairs = inputs.as_pairs(x, y, self.labels).for_epoch(0, self.seed)
+        return self.feeder.from_strings(pairs.texts1, pairs.texts2), *targets(pairs)
+
+    def _feed_logits(self, feed: Feed, verbose: int | str = 0, callbacks: Any = None) -> np.ndarray:
+        by_length = super().predict(feed.by_length, verbose=verbose, callbacks=callbacks)
+        return by_length[np.argsort(np.concatenate(feed.sorted_batches))]
+
+    def _calibrated(self, logits: np.ndarray) -> np.ndarray:
+        return calibration.probabilities(logits, float(self.temperature))
+
+    def _warn_of_cuts(self, cut: int, rows: int) -> None:
+        if cut:
+            limit = self.encoder.preprocessor.max_length
+            console.warn(
+                f"{cut:,} of {rows:,} pairs pass the limit of {limit:,} tokens and are cut."
+            )

@@ -1,0 +1,66 @@
+"""What every objective offers."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import ops
+
+from kmatch.errors import InputError
+from kmatch.match import Match, Tensor
+from kmatch.part import Part
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Marks a scalar that an objective wants logged, but not added to the loss."""
+
+    value: Tensor
+
+
+class Objective(Part):
+    """Adds named terms to the training loss. It owns its critic, and is never exported.
+
+    A subclass writes `call`, and adds its own arguments to `get_config`.
+
+    Args:
+        weight: What each term is multiplied by. Terms are logged before that.
+
+    Attributes:
+        needs_codes: Whether the default head must have a Gaussian bottleneck.
+    """
+
+    needs_codes = False
+
+    def __init__(self, weight: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not (math.isfinite(weight) and weight >= 0):
+            raise InputError(f"An objective's weight must be zero or more, not {weight}.")
+        self.weight = weight
+        self.seed_generator = keras.random.SeedGenerator()
+
+    def __call__(self, match: Match, **kwargs: Any) -> dict[str, Tensor]:
+        # Keras takes nothing but tensors by position.
+        return super().__call__(match=match, **kwargs)
+
+    def call(self, match: Match) -> dict[str, Tensor]:
+        """Returns scalar terms by name, each a mean over the batch."""
+        raise NotImplementedError
+
+    def parts(self) -> list["Objective"]:
+        """The objectives to call: this one, or those that it combines."""
+        return [self]
+
+    def draw_others(self, *fingerprints: Tensor) -> tuple[Tensor, Tensor]:
+        """Draws for each row another that differs from it in each of `fingerprints`.
+
+        Returns the rows drawn, and a float for each row: 1 if it has such another, else 0.
+        """
+        allowed = ops.all([ops.not_equal(each[:, None], each[None]) for each in fingerprints], 0)
+        lots = keras.random.uniform(ops.shape(allowed), dtype="float32", seed=self.seed_generator)
+        others = ops.argmax(ops.where(allowed, lots, -1.0), axis=1)
+        return others, ops.cast(ops.any(allowed, axis=1), "float32")
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "weight": self.weight}

@@ -1,0 +1,109 @@
+"""TIM: Zhou et al. 2020, "Matching Text with Deep Mutual Information Estimation"."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from kmatch.layers.discriminator import LocalDiscriminator
+from kmatch.match import Match, Side, Tensor
+from kmatch.objectives.bounds import BOUNDS, donsker_varadhan
+from kmatch.objectives.objective import Estimate, Objective
+from kmatch.part import one_of, positive
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class TIM(Objective):
+    """Makes each text's vector keep information about the text's own parts.
+
+    `loss = -weight * (I(local(text1); v1) + I(local(text2); v2))`
+
+    Args:
+        mode: The local features: each `"word"`'s vector, for short texts, or each `"segment"` of
+            word indices, for long ones.
+        weight: The paper has 1, which can swamp the task.
+        map_size: The paper's M, the locations in a map: 2 for words and 10 for segments if `None`.
+        segment_size: The paper's D, the words in a segment.
+        bound: `"dv"`, `"jsd"` or `"infonce"`.
+        units: The width of the discriminator.
+
+    Example:
+        >>> model = kmatch.Matcher(encoder, labels, objectives=[TIM("segment")])
+    """
+
+    def __init__(
+        self,
+        mode: str = "word",
+        weight: float = 0.01,
+        *,
+        map_size: int | None = None,
+        segment_size: int = 12,
+        bound: str = "dv",
+        units: int = 512,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, **kwargs)
+        self.mode = one_of("mode", mode, ["word", "segment"])
+        if map_size is None:
+            map_size = 2 if mode == "word" else 10
+        self.map_size = positive("map_size", map_size)
+        self.segment_size = positive("segment_size", segment_size)
+        self.bound = one_of("bound", bound, BOUNDS)
+        self.units = positive("units", units)
+        self.discriminator = LocalDiscriminator(units)
+
+    def call(self, match: Match) -> dict[str, Tensor]:
+        terms = {}
+        for number, (side, fingerprint) in enumerate(
+            zip(match.sides, match.fingerprints, strict=True), start=1
+        ):
+            maps, owners, counted = self.local_maps(side, match.vocabulary_size)
+            if match.packed:
+                # The first map always stays, so that no tensor is empty.
+                kept = ops.nonzero(ops.logical_or(counted > 0, ops.arange(_rows(owners)) == 0))[0]
+                maps, owners, counted = (ops.take(x, kept, 0) for x in (maps, owners, counted))
+            others, has_other = self.draw_others(fingerprint)
+            counted = counted * ops.take(has_other, owners, 0)
+            choices = ops.stack([owners, ops.take(others, owners, 0)])
+            scores = self.discriminator(maps, side.vector, choices)
+            real, fake = scores[0], scores[1]
+            terms[f"tim_{self.mode}{number}"] = -BOUNDS[self.bound](real, fake, counted)
+            # JSD is not in nats, so the estimate is always DV's.
+            information = Estimate(donsker_varadhan(real, fake, counted))
+            terms[f"information_{self.mode}{number}"] = information
+        return terms
+
+    def local_maps(self, side: Side, vocabulary_size: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Cuts each text into maps, filling its last with zeros.
+
+        Returns `[maps, map_size, width]`, each map's row, and 1 for each map that holds a word.
+        """
+        if self.mode == "word":
+            features, words, width = side.embeddings, self.map_size, side.embeddings.shape[-1]
+        else:
+            # Raw indices would overflow the bound.
+            features = ops.cast(side.token_ids, "float32")[..., None] / max(vocabulary_size - 1, 1)
+            words, width = self.map_size * self.segment_size, self.segment_size
+        features = ops.stop_gradient(features) * ops.cast(side.mask[..., None], features.dtype)
+        features = ops.pad(features, [[0, 0], [0, -ops.shape(features)[1] % words], [0, 0]])
+        has_words = side.mask[:, ::words]
+        owners = ops.arange(_rows(has_words))[:, None] + ops.zeros_like(has_words, "int32")
+        return (
+            ops.reshape(features, [-1, self.map_size, width]),
+            ops.reshape(owners, [-1]),
+            ops.reshape(ops.cast(has_words, "float32"), [-1]),
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "mode": self.mode,
+            "map_size": self.map_size,
+            "segment_size": self.segment_size,
+            "bound": self.bound,
+            "units": self.units,
+        }
+
+
+def _rows(x: Tensor) -> Tensor:
+    return ops.shape(x)[0]

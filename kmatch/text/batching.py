@@ -1,0 +1,66 @@
+"""Decides which rows share a batch."""
+
+import numpy as np
+
+# Training sorts this many batches' worth at a time: little padding, yet batches stay mixed.
+_POOL = 25
+
+
+def plan_batches(
+    lengths1: np.ndarray,
+    lengths2: np.ndarray,
+    batch_size: int,
+    batch_tokens: int,
+    random: np.random.Generator | None = None,
+) -> list[np.ndarray]:
+    """Groups rows of like length.
+
+    A batch has at most `batch_size` rows and, unless it is a single row, at most `batch_tokens`
+    tokens once padded. With `random`, rows and batches are shuffled.
+    """
+    totals = lengths1 + lengths2
+    if random is None:
+        return cut(np.argsort(totals, kind="stable"), lengths1, lengths2, batch_size, batch_tokens)
+    # Shuffling comes first because rows that share a text tend to lie together.
+    order = random.permutation(len(totals))
+    batches = []
+    for start in range(0, len(order), _POOL * batch_size):
+        pool = order[start : start + _POOL * batch_size]
+        pool = pool[np.argsort(totals[pool], kind="stable")]
+        batches += cut(pool, lengths1, lengths2, batch_size, batch_tokens)
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def cut(
+    order: np.ndarray,
+    lengths1: np.ndarray,
+    lengths2: np.ndarray,
+    batch_size: int,
+    batch_tokens: int,
+) -> list[np.ndarray]:
+    """Cuts `order` into the longest runs that keep to both caps."""
+    batches = []
+    while len(order):
+        rows = order[:batch_size]
+        widths = np.maximum.accumulate(lengths1[rows]) + np.maximum.accumulate(lengths2[rows])
+        fitting = max(1, int(np.sum(widths * np.arange(1, len(rows) + 1) <= batch_tokens)))
+        batches.append(rows[:fitting])
+        order = order[fitting:]
+    return batches
+
+
+def with_count(batches: list[np.ndarray], count: int, totals: np.ndarray) -> list[np.ndarray]:
+    """Halves the largest batches, or merges the smallest, until there are `count`.
+
+    Keras wants as many steps in every epoch, and the cap on tokens makes their number wobble.
+    """
+    batches = list(batches)
+    while len(batches) < count:
+        largest = int(np.argmax([len(rows) for rows in batches]))
+        batches[largest : largest + 1] = np.array_split(batches[largest], 2)
+    while len(batches) > count:
+        # Going by the longest row merges short texts with short ones, which stay under the cap.
+        costs = [(totals[rows].max(), len(rows)) for rows in batches]
+        first, second = sorted(sorted(range(len(batches)), key=costs.__getitem__)[:2])
+        batches[first] = np.concatenate([batches[first], batches.pop(second)])
+    return batches

@@ -1,0 +1,198 @@
+"""Feeds pairs to a model as `tf.data` batches."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from kmatch.data import Pairs
+from kmatch.text.batching import cut, plan_batches, with_count
+from kmatch.text.preprocessor import Preprocessor
+from kmatch.text.token_store import TokenStore
+
+Targets = Callable[[Pairs], tuple[np.ndarray, np.ndarray]]
+"""Gives each row's class index, -1 for none, and its sample weight."""
+
+_VECTOR = tf.TensorSpec([None], tf.int64)
+
+
+class Feeder:
+    """Turns strings into a model's input: one batch of features for each order of the texts.
+
+    Args:
+        preprocessor: The encoder's.
+        symmetric: Whether the model also reads each pair swapped.
+        batch_tokens: The cap on a batch's tokens.
+        rounded: Whether to pad to few distinct widths, as XLA needs.
+    """
+
+    def __init__(
+        self, preprocessor: Preprocessor, symmetric: bool, batch_tokens: int, rounded: bool
+    ) -> None:
+        self.preprocessor = preprocessor
+        self.symmetric = symmetric
+        self.batch_tokens = batch_tokens // (2 if symmetric else 1)
+        self.rounded = rounded
+        self.tokenize = tf.function(
+            preprocessor.tokenize, [tf.TensorSpec([None], tf.string)], autograph=False
+        )
+        self._from_flat = tf.function(self._assemble_flat, [_VECTOR] * 4, autograph=False)
+
+    @functools.cached_property
+    def spec(self) -> dict[str, Any]:
+        """The model's input as `TensorSpec`s that fit every batch."""
+        outputs = self._from_flat.get_concrete_function().structured_outputs
+        return tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), outputs)
+
+    def assemble(self, tokens1: tf.RaggedTensor, tokens2: tf.RaggedTensor) -> dict[str, Any]:
+        """The model's input for tokenised pairs."""
+        inputs = {"given": self.preprocessor.assemble(tokens1, tokens2, self.rounded)}
+        if self.symmetric:
+            inputs["swapped"] = self.preprocessor.assemble(tokens2, tokens1, self.rounded)
+        return inputs
+
+    def from_strings(self, texts1: Any, texts2: Any) -> dict[str, Any]:
+        """The model's input for one batch of strings."""
+        sides = (tf.convert_to_tensor(texts, tf.string) for texts in (texts1, texts2))
+        return self.assemble(*map(self.preprocessor.tokenize, sides))
+
+    def dataset(self, batches: Callable[[], Iterable[tuple[np.ndarray, ...]]]) -> tf.data.Dataset:
+        """`(input, labels, sample weights)` for each batch from `Feed`."""
+        targets = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.float32)
+        dataset = tf.data.Dataset.from_generator(
+            tf.autograph.experimental.do_not_convert(batches),
+            output_signature=(*[_VECTOR] * 4, *targets),
+        )
+        assemble = tf.autograph.experimental.do_not_convert(
+            lambda *batch: (self._from_flat(*batch[:4]), *batch[4:])
+        )
+        return dataset.map(assemble).prefetch(2)
+
+    def _assemble_flat(self, *arrays: tf.Tensor) -> dict[str, Any]:
+        return self.assemble(
+            tf.RaggedTensor.from_row_splits(*arrays[:2], validate=False),
+            tf.RaggedTensor.from_row_splits(*arrays[2:], validate=False),
+        )
+
+
+class Feed:
+    """Some pairs, tokenised once and batched by length.
+
+    Args:
+        feeder: The model's.
+        pairs: Matches-only pairs get their negatives here, afresh for each epoch.
+        batch_size: The most rows in a batch.
+        targets: Labels and weights. Without it, every row is unlabelled.
+        seed: Decides the negatives and the order.
+    """
+
+    def __init__(
+        self,
+        feeder: Feeder,
+        pairs: Pairs,
+        batch_size: int,
+        targets: Targets | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.feeder, self.pairs, self.batch_size = feeder, pairs, batch_size
+        self.targets, self.seed = targets, seed
+        self.store = TokenStore(pairs, feeder.tokenize)
+        self._widths = np.clip(self.store.lengths, 1, feeder.preprocessor.max_length)
+        if feeder.rounded:
+            self._widths = 2 ** np.ceil(np.log2(np.maximum(self._widths, 16))).astype(np.int64)
+        self._rows = self._resolve(0)
+
+    def __len__(self) -> int:
+        """The rows in one pass, negatives included."""
+        return len(self._rows[0])
+
+    def truncated(self) -> np.ndarray:
+        """Whether each row passes the length limit."""
+        return self.feeder.preprocessor.is_cut(*(self.store.lengths[n] for n in self._rows[:2]))
+
+    def unknown_rate(self) -> float:
+        """The share of the distinct texts' tokens that the vocabulary lacks."""
+        unknown = self.feeder.preprocessor.tokenizer.is_unknown(tf.constant(self.store.keys))
+        return float(np.sum(unknown) / max(len(self.store.keys), 1))
+
+    @functools.cached_property
+    def sorted_batches(self) -> list[np.ndarray]:
+        """The rows of each batch of `by_length`."""
+        return self._plan(self._rows, None)
+
+    @functools.cached_property
+    def by_length(self) -> tf.data.Dataset:
+        """One pass, shortest rows first."""
+        rows, batches, gather = self._rows, self.sorted_batches, self.store.gather
+        dataset = self.feeder.dataset(lambda: (_take(gather, rows, batch) for batch in batches))
+        return dataset.apply(tf.data.experimental.assert_cardinality(len(batches)))
+
+    def steps_per_pass(self, shuffle: bool = True) -> int:
+        """How many training batches make one pass. It is the same for every pass."""
+        return len(self._training_plan(self._rows, 0, shuffle))
+
+    def endless(
+        self,
+        first_step: Callable[[], int],
+        shuffle: bool = True,
+        shard: slice = slice(None),
+        shards: int = 1,
+    ) -> tf.data.Dataset:
+        """Training batches, pass after pass. Each depends on the seed and its step alone.
+
+        Args:
+            first_step: Asked where to begin once reading starts.
+            shuffle: Whether to shuffle and sort by length, or keep the rows' order.
+            shard: Which of each batch's `shards` parts to yield, one after another.
+            shards: How many parts to cut each batch into.
+        """
+        steps = self.steps_per_pass(shuffle)
+
+        def batches() -> Iterator[tuple[np.ndarray, ...]]:
+            first_epoch, skip = divmod(first_step(), steps)
+            for epoch in itertools.count(first_epoch):
+                rows = self._resolve(epoch) if self.pairs.negatives else self._rows
+                totals = self._widths[rows[0]] + self._widths[rows[1]]
+                plan = with_count(self._training_plan(rows, epoch, shuffle), steps, totals)
+                for batch in plan[skip:]:
+                    for part in np.array_split(batch, shards)[shard]:
+                        yield _take(self.store.gather, rows, part)
+                skip = 0
+
+        return self.feeder.dataset(batches)
+
+    def _resolve(self, epoch: int) -> tuple[np.ndarray, ...]:
+        """Each row's two text numbers, label and weight."""
+        if self.targets is None:
+            pairs, targets = self.pairs, (np.full(len(self.pairs), -1), np.zeros(len(self.pairs)))
+        else:
+            pairs = self.pairs.for_epoch(epoch, self.seed)
+            targets = self.targets(pairs)
+        return self.store.find(pairs.texts1), self.store.find(pairs.texts2), *targets
+
+    def _training_plan(
+        self, rows: tuple[np.ndarray, ...], epoch: int, shuffle: bool
+    ) -> list[np.ndarray]:
+        if shuffle:
+            return self._plan(rows, np.random.default_rng([self.seed, epoch]))
+        widths1, widths2 = self._widths[rows[0]], self._widths[rows[1]]
+        order = np.arange(len(widths1))
+        return cut(order, widths1, widths2, self.batch_size, self.feeder.batch_tokens)
+
+    def _plan(
+        self, rows: tuple[np.ndarray, ...], random: np.random.Generator | None
+    ) -> list[np.ndarray]:
+        widths1, widths2 = self._widths[rows[0]], self._widths[rows[1]]
+        return plan_batches(widths1, widths2, self.batch_size, self.feeder.batch_tokens, random)
+
+
+def _take(
+    gather: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    rows: tuple[np.ndarray, ...],
+    batch: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    numbers1, numbers2, labels, weights = (column[batch] for column in rows)
+    return *gather(numbers1), *gather(numbers2), labels, weights

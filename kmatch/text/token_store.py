@@ -1,0 +1,33 @@
+"""Tokenises each distinct text once."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from kmatch.data import Pairs
+from kmatch.text.vocabulary import in_chunks
+
+
+class TokenStore:
+    """The tokens of every text of some pairs, in one flat array."""
+
+    def __init__(self, pairs: Pairs, tokenize: Callable[[tf.Tensor], tf.RaggedTensor]) -> None:
+        texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
+        self._numbers = {text: number for number, text in enumerate(texts)}
+        chunks = [tokenize(chunk) for chunk in in_chunks(texts)]
+        empty = [np.zeros(0, np.int64)]
+        self.keys = np.concatenate(empty + [chunk.values.numpy() for chunk in chunks])
+        self.lengths = np.concatenate(empty + [np.diff(chunk.row_splits) for chunk in chunks])
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    def find(self, texts: Sequence[str]) -> np.ndarray:
+        """Each text's number in the store."""
+        return np.fromiter(map(self._numbers.__getitem__, texts), np.int64, len(texts))
+
+    def gather(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and row splits of a ragged tensor of these texts."""
+        lengths = self.lengths[numbers]
+        splits = np.concatenate([[0], np.cumsum(lengths)])
+        places = np.arange(splits[-1]) + np.repeat(self._starts[numbers] - splits[:-1], lengths)
+        return self.keys[places], splits

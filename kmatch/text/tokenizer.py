@@ -1,0 +1,46 @@
+"""What every tokenizer offers."""
+
+from typing import Any, Self
+
+import tensorflow as tf
+
+
+class Tokenizer:
+    """Turns strings into tokens with TensorFlow ops, so that an export can do the same.
+
+    A token is an int64 key, and two tokens are the same word exactly when their keys are equal.
+
+    Attributes:
+        size: One more than the largest id.
+        tables: The lookup tables and other resources that an export has to keep.
+    """
+
+    size: int
+    tables: tuple[Any, ...] = ()
+
+    def split(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """`[batch]` strings to `[batch, (length)]` token strings."""
+        raise NotImplementedError
+
+    def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """`[batch]` strings to `[batch, (length)]` keys, one for each string of `split`."""
+        raise NotImplementedError
+
+    def ids(self, keys: tf.Tensor) -> tf.Tensor:
+        """Each key's int32 row in a table of vectors."""
+        return tf.cast(keys, tf.int32)
+
+    def stems(self, keys: tf.Tensor) -> tf.Tensor:
+        """Keys that are equal for forms of one word."""
+        return keys
+
+    def is_unknown(self, keys: tf.Tensor) -> tf.Tensor:
+        """Whether each key is outside the vocabulary."""
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config)
