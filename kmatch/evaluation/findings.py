@@ -16,8 +16,8 @@ METRIC_NAMES = {
 OUTCOME_NAMES = {"better": "better", "worse": "worse", "unclear": "not clearly different"}
 _BASELINE_NAMES = {
     "tfidf": "TF-IDF",
-    "text1_only": "text1 only",
-    "text2_only": "text2 only",
+    "text1_only": "text1-only",
+    "text2_only": "text2-only",
     "majority": "majority",
 }
 _FEW_ROWS = 200
@@ -105,7 +105,7 @@ def split_cautions(entry: Mapping[str, Any]) -> list[str]:
     """What a reader should know before trusting one split's figures."""
     found = []
     if entry["rows"] < _FEW_ROWS:
-        found.append(f"With {counted(entry['rows'], 'row')} the intervals are wide. Add more.")
+        found.append(f"With only {counted(entry['rows'], 'row')}, the intervals are wide.")
     called = map(sum, zip(*entry["confusion"], strict=True))
     classes = zip(entry["per_class"].items(), called, strict=True)
     if never := [f'"{name}"' for (name, of), times in classes if of["rows"] and not times]:
@@ -139,11 +139,14 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
             "There is no test split. Dev data also chose the checkpoint and the threshold, "
             "so its figures lean high."
         )
+    leaks = []
     for between, shared in report["leakage"].items():
-        nouns = {"pairs": "pair", "swapped_pairs": "swapped pair", "groups": "group"}
-        if leaks := [counted(shared[key], noun) for key, noun in nouns.items() if shared[key]]:
+        counts = {"pair": shared["pairs"] + shared["swapped_pairs"], "group": shared["groups"]}
+        if both := [counted(count, noun) for noun, count in counts.items() if count]:
             earlier, later = between.split("_")
-            found.append(f"Leakage: {later} shares {_listed(leaks)} with {earlier}.")
+            leaks.append(f"{later} shares {_listed(both)} with {earlier}")
+    if leaks:
+        found.append(f"Leakage: {'; '.join(leaks)}.")
     figures = {key: baseline[split] for key, baseline in report["baselines"].items()}
     chance = figures["majority"][metric]
     for side in "text1", "text2":

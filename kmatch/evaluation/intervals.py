@@ -8,6 +8,7 @@ from scipy import sparse
 from kmatch.evaluation.metrics import Outcomes, macro_f1
 
 _Z_SQUARED = 1.96**2
+_FEW_TEXTS = 30
 _DRAWS = 20_000_000
 _DRAWS_AT_ONCE = 1_000_000
 
@@ -23,13 +24,17 @@ class Bootstrap:
         self._samples: dict[str, np.ndarray] = {}
         self._units: dict[str, int] = {}
 
-        classes, units = len(outcomes.labels), int(outcomes.groups.max()) + 1
+        self.unit, owners = outcomes.grouped_by, outcomes.groups
+        # A handful of text1 values are the task's fixed categories, not a sample of questions.
+        if not outcomes.grouped or (self.unit == "text1" and owners.max() < _FEW_TEXTS):
+            self.unit, owners = "row", np.arange(len(owners))
+        classes, units = len(outcomes.labels), int(owners.max()) + 1
         truth, predicted = outcomes.truth, outcomes.predicted
         tallies = sparse.csr_array(
             (
                 np.concatenate([truth == predicted, np.ones(2 * len(truth))]),
                 (
-                    np.tile(outcomes.groups, 3),
+                    np.tile(owners, 3),
                     np.concatenate([truth, truth + classes, predicted + 2 * classes]),
                 ),
             ),

@@ -155,7 +155,7 @@ def _evaluate(
     entry = {
         **sample.figures,
         "intervals": sample.intervals(),
-        "resampled_by": outcomes.grouped_by if outcomes.grouped else "row",
+        "resampled_by": sample.unit,
         "cut_rows": truncated.sum(),
         "cut_rate": truncated.mean(),
         "unknown_rate": scored.unknown_rate,
@@ -183,9 +183,10 @@ def _reliability(outcomes: Outcomes) -> dict[str, Any]:
 def _worst_errors(pairs: Pairs, outcomes: Outcomes, truncated: np.ndarray) -> list[dict[str, Any]]:
     wrong = np.flatnonzero(outcomes.truth != outcomes.predicted)
     likelihoods = outcomes.probabilities[wrong, outcomes.truth[wrong]]
+    source = pairs.source or ""  # Reports get passed around, so they name the file, not its folder.
     return [
         {
-            "where": pairs.where(outcomes.rows[i]),
+            "where": pairs.where(outcomes.rows[i]).replace(source, Path(source).name, 1),
             "text1": _excerpt(pairs.texts1[outcomes.rows[i]]),
             "text2": _excerpt(pairs.texts2[outcomes.rows[i]]),
             "label": outcomes.labels[outcomes.truth[i]],

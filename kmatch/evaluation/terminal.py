@@ -1,5 +1,6 @@
 """Reports and explanations as text on standard output."""
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -76,7 +77,7 @@ def print_explanation(explanation: "Explanation") -> None:
             style = (
                 "" if abs(strength) < 0.15 else colour + " bold underline" * (abs(strength) > 0.5)
             )
-            line.append(printable(span.text), style)
+            line.append(_shown(span.text), style)
         console.print(line, soft_wrap=True)
     if strongest := explanation.strongest(_TOP_WORDS):
         table = _table("left out", "from", "effect", "")
@@ -86,7 +87,7 @@ def print_explanation(explanation: "Explanation") -> None:
         console.print("", table)
         _say(console, f'Effect: how far the log-odds of "{explanation.label}" fall without it.')
     if links := explanation.links():
-        joined = ", ".join(f"{first} → {second} {weight:.0%}" for first, second, weight in links)
+        joined = ", ".join(f"{first} -> {second} {weight:.0%}" for first, second, weight in links)
         _say(console, f"Strongest alignments: {joined}")
     for note in explanation.notes:
         _say(console, note, "yellow")
@@ -118,9 +119,15 @@ def _table(first: str, *others: str) -> Table:
     return table
 
 
+def _shown(text: str) -> str:
+    """The text with whatever the terminal would obey, or could not encode, spelled out."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
 def _cell(text: str) -> Text:
-    return Text(printable(text if len(text) <= 48 else f"{text[:47]}…"))
+    return Text(_shown(text if len(text) <= 48 else f"{text[:45]}..."))
 
 
 def _say(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(printable(text), style), soft_wrap=True)
+    console.print(Text(_shown(text), style), soft_wrap=True)
