@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 MATCH, NO_MATCH = "1", "0"
 
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
-_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d+)?(?:[eE][-+]?\d\d)?")
+_MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "nan", "null", "<na>", "\\n"})
+_SPREADSHEET_ERROR = re.compile(r"#(?:n/a|name\?|(?:div/0|value|ref|num|null)!)")
 _JOINERS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
 # fmt: off
 _POSITIVE = frozenset({
@@ -30,8 +31,9 @@ _NEGATIONS = ("not_", "non_", "no_", "not", "non", "un", "in", "dis")
 def label_key(name: str) -> str:
     """What all spellings of a label share: `Yes` and `yes`, `1` and `1.0`, `no-go` and `no go`."""
     name = unicodedata.normalize("NFKC", name).strip().casefold()
-    if number := _WHOLE_NUMBER.fullmatch(name):
-        return number[1]
+    # Plain digits stay as they are: the codes 01 and 1 may differ.
+    if is_number(name) and not name.isdigit() and (value := _value(name)).is_integer():
+        return str(int(value))
     return _JOINERS.sub("_", name)
 
 
@@ -41,13 +43,23 @@ def spellings(names: Iterable[str | None]) -> dict[str, str]:
     chosen: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name != name.lower(), name)):
         key = label_key(name)
-        chosen.setdefault(key, key if _WHOLE_NUMBER.fullmatch(key) else name.strip())
-    return {name: chosen[label_key(name)] for name in counts}
+        chosen.setdefault(key, key if is_number(key) else name.strip())
+    named = {name: chosen[label_key(name)] for name in counts}
+    # Where a file has no one habit, its classes should not look as if they had several.
+    if any(name != name.lower() and final.islower() for name, final in named.items()):
+        return {name: final.lower() for name, final in named.items()}
+    return named
 
 
 def is_number(name: str) -> bool:
     """Whether a cell is a plain number, with a decimal point or comma."""
     return _NUMBER.fullmatch(name) is not None
+
+
+def is_missing(name: str) -> bool:
+    """Whether a label's cell says that there is none."""
+    name = name.casefold()
+    return name in _MISSING or _SPREADSHEET_ERROR.fullmatch(name) is not None
 
 
 def is_known_label(name: str) -> bool:
@@ -62,7 +74,7 @@ def ordered(names: Iterable[str]) -> tuple[str, ...]:
         sorted(
             names,
             key=lambda name: (
-                float(name.replace(",", ".")) if is_number(name) else float("inf"),
+                _value(name) if is_number(name) else float("inf"),
                 name.casefold(),
             ),
         )
@@ -85,6 +97,10 @@ def guess_positive_label(labels: Sequence[str]) -> str | None:
         if first != second:
             return labels[0] if first else labels[1]
     return None
+
+
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
 
 
 def _negates(key: str, others: Iterable[str]) -> bool:

@@ -12,7 +12,7 @@ from kmatch import console
 from kmatch.data import named
 from kmatch.data.labels import MATCH, NO_MATCH, guess_positive_label, is_number
 from kmatch.data.pairs import Pairs, Splits, check_negatives
-from kmatch.data.reading import read
+from kmatch.data.reading import read, read_unquoted
 from kmatch.data.splitting import split_rows
 from kmatch.errors import InputError
 
@@ -127,7 +127,7 @@ def _named_set(name: str, given: dict[str, Pairs]) -> Found:
     def fetch(split: str) -> Pairs | None:
         folder = os.environ.get("KMATCH_DATA")
         if folder and (path := Path(folder, name, f"{split}.tsv.gz").expanduser()).is_file():
-            return read(path)
+            return read_unquoted(path)
         return named.fetch(name, split)
 
     if name not in _WITHOUT_PUBLIC_TEST:

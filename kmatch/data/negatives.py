@@ -1,5 +1,6 @@
 """Draws the wrong answers that a set of matches lacks."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,10 +24,7 @@ def text_ids(*columns: Sequence[str]) -> list[np.ndarray]:
     """Numbers the texts of all columns together. Letter case and spacing make no difference."""
     # Hashes stand in for the texts, which would otherwise be held twice.
     hashes = np.concatenate(
-        [
-            np.fromiter((hash(" ".join(text.casefold().split())) for text in column), np.int64)
-            for column in columns
-        ]
+        [np.fromiter((hash(_plain(text)) for text in column), np.int64) for column in columns]
     )
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     # A text's number is where it first occurs, since `hash` differs between processes.
@@ -98,6 +96,10 @@ class NegativeSampler:
                 best.indices
             ]
         return nearest
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _largest(matrix: "csr_matrix", count: int) -> "csr_matrix":

@@ -124,7 +124,7 @@ class Pairs:
         number = row + 1 if self.lines is None else self.lines[row]
         if self.source is None:
             return f"row {number}"
-        return f"{self.source}, {'row' if self.lines is None else 'line'} {number}"
+        return f"{self.source}, {place_name(self.source)} {number}"
 
     def label_ids(self, names: Sequence[str]) -> np.ndarray:
         """Each label's place in `names`, however it is spelled; -1 for a row with no label."""
@@ -202,6 +202,12 @@ class Splits:
     test: Pairs | None
     labels: tuple[str, ...]
     name: str
+
+
+def place_name(source: str | None) -> str:
+    """What a file's positions are called: formats that have no line to a record have rows."""
+    name = (source or "").lower().removesuffix(".gz")
+    return "row" if not name or name.endswith((".xlsx", ".xlsm", ".parquet", ".json")) else "line"
 
 
 def check_negatives(negatives: str) -> None:

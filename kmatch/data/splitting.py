@@ -74,7 +74,8 @@ def _units(pairs: Pairs) -> np.ndarray:
     for name, key in stricter:
         units = _components([*always, key])
         sizes = np.bincount(units)
-        if np.array_equal(units, loosest) or (len(sizes) >= 6 and sizes.max() <= len(pairs) / 2):
+        small = sizes[sizes <= max(10, len(pairs) / 10)]
+        if np.array_equal(units, loosest) or (len(small) > 2 and small.sum() >= len(pairs) / 3):
             return units
         console.note(f"So many rows share a {name} that the same {name} may be in several splits.")
     return loosest

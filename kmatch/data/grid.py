@@ -1,0 +1,45 @@
+"""What every file format is read into: numbered rows of text cells."""
+
+import dataclasses
+import datetime
+import json
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+# A row's line, and its cells or the reason why it has none.
+Row = tuple[int, list[str] | str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Grid:
+    """Rows as a file holds them, before any header has been looked for.
+
+    Attributes:
+        format: The format's name, for people.
+        rows: Starts a new pass over the rows.
+        names: The columns' names, if the format keeps them apart from the rows.
+        details: How the file was read, such as its separator or sheet.
+    """
+
+    format: str
+    rows: Callable[[], Iterator[Row]]
+    names: list[str] | None = None
+    details: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as a person would write it. A missing one is empty."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from kmatch import InputError
+from kmatch.data import Pairs, load
+
+
+def distinct(labels, **options):
+    rows = range(len(labels))
+    return Pairs([f"a{row}" for row in rows], [f"b{row}" for row in rows], labels, **options)
+
+
+def parts(splits):
+    return [part for part in (splits.train, splits.dev, splits.test) if part is not None]
+
+
+def assert_disjoint(sets):
+    assert sum(map(len, sets)) == len(set().union(*sets))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_pair_swapped_pair_or_group_is_on_two_sides_and_no_row_is_lost(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(8, 150)
+    rows = rng.integers(60, size=(size, 2))
+    rows = np.concatenate([rows, rows[:3], rows[3:6, ::-1]]).astype(str)
+    groups = rng.integers(size, size=len(rows)) if seed % 2 else None
+    labels = np.arange(len(rows)) % (2 + seed % 3)
+    found = parts(load(Pairs(rows[:, 0], rows[:, 1], labels, groups), seed=seed))
+    assert all(found)
+    assert sorted(np.concatenate([part.lines for part in found])) == [*range(1, len(rows) + 1)]
+    assert_disjoint([set(map(frozenset, zip(p.texts1, p.texts2, strict=True))) for p in found])
+    assert_disjoint([set(part.groups or ()) for part in found])
+
+
+def test_each_class_is_shared_out_80_10_10():
+    splits = load(distinct(["rare"] * 30 + ["common"] * 970))
+    assert splits.train.label_counts() == {"common": 776, "rare": 24}
+    assert splits.dev.label_counts() == splits.test.label_counts() == {"common": 97, "rare": 3}
+
+
+def test_the_seed_decides_the_split():
+    pairs = distinct([0, 1] * 50)
+    assert load(pairs, seed=1) == load(pairs, seed=1) != load(pairs, seed=2)
+
+
+def test_a_repeated_query_stays_on_one_side():
+    pairs = Pairs([f"q{row // 4}" for row in range(80)], map(str, range(80)), [1, 0, 0, 0] * 20)
+    found = parts(load(pairs))
+    assert [len(part) for part in found] == [64, 8, 8]
+    assert_disjoint([set(part.texts1) for part in found])
+
+
+@pytest.mark.parametrize("size", [4, 5, 6, 9, 10, 11, 20, 200])
+def test_matches_share_no_text_and_held_out_negatives_are_fixed(size):
+    # Each pair's text2 is also the text1 of another.
+    texts1 = [f"{side}{row}" for row in range(size) for side in "ab"]
+    texts2 = [f"{side}{row}" for row in range(size) for side in "bc"]
+    train, *held_out = parts(load(Pairs(texts1, texts2), negatives="hard"))
+    assert train.negatives == "hard"
+    assert len(train.for_epoch(0, 0)) == 2 * len(train)
+    for part in held_out:
+        assert (part.negatives, part.labels) == (None, ("1", "0") * (len(part) // 2))
+    assert_disjoint([{*part.texts1, *part.texts2} for part in [train, *held_out]])
+
+
+def test_matches_with_a_few_stock_answers_are_split_by_question_and_say_so(capsys):
+    splits = load(Pairs([f"q{row}" for row in range(90)], ["x", "y", "z"] * 30))
+    assert [len(part) for part in parts(splits)] == [72, 18, 18]
+    assert "the same text may be in several splits" in capsys.readouterr().err
+
+
+def test_too_few_rows_are_refused_with_the_number_needed():
+    with pytest.raises(InputError, match=r"at least 3 rows .* it has 2"):
+        load(Pairs(["a", "b"], ["c", "d"]))
+    with pytest.raises(InputError, match=r"at least 2 rows .* it has 1"):
+        load(distinct([0, 1, 0], groups=[7, 7, 7]))
