@@ -137,7 +137,7 @@ def _label(table: Table, keys: list[str], rest: list[int]) -> int | None:
     few = [
         place
         for place, names in classes.items()
-        if 1 < len(names) <= min(_MOST_GUESSED_CLASSES, max(rows * 0.75, 2))
+        if 1 < len(names) <= min(_MOST_GUESSED_CLASSES, rows * 0.75)
     ]
     familiar = [place for place, names in classes.items() if names]
     familiar = [place for place in familiar if all(map(is_known_label, classes[place]))]

@@ -98,7 +98,7 @@ def _records(lines: Lines, separator: str, quoted: bool, width: int) -> Iterator
             found = cell.findall(separator + taken[0].rstrip("\n"))
             cells = [inside.replace('""', '"') or outside for inside, outside in found]
             if sum(map(len, taken)) >= MAX_CELL:
-                yield number, f"a quoted cell {TOO_LONG}"
+                yield number, f"a quote is not closed, or its cell {TOO_LONG}"
                 continue
             if len(cells) != width and any(outside.lstrip()[:1] == '"' for _, outside in found):
                 yield number, 'a quote (") is not closed, or one inside a cell is not doubled'

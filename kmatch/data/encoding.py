@@ -10,18 +10,23 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
-# What spreadsheets save in, besides Windows-1252.
-# Leaving out the rare ones stops the detector from picking them.
-_LEGACY = (
-    "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp932 cp949 cp950 gb18030 "
-    "euc_jp koi8_r iso8859_2 mac_roman cp850"
-)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-# What other encodings look like when taken for Windows-1252.
-_NOT_WESTERN = re.compile(
-    r"[^\x00-\x7f\s«»“”„‘’…–—]{4}|[a-z][À-ÖØ-ÞŠŒŽŸ]|[^\W\d][ƒ†‡ˆ‰˜‚„¡-¬¯-±³¶¸¹¼-¿×÷][^\W\d]|\ufffd"
-)
-_ENOUGH_TO_TELL_LANGUAGES = 200
+# charset-normalizer tells scripts apart well, but not the Latin encodings: it takes French for
+# Baltic. Those are told apart by whether their letters all belong to one language.
+_OTHER_SCRIPTS = "cp1251 cp1253 cp1255 cp1256 cp874 cp932 cp949 cp950 gb18030 euc_jp koi8_r"
+_WESTERN = "äöüßé àâçéèêëîïôùûüœ áéíóúñü¿¡ àáâãçéêíóôõú àèéìòù åäöæøé áðéíóúýþæö"
+_CENTRAL = "ąćęłńóśźż áčďéěíňóřšťúůýž áäčďéíĺľňóôŕšťúýž áéíóöőúüű ăâîşţ čćđšž"
+_ALPHABETS = {
+    "cp1252": _WESTERN,
+    "cp1250": _CENTRAL,
+    "cp1254": "çğıİöşüâî",
+    "cp1257": "ąčęėįšųūž āčēģīķļņšūž äõöüšž",
+    "iso8859_2": _CENTRAL,
+    "mac_roman": _WESTERN,
+    "cp850": _WESTERN,
+}
+_NOT_LETTERS = re.compile("[\x00-\x7f\xa0«»“”„‘’…–—•€£°§©®™´·ºª]+")
+_RUN = re.compile(rb"[\x80-\xff]{4,}")
 
 
 def marked_encoding(head: bytes) -> str | None:
@@ -45,30 +50,32 @@ def is_binary(head: bytes) -> bool:
 
 def guess_encoding(sample: bytes) -> str | None:
     """The likeliest encoding of lines that are not all UTF-8; None if they are damaged UTF-8."""
+    as_utf8 = sample.decode("utf-8", "replace")
+    if _count_non_ascii(as_utf8) >= 2 * as_utf8.count("\ufffd"):
+        return None
+    in_runs = sum(map(len, _RUN.findall(sample)))
+    if in_runs < _count_non_ascii(sample.decode("latin-1")) / 4:
+        for encoding, alphabets in _ALPHABETS.items():
+            if _fits(sample, encoding, alphabets.split(), 0.97):
+                return encoding
+        if _fits(sample, "cp1252", [_WESTERN], 0.7):
+            return "cp1252"
+
     from charset_normalizer import from_bytes
 
-    as_utf8 = sample.decode("utf-8", "replace")
-    broken = as_utf8.count("\ufffd")
-    if _count_non_ascii(as_utf8) - broken >= broken:
-        return None
-    western = sample.decode("cp1252", "replace")
-    accents = _count_non_ascii(western)
-    plausible = "\ufffd" not in western and len(_NOT_WESTERN.findall(western)) <= accents / 50
-    # With only a few accents to go on, the detector picks among the Latin encodings at random.
-    if plausible and accents < _ENOUGH_TO_TELL_LANGUAGES:
-        return "cp1252"
-    candidates = ["cp1252"] * plausible + _LEGACY.split()
-    matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False)
-    if (best := matches.best()) is None:
-        return None if "\ufffd" in western else "cp1252"
-    # Among equally likely encodings, the commonest wins.
-    close = [
-        match
-        for match in matches
-        if match.chaos <= best.chaos + 0.01 and match.coherence >= best.coherence - 0.02
-    ]
-    names = {name for match in close for name in match.could_be_from_charset}
-    return next((name for name in candidates if name in names), best.encoding)
+    best = from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split()).best()
+    return best.encoding if best else "cp1252"
+
+
+def _fits(sample: bytes, encoding: str, alphabets: list[str], share: float) -> bool:
+    letters = _NOT_LETTERS.sub("", sample.decode(encoding, "replace"))
+    # A handful of letters fits some alphabet by chance.
+    if encoding != "cp1252" and len(letters) < 6:
+        return False
+    return any(
+        sum(map(letters.count, {*alphabet, *alphabet.upper()})) >= share * len(letters)
+        for alphabet in alphabets
+    )
 
 
 def _count_non_ascii(text: str) -> int:

@@ -61,7 +61,7 @@ def _cells(record: Any, keys: dict[str, Any]) -> list[str] | str:
         return str(record)
     if not isinstance(record, dict if keys else list):
         return 'is not a record such as {"text1": ..., "text2": ...}'
-    cells = list(map(cell_text, map(record.get, keys) if keys else record))
+    cells = list(map(cell_text, map(record.get, keys) if isinstance(record, dict) else record))
     if not (text := "".join(cells)).isascii() and _SURROGATE.search(text):
         return "holds half of a character (a lone \\ud800 to \\udfff)"
     return cells

@@ -77,7 +77,7 @@ def read_with_details(
     no_label = " With no label column, every row is taken for a match." if pairs.negatives else ""
     unused = ", ".join(name[:40] for name in reading.unused_columns[:20])
     console.note(
-        f"{table.name}: {len(pairs):,} pairs, {_summary(reading)}"
+        f"{table.name}: {len(pairs):,} pair{'s' * (len(pairs) > 1)}, {_summary(reading)}"
         f"{f' Not used: {unused}.' if unused else ''}{no_label}"
     )
     _note_left_out(table)

@@ -20,6 +20,7 @@ from kmatch.errors import InputError
 
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 500, 2_000_000
 _MOST_TITLE_ROWS = 30
+_MOST_COLUMNS = 16_384
 _UNIT = re.compile(r"\(.{1,20}\)|\[.{1,20}\]|[-–—:]+")
 
 
@@ -93,10 +94,12 @@ class Table:
             self.leave_out(line, "title or note")
         width, header = len(self.names), self._header
         for line, cells in self.grid.rows():
+            if line <= self._last_preamble_line:
+                if isinstance(cells, str):
+                    self.leave_out(line, "title or note")
+                continue
             if isinstance(cells, str):
                 yield line, cells
-                continue
-            if line <= self._last_preamble_line:
                 continue
             joined = "".join(cells)
             if len(joined) > MAX_CELL:
@@ -111,7 +114,7 @@ class Table:
                 len(cells) < needed or "".join(cells[width:]).strip()
             ):
                 hint = " (is a separator inside a text not quoted?)" if len(cells) > width else ""
-                yield line, f"has {len(cells)} cells where the table has {width}{hint}"
+                yield line, f"the table has {width} columns but this row has {len(cells)}{hint}"
             else:
                 yield line, (cells + [""] * width)[:width]
 
@@ -121,6 +124,10 @@ class Table:
         for line, cells in self.grid.rows():
             if isinstance(cells, str):
                 problem = problem or f"{self.where(line)}: {cells}."
+            elif len(cells) > _MOST_COLUMNS:
+                raise InputError(
+                    f"{self.where(line)}: has {len(cells):,} cells: not a row of pairs."
+                )
             elif any(row := _stripped(cells)):
                 numbers.append(line)
                 rows.append(row)
@@ -182,7 +189,10 @@ def _find_start(rows: list[list[str]], wanted: Sequence[str]) -> tuple[int, bool
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row of unfamiliar names differs in kind from the rows below it."""
     cells = [cell for cell in row if cell]
-    if any(is_number(cell) or len(cell) > 60 or cell[-1] in ".!。" for cell in cells):
+    if any(
+        is_number(cell) or len(cell) > 60 or cell.count(" ") > 4 or cell[-1] in ".!。"
+        for cell in cells
+    ):
         return False
     columns = itertools.zip_longest(*below, fillvalue="")
     shorter = []

@@ -115,6 +115,8 @@ def test_excel_and_parquet_give_the_same_pairs(file, pack):
         ("cp1252", "Où est la gare, s’il vous plaît ?", "¿Dónde está la estación? 5 €"),
         ("cp1251", "Как изменить пароль от карты", "Где можно поменять мой пароль"),
         ("cp1250", "Gdzie mogę zmienić hasło do usługi", "Proszę zamknąć mój rachunek, dziękuję"),
+        ("cp1254", "Şifremi nasıl değiştirebilirim", "Kartım çalındı"),
+        ("mac_roman", "J'ai déjà payé très cher", "Où est la gare"),
         ("cp932", "パスワードを変更する方法を教えてください", "今日は天気がいいですね"),
         ("gb18030", "我怎么才能修改我的密码", "今天的天气很好，我们去公园"),
         ("cp949", "비밀번호를 어떻게 변경할 수 있나요", "오늘은 날씨가 정말 좋습니다"),
@@ -224,8 +226,8 @@ def test_unspaced_scripts_and_groups_are_read(inputs):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("one, two,three,1", "has 4 cells where the table has 3"),
-        ("one,two", "has 2 cells"),
+        ("one, two,three,1", "the table has 3 columns but this row has 4"),
+        ("one,two", "the table has 3 columns but this row has 2"),
         ('"one, two,three,1', r'a quote \("\) is not closed'),
     ],
 )
@@ -256,6 +258,7 @@ UNUSABLE = {
     "unpacks to over": lambda: gzip.compress(b"a,b,1\n" * 1_000_000) * 500,
     "line 6: holds more than": lambda: table() + "a," + "x" * 10_000_001 + ",1\n",
     "line 6: .* mixes encodings": lambda: table().replace("PIN", "PÍN").encode() + b"\xe9,b,1\n",
+    "has 20,001 cells": lambda: "a" + "," * 20_000,
     "no closing": lambda: json.dumps(RECORDS)[:-1],
     "nested too deeply": lambda: '{"a":' * 100_000,
     "needs two columns of text": lambda: "text,label\nA good film,1\nA bad film,0\n",
