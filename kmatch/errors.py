@@ -1,5 +1,8 @@
 """The errors and warnings that kmatch addresses to its users."""
 
+from collections.abc import Collection
+from typing import Any
+
 
 class KmatchError(Exception):
     """A failure that the message alone explains, so commands print it with no traceback."""
@@ -11,3 +14,17 @@ class InputError(KmatchError, ValueError):
 
 class KmatchWarning(UserWarning):
     """Something that works, but probably not as the user hopes."""
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
+    """Returns `value`, having checked that it is among `choices`."""
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def positive(name: str, value: int) -> int:
+    """Returns `value`, having checked that it is a whole number above zero."""
+    if not isinstance(value, int) or value < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return value

@@ -7,11 +7,11 @@ from typing import Any
 import keras
 from keras import ops
 
-from kmatch.errors import InputError
+from kmatch.errors import InputError, one_of, positive
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.weight_norm import WeightNormDense, gelu
 from kmatch.match import Encoding, Gaussian, Tensor
-from kmatch.part import Part, one_of, positive
+from kmatch.part import Part
 
 _FEATURES: dict[str, Callable[[Tensor, Tensor], list[Tensor]]] = {
     "simple": lambda v1, v2: [v1, v2],

@@ -18,7 +18,7 @@ from kmatch.network import Network
 from kmatch.text.feed import Feed, Targets
 
 _TRAIN_BATCH = 32
-_SCORE_BATCH = 256
+SCORE_BATCH = 256
 # Pairs tokenised and sorted at once in `predict`, which bounds its memory.
 _PREDICT_CHUNK = 100_000
 
@@ -101,7 +101,7 @@ class Matcher(Network):
             )
         if validation_data is not None:
             x, y, sample_weight = inputs.unpack(validation_data)
-            size = validation_batch_size or _SCORE_BATCH
+            size = validation_batch_size or SCORE_BATCH
             held_out = self._prepare(x, y, inputs.targets(self.labels, sample_weight), size)
             validation_data = held_out.by_length if isinstance(held_out, Feed) else held_out
         return super().fit(
@@ -134,7 +134,7 @@ class Matcher(Network):
             with self.distribute_strategy.scope():
                 self.compile()
         targets = inputs.targets(self.labels, sample_weight)
-        batches = self._prepare(x, y, targets, batch_size or _SCORE_BATCH)
+        batches = self._prepare(x, y, targets, batch_size or SCORE_BATCH)
         batches = batches.by_length if isinstance(batches, Feed) else batches
         options = {"verbose": verbose, "steps": steps, "callbacks": callbacks}
         return super().evaluate(batches, return_dict=return_dict, **options, **kwargs)
@@ -148,7 +148,7 @@ class Matcher(Network):
         callbacks: Any = None,
     ) -> np.ndarray:
         """Returns `[pairs, classes]` probabilities, in the order given."""
-        batch_size = batch_size or _SCORE_BATCH
+        batch_size = batch_size or SCORE_BATCH
         options = {"verbose": verbose, "callbacks": callbacks}
         if isinstance(x, tf.data.Dataset):
             batches = self._prepare(x, None, None, batch_size)
@@ -159,7 +159,7 @@ class Matcher(Network):
         for start in range(0, rows, _PREDICT_CHUNK):
             chunk = pairs.take(slice(start, min(start + _PREDICT_CHUNK, rows)))
             feed = Feed(self.feeder, chunk, batch_size)
-            logits.append(self._feed_logits(feed, **options))
+            logits.append(self.feed_logits(feed, **options))
             truncated += int(feed.truncated().sum())
         self._warn_of_cuts(truncated, rows)
         return self._calibrated(np.concatenate(logits))
@@ -210,7 +210,7 @@ class Matcher(Network):
                 f"{type(self.encoder).__name__} reads both texts at once, so one text alone has no "
                 "vector. Use the SBERT encoder."
             )
-        return self.encoder.encode(texts, batch_size or _SCORE_BATCH)
+        return self.encoder.encode(texts, batch_size or SCORE_BATCH)
 
     def save(
         self, filepath: Any, overwrite: bool = True, zipped: Any = None, **kwargs: Any
@@ -251,7 +251,8 @@ class Matcher(Network):
         pairs: Pairs = inputs.as_pairs(x, y, self.labels).for_epoch(0, self.seed)
         return self.feeder.from_strings(pairs.texts1, pairs.texts2), *targets(pairs)
 
-    def _feed_logits(self, feed: Feed, verbose: int | str = 0, callbacks: Any = None) -> np.ndarray:
+    def feed_logits(self, feed: Feed, verbose: int | str = 0, callbacks: Any = None) -> np.ndarray:
+        """The logits of a feed's rows, in their order."""
         by_length = super().predict(feed.by_length, verbose=verbose, callbacks=callbacks)
         return by_length[np.argsort(np.concatenate(feed.sorted_batches))]
 

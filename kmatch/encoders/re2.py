@@ -7,12 +7,12 @@ import keras
 from keras import ops
 
 from kmatch.encoders.word_encoder import WordEncoder
+from kmatch.errors import one_of, positive
 from kmatch.head import Head
 from kmatch.layers.layouts import Packed, Padded
 from kmatch.layers.masked import masked_max
 from kmatch.layers.re2_block import RE2Block
 from kmatch.match import Batch, Encoding, Tensor
-from kmatch.part import one_of, positive
 
 if TYPE_CHECKING:
     from kmatch.text.preprocessor import Preprocessor

@@ -7,9 +7,9 @@ import keras
 from keras import ops
 
 from kmatch.encoders.encoder import Encoder
+from kmatch.errors import positive
 from kmatch.layers.word_table import WordTable
 from kmatch.match import Batch, Side, Tensor
-from kmatch.part import positive
 
 if TYPE_CHECKING:
     from kmatch.data import Pairs

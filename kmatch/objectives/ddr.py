@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from kmatch.errors import one_of
 from kmatch.match import Match, Tensor
 from kmatch.objectives.objective import Estimate, Objective
-from kmatch.part import one_of
 
 BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _CRITIC_UNITS = 128

@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from kmatch.errors import one_of
 from kmatch.match import Match, Tensor
 from kmatch.objectives.objective import Objective
-from kmatch.part import one_of
 
 _PROBE_UNITS = 64
 

@@ -57,7 +57,8 @@ class Objective(Part):
 
         Returns the rows drawn, and a float for each row: 1 if it has such another, else 0.
         """
-        allowed = ops.all([ops.not_equal(each[:, None], each[None]) for each in fingerprints], 0)
+        stacked = ops.stack(fingerprints)
+        allowed = ops.all(ops.not_equal(stacked[:, :, None], stacked[:, None]), axis=0)
         lots = keras.random.uniform(ops.shape(allowed), dtype="float32", seed=self.seed_generator)
         others = ops.argmax(ops.where(allowed, lots, -1.0), axis=1)
         return others, ops.cast(ops.any(allowed, axis=1), "float32")

@@ -5,11 +5,11 @@ from typing import Any
 import keras
 from keras import ops
 
+from kmatch.errors import one_of, positive
 from kmatch.layers.discriminator import LocalDiscriminator
 from kmatch.match import Match, Side, Tensor
 from kmatch.objectives.bounds import BOUNDS, donsker_varadhan
 from kmatch.objectives.objective import Estimate, Objective
-from kmatch.part import one_of, positive
 
 
 @keras.saving.register_keras_serializable(package="kmatch")

@@ -5,8 +5,8 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
+from kmatch.errors import positive
 from kmatch.match import Batch
-from kmatch.part import positive
 from kmatch.text.tokenizer import Tokenizer
 
 _PRIME = 2**31 - 1

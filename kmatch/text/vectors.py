@@ -7,7 +7,6 @@ import io
 import itertools
 import os
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
@@ -49,7 +48,7 @@ def read_vectors(
 ) -> WordVectors:
     """Reads the rows that a model needs from a file of word vectors.
 
-    Words are NFKC-normalised and lower-cased. Where several rows then share a word, the one
+    Words are lower-cased, as text is. Where several rows then share a word, the one
     already spelled that way wins, or else the first.
 
     Args:
@@ -82,7 +81,7 @@ def _choose(rows: Iterator[_Row], wanted: frozenset[str], extra: int) -> Iterato
     """Yields the rows to keep, with normalised words. A word that comes again is a better row."""
     is_exact: dict[str, bool] = {}
     for line, spelling, values in rows:
-        word = unicodedata.normalize("NFKC", spelling).lower()
+        word = spelling.lower()
         if word in is_exact:
             if is_exact[word] or word != spelling:
                 continue

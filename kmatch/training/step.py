@@ -25,10 +25,8 @@ def seeded(model: keras.Model, seed: tf.Tensor) -> Iterator[None]:
     That holds for stock layers too, so a resumed run repeats an unbroken one, and replicas differ.
     """
     states = [variable for variable in model.variables if variable.name == "seed_generator_state"]
-    mapping = [
-        (state, seed + [0, _DRAWS_PER_STEP * number])
-        for number, state in enumerate(states)
-    ]
+    apart = tf.constant([0, _DRAWS_PER_STEP])
+    mapping = [(state, seed + number * apart) for number, state in enumerate(states)]
     with keras.StatelessScope(mapping, collect_losses=True) as scope:
         yield
     # The scope also held back real updates, such as batch normalisation's.

@@ -1,0 +1,87 @@
+"""What a training run can be told. Importing this loads neither Keras nor TensorFlow."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kmatch.errors import InputError, one_of, positive
+
+ENCODERS = ("re2", "esim", "bert", "sbert")
+OBJECTIVES = ("none", "tim-word", "tim-segment", "ib", "rmib", "ddr-js", "ddr-mmd", "ddr-wd")
+MONITORS = ("accuracy", "macro_f1", "map", "mrr")
+PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How `kmatch.train` trains. Whatever is `None` is chosen to suit the encoder and the data.
+
+    Attributes:
+        encoder: `"re2"`, `"esim"`, `"bert"` or `"sbert"`.
+        encoder_options: Arguments for the encoder's `from_pairs` or `from_preset`.
+        preset: For BERT and SBERT, `hf://NAME` or a folder. The default is MiniLM-L6.
+        vectors: For RE2 and ESIM, a file of word vectors, `"glove.840B.300d"` or `hf://NAME`.
+        head: Arguments for `kmatch.Head`, in place of the encoder's default head.
+        objectives: Names as on the command line, or `Objective`s.
+        epochs: The most passes over the training pairs.
+        patience: Training stops after this many evaluations without a better dev figure.
+        batch_size: The most pairs in a step, over all replicas.
+        learning_rate: Adam's highest rate.
+        warmup_pairs: The rate climbs from zero over this many pairs.
+        decay: `(factor, pairs)`: after warm-up the rate is multiplied by `factor` every `pairs`
+            pairs, as in the RE2 paper. With `None` it falls in a line to zero at the last step.
+        monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`.
+        class_weight: `"balanced"` makes each class count equally.
+        positive_label: As in `Matcher`.
+        symmetric: As in `Matcher`.
+        precision: `"float32"`, or on a GPU `"mixed_bfloat16"` or `"mixed_float16"`.
+        seed: Decides the starting weights and all other randomness in training.
+    """
+
+    encoder: str = "re2"
+    encoder_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    preset: str | os.PathLike[str] | None = None
+    vectors: str | os.PathLike[str] | None = None
+    head: Mapping[str, Any] | None = None
+    objectives: Sequence[Any] = ()
+    epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    warmup_pairs: int | None = None
+    decay: tuple[float, int] | None = None
+    monitor: str | None = None
+    class_weight: str | None = None
+    positive_label: str | None = None
+    symmetric: bool = False
+    precision: str = "float32"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        one_of("encoder", self.encoder, ENCODERS)
+        one_of("monitor", self.monitor, (None, *MONITORS))
+        one_of("class_weight", self.class_weight, (None, "balanced"))
+        one_of("precision", self.precision, PRECISIONS)
+        if isinstance(self.objectives, str):
+            raise InputError(f'objectives is a list: write ["{self.objectives}"].')
+        for objective in self.objectives:
+            if isinstance(objective, str):
+                one_of("An objective", objective, OBJECTIVES)
+        for name in ("epochs", "patience", "batch_size"):
+            if getattr(self, name) is not None:
+                positive(name, getattr(self, name))
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
+            raise InputError(f"The learning rate must be above zero, not {self.learning_rate}.")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+        if self.is_transformer and self.vectors is not None:
+            raise InputError(f"Word vectors are for re2 and esim; {self.encoder} takes a preset.")
+        if not self.is_transformer and self.preset is not None:
+            raise InputError(f"A preset is for bert and sbert; {self.encoder} takes word vectors.")
+
+    @property
+    def is_transformer(self) -> bool:
+        """Whether the encoder starts from a preset."""
+        return self.encoder in ("bert", "sbert")
