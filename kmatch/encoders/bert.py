@@ -1,0 +1,103 @@
+"""BERT as a cross-encoder: Devlin et al. 2019."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Self
+
+import keras
+
+from kmatch import console
+from kmatch.data.labels import label_key
+from kmatch.encoders.transformer_encoder import (
+    TransformerEncoder,
+    columns_of,
+    lengths_of,
+    side_states,
+)
+from kmatch.head import Head
+from kmatch.hub.preset import Preset
+from kmatch.hub.reranker import TrainedHead, read_head
+from kmatch.layers.masked import masked_max
+from kmatch.match import Batch, Encoding
+from kmatch.text.wordpiece_preprocessor import PairPreprocessor
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class BERT(TransformerEncoder):
+    """Reads `[CLS] text1 [SEP] text2 [SEP]` once. A side's vector is the max over its own tokens.
+
+    Attributes:
+        trained_head: The classifier that came with a reranker. `Matcher` starts from it if it has
+            the same labels.
+
+    Example:
+        >>> encoder = kmatch.encoders.BERT.from_preset("hf://google-bert/bert-base-uncased")
+    """
+
+    preprocessor_class = PairPreprocessor
+    trained_head: TrainedHead | None = None
+    _head_start: TrainedHead | None = None
+
+    @classmethod
+    def from_preset(
+        cls,
+        preset: str | os.PathLike[str],
+        max_length: int | None = None,
+        *,
+        dropout: float | None = None,
+        **options: Any,
+    ) -> Self:
+        """Loads a BERT, MiniLM or DistilBERT model.
+
+        Args:
+            preset: `hf://NAME`, or a folder in Hugging Face's format.
+            max_length: The limit on both texts together, in tokens. By default, the model's.
+            dropout: The rate throughout. By default, the model's.
+            **options: Arguments of a Keras layer, such as `trainable`.
+        """
+        encoder, checkpoint = cls._load(Preset(preset), max_length, dropout, **options)
+        encoder.trained_head = read_head(checkpoint)
+        return encoder
+
+    def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
+        masks = batch["mask1"], batch["mask2"]
+        columns, start2 = columns_of(batch["sequence"]), lengths_of(masks[0]) + 2
+        real, second = columns <= start2 + lengths_of(masks[1]), columns >= start2
+        states = self.transformer(batch["sequence"], real, second, packed=packed, training=training)
+        sides = side_states(states, 1, masks[0]), side_states(states, start2, masks[1])
+        vectors = list(map(masked_max, sides, masks))
+        return self._encoding(batch, sides, vectors, self.transformer.pooler(states[:, 0]))
+
+    def default_head(self, bottleneck: bool = False) -> Head:
+        return self._head("full", "sides" if bottleneck else None)
+
+    def choose_head(self, head: Head | None, labels: Sequence[str], bottleneck: bool) -> Head:
+        self._head_start = self._kept_head(head, labels, bottleneck)
+        if self._head_start:
+            head = Head("pooled", hidden=None, dropout=self.transformer.architecture.dropout)
+        head = super().choose_head(head, labels, bottleneck)
+        self.transformer.pooler.trainable = self.trainable and head.features == "pooled"
+        return head
+
+    def start_head(self, head: Head) -> None:
+        if self._head_start:
+            head.output_layer.assign(self._head_start.kernel, self._head_start.bias)
+
+    def _kept_head(
+        self, head: Head | None, labels: Sequence[str], bottleneck: bool
+    ) -> TrainedHead | None:
+        """The trained head with its columns in the order of `labels`, if it can stay."""
+        if not (trained := self.trained_head):
+            return None
+        own, asked = ([label_key(label) for label in each] for each in (trained.labels, labels))
+        if head is not None:
+            reason = "another head was given"
+        elif bottleneck:
+            reason = "an objective needs codes, and it makes none"
+        elif sorted(own) != sorted(asked):
+            reason = f"its labels are {', '.join(trained.labels)}, not {', '.join(labels)}"
+        else:
+            order = [own.index(key) for key in asked]
+            return TrainedHead(tuple(labels), trained.kernel[:, order], trained.bias[order])
+        console.warn(f"The reranker's trained head is replaced by an untrained one: {reason}.")
+        return None

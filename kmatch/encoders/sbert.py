@@ -1,0 +1,172 @@
+"""Sentence-BERT: Reimers and Gurevych 2019."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from kmatch import console
+from kmatch.encoders.transformer_encoder import (
+    TransformerEncoder,
+    columns_of,
+    lengths_of,
+    side_states,
+)
+from kmatch.errors import InputError, one_of, positive
+from kmatch.head import Head
+from kmatch.hub.preset import Preset
+from kmatch.hub.reranker import is_classifier
+from kmatch.hub.settings import read_architecture, read_sentence_settings
+from kmatch.layers.masked import masked_max, masked_mean
+from kmatch.match import Batch, Encoding, Tensor
+from kmatch.text.batching import plan_batches
+from kmatch.text.vocabulary import in_chunks
+from kmatch.text.wordpiece_preprocessor import SentencePreprocessor, WordPiecePreprocessor
+
+_POOLINGS = {"max": masked_max, "mean": masked_mean, "cls": lambda states, _: states[:, 0]}
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class SBERT(TransformerEncoder):
+    """Reads each text alone, so a text has one vector whatever it is paired with.
+
+    Args:
+        preprocessor: Made by `from_preset`.
+        pooling: A text's vector is the `"max"` or `"mean"` over its tokens, `[CLS]` and `[SEP]`
+            among them, or the state of `"cls"` alone.
+        normalize: Whether `encode` scales vectors to length 1. The head reads them unscaled.
+        **kwargs: `architecture`, as in `TransformerEncoder`.
+
+    Example:
+        >>> encoder = encoders.SBERT.from_preset("hf://sentence-transformers/all-MiniLM-L6-v2")
+        >>> vectors = encoder.encode(["A dog runs.", "An animal moves."])
+    """
+
+    preprocessor_class = SentencePreprocessor
+
+    def __init__(
+        self,
+        preprocessor: WordPiecePreprocessor,
+        *,
+        pooling: str = "max",
+        normalize: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        one_of("pooling", pooling, _POOLINGS)
+        super().__init__(preprocessor, **kwargs)
+        self.pooling = pooling
+        self.normalize = normalize
+        self._traced_vectors: Any = None
+
+    @classmethod
+    def from_preset(
+        cls,
+        preset: str | os.PathLike[str],
+        max_length: int | None = None,
+        *,
+        pooling: str | None = None,
+        normalize: bool | None = None,
+        dropout: float | None = None,
+        **options: Any,
+    ) -> Self:
+        """Loads a BERT, MiniLM or DistilBERT model.
+
+        A sentence-transformers model brings its own `max_length`, `pooling` and `normalize`.
+        Others get the backbone's limit, `"max"` and `False`.
+
+        Args:
+            preset: `hf://NAME`, or a folder in Hugging Face's format.
+            max_length: The limit on each text, in tokens.
+            pooling: `"max"`, `"mean"` or `"cls"`.
+            normalize: Whether `encode` scales vectors to length 1.
+            dropout: The rate throughout. By default, the model's.
+            **options: Arguments of a Keras layer, such as `trainable`.
+        """
+        files = Preset(preset)
+        own = read_sentence_settings(files, read_architecture(files).positions)
+        given = {"max_length": max_length, "pooling": pooling, "normalize": normalize}
+        settings = {"max_length": None} | own | {k: v for k, v in given.items() if v is not None}
+        if is_classifier(files):
+            console.warn(f"SBERT leaves out the trained head of {files.name}. BERT keeps it.")
+        return cls._load(files, dropout=dropout, **settings, **options)[0]
+
+    def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
+        masks = batch["mask1"], batch["mask2"]
+        ids = ops.concatenate(ops.unstack(batch["sequence"], 2, axis=1))
+        lengths = ops.concatenate([lengths_of(mask) for mask in masks])
+        states, vectors = self._read(ids, lengths, packed, training)
+        halves = zip(ops.split(states, 2), masks, strict=True)
+        sides = [side_states(half, 1, mask) for half, mask in halves]
+        return self._encoding(batch, sides, ops.split(vectors, 2))
+
+    def default_head(self, bottleneck: bool = False) -> Head:
+        return self._head("distance", "fused" if bottleneck else None)
+
+    def encode(self, texts: Sequence[str], batch_size: int = 256) -> np.ndarray:
+        """Returns `[texts, width]` float32 vectors, in the order given."""
+        positive("batch_size", batch_size)
+        texts = _checked_texts(texts)
+        if self._traced_vectors is None:
+            spec = tf.RaggedTensorSpec([None, None], tf.int64, ragged_rank=1)
+            self._traced_vectors = tf.function(self._vectors, [spec], autograph=False)
+        vectors = np.zeros((len(texts), self.transformer.architecture.width), np.float32)
+        done = cut = 0
+        for chunk in in_chunks(texts):
+            tokens = self.preprocessor.tokenize(chunk)
+            lengths = tokens.row_lengths().numpy()
+            widths = np.minimum(lengths, self.preprocessor.room) + 2
+            for rows in plan_batches(widths, 0 * widths, batch_size, self.batch_tokens, None):
+                vectors[done + rows] = self._traced_vectors(tf.gather(tokens, rows))
+            done += len(lengths)
+            cut += int(np.sum(lengths > self.preprocessor.room))
+        if cut:
+            limit = self.preprocessor.max_length
+            console.warn(
+                f"{cut:,} of {done:,} texts pass the limit of {limit:,} tokens and are cut."
+            )
+        return vectors
+
+    def encode_strings(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        """`encode` as a graph: each string's `vector`, and whether it was `truncated`."""
+        from kmatch.serving.graph import by_length  # It imports the model, which imports this.
+
+        tokens = self.preprocessor.tokenize(text)
+        lengths, room = tokens.row_lengths(), self.preprocessor.room
+        vectors = by_length(
+            lambda rows: self._vectors(tf.gather(tokens, rows)),
+            [tf.minimum(lengths, room) + 2],
+            self.transformer.architecture.width,
+        )
+        return {"vector": vectors, "truncated": lengths > room}
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "pooling": self.pooling, "normalize": self.normalize}
+
+    def _read(
+        self, ids: Tensor, lengths: Tensor, packed: bool, training: bool
+    ) -> tuple[Tensor, Tensor]:
+        """The token states and the vector of each `[CLS] text [SEP]`."""
+        real = columns_of(ids) < lengths + 2
+        states = self.transformer(ids, real, ops.zeros_like(real), packed=packed, training=training)
+        return states, _POOLINGS[self.pooling](states, real)
+
+    def _vectors(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        kept = tf.minimum(tokens.row_lengths(), self.preprocessor.room)
+        ids = self.preprocessor.frame([tokens], [kept], tf.reduce_max(kept) + 2)
+        vectors = self._read(ids, tf.cast(kept, tf.int32)[:, None], True, False)[1]
+        vectors = tf.cast(vectors, tf.float32)
+        return tf.math.l2_normalize(vectors, axis=1) if self.normalize else vectors
+
+
+def _checked_texts(texts: Sequence[str]) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise InputError("encode takes a list of texts. For one text, pass [text].")
+    texts = list(texts)
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"texts[{number}] is {text!r:.60}, which is not a string.")
+    return texts

@@ -1,0 +1,101 @@
+"""Finds a pretrained model's files."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub import errors
+
+from kmatch.errors import InputError
+
+WEIGHTS = "model.safetensors"
+# Settings and vocabularies. Nothing that holds code or a pickle is ever fetched.
+_SMALL_FILES = [
+    "config.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "*_Pooling/config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.txt",
+]
+
+
+class Preset:
+    """The files of `hf://NAME` or of a local folder.
+
+    The weights are downloaded only when asked for, so an unsuitable model is refused quickly.
+    """
+
+    def __init__(self, preset: str | os.PathLike[str]) -> None:
+        self.name = os.fspath(preset)
+        self._on_hub = self.name.startswith("hf://")
+        self.folder = self._download(_SMALL_FILES) if self._on_hub else Path(preset).expanduser()
+        if not self.folder.is_dir():
+            raise InputError(
+                f"{self.name} is not a folder. Name a model on the Hugging Face hub as hf://NAME, "
+                "such as hf://sentence-transformers/all-MiniLM-L6-v2."
+            )
+
+    def has(self, file: str) -> bool:
+        """Whether the model has this settings or vocabulary file."""
+        return (self.folder / file).is_file()
+
+    def text(self, file: str) -> str:
+        """The content of a file that the model must have."""
+        if not self.has(file):
+            raise self.error(f"{file} is missing. It should be a model in Hugging Face's format.")
+        try:
+            return (self.folder / file).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise self.error(f"{file} is not UTF-8 text. Fetch it again.") from None
+
+    def json(self, file: str, kind: type = dict, *, required: bool = False) -> Any:
+        """A JSON file's `dict` or `list`, which is empty if the model has no such file."""
+        if not required and not self.has(file):
+            return kind()
+        try:
+            content = json.loads(self.text(file))
+        except json.JSONDecodeError as error:
+            raise self.error(f"{file}, line {error.lineno}: not JSON. Fetch it again.") from None
+        if not isinstance(content, kind):
+            raise self.error(f"{file} does not hold the usual settings. Fetch it again.")
+        return content
+
+    def weights_path(self) -> Path:
+        """The weights' file, downloaded if need be."""
+        path = self.folder / WEIGHTS
+        if self._on_hub and not path.is_file():
+            path = self._download([WEIGHTS], revision=self.folder.name) / WEIGHTS
+        if not path.is_file():
+            raise self.error(
+                f"{WEIGHTS} is missing. Pickled weights (pytorch_model.bin) are not read, since "
+                "they can run code: load the model in transformers and call save_pretrained."
+            )
+        return path
+
+    def error(self, message: str) -> InputError:
+        """An error that names this model."""
+        return InputError(f"{self.name}: {message}")
+
+    def _download(self, files: list[str], revision: str | None = None) -> Path:
+        name = self.name.removeprefix("hf://")
+        try:
+            return Path(
+                huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=files)
+            )
+        except errors.HFValidationError:
+            raise self.error("a model's name looks like hf://OWNER/MODEL.") from None
+        except errors.RepositoryNotFoundError:
+            raise self.error(
+                "the hub has no such public model. Check the name, or run `hf auth login` if the "
+                "model is private or gated."
+            ) from None
+        except (errors.LocalEntryNotFoundError, errors.HTTPError) as error:
+            raise self.error(
+                "it could not be fetched from the hub, and is not in the cache. Check the name and "
+                f"the network, or run `hf download {name} --local-dir FOLDER` elsewhere and give "
+                "that folder as the preset."
+            ) from error

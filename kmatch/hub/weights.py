@@ -1,0 +1,88 @@
+"""Copies a Hugging Face checkpoint into a keras-nlp backbone."""
+
+import re
+from typing import Any
+
+import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which some checkpoints use.
+import numpy as np
+import safetensors
+
+from kmatch.hub.preset import WEIGHTS, Preset
+from kmatch.layers.transformer import Block, Transformer
+
+WORD_TABLE = "embeddings.word_embeddings.weight"
+
+_BERT_BLOCK = Block(
+    query="encoder.layer.{}.attention.self.query",
+    key="encoder.layer.{}.attention.self.key",
+    value="encoder.layer.{}.attention.self.value",
+    mix="encoder.layer.{}.attention.output.dense",
+    mix_norm="encoder.layer.{}.attention.output.LayerNorm",
+    expand="encoder.layer.{}.intermediate.dense",
+    contract="encoder.layer.{}.output.dense",
+    norm="encoder.layer.{}.output.LayerNorm",
+)
+_DISTILBERT_BLOCK = Block(
+    query="transformer.layer.{}.attention.q_lin",
+    key="transformer.layer.{}.attention.k_lin",
+    value="transformer.layer.{}.attention.v_lin",
+    mix="transformer.layer.{}.attention.out_lin",
+    mix_norm="transformer.layer.{}.sa_layer_norm",
+    expand="transformer.layer.{}.ffn.lin1",
+    contract="transformer.layer.{}.ffn.lin2",
+    norm="transformer.layer.{}.output_layer_norm",
+)
+
+
+class Checkpoint:
+    """A preset's tensors, read one at a time, by their names in a bare transformers model."""
+
+    def __init__(self, preset: Preset) -> None:
+        self.preset = preset
+        try:
+            self._file = safetensors.safe_open(preset.weights_path(), "np")
+        except safetensors.SafetensorError:
+            raise preset.error(f"{WEIGHTS} is damaged or cut short. Fetch it again.") from None
+        stored = self._file.keys()
+        self._names = {_plain_name(name): name for name in stored}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self:
+            raise self.preset.error(f"{WEIGHTS} lacks {name}. Is it the one for this config.json?")
+        return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
+
+    def copy_into(self, transformer: Transformer) -> None:
+        """Sets every weight, but leaves the pooler as it is if the checkpoint has none."""
+        backbone = transformer.backbone
+        self._set(backbone.token_embedding.embeddings, WORD_TABLE)
+        self._set(transformer.position_table, "embeddings.position_embeddings.weight")
+        if transformer.is_bert:
+            segments = backbone.segment_embedding.embeddings
+            self._set(segments, "embeddings.token_type_embeddings.weight")
+        layers = {"embeddings.LayerNorm": backbone.embeddings_layer_norm}
+        pooler = "pooler.dense" if transformer.is_bert else "pre_classifier"
+        if f"{pooler}.weight" in self:
+            layers[pooler] = transformer.pooler
+        names = _BERT_BLOCK if transformer.is_bert else _DISTILBERT_BLOCK
+        for number, block in enumerate(transformer.blocks()):
+            layers |= {name.format(number): layer for name, layer in zip(names, block, strict=True)}
+        for name, layer in layers.items():
+            weight, bias = layer.weights
+            self._set(weight, f"{name}.weight", transpose=True)
+            self._set(bias, f"{name}.bias")
+
+    def _set(self, variable: Any, name: str, transpose: bool = False) -> None:
+        values = self[name]
+        if values.size != np.prod(variable.shape):
+            raise self.preset.error(
+                f"{name} has the shape {values.shape}, which does not fit config.json."
+            )
+        variable.assign((values.T if transpose else values).reshape(variable.shape))
+
+
+def _plain_name(name: str) -> str:
+    name = re.sub(r"^(distil)?bert\.", "", name)
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

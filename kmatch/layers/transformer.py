@@ -1,0 +1,206 @@
+"""A keras-nlp backbone, with a second way through its weights that suits a CPU."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import keras
+from keras import ops
+
+from kmatch.errors import one_of
+from kmatch.match import Tensor
+from kmatch.part import Part
+
+_tanh_gelu = functools.partial(ops.gelu, approximate=True)
+
+ACTIVATIONS = {
+    "gelu": functools.partial(ops.gelu, approximate=False),
+    "gelu_fast": _tanh_gelu,
+    "gelu_new": _tanh_gelu,
+    "gelu_pytorch_tanh": _tanh_gelu,
+    "relu": ops.relu,
+    "silu": ops.silu,
+    "swish": ops.silu,
+}
+"""By the names that Hugging Face configs use."""
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The shape of a transformer. `family` is `"bert"` or `"distilbert"`."""
+
+    family: str
+    vocabulary_size: int
+    positions: int
+    segments: int
+    layers: int
+    heads: int
+    width: int
+    inner_width: int
+    activation: str
+    epsilon: float
+    dropout: float
+
+
+class Block(NamedTuple):
+    """The layers of one transformer block, in the order in which they run."""
+
+    query: Any
+    key: Any
+    value: Any
+    mix: Any
+    mix_norm: Any
+    expand: Any
+    contract: Any
+    norm: Any
+
+
+class Transformer(Part):
+    """Gives the final state of each token of a sequence.
+
+    Padded batches go through the backbone itself. Packed ones use its weights in plain matrix
+    products over real tokens only, since TensorFlow runs its einsums slowly on a CPU.
+    """
+
+    def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        from keras_nlp import models  # Slow to import, and most models never need it.
+
+        self.architecture = architecture
+        sizes = {
+            "vocabulary_size": architecture.vocabulary_size,
+            "num_layers": architecture.layers,
+            "num_heads": architecture.heads,
+            "hidden_dim": architecture.width,
+            "intermediate_dim": architecture.inner_width,
+            "dropout": architecture.dropout,
+            "max_sequence_length": architecture.positions,
+            "dtype": self.dtype_policy,
+        }
+        self.is_bert = one_of("family", architecture.family, ["bert", "distilbert"]) == "bert"
+        if self.is_bert:
+            self.backbone = models.BertBackbone(**sizes, num_segments=architecture.segments)
+        else:
+            self.backbone = models.DistilBertBackbone(**sizes)
+            self.pre_classifier = keras.layers.Dense(
+                architecture.width, "relu", dtype=self.dtype_policy
+            )
+            self.pre_classifier.build((None, architecture.width))
+        self.pooler.trainable = False  # Until a head reads it.
+        # The backbones take neither of these as an argument.
+        activation = ACTIVATIONS[one_of("activation", architecture.activation, ACTIVATIONS)]
+        self.backbone.embeddings_layer_norm.epsilon = architecture.epsilon
+        for block in self.blocks():
+            block.expand.activation = activation
+            block.mix_norm.epsilon = block.norm.epsilon = architecture.epsilon
+        self.dropout = keras.layers.Dropout(architecture.dropout, dtype=self.dtype_policy)
+        self.built = True
+
+    @property
+    def pooler(self) -> keras.layers.Dense:
+        """Turns the state of `[CLS]` into what a Hugging Face classifier reads."""
+        return self.backbone.pooled_dense if self.is_bert else self.pre_classifier
+
+    @property
+    def position_table(self) -> keras.Variable:
+        """`[positions, width]`."""
+        owner = self.backbone if self.is_bert else self.backbone.embeddings
+        return owner.position_embedding.position_embeddings
+
+    def blocks(self) -> list[Block]:
+        """Each block's layers. keras-nlp has no public names for them."""
+        return [
+            Block(
+                layer._self_attention_layer.query_dense,
+                layer._self_attention_layer.key_dense,
+                layer._self_attention_layer.value_dense,
+                layer._self_attention_layer.output_dense,
+                layer._self_attention_layer_norm,
+                layer._feedforward_intermediate_dense,
+                layer._feedforward_output_dense,
+                layer._feedforward_layer_norm,
+            )
+            for layer in self.backbone.transformer_layers
+        ]
+
+    def call(
+        self,
+        ids: Tensor,
+        real: Tensor,
+        second: Tensor,
+        packed: bool = False,
+        training: bool = False,
+    ) -> Tensor:
+        """`[batch, length, width]` states, which are undefined but finite at padded places.
+
+        Args:
+            ids: `[batch, length]` token ids.
+            real: `[batch, length]`, false for padding. Each row starts with a real token.
+            second: `[batch, length]`, true in the second segment.
+            packed: Whether shapes may depend on values.
+            training: Whether to apply dropout.
+        """
+        segments = ops.cast(second, "int32") * int(self.architecture.segments > 1)
+        if packed:
+            return self._packed_states(ids, real, segments, training)
+        inputs = {"token_ids": ids, "padding_mask": ops.cast(real, "int32")}
+        if not self.is_bert:
+            return self.backbone(inputs, training=training)
+        outputs = self.backbone({**inputs, "segment_ids": segments}, training=training)
+        return outputs["sequence_output"]
+
+    def _packed_states(self, ids: Tensor, real: Tensor, segments: Tensor, training: bool) -> Tensor:
+        drop = functools.partial(self.dropout, training=training)
+        layout = _Layout(real, self.architecture.heads)
+        x = self.backbone.token_embedding(layout.pack(ids))
+        x += ops.take(self.position_table, layout.columns, axis=0)
+        if self.is_bert:
+            x += self.backbone.segment_embedding(layout.pack(segments))
+        x = drop(self.backbone.embeddings_layer_norm(x))
+        scale = (self.architecture.width // self.architecture.heads) ** -0.5
+        for block in self.blocks():
+            query, key, value = (layout.by_head(_dense(layer, x)) for layer in block[:3])
+            scores = ops.einsum("bhqw,bhkw->bhqk", query * scale, key)
+            weights = drop(ops.softmax(scores + ops.cast(layout.penalty, scores.dtype)))
+            mixed = layout.by_token(ops.matmul(weights, value))
+            x = block.mix_norm(x + drop(_dense(block.mix, mixed)))
+            inner = block.expand.activation(_dense(block.expand, x))
+            x = block.norm(x + drop(_dense(block.contract, inner)))
+        return ops.take(x, layout.rows, axis=0)
+
+
+class _Layout:
+    """Moves between `[tokens, width]` and attention's `[batch, heads, length, head width]`.
+
+    Each way is one gather, which pads and transposes at once.
+    """
+
+    def __init__(self, real: Tensor, heads: int) -> None:
+        length = ops.shape(real)[1]
+        flat = ops.reshape(real, [-1])
+        self.heads = heads
+        self.places = ops.nonzero(flat)[0]
+        self.columns = self.places % length
+        self.rows = ops.reshape(ops.cumsum(ops.cast(flat, "int32")) - 1, ops.shape(real))
+        # Far below any score, yet finite in float16.
+        self.penalty = ops.where(real, 0.0, -3e4)[:, None, None]
+        each_head = ops.arange(heads)
+        self._to_heads = self.rows[:, None] * heads + each_head[:, None]
+        first_head = (self.places - self.columns) * heads + self.columns
+        self._to_tokens = first_head[:, None] + each_head * length
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return ops.take(ops.reshape(padded, [-1]), self.places, axis=0)
+
+    def by_head(self, x: Tensor) -> Tensor:
+        return ops.take(ops.reshape(x, [-1, x.shape[-1] // self.heads]), self._to_heads, axis=0)
+
+    def by_token(self, x: Tensor) -> Tensor:
+        tokens = ops.take(ops.reshape(x, [-1, x.shape[-1]]), self._to_tokens, axis=0)
+        return ops.reshape(tokens, [-1, self.heads * x.shape[-1]])
+
+
+def _dense(layer: Any, x: Tensor) -> Tensor:
+    """A dense or einsum layer, less its activation, as one matrix product."""
+    kernel = ops.reshape(layer.kernel, [x.shape[-1], -1])
+    return ops.add(ops.matmul(x, kernel), ops.reshape(layer.bias, [-1]))

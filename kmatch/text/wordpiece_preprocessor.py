@@ -1,0 +1,90 @@
+"""The text pipelines of BERT and SBERT. Their `max_length` counts `[CLS]` and `[SEP]` too."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from kmatch.errors import InputError
+from kmatch.match import Batch
+from kmatch.text.preprocessor import Preprocessor, padded_length
+from kmatch.text.wordpiece import WordPieceTokenizer
+
+
+class WordPiecePreprocessor(Preprocessor):
+    """Gives `sequence`, the ids that the transformer reads, and each side's `ids` and `mask`."""
+
+    tokenizer: WordPieceTokenizer
+    texts_per_sequence: int
+
+    def __init__(self, tokenizer: WordPieceTokenizer, max_length: int, **kwargs: Any) -> None:
+        super().__init__(tokenizer, max_length, **kwargs)
+        self.room = max_length - self.texts_per_sequence - 1
+        if self.room < self.texts_per_sequence:
+            least = 2 * self.texts_per_sequence + 1
+            raise InputError(f"max_length must be at least {least}, since [CLS] and [SEP] count.")
+
+    def frame(
+        self, texts: list[tf.RaggedTensor], lengths: list[tf.Tensor], width: tf.Tensor
+    ) -> tf.Tensor:
+        """`[batch, width]` ids: `[CLS]`, then the first tokens of each text and a `[SEP]`."""
+        places = tf.range(tf.minimum(width, self.max_length))[None]
+        sequence = tf.where(places == 0, self.tokenizer.cls_id, 0)
+        for tokens, kept in zip(texts, lengths, strict=True):
+            places -= 1
+            ids = _tokens_at(tokens, places, (places >= 0) & (places < kept[:, None]))
+            places -= kept[:, None]
+            sequence += tf.where(places == 0, self.tokenizer.sep_id, ids)
+        return sequence
+
+    def _sides(
+        self, texts: list[tf.RaggedTensor], lengths: list[tf.Tensor], rounded: bool
+    ) -> Batch:
+        batch = {}
+        for number, tokens, kept in zip("12", texts, lengths, strict=True):
+            places = tf.range(padded_length(kept, rounded))[None]
+            batch[f"mask{number}"] = places < kept[:, None]
+            batch[f"ids{number}"] = _tokens_at(tokens, places, batch[f"mask{number}"])
+        return batch
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class PairPreprocessor(WordPiecePreprocessor):
+    """Makes `[CLS] text1 [SEP] text2 [SEP]`, cutting the longer text first."""
+
+    texts_per_sequence = 2
+
+    def is_cut(self, lengths1: Any, lengths2: Any) -> Any:
+        return lengths1 + lengths2 > self.room
+
+    def features(self, tokens1: tf.RaggedTensor, tokens2: tf.RaggedTensor, rounded: bool) -> Batch:
+        lengths1, lengths2 = tokens1.row_lengths(), tokens2.row_lengths()
+        half = (self.room + tf.cast(lengths1 > lengths2, tf.int64)) // 2
+        kept1 = tf.minimum(lengths1, tf.maximum(self.room - lengths2, half))
+        kept2 = tf.minimum(lengths2, self.room - kept1)
+        texts, kept = [tokens1, tokens2], [kept1, kept2]
+        sequence = self.frame(texts, kept, padded_length(kept1 + kept2 + 3, rounded))
+        return {"sequence": sequence, **self._sides(texts, kept, rounded)}
+
+
+@keras.saving.register_keras_serializable(package="kmatch")
+class SentencePreprocessor(WordPiecePreprocessor):
+    """Makes `[CLS] text [SEP]` of each text, so its `sequence` is `[batch, 2, length]`."""
+
+    texts_per_sequence = 1
+
+    def is_cut(self, lengths1: Any, lengths2: Any) -> Any:
+        return (lengths1 > self.room) | (lengths2 > self.room)
+
+    def features(self, tokens1: tf.RaggedTensor, tokens2: tf.RaggedTensor, rounded: bool) -> Batch:
+        texts = [tokens1, tokens2]
+        kept = [tf.minimum(tokens.row_lengths(), self.room) for tokens in texts]
+        width = padded_length(tf.maximum(*kept) + 2, rounded)
+        sequences = [self.frame([texts[side]], [kept[side]], width) for side in (0, 1)]
+        return {"sequence": tf.stack(sequences, axis=1), **self._sides(texts, kept, rounded)}
+
+
+def _tokens_at(tokens: tf.RaggedTensor, places: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+    """Each row's int32 ids at `places`, and zeros where they are not `wanted`."""
+    ids = tf.pad(tf.cast(tokens.values, tf.int32), [[1, 0]])
+    return tf.gather(ids, tf.where(wanted, tokens.row_starts()[:, None] + places + 1, 0))
