@@ -1,5 +1,7 @@
 """Writes SavedModels for TF Serving."""
 
+import re
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,3 +31,12 @@ def write_next_version(model: "Matcher", base: Path) -> Path:
     folder = base / str(max(versions, default=0) + 1)
     write_version(model, folder)
     return folder
+
+
+def docker_command(base: Path) -> str:
+    """The shell command that serves the newest version in `base`, to this machine only."""
+    base = base.resolve()
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", base.name).strip("_") or "model"
+    volume = shlex.quote(f"{base}:/models/{name}:ro")
+    options = f"--rm -p 127.0.0.1:8501:8501 -v {volume} -e MODEL_NAME={name}"
+    return f"docker run {options} tensorflow/serving"
