@@ -1,0 +1,91 @@
+"""The `kmatch` command.
+
+Each command imports what it needs when it runs, and checks all its input before it touches a
+model: help and complaints never wait for TensorFlow.
+"""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from kmatch import __version__, console
+from kmatch.cli import evaluate, explain, export, inspect, predict, rank, train
+from kmatch.errors import KmatchError
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        with console.plain_errors(), _delivering_results():
+            try:
+                return super().invoke(ctx)
+            except MemoryError:
+                raise KmatchError("Out of memory. Use fewer or shorter texts at a time.") from None
+
+
+@contextlib.contextmanager
+def _delivering_results() -> Iterator[None]:
+    """Lets a reader such as `head` stop early, and makes a full disk an ordinary error."""
+    with contextlib.suppress(BrokenPipeError):
+        try:
+            yield
+        finally:
+            try:
+                sys.stdout.flush()
+            except OSError:
+                # Or else Python tries again as it exits, and complains.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kmatch {__version__}")
+        raise typer.Exit
+
+
+_app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Its boxes would double the time that --help takes.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@_app.callback()
+def _kmatch(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Text matching: from a file of pairs to a served model.
+
+    \b
+      kmatch train pairs.csv --out run
+      kmatch evaluate run test.csv
+      kmatch export run exported/mine
+    """
+
+
+for _command in (
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    rank.rank,
+    explain.explain,
+    export.export,
+):
+    _app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs one command, and exits."""
+    _app(arguments, prog_name="kmatch")

@@ -1,0 +1,39 @@
+"""`kmatch inspect`."""
+
+import dataclasses
+from typing import Any
+
+import kmatch
+from kmatch.cli import options, output
+from kmatch.errors import InputError
+
+
+def inspect(
+    data: options.Data,
+    dev: options.Dev = None,
+    test: options.Test = None,
+    columns: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show how data is read: labels, lengths, splits, leakage."""
+    from kmatch.cli import data_summary
+    from kmatch.data.reading import read_with_details
+
+    how: dict[str, Any] = {"columns": columns, "skip_bad_rows": skip_bad_rows}
+    if (path := options.one_file(data)) is None:
+        splits = kmatch.data.load(data, dev=dev, test=test, **how)
+        parts = [part for part in (splits.train, splits.dev, splits.test) if part]
+        summary = data_summary.of_pairs(*parts) | data_summary.of_splits(splits)
+    else:
+        pairs, reading = read_with_details(path, **how)
+        summary = data_summary.of_pairs(pairs) | {"reading": dataclasses.asdict(reading)}
+        given = {"dev": dev, "test": test}
+        held_out = {name: kmatch.data.read(file, **how) for name, file in given.items() if file}
+        try:
+            splits = kmatch.data.load(pairs, dev=held_out.get("dev"), test=held_out.get("test"))
+            summary |= data_summary.of_splits(splits)
+        except InputError as error:
+            # A file that cannot be trained on may be fine to evaluate on.
+            summary["cannot_train"] = str(error)
+    (output.print_json if as_json else data_summary.print_summary)(summary)

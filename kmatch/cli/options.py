@@ -1,0 +1,93 @@
+"""The arguments that several commands share, and their checks."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kmatch.errors import InputError
+
+
+def choice(choices: Sequence[str], description: str) -> Any:
+    """An option that takes one of `choices`, or several if it is annotated as a list."""
+
+    def parse(value: str) -> str:
+        if value.lower() not in choices:
+            raise typer.BadParameter(f"{value!r} is not one of {', '.join(choices)}.")
+        return value.lower()
+
+    return typer.Option(parser=parse, metavar="|".join(choices), help=description)
+
+
+def checked_text(text: str) -> str:
+    """Refuses a text argument whose bytes the shell's encoding cannot explain."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{text!a:.80} is not valid text. Set the terminal to UTF-8.") from None
+    return text
+
+
+def or_stdin(path: str) -> str:
+    """Reads `-` as standard input."""
+    return "/dev/stdin" if path == "-" else path
+
+
+def one_file(data: str) -> Path | None:
+    """The file that DATA names, or None if it stands for splits: a folder or a named set."""
+    from kmatch.data.loading import source_is_named
+
+    path = Path(or_stdin(data)).expanduser()
+    is_splits = source_is_named(data) or path.is_dir() or not (path.exists() or path.suffix)
+    return None if is_splits else path
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses a folder that could not be made or written in."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: is a file, where a folder is needed. Name another.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest}: you may not write in this folder. Name another.")
+
+
+def check_file(path: Path) -> None:
+    """Refuses a place where no file could be put."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a folder or a device. Give --out the name of a file.")
+    check_folder(path.parent)
+
+
+Run = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run folder, a .keras file or an hf://NAME reranker.")
+]
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A file of pairs, a folder of train, dev and test files, or a named set such as sick.",
+    ),
+]
+Dev = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Pairs to make choices on. By default, part of DATA."),
+]
+Test = Annotated[str | None, typer.Option(metavar="FILE", help="Pairs for the final figure.")]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TEXT1,TEXT2[,LABEL[,GROUP]]",
+        help="The columns, by name or number from 1. By default they are guessed.",
+    ),
+]
+SkipBadRows = Annotated[
+    bool,
+    typer.Option("--skip-bad-rows", help="Leave out rows with an empty text or missing cells."),
+]
+Negatives = Annotated[
+    str,
+    choice(("random", "hard"), "How a file of matches only gets negatives. Hard ones share words."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]

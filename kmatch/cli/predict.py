@@ -1,0 +1,95 @@
+"""`kmatch predict`."""
+
+import array
+import contextlib
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kmatch import console
+from kmatch.cli import options, output
+from kmatch.errors import InputError
+
+
+def predict(
+    run: options.Run,
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="Pairs to score; - for standard input.")
+    ] = None,
+    pair: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="TEXT1 TEXT2", help="Score just this pair.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a .csv, .tsv or .jsonl file, not standard output."
+        ),
+    ] = None,
+    columns: options.Columns = None,
+    as_json: options.Json = False,
+) -> None:
+    """Label a file of pairs, or one pair.
+
+    The rows keep their order and columns, and come out as CSV or, with --json, as JSON Lines.
+    """
+    if (file is None) == (pair is None):
+        raise InputError("Give either a FILE of pairs or --pair TEXT1 TEXT2.")
+    from kmatch.cli import prediction_files
+    from kmatch.cli.stored_model import StoredModel
+    from kmatch.data.reading import PairStream
+
+    form = prediction_files.choose_format(out, as_json)
+    stored = StoredModel(run)
+    rows: Iterable[tuple[str, str, Any]]
+    if pair is not None:
+        text1, text2 = map(options.checked_text, pair)
+        names, rows, total = ["text1", "text2"], [(text1, text2, [text1, text2])], 1
+    else:
+        assert file is not None
+        rows = stream = PairStream(options.or_stdin(file), columns=columns)
+        names, total = stream.names, _check_rows(stream)
+        if out and out.exists() and Path(file).exists() and out.samefile(file):
+            raise InputError(f"{out}: is the file being read. Give --out another name.")
+
+    cut = array.array("q")
+    labels = stored.model.labels
+    with (
+        prediction_files.writing(out, form, names, labels, plain=pair is not None) as write,
+        # Rows that scroll past are progress enough, and a bar would garble them.
+        output.progress(total, shown=out is not None or not sys.stdout.isatty()) as advance,
+        _without_notes(),
+    ):
+        for number, (row, prediction) in enumerate(stored.predictions(rows, advance), 1):
+            write(row[2], prediction)
+            if prediction.truncated:
+                cut.append(number)
+    stored.warn_of_cuts(cut, total, "row")
+    if out:
+        console.note(f"Wrote {output.counted(total, 'row')} to {out}.")
+
+
+def _check_rows(rows: Iterable[tuple[str, str, Any]]) -> int:
+    """Counts the rows in a pass of its own, so that a bad one is found before any is written."""
+    total = empty = 0
+    for text1, text2, _ in rows:
+        total += 1
+        empty += not (text1 and text2)
+    if empty:
+        console.note(f"Scoring {output.counted(empty, 'row')} with an empty text, like any other.")
+    return total
+
+
+@contextlib.contextmanager
+def _without_notes() -> Iterator[None]:
+    """Keeps the second pass over a file from repeating what the first said."""
+    logger = logging.getLogger("kmatch")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,128 @@
+"""The model that a command names, loaded only when it has to be."""
+
+import functools
+import json
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+import kmatch
+from kmatch import console
+from kmatch.cli import output
+from kmatch.data import Pairs
+from kmatch.errors import KmatchError
+from kmatch.loading import locate
+
+if TYPE_CHECKING:
+    from kmatch.evaluation.report import Scored
+
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 4096, 8_000_000
+_LISTED = 5
+
+Row = tuple[str, str, Sequence[str]]
+"""Two texts, and the cells that travel with them."""
+
+
+class Prediction(NamedTuple):
+    """What a model says of one pair."""
+
+    label: str
+    probabilities: dict[str, float]
+    truncated: bool
+
+
+class StoredModel:
+    """A run folder, `.keras` file or reranker. A saved model tells its labels without loading."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        place = locate(source)
+        self._config = _read_config(place) if isinstance(place, Path) else {}
+
+    @functools.cached_property
+    def model(self) -> "kmatch.Matcher":
+        """The model itself. This is where TensorFlow is imported."""
+        with console.stderr.status("Loading the model"):
+            return kmatch.load(self._source)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of its classes."""
+        return tuple(self._config.get("labels") or self.model.labels)
+
+    @property
+    def seed(self) -> int:
+        """The seed that it was trained with."""
+        return self._config.get("seed") or 0
+
+    def score(self, pairs: Pairs) -> "Scored":
+        """Scores all pairs at once, as training does for its report."""
+        model = self.model
+        import keras
+
+        from kmatch.matcher import SCORE_BATCH
+        from kmatch.text.feed import Feed
+        from kmatch.training import scoring
+
+        with output.progress(len(pairs)) as advance:
+            feed = Feed(model.feeder, pairs, SCORE_BATCH)
+            tick = keras.callbacks.LambdaCallback(
+                on_predict_batch_end=lambda batch, _: advance(len(feed.sorted_batches[batch]))
+            )
+            return scoring.from_logits(model, feed, model.feed_logits(feed, callbacks=[tick]))
+
+    def predictions(
+        self, rows: Iterable[Row], advance: Callable[[int], None] = lambda _: None
+    ) -> Iterator[tuple[Row, Prediction]]:
+        """Scores rows in order and in bounded memory."""
+        model = self.model
+        from kmatch.training import scoring
+
+        labels = model.labels
+        for chunk in _chunks(rows):
+            texts1, texts2, _ = zip(*chunk, strict=True)
+            scored = scoring.score(model, Pairs(texts1, texts2))
+            if not np.isfinite(scored.probabilities).all():
+                raise KmatchError(f"{self._source}: a score is not a number. Train it again.")
+            # By way of text, so that float32's 0.1 does not become 0.10000000149.
+            chances = scored.probabilities.astype(str).astype(float).tolist()
+            for row, of_row, decided, cut in zip(
+                chunk, chances, scored.predicted.tolist(), scored.truncated.tolist(), strict=True
+            ):
+                yield row, Prediction(labels[decided], dict(zip(labels, of_row, strict=True)), cut)
+            advance(len(chunk))
+
+    def warn_of_cuts(self, places: Sequence[int], total: int, unit: str) -> None:
+        """Says which of `total` pairs were cut. `places` are their numbers, as a row or line."""
+        if not places:
+            return
+        limit = f"the model's limit of {self.model.encoder.preprocessor.max_length:,} tokens"
+        if total == 1:
+            console.warn(f"The pair was cut at {limit}.")
+            return
+        listed = ", ".join(map(str, places[:_LISTED]))
+        console.warn(
+            f"Cut {len(places):,} of {total:,} pairs at {limit}: "
+            f"{unit}{'s' * (len(places) > 1)} {listed}{' and more' * (len(places) > _LISTED)}."
+        )
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    """The arguments for `Matcher` in a `.keras` file that `locate` has found sound."""
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("config.json"))["config"]
+
+
+def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    chunk, size = [], 0
+    for row in rows:
+        chunk.append(row)
+        size += len(row[0]) + len(row[1]) + sum(map(len, row[2]))
+        if len(chunk) == _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
