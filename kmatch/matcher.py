@@ -161,7 +161,7 @@ class Matcher(Network):
             feed = Feed(self.feeder, chunk, batch_size)
             logits.append(self.feed_logits(feed, **options))
             truncated += int(feed.truncated().sum())
-        self._warn_of_cuts(truncated, rows)
+        self.warn_of_cuts(truncated, rows)
         return self._calibrated(np.concatenate(logits))
 
     def train_on_batch(
@@ -244,7 +244,7 @@ class Matcher(Network):
         if not len(pairs):
             raise InputError("There are no pairs.")
         feed = Feed(self.feeder, pairs, batch_size, targets, self.seed)
-        self._warn_of_cuts(int(feed.truncated().sum()), len(feed))
+        self.warn_of_cuts(int(feed.truncated().sum()), len(feed))
         return feed
 
     def _one_batch(self, x: Any, y: Any, targets: Targets) -> tuple[Any, ...]:
@@ -259,7 +259,8 @@ class Matcher(Network):
     def _calibrated(self, logits: np.ndarray) -> np.ndarray:
         return calibration.probabilities(logits, float(self.temperature))
 
-    def _warn_of_cuts(self, cut: int, rows: int) -> None:
+    def warn_of_cuts(self, cut: int, rows: int) -> None:
+        """Warns if any rows pass the length limit."""
         if cut:
             limit = self.encoder.preprocessor.max_length
             console.warn(

@@ -123,8 +123,9 @@ def build_report(
 def write_report(report: Mapping[str, Any], folder: str | os.PathLike[str]) -> None:
     """Writes `report.json` and `report.html`, each atomically."""
     plain = _plain(report)
-    atomic.write_text(Path(folder) / "report.json", json.dumps(plain, indent=2) + "\n")
     atomic.write_text(Path(folder) / "report.html", report_page(plain))
+    # This goes last, since it marks a run as finished.
+    atomic.write_text(Path(folder) / "report.json", json.dumps(plain, indent=2) + "\n")
 
 
 def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:

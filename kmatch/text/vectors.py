@@ -69,6 +69,13 @@ def read_vectors(
     return WordVectors(list(kept), np.array(list(kept.values()), np.float32).reshape(-1, width))
 
 
+def check_source(source: str | os.PathLike[str]) -> None:
+    """Raises at once what `read_vectors` would about a file that is missing or of another kind."""
+    if source not in VECTORS:
+        with _open_text(_locate(source)) as text:
+            next(_rows(text, os.fspath(source)))
+
+
 def _locate(source: str | os.PathLike[str]) -> Path:
     path = Path(source).expanduser()
     if isinstance(source, str) and source in VECTORS and not path.is_file():

@@ -1,0 +1,58 @@
+"""Makes the model that some settings describe."""
+
+from collections.abc import Callable
+
+import keras
+
+from kmatch import encoders, objectives
+from kmatch.data import Splits
+from kmatch.head import Head
+from kmatch.matcher import Matcher
+from kmatch.training.settings import Settings
+
+_OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {
+    "tim-word": lambda: objectives.TIM("word"),
+    "tim-segment": lambda: objectives.TIM("segment"),
+    "ib": objectives.Compression,
+    "rmib": objectives.RMIB,
+    "ddr-js": lambda: objectives.DDRMatch("js"),
+    "ddr-mmd": lambda: objectives.DDRMatch("mmd"),
+    "ddr-wd": lambda: objectives.DDRMatch("wd"),
+}
+
+
+def new_model(settings: Settings, data: Splits) -> Matcher:
+    """An untrained model. A seed gives the same encoder whatever the objectives."""
+    keras.utils.set_random_seed(settings.seed)
+    terms = [
+        _OBJECTIVES[each]() if isinstance(each, str) else type(each).from_config(each.get_config())
+        for each in settings.objectives
+        if each != "none"
+    ]
+    keras.utils.set_random_seed(settings.seed)
+    kind = getattr(encoders, settings.encoder.upper())
+    if settings.is_transformer:
+        encoder = kind.from_preset(settings.preset, **settings.encoder_options)
+    else:
+        encoder = kind.from_pairs(data.train, settings.vectors, **settings.encoder_options)
+    return Matcher(
+        encoder,
+        data.labels,
+        terms,
+        head=None if settings.head is None else Head(**settings.head),
+        positive_label=settings.positive_label,
+        symmetric=settings.symmetric,
+        seed=settings.seed,
+    )
+
+
+def copy_in_precision(model: Matcher, precision: str) -> Matcher:
+    """A model with the same weights that computes in `precision`."""
+    usual = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision)
+    try:
+        copy = Matcher.from_config(model.get_config())
+    finally:
+        keras.config.set_dtype_policy(usual)
+    copy.set_weights(model.get_weights())
+    return copy

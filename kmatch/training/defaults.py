@@ -1,0 +1,55 @@
+"""Fills in the settings that the user left open. `docs/choosing.md` gives the reasons."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from kmatch.data import Splits
+from kmatch.errors import InputError
+from kmatch.training.settings import Settings
+
+DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
+_LONG_PAIR_BYTES = 400
+_LARGE_ROWS = 50_000
+_LARGE_BACKBONE_WEIGHTS = 50_000_000
+
+
+def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
+    """The values that depend on the data, as changes to `settings`."""
+    rows = len(data.train) * (2 if data.train.negatives else 1)
+    sample = data.train.take(slice(None, None, len(data.train) // 2000 + 1))
+    size = np.mean([len(text.encode(errors="replace")) for text in sample.texts1 + sample.texts2])
+    is_long, is_large = 2 * size > _LONG_PAIR_BYTES, rows >= _LARGE_ROWS
+    is_ranking = len(data.labels) == 2 and data.dev.groups is not None
+    if settings.monitor in ("map", "mrr") and len(data.labels) != 2:
+        raise InputError(f"{settings.monitor} needs two classes, and there are {len(data.labels)}.")
+    options: dict[str, Any] = {}
+    if settings.is_transformer:
+        batch_size, epochs = 32, 2 if is_large else 4
+    else:
+        batch_size = 128 if is_large else 32 if is_long or rows < 3000 else 64
+        epochs = 5 if is_long or is_large or is_ranking else 14
+        options = {"hidden": 64 if is_long else 200 if is_large else 100}
+        if settings.encoder == "re2":
+            options["blocks"] = 1 if is_long else 2
+    batch_size = settings.batch_size or min(batch_size, max(rows // 16, 4))
+    epochs = settings.epochs or epochs
+    monitor = "map" if is_ranking else "macro_f1" if settings.class_weight else "accuracy"
+    warmup = math.ceil(rows * epochs * (0.1 if settings.is_transformer else 0.05))
+    return {
+        "encoder_options": {**options, **settings.encoder_options},
+        "preset": settings.preset or (DEFAULT_PRESET if settings.is_transformer else None),
+        "batch_size": batch_size,
+        "epochs": epochs,
+        "patience": settings.patience or max(8, epochs // 3),
+        "monitor": settings.monitor or monitor,
+        "warmup_pairs": warmup if settings.warmup_pairs is None else settings.warmup_pairs,
+    }
+
+
+def learning_rate(settings: Settings, encoder_weights: int) -> float:
+    """The highest rate: low for a pretrained backbone, and lower for a large one."""
+    if not settings.is_transformer:
+        return 2e-3
+    return 2e-5 if encoder_weights > _LARGE_BACKBONE_WEIGHTS else 1e-4

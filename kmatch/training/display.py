@@ -1,0 +1,111 @@
+"""Shows training as it goes: in the terminal, and in TensorBoard."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from rich import progress as bars
+from tensorboard.plugins.hparams import api as hparams
+
+from kmatch import console
+from kmatch.data import Pairs
+from kmatch.evaluation.alignment_image import alignment_image
+from kmatch.matcher import Matcher
+from kmatch.training.folder import Progress
+
+_PICTURED_PAIRS = 3
+_PICTURED_CHARACTERS = 2000
+
+
+class Pace(keras.callbacks.Callback):
+    """Adds the learning rate and pairs a second to the logs."""
+
+    def __init__(self, pairs_per_step: float) -> None:
+        super().__init__()
+        self.pairs_per_step = pairs_per_step
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._times = [time.perf_counter()]
+        self._rate = float(self.model.optimizer.learning_rate)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._times.append(time.perf_counter())
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
+        # The first step may hold the time taken to trace the graph.
+        seconds = np.diff(self._times[1:] if len(self._times) > 2 else self._times)
+        logs["pairs_per_second"] = self.pairs_per_step / float(seconds.mean())
+        logs["learning_rate"] = self._rate
+
+
+class Terminal(keras.callbacks.Callback):
+    """A progress bar, and a line for each evaluation."""
+
+    def __init__(self, progress: Progress, monitor: str, rounds: int, steps: int) -> None:
+        super().__init__()
+        self.progress, self.monitor = progress, monitor
+        self.bar = bars.Progress(
+            "Training",
+            bars.BarColumn(),
+            bars.TaskProgressColumn(),
+            bars.TimeRemainingColumn(),
+            "{task.description}",
+            console=console.stderr,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+            disable=not console.stderr.is_terminal,
+        )
+        done = len(progress.history) * steps
+        self.task = self.bar.add_task("", total=rounds * steps, completed=done)
+
+    def on_train_batch_end(self, batch: int, logs: dict[str, Any]) -> None:
+        self.bar.update(self.task, advance=1, description=f"loss {logs['loss']:.3f}")
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
+        console.note(
+            f"Epoch {logs['epoch']:g}: loss {logs['loss']:.3f}, "
+            f"dev {self.monitor} {logs[f'dev_{self.monitor}']:.4f}, "
+            f"{logs['pairs_per_second']:,.0f} pairs a second"
+            + (" (best so far)" if self.progress.best == epoch else "")
+        )
+
+
+class Board(keras.callbacks.Callback):
+    """Writes every log, the settings, and pictures of the alignment of a few dev pairs."""
+
+    def __init__(self, folder: Path, twin: Matcher, dev: Pairs, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.twin = twin
+        self.pictured = dev.take(slice(None, None, -(-len(dev) // _PICTURED_PAIRS)))
+        self.writer = tf.summary.create_file_writer(str(folder))
+        values = {
+            name: value if isinstance(value, str | float | int) else json.dumps(value)
+            for name, value in {**settings, **settings["encoder_options"]}.items()
+            if name != "encoder_options"
+        }
+        with self.writer.as_default():
+            hparams.hparams(values)
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
+        with self.writer.as_default(step=int(self.model.optimizer.iterations)):
+            for name, value in logs.items():
+                tf.summary.scalar(_tag(name), value)
+            pairs = zip(self.pictured.texts1, self.pictured.texts2, strict=True)
+            for number, texts in enumerate(pairs, start=1):
+                aligned = self.twin.align(*(text[:_PICTURED_CHARACTERS] for text in texts))
+                tf.summary.image(f"alignment/dev pair {number}", alignment_image(*aligned)[None])
+        self.writer.flush()
+
+
+def _tag(name: str) -> str:
+    group, _, rest = name.partition("_")
+    if group in ("dev", "information"):
+        return f"{group}/{rest}"
+    if name in ("epoch", "learning_rate", "pairs_per_second"):
+        return f"run/{name}"
+    return f"train/{name}"

@@ -1,0 +1,149 @@
+"""A run's folder: whose it is, and how far it has got."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from kmatch import atomic
+from kmatch.data import Splits
+from kmatch.errors import InputError
+from kmatch.training.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass
+class Progress:
+    """What a run has done, besides changing its weights.
+
+    Attributes:
+        history: The logs of each evaluation so far.
+        best: The place in `history` of the model that is kept.
+        seconds: The time spent training.
+    """
+
+    history: list[dict[str, float]] = dataclasses.field(default_factory=list)
+    best: int = 0
+    seconds: float = 0.0
+
+    def is_stale(self, patience: int) -> bool:
+        """Whether the last `patience` evaluations all fell short of the best."""
+        return len(self.history) - 1 - self.best >= patience
+
+
+class RunFolder:
+    """The files of a run. Each is written whole or not at all."""
+
+    def __init__(self, path: str | os.PathLike[str], settings: Settings, data: Splits) -> None:
+        self.path = Path(path)
+        self.model = self.path / "model.keras"
+        self.logs = self.path / "logs"
+        self.report = self.path / "report.json"
+        self.checkpoint = self.path / "checkpoint.npz"
+        self._record = self.path / "run.json"
+        given = as_json(settings)
+        given["vectors"] = _identify(settings.vectors)
+        splits = {name: getattr(data, name) for name in ("train", "dev", "test")}
+        prints = {name: pairs and pairs.fingerprint() for name, pairs in splits.items()}
+        self._identity = {"settings": given, "data": {**prints, "labels": list(data.labels)}}
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps a second process from training here."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file, and a run needs a folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"{self.path}: another process is training here.") from None
+        try:
+            atomic.remove_drafts(self.path)
+            yield
+        finally:
+            lock.release()
+
+    def earlier_choices(self) -> dict[str, Any] | None:
+        """The defaults that this run began with, or None if it is new. Refuses another's folder."""
+        if not any(path.exists() for path in (self.model, self.checkpoint, self.report)):
+            return None
+        try:
+            record = json.loads(self._record.read_bytes())
+            is_newer = record["format_version"] > FORMAT_VERSION
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{self.path} holds a model or report, but no readable run.json to say whose. "
+                "Choose another folder."
+            ) from None
+        if is_newer:
+            raise InputError(f"{self.path} was written by a newer kmatch. Upgrade kmatch.")
+        defaults = as_json(Settings())
+        changes = [
+            f"{name} was {json.dumps(earlier)} and is now {json.dumps(value)}"
+            for name, value in self._identity["settings"].items()
+            if (earlier := record["settings"].get(name, defaults[name])) != value
+        ]
+        if differing := [k for k, v in self._identity["data"].items() if record["data"][k] != v]:
+            changes.append(f"the data differ ({', '.join(differing)})")
+        if changes:
+            raise InputError(
+                f"{self.path} holds another run: {'; '.join(changes)}. "
+                "Choose another folder, or delete this one."
+            )
+        return record["chosen"]
+
+    def begin(self, chosen: dict[str, Any]) -> None:
+        """Records whose folder this is."""
+        record = {"format_version": FORMAT_VERSION, **self._identity, "chosen": chosen}
+        atomic.write_text(self._record, json.dumps(record, indent=2, default=str) + "\n")
+
+    def save(self, progress: Progress, variables: Sequence[Any]) -> None:
+        """Stores all that resuming needs."""
+        state = np.frombuffer(json.dumps(dataclasses.asdict(progress)).encode(), np.uint8)
+        with atomic.writing(self.checkpoint) as draft:
+            np.savez(draft, *(variable.numpy() for variable in variables), progress=state)
+
+    def restore(self, variables: Sequence[Any]) -> Progress:
+        """Sets `variables` as they were at the last evaluation, if there was one."""
+        if not self.checkpoint.exists():
+            return Progress()
+        try:
+            with np.load(self.checkpoint) as arrays:
+                for number, variable in enumerate(variables):
+                    variable.assign(arrays[f"arr_{number}"])
+                return Progress(**json.loads(arrays["progress"].tobytes()))
+        except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
+            raise InputError(
+                f"{self.checkpoint} is damaged. Delete it to train from the start."
+            ) from None
+
+
+def as_json(settings: Settings) -> dict[str, Any]:
+    """The settings in JSON's own types."""
+
+    def plain(value: Any) -> Any:
+        if hasattr(value, "get_config"):
+            config = {key: each for key, each in value.get_config().items() if key != "name"}
+            return {"class": type(value).__name__, **config}
+        return dict(value) if hasattr(value, "keys") else str(value)
+
+    return json.loads(json.dumps(vars(settings), default=plain))
+
+
+def _identify(vectors: str | os.PathLike[str] | None) -> str | None:
+    """Names vectors by their content, so that a run can move to where their path differs."""
+    if vectors is None or not Path(vectors).is_file():
+        return None if vectors is None else str(vectors)
+    with Path(vectors).open("rb") as file:
+        start = hashlib.sha256(file.read(2**20)).hexdigest()[:12]
+    return f"{Path(vectors).name} ({Path(vectors).stat().st_size} bytes, {start})"

@@ -1,0 +1,116 @@
+"""Evaluates on dev data, keeps the best model, and stores what resuming needs."""
+
+import math
+import time
+from typing import Any
+
+import keras
+import numpy as np
+
+from kmatch.data import Pairs
+from kmatch.errors import KmatchError
+from kmatch.evaluation.calibration import calibrate
+from kmatch.evaluation.metrics import measure
+from kmatch.matcher import SCORE_BATCH, Matcher
+from kmatch.text.feed import Feed
+from kmatch.training.folder import Progress, RunFolder
+from kmatch.training.scoring import from_logits
+
+_DEV_FIGURES = ("accuracy", "macro_f1", "log_loss", "map", "mrr", "ndcg")
+
+
+def changing_variables(model: Matcher) -> list[keras.Variable]:
+    """All that training changes."""
+    return [*model.trainable_weights, *model.optimizer.variables]
+
+
+class StopOnNaN(keras.callbacks.Callback):
+    """Stops at the first term that is not finite, before it can reach the kept model."""
+
+    def on_train_batch_end(self, batch: int, logs: dict[str, Any]) -> None:
+        if not math.isfinite(logs["loss"]):
+            broken = [name for name, value in logs.items() if not math.isfinite(value)]
+            names = ", ".join(f'"{name}"' for name in broken if name != "loss") or '"loss"'
+            raise _diverged(f"the term {names}", self.model)
+
+
+class Keeper(keras.callbacks.Callback):
+    """At the end of each of `fit`'s epochs, adds dev figures to the logs and acts on them.
+
+    Args:
+        twin: A float32 copy of the model with no optimiser and no strategy. It takes the weights,
+            and is what gets calibrated, scored and saved.
+        dev: The pairs to choose by.
+        folder: Where the model and the checkpoint go.
+        progress: The run so far. It is updated in place.
+        monitor: The dev figure to raise. Ties go to the lower log loss.
+        patience: How many evaluations without a better figure end training.
+        passes_per_round: The share of the training pairs between evaluations.
+    """
+
+    def __init__(
+        self,
+        twin: Matcher,
+        dev: Pairs,
+        folder: RunFolder,
+        progress: Progress,
+        monitor: str,
+        patience: int,
+        passes_per_round: float,
+    ) -> None:
+        super().__init__()
+        self.twin, self.dev, self.folder, self.progress = twin, dev, folder, progress
+        self.monitor, self.patience, self.passes_per_round = monitor, patience, passes_per_round
+        self.feed = Feed(twin.feeder, dev, SCORE_BATCH)
+        self.label_ids = dev.label_ids(twin.labels)
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._began = time.monotonic()
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
+        for ours, theirs in zip(
+            self.twin.trainable_weights, self.model.trainable_weights, strict=True
+        ):
+            ours.assign(theirs.numpy())
+        logs["epoch"] = round((epoch + 1) * self.passes_per_round, 4)
+        logs.update(self._dev_figures())
+        progress = self.progress
+        progress.history.append({name: float(value) for name, value in logs.items()})
+        if epoch == 0 or self._merit(logs) > self._merit(progress.history[progress.best]):
+            # The model goes first: a run killed in between repeats this round, to the same end.
+            self.twin.save(self.folder.model)
+            progress.best = epoch
+        progress.seconds += time.monotonic() - self._began
+        self.folder.save(progress, changing_variables(self.model))
+        self.model.stop_training = progress.is_stale(self.patience)
+
+    def _dev_figures(self) -> dict[str, float]:
+        twin = self.twin
+        logits = twin.feed_logits(self.feed)
+        if not np.isfinite(logits).all():
+            raise _diverged("a dev score", self.model)
+        # Where few pairs match, the threshold with the best accuracy would find none of them.
+        aim: Any = "accuracy" if self.monitor == "accuracy" else "macro_f1"
+        fitted = calibrate(logits, self.label_ids, twin.positive, aim)
+        twin.temperature.assign(fitted.temperature)
+        twin.threshold.assign(fitted.threshold)
+        scored = from_logits(twin, self.feed, logits)
+        found = measure(
+            self.dev, twin.labels, scored.probabilities, scored.predicted, twin.positive
+        )
+        if self.monitor not in found:
+            raise KmatchError(
+                f"The dev pairs give no {self.monitor}, since they have no group with a right "
+                "answer. Monitor accuracy or macro_f1."
+            )
+        return {f"dev_{name}": found[name] for name in _DEV_FIGURES if name in found}
+
+    def _merit(self, logs: dict[str, Any]) -> tuple[float, float]:
+        return logs[f"dev_{self.monitor}"], -logs["dev_log_loss"]
+
+
+def _diverged(what: str, model: Matcher) -> KmatchError:
+    return KmatchError(
+        f"Training stopped at step {int(model.optimizer.iterations):,}: {what} is not finite. "
+        "Lower the learning rate or the objective's weight."
+    )

@@ -1,0 +1,52 @@
+"""The one training function behind the recipes and the command line."""
+
+import contextlib
+import os
+from typing import Any
+
+from kmatch import console
+from kmatch.data import Splits
+from kmatch.errors import InputError
+from kmatch.evaluation.report import read_report
+from kmatch.text.vectors import check_source
+from kmatch.training import cluster, defaults
+from kmatch.training.folder import RunFolder
+from kmatch.training.settings import Settings
+
+
+def train(
+    data: Splits, out: str | os.PathLike[str], settings: Settings | None = None
+) -> dict[str, Any]:
+    """Trains a model, keeps the one that is best on dev data, and reports on it.
+
+    The same call resumes a run that was stopped, and ends with the same weights.
+
+    Args:
+        data: From `kmatch.data.load`.
+        out: The run's folder. It gets `model.keras`, `logs/`, `report.json` and `report.html`.
+        settings: How to train. The defaults suit the data.
+
+    Returns:
+        The report, as in `report.json`.
+
+    Example:
+        >>> report = kmatch.train(kmatch.data.load("sick"), "runs/sick", kmatch.Settings(epochs=5))
+        >>> model = kmatch.load("runs/sick")
+    """
+    settings = settings or Settings()
+    if not isinstance(data, Splits):
+        raise InputError("train takes what `kmatch.data.load` returns.")
+    if settings.vectors is not None and not str(settings.vectors).startswith("hf://"):
+        check_source(settings.vectors)
+    fresh_choices = defaults.for_data(settings, data)
+    folder = RunFolder(out, settings, data)
+    with folder.locked() if cluster.is_chief() else contextlib.nullcontext():
+        chosen = folder.earlier_choices() or fresh_choices
+        if folder.report.exists():
+            console.note(f"{folder.path} holds this run already, finished.")
+        else:
+            # Every complaint so far came without the wait for TensorFlow.
+            from kmatch.training.trainer import run_training
+
+            run_training(data, settings, chosen, folder)
+    return read_report(folder.path)

@@ -1,0 +1,205 @@
+"""Carries a run from its settings, or its last evaluation, to its report."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kmatch import console, inputs
+from kmatch.data import Splits
+from kmatch.data.labels import guess_positive_label
+from kmatch.errors import KmatchError
+from kmatch.evaluation.report import build_report, write_report
+from kmatch.matcher import Matcher
+from kmatch.text.feed import Feed
+from kmatch.training import assembly, cluster, defaults, display, strategies
+from kmatch.training.folder import Progress, RunFolder, as_json
+from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
+from kmatch.training.schedule import WarmupDecay
+from kmatch.training.scoring import score
+from kmatch.training.settings import Settings
+
+_CLIP_NORM = 5.0
+# The most pairs between evaluations, and so the most work that a kill can lose.
+_ROUND_PAIRS = 100_000
+_TRANSFORMER_ROUND_PAIRS = 25_000
+
+
+@dataclasses.dataclass(frozen=True)
+class _Plan:
+    """A run's steps. A round is the stretch between evaluations, and one of `fit`'s epochs."""
+
+    rounds: int
+    rounds_per_pass: int
+    steps_per_round: int
+    pairs_per_step: float
+
+
+def run_training(data: Splits, given: Settings, chosen: dict[str, Any], folder: RunFolder) -> None:
+    """Trains with the `given` settings and the `chosen` defaults, and fills `folder`."""
+    strategy = strategies.choose_strategy()
+    settings = dataclasses.replace(given, **chosen)
+    twin = assembly.new_model(settings, data)
+    rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
+    settings = dataclasses.replace(settings, learning_rate=rate)
+    with strategy.scope():
+        model = assembly.copy_in_precision(twin, settings.precision)
+    feed = _training_feed(model, data, settings)
+    plan = _plan(feed, settings)
+    with strategy.scope():
+        _compile(model, settings, plan)
+    progress = folder.restore(changing_variables(model))
+    done = len(progress.history)
+    mean, mean_square = strategies.mean_over_workers(strategy, [done, done**2])
+    if not math.isclose(mean**2, mean_square, rel_tol=1e-5):
+        raise KmatchError(f"The workers see different runs in {folder.path}: they must share it.")
+    if cluster.is_chief():
+        folder.begin({**chosen, "learning_rate": rate})
+        _announce(twin, settings, feed, progress)
+    with _saying_what_is_kept(folder):
+        _fit(model, twin, feed, data, settings, plan, folder, progress)
+        if cluster.is_chief():
+            _report(twin, feed, data, settings, folder, progress)
+    strategies.mean_over_workers(strategy, [0])  # The others wait for the report.
+
+
+def _training_feed(model: Matcher, data: Splits, settings: Settings) -> Feed:
+    class_weight = None
+    if settings.class_weight and not data.train.negatives:
+        counts = data.train.label_counts()
+        class_weight = {name: sum(counts.values()) / len(counts) / n for name, n in counts.items()}
+    targets = inputs.targets(model.labels, class_weight=class_weight)
+    assert settings.batch_size
+    return Feed(model.feeder, data.train, settings.batch_size, targets, settings.seed)
+
+
+def _plan(feed: Feed, settings: Settings) -> _Plan:
+    assert settings.epochs
+    steps = feed.steps_per_pass()
+    most = _TRANSFORMER_ROUND_PAIRS if settings.is_transformer else _ROUND_PAIRS
+    rounds = math.ceil(len(feed) / most)
+    return _Plan(rounds * settings.epochs, rounds, math.ceil(steps / rounds), len(feed) / steps)
+
+
+def _compile(model: Matcher, settings: Settings, plan: _Plan) -> None:
+    assert settings.learning_rate
+    rate = WarmupDecay(
+        settings.learning_rate,
+        (settings.warmup_pairs or 0) / plan.pairs_per_step,
+        plan.rounds * plan.steps_per_round,
+        settings.decay and (settings.decay[0], settings.decay[1] / plan.pairs_per_step),
+    )
+    model.compile(keras.optimizers.Adam(rate, global_clipnorm=_CLIP_NORM))
+    model.optimizer.build(model.trainable_weights)
+
+
+def _announce(model: Matcher, settings: Settings, feed: Feed, progress: Progress) -> None:
+    options = "".join(f", {name} {value}" for name, value in settings.encoder_options.items())
+    console.note(
+        f"{type(model.encoder).__name__}{options}: {_served_weights(model):,} trainable weights. "
+        f"Up to {settings.epochs} epochs of {len(feed):,} pairs, in batches of up to "
+        f"{settings.batch_size}."
+    )
+    if model.positive_label and not (settings.positive_label or guess_positive_label(model.labels)):
+        console.note(f'Taking "{model.positive_label}" to mean a match; --positive-label sets it.')
+    model.warn_of_cuts(int(feed.truncated().sum()), len(feed))
+    if progress.history:
+        console.note(f"Resuming after epoch {progress.history[-1]['epoch']:g}.")
+
+
+def _fit(
+    model: Matcher,
+    twin: Matcher,
+    feed: Feed,
+    data: Splits,
+    settings: Settings,
+    plan: _Plan,
+    folder: RunFolder,
+    progress: Progress,
+) -> None:
+    monitor, patience = settings.monitor, settings.patience
+    assert monitor and patience
+    if progress.is_stale(patience) or len(progress.history) == plan.rounds:
+        return
+    callbacks: list[keras.callbacks.Callback] = [StopOnNaN()]
+    with ExitStack() as stack:
+        if cluster.is_chief():
+            share = 1 / plan.rounds_per_pass
+            keeper = Keeper(twin, data.dev, folder, progress, monitor, patience, share)
+            terminal = display.Terminal(progress, monitor, plan.rounds, plan.steps_per_round)
+            board = display.Board(folder.logs, twin, data.dev, as_json(settings))
+            stack.enter_context(terminal.bar)
+            stack.callback(board.writer.close)
+            callbacks += [display.Pace(plan.pairs_per_step), keeper, board, terminal]
+        alone = cluster.worker_count() == 1
+        fit: Any = model.fit if alone else functools.partial(strategies.fit_on_workers, model)
+        fit(
+            feed,
+            callbacks=callbacks,
+            initial_epoch=len(progress.history),
+            epochs=plan.rounds,
+            steps_per_epoch=plan.steps_per_round,
+            verbose=0,
+        )
+
+
+def _report(
+    model: Matcher,
+    feed: Feed,
+    data: Splits,
+    settings: Settings,
+    folder: RunFolder,
+    progress: Progress,
+) -> None:
+    assert settings.monitor
+    model.load_weights(folder.model)
+    held_out = {"dev": data.dev, "test": data.test}
+    training = {
+        "best_epoch": progress.history[progress.best]["epoch"],
+        "epochs": progress.history[-1]["epoch"],
+        "seconds": round(progress.seconds, 1),
+        "rows": len(feed),
+        "cut_rows": int(feed.truncated().sum()),
+        "weights": _served_weights(model),
+        "temperature": float(model.temperature),
+        "threshold": None if model.positive is None else float(model.threshold),
+        "history": progress.history,
+    }
+    report = build_report(
+        data,
+        labels=model.labels,
+        positive=model.positive,
+        scored={name: score(model, pairs) for name, pairs in held_out.items() if pairs},
+        monitor=settings.monitor,
+        settings=as_json(settings),
+        training=training,
+    )
+    write_report(report, folder.path)
+    folder.checkpoint.unlink()
+
+
+def _served_weights(model: Matcher) -> int:
+    weights = [*model.encoder.trainable_weights, *model.head.trainable_weights]
+    return int(sum(np.prod(weight.shape) for weight in weights))
+
+
+@contextmanager
+def _saying_what_is_kept(folder: RunFolder) -> Iterator[None]:
+    try:
+        try:
+            yield
+        except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
+            raise KmatchError(f"Out of memory or disk: {error.message.splitlines()[0]}") from None
+        except (tf.errors.UnavailableError, tf.errors.AbortedError):
+            raise KmatchError("A worker was lost. Start them all again to resume.") from None
+    except (KeyboardInterrupt, KmatchError) as error:
+        if folder.model.exists():
+            again = " The same command resumes." if isinstance(error, KeyboardInterrupt) else ""
+            console.note(f"The best model so far is kept in {folder.model}.{again}")
+        raise

@@ -1,0 +1,51 @@
+"""What the two recipes share: the published settings, and how a run ends."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import kmatch
+from kmatch.evaluation.terminal import print_report
+from kmatch.training.cluster import is_chief
+
+_PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
+
+
+def paper_settings(encoder: str, dataset: str) -> dict[str, Any]:
+    """The arguments of `kmatch.Settings` that the papers used."""
+    own = _PUBLISHED[encoder]
+    tables = _PUBLISHED[own.get("schedule_of", encoder)]
+    if dataset == "all" or dataset not in tables:
+        known = ", ".join(name for name in tables if name != "all")
+        raise kmatch.InputError(f"The papers have {encoder} on {known}, not on {dataset}.")
+    layers = [tables["all"], tables[dataset]] if own is tables else [own["all"]]
+    options = {k: v for layer in layers for k, v in layer.get("encoder_options", {}).items()}
+    settings = {**tables["all"], **tables[dataset], "encoder_options": options}
+    settings.pop("weights", None)
+    return settings
+
+
+def paper_weights(encoder: str, dataset: str) -> list[float] | None:
+    """RMIB's a1, a2 and a3, where they are published."""
+    return _PUBLISHED[encoder].get(dataset, {}).get("weights") if dataset != "all" else None
+
+
+def given(**flags: Any) -> dict[str, Any]:
+    """The flags that the user set."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def train_and_export(
+    data: kmatch.data.Splits, settings: kmatch.Settings, out: Path, export: Path
+) -> None:
+    """Trains, prints the report, exports the best model and says where everything is."""
+    report = kmatch.train(data, out, settings)
+    if not is_chief():
+        return
+    print_report(report)
+    from kmatch.serving.export import write_next_version
+
+    version = write_next_version(kmatch.load(out), export)
+    print(f"Report: {out / 'report.html'}")
+    print(f"Logs:   tensorboard --logdir {out / 'logs'}")
+    print(f"Export: {version}")
