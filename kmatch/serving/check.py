@@ -1,0 +1,103 @@
+"""Compares an export with its model, in a new process."""
+
+import json
+import os
+import subprocess
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tensorflow as tf
+
+from kmatch import console
+from kmatch.errors import KmatchError, KmatchWarning
+from kmatch.serving import ops, session
+
+if TYPE_CHECKING:
+    from kmatch.matcher import Matcher
+
+Request = tuple[str, Mapping[str, Sequence[str]]]
+
+_TOLERANCE = 1e-5
+# A GPU multiplies float32 with 10 bits of precision, as float16 does, and the check uses the CPU.
+_LOW_PRECISION_TOLERANCE = 1e-2
+_PAIRS = [
+    ("A dog runs across the park.", "An animal is moving."),
+    ("", "hello"),
+    ("", ""),
+    ("???", "🙂"),
+    ("before\x00after", "Before after"),
+    ("  Café\u00a0ÜBER\tΟΔΟΣ\n", "cafe uber"),
+    ("東京は日本の首都です。", "กรุงเทพเป็นเมืองหลวง"),
+    ("the man plays", " ".join(f"the man plays piece {number}." for number in range(150))),
+    ("x" * 300, "order AB-1234"),
+]
+
+
+def check_export(model: "Matcher", folder: Path) -> None:
+    """Raises `KmatchError` unless a stock server could load `folder` and answer as `model` does."""
+    if missing := ops.unservable(folder):
+        raise _failure(f"it uses {', '.join(sorted(missing))}, which the stock TF Serving lacks")
+    texts1, texts2 = (list(side) for side in zip(*_PAIRS, strict=True))
+    requests: list[Request] = [("serving_default", {"text1": texts1, "text2": texts2})]
+    requests.append(("labels", {}))
+    if encodes := hasattr(model.encoder, "encode_strings"):
+        requests.append(("encode", {"text": texts2}))
+    served, names, *encoded = run_in_session(folder, requests)
+
+    exact = model.compute_dtype == "float32" and not tf.config.get_visible_devices("GPU")
+    tolerance = _TOLERANCE if exact else _LOW_PRECISION_TOLERANCE
+    with warnings.catch_warnings(action="ignore", category=KmatchWarning):  # Of the long text.
+        expected = model.predict((texts1, texts2), verbose=0)
+        gap = _compare("probabilities", served["probabilities"], expected, tolerance)
+        if encodes:
+            _compare("vectors", encoded[0]["vector"], model.encode(texts2), tolerance)
+    decided = model.decide(np.array(served["probabilities"]))
+    if served["label"] != decided or tuple(names["labels"]) != model.labels:
+        raise _failure("its labels are not the model's")
+    console.note(
+        f"Checked the export in a new process: on {len(_PAIRS)} awkward pairs its probabilities "
+        f"are within {gap:.0e} of the model's (limit {tolerance:.0e})."
+    )
+
+
+def run_in_session(folder: Path, requests: Sequence[Request]) -> list[dict[str, Any]]:
+    """Answers `(signature, inputs)` requests on the CPU, in a process with no Keras or kmatch."""
+    job = {"folder": str(folder), "libraries": ops.text_libraries(folder), "requests": requests}
+    done = subprocess.run(
+        [sys.executable, "-P", session.__file__],
+        input=json.dumps(job),
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": "-1"},
+    )
+    if done.returncode:
+        lines = done.stderr.strip().splitlines()
+        # TensorFlow follows its error with the traceback of where the op was made.
+        errors = [line for line in lines if line.partition(":")[0].endswith("Error")] or lines
+        cause = errors[0][:300] if errors and done.returncode > 0 else f"status {done.returncode}"
+        raise _failure(f"a new process could not run it ({cause})")
+    reply = json.loads(done.stdout.splitlines()[-1])
+    if imported := set(reply["imported"]).intersection(session.BLOCKED):
+        raise _failure(f"running it imported {', '.join(sorted(imported))}")
+    return reply["answers"]
+
+
+def _compare(what: str, served: Any, expected: np.ndarray, tolerance: float) -> float:
+    if np.shape(served) != expected.shape:
+        raise _failure(f"its {what} have shape {np.shape(served)}, not {expected.shape}")
+    if not np.isfinite(served).all():
+        raise _failure(f"its {what} are not finite")
+    # Rounding errors grow with the numbers, and vectors may hold large ones.
+    gap = float(np.max(np.abs(served - expected)) / max(1, np.max(np.abs(expected))))
+    if not gap <= tolerance:
+        raise _failure(f"its {what} differ from the model's by {gap:.1e}, over {tolerance:.0e}")
+    return gap
+
+
+def _failure(cause: str) -> KmatchError:
+    return KmatchError(f"The export failed its check, and was not kept: {cause}.")

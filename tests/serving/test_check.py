@@ -1,0 +1,30 @@
+import shutil
+
+import pytest
+import tensorflow as tf
+
+import kmatch
+from kmatch import KmatchError
+from kmatch.serving import ops
+from kmatch.serving.check import check_export
+from kmatch.serving.export import write_version
+from tests.tiny_backbone import write_tiny_backbone
+
+
+def test_a_moved_export_passes_with_no_keras(calibrated, version, capsys):
+    check_export(calibrated, version)
+    assert "(limit 1e-05)" in capsys.readouterr().err or tf.config.get_visible_devices("GPU")
+
+
+def test_an_export_with_text_ops_passes_with_no_keras(tmp_path, capsys):
+    encoder = kmatch.encoders.SBERT.from_preset(write_tiny_backbone(tmp_path / "backbone"))
+    write_version(kmatch.Matcher(encoder, ["a", "b", "c"]), tmp_path / "1")
+    assert "WordpieceTokenizeWithOffsets" in ops.used(tmp_path / "1")
+    assert "Checked the export in a new process" in capsys.readouterr().err
+
+
+def test_an_export_that_cannot_be_loaded_fails_with_the_cause(calibrated, version, tmp_path):
+    broken = shutil.copytree(version, tmp_path / "1")
+    next(broken.glob("variables/*.data-*")).write_bytes(b"")
+    with pytest.raises(KmatchError, match=r"could not run it \(.*Error: "):
+        check_export(calibrated, broken)
