@@ -5,8 +5,10 @@ model: help and complaints never wait for TensorFlow.
 """
 
 import contextlib
+import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
@@ -15,16 +17,25 @@ from typer.core import TyperGroup
 
 from kmatch import __version__, console
 from kmatch.cli import evaluate, explain, export, inspect, predict, rank, train
-from kmatch.errors import KmatchError
+from kmatch.errors import KmatchError, KmatchWarning
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         with console.plain_errors(), _delivering_results():
+            _quieten_libraries()
             try:
                 return super().invoke(ctx)
             except MemoryError:
                 raise KmatchError("Out of memory. Use fewer or shorter texts at a time.") from None
+
+
+def _quieten_libraries() -> None:
+    """Hides warnings that are addressed to programmers, unless `PYTHONWARNINGS` asks for them."""
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("default", KmatchWarning)
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
 
 @contextlib.contextmanager

@@ -61,13 +61,10 @@ def rank(
 
 def _label_to_rank_by(labels: Sequence[str], name: str | None) -> str | None:
     """The class that was named or that means a match. None leaves it to a two-class model."""
-    from kmatch.data.labels import guess_positive_label, is_number, label_key
+    from kmatch.data.labels import guess_positive_label, is_number
 
     if name is not None:
-        for label in labels:
-            if label_key(label) == label_key(name):
-                return label
-        raise InputError(f'--positive-label "{name}" is not one of {", ".join(labels)}.')
+        return options.checked_positive_label(name, labels)
     if len(labels) == 2:
         return None
     # Among 0, 1 and 2, the 1 means nothing.

@@ -70,7 +70,7 @@ class StoredModel:
         with output.progress(len(pairs)) as advance:
             feed = Feed(model.feeder, pairs, SCORE_BATCH)
             tick = keras.callbacks.LambdaCallback(
-                on_predict_batch_end=lambda batch, _: advance(len(feed.sorted_batches[batch]))
+                on_predict_batch_end=lambda batch, logs: advance(len(feed.sorted_batches[batch]))
             )
             return scoring.from_logits(model, feed, model.feed_logits(feed, callbacks=[tick]))
 

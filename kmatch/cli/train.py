@@ -8,6 +8,7 @@ import typer
 import kmatch
 from kmatch.cli import options, output
 from kmatch.cli.options import choice
+from kmatch.errors import InputError
 from kmatch.training.settings import ENCODERS, MONITORS, OBJECTIVES, PRECISIONS, Settings
 
 
@@ -82,6 +83,8 @@ def train(
         precision=precision,
         seed=seed,
     )
+    if preset and not preset.startswith("hf://") and not Path(preset).expanduser().is_dir():
+        raise InputError(f"{preset}: no such folder. For a model on the hub, write hf://{preset}.")
     options.check_folder(out)
     splits = kmatch.data.load(
         options.or_stdin(data),
@@ -92,6 +95,10 @@ def train(
         skip_bad_rows=skip_bad_rows,
         seed=seed,
     )
+    if positive_label is not None:
+        options.checked_positive_label(positive_label, splits.labels)
+        if len(splits.labels) != 2:
+            raise InputError(f"--positive-label is for two classes, not {len(splits.labels)}.")
     report = kmatch.train(splits, out, settings)
     if as_json:
         output.print_json(report)

@@ -1,0 +1,56 @@
+import shutil
+
+import pytest
+
+
+def test_a_folder_gives_the_reports_test_figures(cli, training, splits):
+    run, trained = training
+    result = cli("evaluate", run, splits, "--json")
+    assert "the test split (40 pairs)" in result.err
+    found, reported = result.record(), trained.record()["test"]
+    assert found.keys() == reported.keys()
+    for key in ("accuracy", "macro_f1", "log_loss", "unknown_rate"):
+        assert found[key] == pytest.approx(reported[key], abs=1e-5)
+
+
+def test_a_folder_with_no_test_file_gives_dev_and_says_so(cli, run, splits, tmp_path):
+    for name in ("train.csv", "dev.csv"):
+        shutil.copy(splits / name, tmp_path)
+    result = cli("evaluate", run, tmp_path)
+    assert "the dev split" in result.err
+    assert "accuracy" in result.out and "different" in result.out
+
+
+def test_groups_give_ranking_figures(cli, run, model, inputs, write):
+    text = (inputs / "ranking.tsv").read_text()
+    pairs = write("a.tsv", text.replace("\t1\n", "\tsame\n").replace("\t0\n", "\tdifferent\n"))
+    found = cli("evaluate", run, pairs, "--json").record()
+    scores = [
+        row["probabilities"]["same"] for row in cli("predict", run, pairs, "--json").records()
+    ]
+    ranks = 1 + (scores[1] > scores[0]), 1 + sum(score > scores[4] for score in scores[2:4])
+    assert found["map"] == found["mrr"] == pytest.approx((1 / ranks[0] + 1 / ranks[1]) / 2)
+    assert (found["groups"]["used"], found["groups"]["left_out"]) == (2, 1)
+
+
+def test_matches_get_negatives_under_the_models_labels(cli, run, model, write):
+    matches = write("a.csv", "text1,text2\nbax ben,ben bax\nkip kot,kot kip\nrum pen,pen rum\n")
+    result = cli("evaluate", run, matches, "--json")
+    assert "Added 3 random negatives" in result.err
+    chances = model.predict((["bax ben", "kip kot", "rum pen"], ["ben bax", "kot kip", "pen rum"]))
+    decided = model.decide(chances)
+    assert result.record()["confusion"][1] == [decided.count("different"), decided.count("same")]
+    assert result.record()["rows"] == 6
+
+
+def test_an_unseen_label_names_its_line_and_the_known_ones(cli, run, write):
+    pairs = write("a.csv", "text1,text2,label\na b,c d,Same\ne f,g h,maybe\n")
+    expected = f'Error: {pairs}, line 3: label "maybe" is not one of different, same.'
+    assert cli("evaluate", run, pairs).error() == expected
+
+
+def test_the_training_file_gets_a_warning(cli, three_classes, inputs, tmp_path):
+    shutil.copy(three_classes, tmp_path / "model.keras")
+    (tmp_path / "report.json").write_text('{"format_version": 1, "data": {"name": "ranking.tsv"}}')
+    assert "was trained on" in cli("evaluate", tmp_path, inputs / "ranking.tsv").err
+    assert "was trained on" not in cli("evaluate", tmp_path, inputs / "unspaced.jsonl").err
