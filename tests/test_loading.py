@@ -14,6 +14,7 @@ import pytest
 import kmatch
 from kmatch import InputError, loading, network
 from kmatch.loading import locate
+from kmatch.training import folder
 from tests.serving.tiny import TEXTS, tiny_re2
 from tests.tiny_backbone import write_tiny_backbone
 
@@ -153,6 +154,7 @@ def test_weights_outside_the_file_are_refused(altered, tmp_path, kind):
 
 def test_newer_formats_are_refused(altered, saved, tmp_path):
     assert loading.MODEL_FORMAT == network.FORMAT_VERSION
+    assert loading.RUN_FORMAT == folder.FORMAT_VERSION
     with pytest.raises(InputError, match=r"has format 99.*Upgrade kmatch"):
         locate(altered(format_version=99))
     shutil.copy(saved, tmp_path)

@@ -66,10 +66,11 @@ def check_export(model: "Matcher", folder: Path) -> None:
 
 def run_in_session(folder: Path, requests: Sequence[Request]) -> list[dict[str, Any]]:
     """Answers `(signature, inputs)` requests on the CPU, in a process with no Keras or kmatch."""
-    job = {"folder": str(folder), "libraries": ops.text_libraries(folder), "requests": requests}
+    job = {"libraries": ops.text_libraries(folder), "requests": requests}
     done = subprocess.run(
         [sys.executable, "-P", session.__file__],
         input=json.dumps(job),
+        cwd=folder,  # TensorFlow would read a `[` or `*` in the path as a pattern.
         capture_output=True,
         encoding="utf-8",
         errors="replace",

@@ -1,7 +1,7 @@
 """Runs an export as TF Serving does: in a Session, with no Keras and no kmatch.
 
-This is a script, to be run by its path. It reads a job as JSON from standard input, and writes the
-answers as one line of JSON.
+This is a script, to be run by its path in the export's folder. It reads a job as JSON from standard
+input, and writes the answers as one line of JSON.
 """
 
 import json
@@ -21,7 +21,7 @@ def main() -> None:
         tf.load_op_library(library)
     answers = []
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
-        signatures = tf.compat.v1.saved_model.load(session, ["serve"], job["folder"]).signature_def
+        signatures = tf.compat.v1.saved_model.load(session, ["serve"], ".").signature_def
         for name, inputs in job["requests"]:
             signature = signatures[name]
             feeds = {signature.inputs[key].name: texts for key, texts in inputs.items()}

@@ -11,8 +11,8 @@ from kmatch.serving.export import write_version
 from tests.tiny_backbone import write_tiny_backbone
 
 
-def test_a_moved_export_passes_with_no_keras(calibrated, version, capsys):
-    check_export(calibrated, version)
+def test_a_moved_export_passes_with_no_keras(calibrated, version, tmp_path, capsys):
+    check_export(calibrated, shutil.copytree(version, tmp_path / "[moved]" / "1"))
     assert "(limit 1e-05)" in capsys.readouterr().err or tf.config.get_visible_devices("GPU")
 
 
