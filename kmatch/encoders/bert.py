@@ -63,10 +63,12 @@ class BERT(TransformerEncoder):
         masks = batch["mask1"], batch["mask2"]
         columns, start2 = columns_of(batch["sequence"]), lengths_of(masks[0]) + 2
         real, second = columns <= start2 + lengths_of(masks[1]), columns >= start2
-        states = self.transformer(batch["sequence"], real, second, packed=packed, training=training)
+        states, first = self.transformer(
+            batch["sequence"], real, second, packed=packed, training=training
+        )
         sides = side_states(states, 1, masks[0]), side_states(states, start2, masks[1])
         vectors = list(map(masked_max, sides, masks))
-        return self._encoding(batch, sides, vectors, self.transformer.pooler(states[:, 0]))
+        return self._encoding(batch, sides, vectors, self.transformer.pooler(first))
 
     def default_head(self, bottleneck: bool = False) -> Head:
         return self._head("full", "sides" if bottleneck else None)
@@ -76,7 +78,7 @@ class BERT(TransformerEncoder):
         if self._head_start:
             head = Head("pooled", hidden=None, dropout=self.transformer.architecture.dropout)
         head = super().choose_head(head, labels, bottleneck)
-        self.transformer.pooler.trainable = self.trainable and head.features == "pooled"
+        self.transformer.use_pooler(head.features == "pooled")
         return head
 
     def start_head(self, head: Head) -> None:

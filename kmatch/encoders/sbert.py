@@ -87,9 +87,9 @@ class SBERT(TransformerEncoder):
             **options: Arguments of a Keras layer, such as `trainable`.
         """
         files = Preset(preset)
-        own = read_sentence_settings(files, read_architecture(files).positions)
+        settings = read_sentence_settings(files, read_architecture(files).positions)
         given = {"max_length": max_length, "pooling": pooling, "normalize": normalize}
-        settings = {"max_length": None} | own | {k: v for k, v in given.items() if v is not None}
+        settings |= {name: value for name, value in given.items() if value is not None}
         if is_classifier(files):
             console.warn(f"SBERT leaves out the trained head of {files.name}. BERT keeps it.")
         return cls._load(files, dropout=dropout, **settings, **options)[0]
@@ -151,7 +151,9 @@ class SBERT(TransformerEncoder):
     ) -> tuple[Tensor, Tensor]:
         """The token states and the vector of each `[CLS] text [SEP]`."""
         real = columns_of(ids) < lengths + 2
-        states = self.transformer(ids, real, ops.zeros_like(real), packed=packed, training=training)
+        states, _ = self.transformer(
+            ids, real, ops.zeros_like(real), packed=packed, training=training
+        )
         return states, _POOLINGS[self.pooling](states, real)
 
     def _vectors(self, tokens: tf.RaggedTensor) -> tf.Tensor:

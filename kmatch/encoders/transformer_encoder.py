@@ -43,8 +43,7 @@ class TransformerEncoder(Encoder):
                 f"{shape.positions:,} tokens. RE2 and ESIM read longer texts."
             )
         self.transformer = Transformer(shape, dtype=self.dtype_policy)
-        if not self.trainable:
-            self.transformer.trainable = False
+        self.transformer.trainable = self.trainable
         fitting = _ACTIVATIONS_PER_BATCH // (shape.layers * shape.width)
         self.batch_tokens = min(fitting, Encoder.batch_tokens)
 

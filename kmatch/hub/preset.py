@@ -7,6 +7,7 @@ from typing import Any
 
 import huggingface_hub
 from huggingface_hub import errors
+from huggingface_hub.utils import disable_progress_bars
 
 from kmatch.errors import InputError
 
@@ -32,7 +33,10 @@ class Preset:
     def __init__(self, preset: str | os.PathLike[str]) -> None:
         self.name = os.fspath(preset)
         self._on_hub = self.name.startswith("hf://")
-        self.folder = self._download(_SMALL_FILES) if self._on_hub else Path(preset).expanduser()
+        self.folder = Path(preset).expanduser()
+        if self._on_hub:
+            with disable_progress_bars():  # They would show even when all is cached.
+                self.folder = self._download(_SMALL_FILES)
         if not self.folder.is_dir():
             raise InputError(
                 f"{self.name} is not a folder. Name a model on the Hugging Face hub as hf://NAME, "

@@ -93,13 +93,13 @@ def read_tokenizer(preset: Preset) -> WordPieceTokenizer:
 
 
 def read_sentence_settings(preset: Preset, positions: int) -> dict[str, Any]:
-    """The `max_length`, `pooling` and `normalize` of a sentence-transformers model, if it is one."""
+    """The `max_length` and, for a sentence-transformers model, `pooling` and `normalize`."""
     modules = {
         module["type"].rpartition(".")[2]: module["path"]
         for module in preset.json("modules.json", list)
     }
     if "Pooling" not in modules:
-        return {}
+        return {"max_length": positions}
     if others := sorted(set(modules) - {"Transformer", "Pooling", "Normalize"}):
         console.warn(
             f"kmatch leaves out the {others[0]} module of {preset.name}, so its vectors differ "

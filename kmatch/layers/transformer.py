@@ -86,7 +86,7 @@ class Transformer(Part):
                 architecture.width, "relu", dtype=self.dtype_policy
             )
             self.pre_classifier.build((None, architecture.width))
-        self.pooler.trainable = False  # Until a head reads it.
+        self.use_pooler(False)
         # The backbones take neither of these as an argument.
         activation = ACTIVATIONS[one_of("activation", architecture.activation, ACTIVATIONS)]
         self.backbone.embeddings_layer_norm.epsilon = architecture.epsilon
@@ -95,6 +95,20 @@ class Transformer(Part):
             block.mix_norm.epsilon = block.norm.epsilon = architecture.epsilon
         self.dropout = keras.layers.Dropout(architecture.dropout, dtype=self.dtype_policy)
         self.built = True
+
+    @property
+    def trainable(self) -> bool:
+        return super().trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        keras.layers.Layer.trainable.fset(self, value)
+        self.use_pooler(self._pooler_is_used)
+
+    def use_pooler(self, used: bool) -> None:
+        """Says whether a head reads the pooler. If not, it has no gradient and stays frozen."""
+        self._pooler_is_used = used
+        self.pooler.trainable = used and self.trainable
 
     @property
     def pooler(self) -> keras.layers.Dense:
@@ -130,8 +144,8 @@ class Transformer(Part):
         second: Tensor,
         packed: bool = False,
         training: bool = False,
-    ) -> Tensor:
-        """`[batch, length, width]` states, which are undefined but finite at padded places.
+    ) -> tuple[Tensor, Tensor]:
+        """`[batch, length, width]` states, undefined but finite at padding, and `[CLS]`'s alone.
 
         Args:
             ids: `[batch, length]` token ids.
@@ -144,29 +158,50 @@ class Transformer(Part):
         if packed:
             return self._packed_states(ids, real, segments, training)
         inputs = {"token_ids": ids, "padding_mask": ops.cast(real, "int32")}
-        if not self.is_bert:
-            return self.backbone(inputs, training=training)
-        outputs = self.backbone({**inputs, "segment_ids": segments}, training=training)
-        return outputs["sequence_output"]
+        if self.is_bert:
+            outputs = self.backbone({**inputs, "segment_ids": segments}, training=training)
+            states = outputs["sequence_output"]
+        else:
+            states = self.backbone(inputs, training=training)
+        return states, states[:, 0]
 
-    def _packed_states(self, ids: Tensor, real: Tensor, segments: Tensor, training: bool) -> Tensor:
+    def _packed_states(
+        self, ids: Tensor, real: Tensor, segments: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
         drop = functools.partial(self.dropout, training=training)
-        layout = _Layout(real, self.architecture.heads)
+        heads, width = self.architecture.heads, self.architecture.width
+        layout = _Layout(real, heads)
+        penalty = ops.cast(layout.penalty, self.compute_dtype)
         x = self.backbone.token_embedding(layout.pack(ids))
         x += ops.take(self.position_table, layout.columns, axis=0)
         if self.is_bert:
             x += self.backbone.segment_embedding(layout.pack(segments))
-        x = drop(self.backbone.embeddings_layer_norm(x))
-        scale = (self.architecture.width // self.architecture.heads) ** -0.5
+        x = drop(_normalize(self.backbone.embeddings_layer_norm, x))
+
+        def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+            scores = ops.einsum("bhqw,bhkw->bhqk", query * (width // heads) ** -0.5, key)
+            return ops.matmul(drop(ops.softmax(scores + penalty)), value)
+
+        def finish(block: Block, x: Tensor, mixed: Tensor) -> Tensor:
+            x = _normalize(block.mix_norm, x + drop(_dense(block.mix, mixed)))
+            return _normalize(block.norm, x + drop(self._feed_forward(block, x)))
+
         for block in self.blocks():
             query, key, value = (layout.by_head(_dense(layer, x)) for layer in block[:3])
-            scores = ops.einsum("bhqw,bhkw->bhqk", query * scale, key)
-            weights = drop(ops.softmax(scores + ops.cast(layout.penalty, scores.dtype)))
-            mixed = layout.by_token(ops.matmul(weights, value))
-            x = block.mix_norm(x + drop(_dense(block.mix, mixed)))
-            inner = block.expand.activation(_dense(block.expand, x))
-            x = block.norm(x + drop(_dense(block.contract, inner)))
-        return ops.take(x, layout.rows, axis=0)
+            before, x = x, finish(block, x, layout.by_token(attend(query, key, value)))
+        # The last block again, for [CLS] alone. A graph that reads nothing else skips the rest.
+        first = ops.take(before, layout.rows[:, 0], axis=0)
+        query = ops.reshape(_dense(block.query, first), [-1, heads, 1, width // heads])
+        first = finish(block, first, ops.reshape(attend(query, key, value), [-1, width]))
+        return ops.take(x, layout.rows, axis=0), first
+
+    def _feed_forward(self, block: Block, x: Tensor) -> Tensor:
+        if self.architecture.activation != "gelu":
+            return _dense(block.contract, block.expand.activation(_dense(block.expand, x)))
+        # gelu(z) = c * u * erfc(u) for u = c * z, and c is cheapest to apply where x is narrow.
+        c = -(0.5**0.5)
+        u = ops.add(ops.matmul(x * c, block.expand.kernel), block.expand.bias * c)
+        return ops.add(ops.matmul(u * ops.erfc(u), block.contract.kernel) * c, block.contract.bias)
 
 
 class _Layout:
@@ -204,3 +239,11 @@ def _dense(layer: Any, x: Tensor) -> Tensor:
     """A dense or einsum layer, less its activation, as one matrix product."""
     kernel = ops.reshape(layer.kernel, [x.shape[-1], -1])
     return ops.add(ops.matmul(x, kernel), ops.reshape(layer.bias, [-1]))
+
+
+def _normalize(layer: keras.layers.LayerNormalization, x: Tensor) -> Tensor:
+    """What the layer gives, in fewer passes over memory."""
+    centred = ops.cast(x, "float32")
+    centred -= ops.mean(centred, axis=1, keepdims=True)
+    scale = ops.rsqrt(ops.mean(ops.square(centred), axis=1, keepdims=True) + layer.epsilon)
+    return ops.cast(ops.add(centred * scale * layer.gamma, layer.beta), x.dtype)
