@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import kmatch
+from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.options import choice
 from kmatch.errors import InputError
@@ -106,3 +107,4 @@ def train(
         from kmatch.evaluation.report import print_report
 
         print_report(report)
+    console.note(f"The model, report.html and TensorBoard's logs are in {out}.")
