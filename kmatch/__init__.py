@@ -49,6 +49,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("Head", "Matcher", "encoders", "objectives"):
+        importlib.import_module("kmatch.runtime").import_tensorflow_quietly()
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
     if name in __all__:

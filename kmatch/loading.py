@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from kmatch import runtime
 from kmatch.errors import InputError, KmatchError
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def load(source: str | os.PathLike[str]) -> "Matcher":
     """
     path = locate(source)
     if isinstance(path, str):
+        runtime.import_tensorflow_quietly()
         from kmatch.matcher import Matcher
 
         return Matcher.from_preset(path)
@@ -57,9 +59,9 @@ def load(source: str | os.PathLike[str]) -> "Matcher":
         parts = list(_parts(_settings(path, archive.open(_CONFIG))))
         _refuse_code(path, parts)
         _refuse_outside_weights(path, archive.read(_WEIGHTS))
+    runtime.import_tensorflow_quietly()
     import keras
 
-    import kmatch.text.word_preprocessor  # noqa: F401  Importing a class registers it.
     from kmatch.matcher import Matcher
 
     with _reading(path):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from kmatch.data import Pairs
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.network import Network
+from kmatch.text import word_preprocessor  # noqa: F401  Registers it, for loading.
 from kmatch.text.feed import Feed, Targets
 
 _TRAIN_BATCH = 32
@@ -195,12 +197,13 @@ class Matcher(Network):
     def align(self, text1: str, text2: str) -> tuple[list[str], list[str], np.ndarray]:
         """Each text's tokens, and how each of the first's attends to the second's."""
         batch = self.feeder.preprocessor([text1], [text2])
-        encoding = self.encoder(batch, packed=True)
+        with warnings.catch_warnings(action="ignore"):  # Of a softmax over a one-word text.
+            encoding = self.encoder(batch, packed=True)
+            weights = np.asarray(encoding.alignment()[0], np.float32)
         sides = []
         for text, side in zip((text1, text2), encoding.sides, strict=True):
             tokens = self.encoder.preprocessor.tokenizer.split(tf.constant([text])).values.numpy()
             sides.append([token.decode() for token in tokens[: int(np.sum(side.mask))]])
-        weights = np.asarray(encoding.alignment()[0], np.float32)
         return sides[0], sides[1], weights[: len(sides[0]), : len(sides[1])]
 
     def encode(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
@@ -225,11 +228,14 @@ class Matcher(Network):
         with atomic.writing(filepath) as draft:
             super().save(draft, **kwargs)
 
-    def export(self, filepath: str | os.PathLike[str]) -> None:
-        """Writes a SavedModel that answers raw strings, as one version for TF Serving."""
+    def export(self, filepath: str | os.PathLike[str], *, check: bool = True) -> None:
+        """Writes a SavedModel that answers raw strings, as one version for TF Serving.
+
+        With `check`, a new process first loads it as the server would and compares its scores.
+        """
         from kmatch.serving.export import write_version
 
-        write_version(self, Path(filepath))
+        write_version(self, Path(filepath), check=check)
 
     def _prepare(
         self, x: Any, y: Any, targets: Targets | None, batch_size: int

@@ -9,6 +9,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from kmatch import runtime
 from kmatch.data.labels import guess_positive_label, label_key
 from kmatch.encoders import Encoder
 from kmatch.errors import InputError
@@ -38,6 +39,7 @@ class Network(keras.Model):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        runtime.keep_freed_memory()
         self._labels = _checked_labels(labels)
         self.positive_label = _checked_positive(self.labels, positive_label)
         self.symmetric = symmetric
@@ -189,7 +191,7 @@ class Network(keras.Model):
             self._scorer = tf.function(
                 lambda x: self.logits(x, self._packed),
                 [self.feeder.spec],
-                False,
+                autograph=False,
                 jit_compile=self._xla,
             )
         return self._scorer(x)

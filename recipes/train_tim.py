@@ -1,4 +1,4 @@
-"""Trains RE2 with TIM: Zhou et al. 2020, "Matching Text with Deep Mutual Information Estimation"."""
+"""TIM: Zhou et al. 2020, "Matching Text with Deep Mutual Information Estimation"."""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -81,6 +81,10 @@ def load(
             from kmatch.data import docstrings
 
             found, share, makes_test = {"train": get(docstrings.read())}, 0.15, True
+            console.note(
+                "Using the built-in corpus: the docstrings of this Python's standard library, "
+                "each first paragraph against the rest."
+            )
         else:
             found = _named_set(source, given)
     elif path is not None and path.is_dir():

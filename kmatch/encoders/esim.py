@@ -40,10 +40,10 @@ class ESIM(WordEncoder):
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
-        read = [
-            self.reader(self.embed(batch[f"ids{n}"], batch[f"counts{n}"], training), mask=mask)
-            for n, mask in enumerate(layout.masks, start=1)
-        ]
+        read = []
+        for n, mask in zip("12", layout.masks, strict=True):
+            embedded = self.embed(batch[f"ids{n}"], batch[f"shared{n}"], training)
+            read.append(self.reader(embedded.joined, mask=mask))
         *enhanced, alignment = self.attention(*read, layout=layout)
         projected = self.dropout(self.projection(layout.join(*enhanced)), training=training)
         vectors = []

@@ -54,15 +54,16 @@ class RE2(WordEncoder):
         self.alignment = one_of("alignment", alignment, ["identity", "dense"])
         self.fusion = one_of("fusion", fusion, ["full", "simple"])
         self.classifier = one_of("classifier", classifier, ["full", "simple", "abs_diff"])
+        options = (convs, alignment == "dense", fusion == "full", self.dropout.rate)
         self.blocks = [
-            RE2Block(hidden, convs, alignment == "dense", fusion == "full", self.dropout.rate)
-            for _ in range(positive("blocks", blocks))
+            RE2Block(self.feature_width + (hidden if number else 0), hidden, *options)
+            for number in range(positive("blocks", blocks))
         ]
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
         ids = layout.join(batch["ids1"], batch["ids2"])
-        embedded = self.embed(ids, layout.join(batch["counts1"], batch["counts2"]), training)
+        embedded = self.embed(ids, layout.join(batch["shared1"], batch["shared2"]), training)
         if isinstance(layout, Packed) and not training:
             distinct, index = ops.unique(ids, sorted=False, return_inverse=True)
             layout.share_words(self.table(distinct), index)
@@ -73,8 +74,8 @@ class RE2(WordEncoder):
                 residual = outputs[-1]
                 if len(outputs) > 1:
                     residual = (residual + outputs[-2]) / math.sqrt(2)
-                x = ops.concatenate([embedded, residual], -1)
-            output, alignment = block(x, layout=layout, training=training)
+                x = embedded.extended(residual)
+            output, alignment = block(x=x, layout=layout, training=training)
             outputs.append(output)
         vectors = list(map(masked_max, layout.split(outputs[-1]), layout.masks))
         return Encoding(self.sides(batch, vectors), alignment)

@@ -1,14 +1,15 @@
 """What the encoders that read word vectors share."""
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import keras
-from keras import ops
 
 from kmatch.encoders.encoder import Encoder
 from kmatch.errors import positive
-from kmatch.layers.word_table import WordTable
+from kmatch.layers.layouts import Features
+from kmatch.layers.word_table import MATCH_FEATURES, WordTable
 from kmatch.match import Batch, Side, Tensor
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ class WordEncoder(Encoder):
         preprocessor: A `WordPreprocessor`.
         vector_width: The width of the word vectors.
         exact_match: Whether each token also says if the other text has its word or stem, and how
-            rare it is, and each side's vector how much the texts overlap. The papers have neither.
-        dropout: The rate, for the word vectors and throughout.
+            rare it is. The papers have no such features.
+        dropout: The rate, for the word vectors and throughout. The papers have 0.2.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class WordEncoder(Encoder):
         *,
         vector_width: int,
         exact_match: bool = True,
-        dropout: float = 0.2,
+        dropout: float = 0.1,
         **kwargs: Any,
     ) -> None:
         super().__init__(preprocessor, **kwargs)
@@ -76,23 +77,25 @@ class WordEncoder(Encoder):
         encoder.table.idf.assign(words.idf)
         return encoder
 
-    def embed(self, ids: Tensor, counts: Tensor, training: bool) -> Tensor:
-        """Each token's word vector, after dropout, and then its exact-match features."""
-        vectors = self.dropout(self.table(ids), training=training)
-        if not self.exact_match:
-            return vectors
-        return ops.concatenate([vectors, self.table.match_features(ids, counts)], -1)
+    @property
+    def feature_width(self) -> int:
+        """The width of what `embed` gives."""
+        return self.vector_width + (MATCH_FEATURES if self.exact_match else 0)
 
-    def sides(self, batch: Batch, vectors: list[Tensor]) -> tuple[Side, Side]:
-        """The record for each side, given its `[batch, width]` vector."""
-        ids = [batch["ids1"], batch["ids2"]]
-        if self.exact_match:
-            overlaps = self.table.overlaps(ids, [batch["counts1"], batch["counts2"]])
-            vectors = [ops.concatenate(parts, -1) for parts in zip(vectors, overlaps, strict=True)]
-        return (
-            Side(ids[0], batch["mask1"], self.table(ids[0]), vectors[0]),
-            Side(ids[1], batch["mask2"], self.table(ids[1]), vectors[1]),
+    def embed(self, ids: Tensor, shared: Tensor, training: bool) -> Features:
+        """Each token's word vector, after dropout, and its exact-match features."""
+        vectors = self.dropout(self.table(ids), training=training)
+        return Features(
+            vectors, self.table.match_features(ids, shared) if self.exact_match else None
         )
+
+    def sides(self, batch: Batch, vectors: Sequence[Tensor]) -> tuple[Side, Side]:
+        """The record for each side, given its `[batch, width]` vector."""
+        side1, side2 = (
+            Side(batch[f"ids{n}"], batch[f"mask{n}"], self.table(batch[f"ids{n}"]), vector)
+            for n, vector in zip("12", vectors, strict=True)
+        )
+        return side1, side2
 
     def get_config(self) -> dict[str, Any]:
         return {

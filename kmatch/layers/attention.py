@@ -22,13 +22,12 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> T
 
 
 def attend_in_blocks(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> Tensor:
-    """`attend`, holding at most `SCORES_AT_ONCE` scores, so memory is linear in the lengths.
+    """`attend`, holding about `SCORES_AT_ONCE` scores, so memory is linear in the lengths.
 
     The gradient is written out, since automatic differentiation would keep every block's scores.
     """
-    # Counted, not read off the shape: a size known in advance would fix the loop's shapes.
-    scores_per_query = ops.sum(ops.ones_like(key_mask, "int32"))
-    size = ops.maximum(SCORES_AT_ONCE // ops.maximum(scores_per_query, 1), 1)
+    rows, key_count = ops.shape(key_mask)
+    size = SCORES_AT_ONCE // (rows * key_count + 1) + 1
 
     @ops.custom_gradient
     def mix(queries: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Callable[..., Any]]:
@@ -65,5 +64,10 @@ def _over_blocks(
         sums = tuple(total + term for total, term in zip(sums, terms, strict=True))
         return start + size, ops.concatenate([joined, block], axis=1), *sums
 
-    first = compute(slice(0, size))
-    return tuple(ops.while_loop(lambda start, *_: start < length, step, (size, *first))[1:])
+    state = (size, *compute(slice(0, size)))
+    if isinstance(length, int) and isinstance(size, int):
+        # A graph's loop cannot grow a tensor whose shape is known in advance.
+        while state[0] < length:
+            state = step(*state)
+        return state[1:]
+    return tuple(ops.while_loop(lambda start, *_: start < length, step, state)[1:])

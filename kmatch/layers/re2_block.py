@@ -1,5 +1,6 @@
 """One block of RE2: encode, align, fuse."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,37 +9,35 @@ import keras
 from keras import ops
 
 from kmatch.layers.attention import attention_weights
-from kmatch.layers.layouts import Padded
+from kmatch.layers.layouts import Features, Padded
 from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense, gelu
 from kmatch.match import Tensor
+from kmatch.part import Part
 
 
-class Alignment(keras.layers.Layer):
+class Alignment(Part):
     """Gives each token a mix of the other text's tokens.
 
     `a_i = sum_j softmax_j(t * F(x_i) . F(x_j)) * x_j`, with `t` a learned scalar.
 
     Args:
+        width: The width of `x`.
         hidden: `t` starts at `1 / sqrt(hidden)`.
         dense: Whether `F` is a dense GELU layer of `hidden` units, or the identity.
     """
 
-    def __init__(self, hidden: int, dense: bool, **kwargs: Any) -> None:
+    def __init__(self, width: int, hidden: int, dense: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.projection = WeightNormDense(hidden) if dense else None
+        self.projection = WeightNormDense.between(width, hidden) if dense else None
         start = keras.initializers.Constant(1 / math.sqrt(hidden))
         self.temperature = self.add_weight((), start, name="temperature")
 
-    def build(self, input_shape: tuple[int, ...]) -> None:
-        if self.projection:
-            self.projection.build(input_shape)
-
-    def call(self, x: Tensor, *, layout: Padded) -> tuple[Tensor, Callable[[], Tensor]]:
+    def call(self, *, x: Features, layout: Padded) -> tuple[Tensor, Callable[[], Tensor]]:
         """Returns the mixes, and a function that computes the first text's weights."""
-        x1, x2 = keys1, keys2 = layout.split(x)
+        x1, x2 = keys1, keys2 = layout.split(x.joined)
         if self.projection:
-            keys = layout.project(x, self.projection.kernel, words_first=True)
-            keys1, keys2 = layout.split(gelu(keys + self.projection.bias))
+            keys = gelu(layout.project(x, self.projection.kernel) + self.projection.bias)
+            keys1, keys2 = layout.split(keys)
         keys1 = keys1 * self.temperature
         mask1, mask2 = layout.masks
         mixed = layout.join(
@@ -47,47 +46,43 @@ class Alignment(keras.layers.Layer):
         return mixed, lambda: attention_weights(keys1, keys2, mask2)
 
 
-class Fusion(keras.layers.Layer):
+class Fusion(Part):
     """Compares each token `x` with its aligned mix `a`.
 
     Dense GELU layers read `[x; a]`, `[x; x - a]` and `[x; x * a]`, and a fourth joins their
     outputs. With `full=False` the first is all there is.
     """
 
-    def __init__(self, hidden: int, full: bool, dropout: float, **kwargs: Any) -> None:
+    def __init__(self, width: int, hidden: int, full: bool, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.views = [WeightNormDense(hidden) for _ in range(3 if full else 1)]
+        self.views = [WeightNormDense.between(2 * width, hidden) for _ in range(3 if full else 1)]
         self.dropout = keras.layers.Dropout(dropout)
-        self.merge = WeightNormDense(hidden) if full else None
+        self.merge = WeightNormDense.between(3 * hidden, hidden) if full else None
 
-    def build(self, x_shape: tuple[int, ...]) -> None:
-        for view in self.views:
-            view.build((None, 2 * x_shape[-1]))
-        if self.merge:
-            self.merge.build((None, 3 * self.merge.units))
-
-    def call(self, x: Tensor, mixed: Tensor, *, layout: Padded, training: bool = False) -> Tensor:
-        # `[x; y] @ K` is `x @ K_top + y @ K_bottom`, which needs no concatenated copy of `x`.
-        width = x.shape[-1]
-        others = [mixed, x - mixed, x * mixed] if self.merge else [mixed]
-        outputs = []
-        for view, other in zip(self.views, others, strict=True):
-            top, bottom = ops.split(view.kernel, [width])
-            own = layout.project(x, top, words_first=True)
-            outputs.append(gelu(own + (ops.matmul(other, bottom) + view.bias)))
+    def call(self, *, x: Features, mixed: Tensor, layout: Padded, training: bool = False) -> Tensor:
+        # `[x; y] @ K` is `x @ top + y @ bottom`, so the views share products and copy nothing.
+        tops, bottoms = zip(*(ops.split(view.kernel, 2) for view in self.views), strict=True)
         if not self.merge:
-            return outputs[0]
-        return gelu(self.merge(self.dropout(ops.concatenate(outputs, -1), training=training)))
+            own = layout.project(x, tops[0])
+            return gelu(own + ops.add(ops.matmul(mixed, bottoms[0]), self.views[0].bias))
+        own = layout.project(x, ops.concatenate([tops[0], tops[1] + bottoms[1], tops[2]], -1))
+        biases = [ops.convert_to_tensor(view.bias, self.compute_dtype) for view in self.views]
+        linear = ops.matmul(mixed, ops.concatenate([bottoms[0], -bottoms[1]], -1))
+        linear = ops.add(linear, ops.concatenate(biases[:2]))
+        product = ops.add(ops.matmul(x.joined * mixed, bottoms[2]), biases[2])
+        views = gelu(own + ops.concatenate([linear, product], -1))
+        return gelu(self.merge(self.dropout(views, training=training)))
 
 
-class RE2Block(keras.layers.Layer):
+class RE2Block(Part):
     """Convolves each text, aligns it with the other, and fuses the two views of each token.
 
-    Takes and returns the tokens of a layout. Each input token begins with its word vector.
+    Takes features `width` wide, and returns tokens `hidden` wide.
     """
 
     def __init__(
         self,
+        width: int,
         hidden: int,
         convs: int,
         dense_alignment: bool,
@@ -97,20 +92,17 @@ class RE2Block(keras.layers.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.dropout = keras.layers.Dropout(dropout)
-        self.convs = [WeightNormConv(hidden) for _ in range(convs)]
-        self.alignment = Alignment(hidden, dense_alignment)
-        self.fusion = Fusion(hidden, full_fusion, dropout)
-
-    def build(self, input_shape: tuple[int, ...]) -> None:
-        pass  # Each inner layer builds itself when first called.
+        self.convs = [WeightNormConv.between(hidden if n else width, hidden) for n in range(convs)]
+        self.alignment = Alignment(width + hidden, hidden, dense_alignment)
+        self.fusion = Fusion(width + hidden, hidden, full_fusion, dropout)
 
     def call(
-        self, x: Tensor, *, layout: Padded, training: bool = False
+        self, *, x: Features, layout: Padded, training: bool = False
     ) -> tuple[Tensor, Callable[[], Tensor]]:
+        drop = functools.partial(self.dropout, training=training)
         context = x
-        for depth, conv in enumerate(self.convs):
-            context = self.dropout(context, training=training)
-            context = gelu(conv(context, layout=layout, words_first=depth == 0))
-        x = ops.concatenate([x, context], -1)
-        mixed, weights = self.alignment(x, layout=layout)
-        return self.fusion(x, mixed, layout=layout, training=training), weights
+        for conv in self.convs:
+            context = Features(None, gelu(conv(x=context.map(drop), layout=layout)))
+        x = x.extended(context.rest)
+        mixed, weights = self.alignment(x=x, layout=layout)
+        return self.fusion(x=x, mixed=mixed, layout=layout, training=training), weights

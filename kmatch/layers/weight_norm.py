@@ -1,13 +1,13 @@
 """Dense and convolution layers with weight-normalised kernels."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
-from kmatch.layers.layouts import Padded
+from kmatch.layers.layouts import Features, Padded
 from kmatch.match import Tensor
 
 
@@ -28,6 +28,13 @@ class WeightNormDense(keras.layers.Layer):
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
+
+    @classmethod
+    def between(cls, width: int, units: int) -> Self:
+        """A layer that is built already, for inputs `width` wide."""
+        layer = cls(units)
+        layer.build((None, width))
+        return layer
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         shape = (*self.taps, input_shape[-1], self.units)
@@ -51,7 +58,7 @@ class WeightNormDense(keras.layers.Layer):
         self.bias.assign(bias)
 
     def call(self, x: Tensor) -> Tensor:
-        return ops.matmul(x, self.kernel) + self.bias
+        return ops.add(ops.matmul(x, self.kernel), self.bias)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units}
@@ -62,5 +69,5 @@ class WeightNormConv(WeightNormDense):
 
     taps = (3,)
 
-    def call(self, x: Tensor, *, layout: Padded, words_first: bool = False) -> Tensor:  # type: ignore[override]
-        return layout.convolve(x, self.kernel, words_first=words_first) + self.bias
+    def call(self, *, x: Features, layout: Padded) -> Tensor:  # type: ignore[override]
+        return ops.add(layout.convolve(x, self.kernel), self.bias)

@@ -26,10 +26,10 @@ def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
         raise InputError(f"{settings.monitor} needs two classes, and there are {len(data.labels)}.")
     options: dict[str, Any] = {}
     if settings.is_transformer:
-        batch_size, epochs = 32, 2 if is_large else 4
+        batch_size, epochs = 32, 2 if is_large else 3
     else:
         batch_size = 128 if is_large else 32 if is_long or rows < 3000 else 64
-        epochs = 5 if is_long or is_large or is_ranking else 14
+        epochs = 4 if is_long or is_ranking else 6 if is_large else 12
         options = {"hidden": 64 if is_long else 200 if is_large else 100}
         if settings.encoder == "re2":
             options["blocks"] = 1 if is_long else 2
@@ -37,19 +37,24 @@ def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
     epochs = settings.epochs or epochs
     monitor = "map" if is_ranking else "macro_f1" if settings.class_weight else "accuracy"
     warmup = math.ceil(rows * epochs * (0.1 if settings.is_transformer else 0.05))
-    return {
-        "encoder_options": {**options, **settings.encoder_options},
-        "preset": settings.preset or (DEFAULT_PRESET if settings.is_transformer else None),
+    # Frozen vectors and little data overfit. A backbone is regularised by where it starts.
+    regularised = not (settings.is_transformer or is_large)
+    suited = {
+        "preset": DEFAULT_PRESET if settings.is_transformer else None,
         "batch_size": batch_size,
         "epochs": epochs,
-        "patience": settings.patience or max(8, epochs // 3),
-        "monitor": settings.monitor or monitor,
-        "warmup_pairs": warmup if settings.warmup_pairs is None else settings.warmup_pairs,
+        "patience": max(8, epochs // 3),
+        "monitor": monitor,
+        "warmup_pairs": warmup,
+        "weight_decay": 0.1 if regularised else 0.0,
+        "label_smoothing": 0.05 if regularised else 0.0,
     }
+    unset = {name: value for name, value in suited.items() if getattr(settings, name) is None}
+    return {**unset, "encoder_options": {**options, **settings.encoder_options}}
 
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
     """The highest rate: low for a pretrained backbone, and lower for a large one."""
     if not settings.is_transformer:
-        return 2e-3
+        return 3e-3
     return 2e-5 if encoder_weights > _LARGE_BACKBONE_WEIGHTS else 1e-4

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import Any
 
-from kmatch import console
+from kmatch import console, runtime
 from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.evaluation.report import read_report
@@ -46,6 +46,7 @@ def train(
             console.note(f"{folder.path} holds this run already, finished.")
         else:
             # Every complaint so far came without the wait for TensorFlow.
+            runtime.import_tensorflow_quietly()
             from kmatch.training.trainer import run_training
 
             run_training(data, settings, chosen, folder)

@@ -32,6 +32,8 @@ class Settings:
         warmup_pairs: The rate climbs from zero over this many pairs.
         decay: `(factor, pairs)`: after warm-up the rate is multiplied by `factor` every `pairs`
             pairs, as in the RE2 paper. With `None` it falls in a line to zero at the last step.
+        weight_decay: AdamW's: each step shrinks the weights by this times the rate.
+        label_smoothing: The share of each label that is spread over all classes.
         monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`.
         class_weight: `"balanced"` makes each class count equally.
         positive_label: As in `Matcher`.
@@ -52,6 +54,8 @@ class Settings:
     learning_rate: float | None = None
     warmup_pairs: int | None = None
     decay: tuple[float, int] | None = None
+    weight_decay: float | None = None
+    label_smoothing: float | None = None
     monitor: str | None = None
     class_weight: str | None = None
     positive_label: str | None = None
@@ -74,6 +78,9 @@ class Settings:
                 positive(name, getattr(self, name))
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise InputError(f"The learning rate must be above zero, not {self.learning_rate}.")
+        for name in ("weight_decay", "label_smoothing"):
+            if not 0 <= (getattr(self, name) or 0) < 1:
+                raise InputError(f"{name} must be from 0 to under 1, not {getattr(self, name)}.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
         if self.is_transformer and self.vectors is not None:

@@ -1,6 +1,7 @@
 """The parts of a training step that must not depend on history or on the number of replicas."""
 
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import keras
 import tensorflow as tf
 
 _DRAWS_PER_STEP = 1024
+# With fewer weights than this, compiling the update takes longer than it saves.
+_FUSED = 2_000_000
 
 
 def step_seed(seed: int, step: tf.Tensor) -> tf.Tensor:
@@ -86,7 +89,15 @@ def apply_gradients(
             gradients = [tf.clip_by_value(each, -limit, limit) for each in gradients]
         # Equal parts of the clipped sum pass the optimiser's own clip, and it adds them up again.
         gradients = [each / replicas for each in gradients]
-    optimizer.apply(gradients, weights)
+    is_small = sum(math.prod(each.shape) for each in weights) < _FUSED
+    if is_small or tf.distribute.has_strategy() or tf.executing_eagerly() or not optimizer.built:
+        optimizer.apply(gradients, weights)
+    else:
+        # The update's shapes never change, so XLA can make one pass over memory of a dozen.
+        fused = tf.function(
+            lambda each: optimizer.apply(each, weights), jit_compile=True, autograph=False
+        )
+        fused(gradients)
 
 
 class Tally:

@@ -95,7 +95,14 @@ def _compile(model: Matcher, settings: Settings, plan: _Plan) -> None:
         plan.rounds * plan.steps_per_round,
         settings.decay and (settings.decay[0], settings.decay[1] / plan.pairs_per_step),
     )
-    model.compile(keras.optimizers.Adam(rate, global_clipnorm=_CLIP_NORM))
+    decay = settings.weight_decay or None
+
+    def loss(labels: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
+        targets = tf.one_hot(tf.cast(tf.reshape(labels, [-1]), tf.int32), len(model.labels))
+        smoothing = settings.label_smoothing or 0.0
+        return keras.losses.categorical_crossentropy(targets, probabilities, False, smoothing)
+
+    model.compile(keras.optimizers.Adam(rate, weight_decay=decay, global_clipnorm=_CLIP_NORM), loss)
     model.optimizer.build(model.trainable_weights)
 
 

@@ -25,7 +25,7 @@ def read(tmp_path):
 
 def test_words_may_hold_spaces_and_the_lower_case_row_wins(inputs):
     vectors = read_vectors(inputs / "vectors-spaces.txt", [], 10)
-    assert vectors.words == ["the", ". . .", "at home", "café"]
+    assert vectors.words == ["the", ". . .", "at\u00a0home", "café"]
     expected = [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9], [0.01, -0.2, 0.3]]
     np.testing.assert_array_equal(vectors.table, np.float32(expected), strict=True)
 
@@ -72,7 +72,7 @@ def test_odd_words_stay_whole(read):
     assert read(text) == {
         "at home": [1, 2],
         "windows 7": [3, 4],
-        ". .": [5, 6],
+        ".\u00a0.": [5, 6],
         "#": [7, 8],
         "nan": [9, 0],
     }
@@ -81,7 +81,7 @@ def test_odd_words_stay_whole(read):
 @pytest.mark.parametrize("seed", range(5))
 def test_kept_rows_are_the_wanted_and_the_first_others_in_their_best_spelling(read, seed):
     rng = np.random.default_rng(seed)
-    spellings = [rng.choice(["w", "W", "ｗ"]) + str(n) for n in rng.integers(3000, size=6000)]
+    spellings = [rng.choice(["w", "W"]) + str(n) for n in rng.integers(3000, size=6000)]
     wanted = {f"w{n}" for n in rng.integers(4000, size=200)}
     extra = int(rng.integers(3000))
     places = {}

@@ -1,0 +1,175 @@
+"""Each layer against NumPy. These need no TensorFlow: set KERAS_BACKEND to try another backend."""
+
+import keras
+import numpy as np
+import pytest
+from keras import ops
+
+from kmatch.head import Head
+from kmatch.layers import attention
+from kmatch.layers.bottleneck import GaussianBottleneck
+from kmatch.layers.discriminator import LocalDiscriminator
+from kmatch.layers.esim_attention import ESIMAttention
+from kmatch.layers.layouts import Features, Packed, Padded
+from kmatch.layers.masked import masked_max, masked_mean
+from kmatch.layers.re2_block import RE2Block
+from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense
+from kmatch.layers.word_table import WordTable
+from kmatch.match import Encoding, Side
+from tests import reference
+from tests.reference import array, padded, randomise
+
+WIDTH = 6
+both_layouts = pytest.mark.parametrize("layout_class", [Padded, Packed])
+
+
+def close(actual, expected):
+    np.testing.assert_allclose(array(actual), expected, atol=2e-5, rtol=1e-4)
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape).astype("float32")
+
+
+@pytest.fixture
+def texts():
+    random = np.random.default_rng(1)
+    lengths = [(3, 1, 0, 5, 0), (2, 4, 3, 0, 0)]
+    return [[random.normal(size=(n, WIDTH)) for n in side] for side in lengths]
+
+
+def lay_out(layout_class, texts):
+    (x1, mask1), (x2, mask2) = map(padded, texts)
+    layout = layout_class(mask1, mask2)
+    tokens = layout.join(x1, x2)
+    return layout, Features(tokens[..., :4], tokens[..., 4:])
+
+
+def assert_rows_match(sides, texts, expected):
+    for row, pair in enumerate(zip(*texts, strict=True)):
+        for side, text, wanted in zip(sides, pair, expected(*pair), strict=True):
+            close(side[row, : len(text)], wanted)
+
+
+def test_weight_norm_dense():
+    layer = WeightNormDense.between(WIDTH, 3)
+    randomise(layer)
+    close(layer(normal(4, WIDTH)), reference.dense(layer, normal(4, WIDTH)))
+
+
+@pytest.mark.parametrize(("kind", "fan_in"), [(WeightNormDense, 200), (WeightNormConv, 600)])
+def test_kernels_start_at_the_papers_spread(kind, fan_in):
+    assert array(kind.between(200, 50).kernel).std() == pytest.approx((2 / fan_in) ** 0.5, rel=0.01)
+
+
+@both_layouts
+def test_convolution_stops_at_the_ends_of_each_text(layout_class, texts):
+    layer = WeightNormConv.between(WIDTH, 3)
+    randomise(layer)
+    layout, x = lay_out(layout_class, texts)
+    sides = layout.split(layer(x=x, layout=layout))
+    assert_rows_match(sides, texts, lambda *pair: [reference.conv(layer, text) for text in pair])
+
+
+@both_layouts
+@pytest.mark.parametrize(("dense", "full"), [(True, True), (False, False)])
+def test_re2_block(layout_class, dense, full, texts):
+    layer = RE2Block(WIDTH, 5, 2, dense, full, dropout=0.5)
+    randomise(layer)
+    layout, x = lay_out(layout_class, texts)
+    sides = layout.split(layer(x=x, layout=layout)[0])
+    assert_rows_match(sides, texts, lambda x1, x2: reference.block(layer, x1, x2))
+
+
+def test_multiplying_each_distinct_word_once_changes_nothing():
+    table, rest = normal(5, 4), normal(2, 6, 2, seed=1)
+    ids = np.array([[1, 2, 1, 4, 4, 0], [3, 1, 0, 2, 2, 2]], "int32")
+    mask = ops.convert_to_tensor(ids > 0)
+    layer = RE2Block(WIDTH, 5, 1, True, True, dropout=0.0)
+    outputs = []
+    for share in (False, True):
+        layout = Packed(mask[:, :3], mask[:, 3:])
+        flat, others = (layout.join(*ops.split(ops.array(each), 2, 1)) for each in (ids, rest))
+        if share:
+            layout.share_words(ops.array(table), flat)
+        x = Features(ops.take(table, flat, axis=0), others)
+        outputs.append(array(layer(x=x, layout=layout)[0]))
+    close(*outputs)
+
+
+@both_layouts
+def test_esim_attention(layout_class, texts):
+    (x1, mask1), (x2, mask2) = map(padded, texts)
+    *sides, weights = ESIMAttention()(x1, x2, layout=layout_class(mask1, mask2))
+
+    def expected(a, b):
+        mixes = reference.softmax(a @ b.T) @ b, reference.softmax(b @ a.T) @ a
+        return [np.hstack([x, m, x - m, x * m]) for x, m in zip((a, b), mixes, strict=True)]
+
+    assert_rows_match(sides, texts, expected)
+    close(weights()[0, :3, :2], reference.softmax(texts[0][0] @ texts[1][0].T))
+
+
+def test_attention_in_blocks_equals_attention_at_once(monkeypatch):
+    monkeypatch.setattr(attention, "SCORES_AT_ONCE", 20)
+    mask = ops.array([[True] * 5, [True] * 2 + [False] * 3])
+    inputs = [ops.array(normal(2, n, 3, seed=seed)) for seed, n in enumerate((7, 5, 5))]
+    close(attention.attend_in_blocks(*inputs, mask), array(attention.attend(*inputs, mask)))
+
+
+def test_pooling_skips_padding_and_gives_zeros_for_an_empty_text(texts):
+    x, mask = padded(texts[0])
+    close(masked_max(x, mask), [t.max(0) if len(t) else np.zeros(WIDTH) for t in texts[0]])
+    close(masked_mean(x, mask), [t.mean(0) if len(t) else np.zeros(WIDTH) for t in texts[0]])
+
+
+def test_bottleneck_samples_only_in_training():
+    keras.utils.set_random_seed(0)
+    layer, x = GaussianBottleneck(4), normal(4000, WIDTH)
+    code, posterior = layer(x)
+    close(code, np.maximum(reference.dense(layer.mean, x), 0))
+    close(posterior.std, np.log1p(np.exp(reference.dense(layer.std, x))))
+    noise = (array(layer(x, training=True)[0]) - array(code)) / array(posterior.std)
+    assert (noise.mean(), noise.std()) == pytest.approx((0, 1), abs=0.03)
+
+
+def test_discriminator_is_a_1x1_convolution_on_the_concatenation():
+    layer, maps, vectors = LocalDiscriminator(8), normal(3, 2, 4), normal(2, 5, seed=1)
+    owners = np.array([[0, 0, 1], [1, 1, 0]], "int32")
+    layer(maps, vectors, owners)
+    randomise(layer)
+    first = np.vstack([array(layer.local.kernel), array(layer.summary.kernel)])
+    expected = np.zeros((2, 3, 2))
+    for choice, number, place in np.ndindex(expected.shape):
+        joined = np.hstack([maps[number, place], vectors[owners[choice, number]]])
+        hidden = np.maximum(joined @ first + array(layer.summary.bias), 0)
+        hidden = np.maximum(reference.dense(layer.hidden, hidden), 0)
+        expected[choice, number, place] = reference.dense(layer.score, hidden)[0]
+    close(layer(maps, vectors, owners), expected)
+
+
+def test_match_features():
+    table = WordTable(3, 2)
+    table.idf.assign([1.0, 0.5, 0.25])
+    features = table.match_features(ops.array([1, 2]), ops.array([[1, 1], [0, 1]]))
+    close(features, 3 * np.array([[0.5, 1, 1, 0.5, 0.5], [0.25, 0, 1, 0, 0.25]]))
+
+
+@pytest.mark.parametrize(
+    ("features", "join"),
+    [
+        ("simple", lambda a, b: [a, b]),
+        ("full", lambda a, b: [a, b, a - b, a * b]),
+        ("abs_diff", lambda a, b: [a, b, abs(a - b), a * b]),
+        ("distance", lambda a, b: [a, b, abs(a - b)]),
+    ],
+)
+def test_head(features, join):
+    vectors = normal(2, 4, WIDTH)
+    encoding = Encoding(tuple(Side(None, None, None, ops.array(v)) for v in vectors), None)
+    head = Head(features, hidden=5)
+    head.prepare(encoding, 3)
+    head(encoding=encoding)
+    randomise(head)
+    hidden = reference.gelu(reference.dense(head.hidden_layer, np.hstack(join(*vectors))))
+    close(head(encoding=encoding).logits, reference.dense(head.output_layer, hidden))

@@ -1,0 +1,102 @@
+import json
+import math
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kmatch import KmatchWarning
+from kmatch.text.batching import plan_batches, with_count
+from kmatch.text.vocabulary import build_vocabulary
+from kmatch.text.word_preprocessor import WordPreprocessor
+from kmatch.text.word_tokenizer import WordTokenizer
+
+
+def split(text, **options):
+    tokens = WordTokenizer([], **options).split(tf.constant([text]))
+    return [token.decode() for token in tokens.values.numpy()]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("The CAFÉ, ΟΔΟΣ & Straße!", ["the", "café", "οδος", "straße"]),
+        ("good 👍🏽 ❤️ x2 ©", ["good", "x2"]),
+        (" a\t\u00a0b\u3000c\n", ["a", "b", "c"]),
+        ("AB\0CD", ["ab", "cd"]),
+        (b"a\xffb", ["a", "b"]),
+        ("co\u00adoperate", ["cooperate"]),
+        ("???", []),
+        ("改pin码", ["改", "pin", "码"]),
+        ("한국어 문장", ["한국어", "문장"]),
+    ],
+)
+def test_tokens(text, tokens):
+    assert split(text) == tokens
+
+
+def test_the_filter_can_be_switched_off():
+    assert split("C++\u00a0👍?", filter_symbols=False) == ["c", "+", "+", "👍", "?"]
+
+
+def test_unspaced_scripts_split_and_hindi_keeps_its_vowel_signs(inputs):
+    lines = (inputs / "unspaced.jsonl").read_text("utf-8").splitlines()
+    *unspaced, hindi = (json.loads(line)["sentence1"] for line in lines)
+    for text in unspaced:
+        assert len(split(text)) >= 5
+        assert "".join(split(text)) == text
+    assert split(hindi) == hindi.split()
+
+
+def test_matches_go_by_the_word_even_where_ids_collide():
+    preprocessor = WordPreprocessor(WordTokenizer(["dog"], buckets=1), 100)
+    batch = preprocessor(["dog zx81 qq runs", "zx81"], ["ZX81 dogs ww running", "dog"])
+    assert batch["ids1"].numpy().tolist() == [[1, 2, 2, 2], [2, 0, 0, 0]]
+    by_word, by_stem = batch["shared1"].numpy().transpose(2, 0, 1).tolist()
+    assert by_word == [[0, 1, 0, 0], [0, 0, 0, 0]]
+    assert by_stem == [[1, 1, 0, 0], [0, 0, 0, 0]]
+
+
+def test_fingerprints_are_equal_for_equal_texts_alone():
+    texts = ["a b", "b a", "A  b!", "a b b", "", "a"]
+    prints = WordPreprocessor(WordTokenizer(["a", "b"]), 9)(texts, texts)["fingerprint1"].numpy()
+    assert prints[0] == prints[2]
+    assert len(set(prints)) == 5
+
+
+def test_vocabulary_is_training_words_then_the_vectors_most_frequent(tmp_path, capsys):
+    path = tmp_path / "vectors.txt"
+    path.write_text("the 1 2\nof 3 4\nand 5 6\ndog 7 8\n")
+    words = build_vocabulary(["dog dog zx81", "dog"], path, 3, True)
+    assert words.tokenizer.vocabulary == ["dog", "zx81", "the"]
+    assert words.vectors[[0, 1, 3]].tolist() == [[0, 0], [7, 8], [1, 2]]
+    assert words.idf[1:4] == pytest.approx([math.log(4 / 3, 4), 0.5, 1])
+    assert "75.0%" in capsys.readouterr().err
+
+
+def test_a_word_with_no_vector_gets_the_same_one_in_every_model():
+    first, second = (build_vocabulary([text], None, 9, True) for text in ("zx81", "a b zx81"))
+    assert first.vectors[1].tolist() == second.vectors[3].tolist()
+    assert first.vectors[1:].std() == pytest.approx(0.5, abs=0.01)
+
+
+def test_vectors_that_cover_almost_nothing_give_a_warning(inputs):
+    with pytest.warns(KmatchWarning, match="covers only 0.0%"):
+        build_vocabulary(["ein Hund läuft"], inputs / "vectors-header.vec", 9, True)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(1, 30), st.integers(1, 300)), min_size=1), st.integers(1, 9))
+def test_batches_hold_each_row_once_and_keep_to_both_caps(lengths, size):
+    first, second = np.array(lengths).T
+    batches = plan_batches(first, second, size, 256, np.random.default_rng(0))
+    for rows in batches:
+        assert len(rows) <= size
+        assert len(rows) == 1 or len(rows) * (first[rows].max() + second[rows].max()) <= 256
+    for count in {max(len(batches) - 1, 1), len(batches), min(len(batches) + 1, len(lengths))}:
+        fitted = with_count(batches, count, first + second)
+        assert len(fitted) == count
+        assert all(map(len, fitted))
+        assert sorted(np.concatenate(fitted)) == list(range(len(lengths)))
