@@ -92,7 +92,7 @@ class Network(keras.Model):
 
     def call(self, inputs: dict[str, Any], training: bool = False) -> Tensor:
         """Probabilities for a `Feeder`'s output. For strings, use `predict`."""
-        logits = self.logits(inputs, self._packed, training)
+        logits = self.logits(inputs, self.packed, training)
         return keras.activations.softmax(logits if training else logits / self.temperature)
 
     def logits(self, inputs: dict[str, Any], packed: bool, training: bool = False) -> Tensor:
@@ -118,7 +118,7 @@ class Network(keras.Model):
 
     def test_step(self, data: Any) -> dict[str, Tensor]:
         (x, y, weights), share = step.replica_share(data)
-        probabilities = keras.activations.softmax(self._traced_logits(x) / self.temperature)
+        probabilities = keras.activations.softmax(self.traced_logits(x) / self.temperature)
         loss = self._task_loss(x, y, weights, probabilities, training=False)
         return self._log({"loss": loss}, share, data, probabilities)
 
@@ -127,7 +127,7 @@ class Network(keras.Model):
         rows = tf.shape(x["given"]["truncated"])[0]
         if self.distribute_strategy.num_replicas_in_sync > 1:
             (x,) = step.with_a_row([x])
-        return self._traced_logits(x)[:rows]
+        return self.traced_logits(x)[:rows]
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -177,19 +177,19 @@ class Network(keras.Model):
     def _choose_path(self, jit_compile: bool | str) -> None:
         has_gpu = bool(tf.config.get_visible_devices("GPU"))
         self._xla = has_gpu if jit_compile == "auto" else bool(jit_compile)
-        self._packed = not (self._xla or has_gpu)
+        self.packed = not (self._xla or has_gpu)
         self.feeder = Feeder(
             self.encoder.preprocessor, self.symmetric, self.encoder.batch_tokens, self._xla
         )
         self._scorer: Any = None
 
-    def _traced_logits(self, x: dict[str, Any]) -> Tensor:
+    def traced_logits(self, x: dict[str, Any]) -> Tensor:
         """`logits`, traced once for all shapes. Keras would trace it for each that it meets."""
         if self.run_eagerly:
-            return self.logits(x, self._packed)
+            return self.logits(x, self.packed)
         if self._scorer is None:
             self._scorer = tf.function(
-                lambda x: self.logits(x, self._packed),
+                lambda x: self.logits(x, self.packed),
                 [self.feeder.spec],
                 autograph=False,
                 jit_compile=self._xla,
@@ -225,7 +225,7 @@ class Network(keras.Model):
         return encoding, decision, logits
 
     def _match(self, x: dict[str, Any], y: Tensor, weights: Tensor, training: bool) -> Match:
-        encoding, decision, logits = self._forward(x, self._packed, training)
+        encoding, decision, logits = self._forward(x, self.packed, training)
         return Match(
             sides=encoding.sides,
             alignment=encoding.alignment,
@@ -238,7 +238,7 @@ class Network(keras.Model):
             labels=ops.maximum(y, 0),
             sample_weights=ops.where(y >= 0, weights, 0.0),
             vocabulary_size=self.encoder.preprocessor.tokenizer.size,
-            packed=self._packed,
+            packed=self.packed,
         )
 
     def _task_loss(

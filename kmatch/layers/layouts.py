@@ -97,7 +97,7 @@ class Packed(Padded):
             starts.append(ops.take(ops.reshape(first, [-1]), places, axis=0))
             count += ops.shape(places)[0]
         is_start = ops.concatenate(starts)
-        is_end = ops.roll(is_start, -1, axis=0)
+        is_end = ops.concatenate([is_start[1:], is_start[:1]])
         # For each token: its left neighbour, itself and its right one, from 1. Zero is "none".
         own = ops.cumsum(ops.ones_like(is_start, "int32"))
         window = [ops.where(is_start, 0, own - 1), own, ops.where(is_end, 0, own + 1)]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kmatch.matcher import Matcher
 
 # A request is scored in slices of this many padded tokens, whose activations stay in the cache.
-_SLICE_TOKENS = 8192
+_SLICE_TOKENS = 1024
 
 
 def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:

@@ -36,15 +36,20 @@ class Feeder:
         self.symmetric = symmetric
         self.batch_tokens = batch_tokens // (2 if symmetric else 1)
         self.rounded = rounded
-        self.tokenize = tf.function(
-            preprocessor.tokenize, [tf.TensorSpec([None], tf.string)], autograph=False
-        )
-        self._from_flat = tf.function(self._assemble_flat, [_VECTOR] * 4, autograph=False)
+
+    @functools.cached_property
+    def tokenize(self) -> Callable[[tf.Tensor], tf.RaggedTensor]:
+        """The preprocessor's `tokenize`, as a graph."""
+        return _traced(self.preprocessor.tokenize, tf.TensorSpec([None], tf.string))
+
+    @functools.cached_property
+    def _from_flat(self) -> Any:
+        return _traced(self._assemble_flat, *[_VECTOR] * 4)
 
     @functools.cached_property
     def spec(self) -> dict[str, Any]:
         """The model's input as `TensorSpec`s that fit every batch."""
-        outputs = self._from_flat.get_concrete_function().structured_outputs
+        outputs = self._from_flat.structured_outputs
         return tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), outputs)
 
     def assemble(self, tokens1: tf.RaggedTensor, tokens2: tf.RaggedTensor) -> dict[str, Any]:
@@ -66,8 +71,9 @@ class Feeder:
             tf.autograph.experimental.do_not_convert(batches),
             output_signature=(*[_VECTOR] * 4, *targets),
         )
+        from_flat = self._from_flat
         assemble = tf.autograph.experimental.do_not_convert(
-            lambda *batch: (self._from_flat(*batch[:4]), *batch[4:])
+            lambda *batch: (from_flat(*batch[:4]), *batch[4:])
         )
         return dataset.map(assemble).prefetch(2)
 
@@ -187,6 +193,11 @@ class Feed:
     ) -> list[np.ndarray]:
         widths1, widths2 = self._widths[rows[0]], self._widths[rows[1]]
         return plan_batches(widths1, widths2, self.batch_size, self.feeder.batch_tokens, random)
+
+
+def _traced(function: Callable[..., Any], *specs: tf.TensorSpec) -> Any:
+    with tf.init_scope():
+        return tf.function(function, autograph=False).get_concrete_function(*specs)
 
 
 def _take(

@@ -1,0 +1,89 @@
+"""kmatch's cases. Speed does not depend on what the weights have learned, so they are random."""
+
+from pathlib import Path
+
+from rounds import MINILM, Work, serve
+
+import kmatch
+from kmatch import encoders, objectives
+
+# isort: split
+import keras
+import numpy as np
+import tensorflow as tf
+
+from kmatch.serving.check import run_in_session
+
+Texts = list[str]
+_BATCH = 128
+_AGREEMENT = 1e-4
+
+
+def published_re2(texts1: Texts, texts2: Texts, objective: str = "") -> kmatch.Matcher:
+    """Hidden 200, 2 blocks, 2 convs, dense alignment and 300-wide vectors."""
+    keras.utils.set_random_seed(0)
+    words = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2)).preprocessor
+    options = {"hidden": 200, "alignment": "dense", "exact_match": False, "dropout": 0.2}
+    encoder = encoders.RE2(words, vector_width=300, **options)
+    encoder.table.vectors.assign(np.random.normal(0, 0.4, encoder.table.vectors.shape))
+    terms = [objectives.RMIB() if objective == "rmib" else objectives.TIM(objective or "word")]
+    model = kmatch.Matcher(encoder, ["0", "1", "2"], terms if objective else [])
+    model.compile(keras.optimizers.Adam(global_clipnorm=5), jit_compile=False)
+    return model
+
+
+def train_re2(
+    texts1: Texts, texts2: Texts, labels: list[int], objective: str = "", padded: bool = False
+) -> Work:
+    model = published_re2(texts1, texts2, objective)
+    model.packed = not padded
+    return lambda: model.fit((texts1, texts2), labels, _BATCH, shuffle=not padded, verbose=0)
+
+
+def predict_padded(texts1: Texts, texts2: Texts, _: list[int]) -> Work:
+    model = published_re2(texts1, texts2)
+    model.packed = False
+    batches = tf.data.Dataset.from_tensor_slices((texts1, texts2)).batch(_BATCH)
+    prepared = batches.map(lambda *texts: (model.feeder.from_strings(*texts),)).prefetch(2)
+    return lambda: model.predict(prepared, verbose=0)
+
+
+def export(texts1: Texts, texts2: Texts, labels: list[int], export: str) -> None:
+    """Writes the export that `served.py` times, and checks it against the padded path."""
+    model = published_re2(texts1, texts2)
+    model.export(export, check=False)
+    some = {"text1": texts1[:256], "text2": texts2[:256]}
+    (answer,) = run_in_session(Path(export), [("serving_default", some)])
+    model.packed = False
+    plain = model(model.feeder.from_strings(*some.values()))
+    gap = np.abs(answer["probabilities"] - plain.numpy()).max()
+    print(f"The export is within {gap:.0e} of the padded path.")
+    if not gap < _AGREEMENT:
+        raise SystemExit(f"That is more than {_AGREEMENT}.")
+
+
+def train_bert(texts1: Texts, texts2: Texts, labels: list[int]) -> Work:
+    model = kmatch.Matcher.from_preset(f"hf://{MINILM}")
+    model.compile(keras.optimizers.Adam(2e-5, global_clipnorm=1), jit_compile=False)
+    return lambda: model.fit((texts1, texts2), [min(y, 1) for y in labels], 32, verbose=0)
+
+
+def predict_bert(texts1: Texts, texts2: Texts, _: list[int]) -> Work:
+    model = kmatch.Matcher.from_preset(f"hf://{MINILM}")
+    return lambda: model.predict((texts1, texts2), verbose=0)
+
+
+def multiply(*_: object) -> Work:
+    """The limit for a given amount of arithmetic: one of RE2's larger products, over and over."""
+    tokens, kernel = tf.random.normal([2048, 700]), tf.random.normal([700, 600])
+
+    def work() -> None:
+        for _ in range(40):
+            tokens @ kernel
+
+    vars(work)["amount"] = 40 * 2048 * 700 * 600 / 1e9
+    return work
+
+
+if __name__ == "__main__":
+    serve(globals())
