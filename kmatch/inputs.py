@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from kmatch import console
 from kmatch.data import Pairs
 from kmatch.data.labels import is_number
+from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.text.feed import Feeder, Targets
 
@@ -17,11 +19,21 @@ _FORMS = "Pairs, a DataFrame, (texts1, texts2), or a tf.data.Dataset of those"
 
 def as_pairs(x: Any, y: Any, labels: Sequence[str]) -> Pairs:
     """Joins texts and any `y` into `Pairs`."""
-    if hasattr(x, "columns") and hasattr(x, "iloc"):
+    if _is_frame(x):
         x = Pairs.from_dataframe(x)
     if isinstance(x, Pairs):
         return x if y is None else x.replace(labels=_label_names(y, labels), negatives=None)
     return Pairs(*_two_columns(x), None if y is None else _label_names(y, labels))
+
+
+def as_texts(x: Any) -> Pairs:
+    """Pairs to score: one for every row, whatever its label and even if a text is empty."""
+    if not _is_frame(x):
+        return as_pairs(x, None, ())
+    rows = [row[:2] for row in PairStream(x)]
+    if len(rows) != len(x):
+        raise InputError("The DataFrame has blank rows. Pass its two columns of text instead.")
+    return Pairs(*zip(*rows, strict=True))
 
 
 def targets(
@@ -48,6 +60,10 @@ def targets(
         weights = by_class[ids] if sample_weight is None else np.ravel(sample_weight)
         if len(weights) != len(ids):
             raise InputError(f"sample_weight has {len(weights):,} values for {len(ids):,} pairs.")
+        if not np.isfinite(weights).all():
+            raise InputError(
+                f"{pairs.where(np.isfinite(weights).argmin())}: its weight is not finite."
+            )
         return ids, weights.astype(np.float32)
 
     return of
@@ -94,20 +110,36 @@ def from_dataset(
         assert label_targets
         return label_targets(as_pairs(([""] * len(y), [""] * len(y)), y, labels))
 
+    def tell_of_cuts(cut: np.ndarray) -> np.ndarray:
+        if cut.any():
+            limit = feeder.preprocessor.max_length
+            console.warn(
+                f"Some pairs of the dataset pass the limit of {limit:,} tokens and are cut."
+            )
+        return cut
+
     @tf.autograph.experimental.do_not_convert
     def prepare(*element: Any) -> tuple[Any, ...]:
         x, *rest = element if tf.nest.is_nested(element[0]) else (element[:2], *element[2:])
         texts = [tf.reshape(side, [-1]) for side in _two_columns(x)]
+        batch = feeder.from_strings(*texts)
+        cut = batch["given"]["truncated"]
+        told = tf.numpy_function(tell_of_cuts, [cut], tf.bool)
+        batch["given"]["truncated"] = tf.ensure_shape(told, [None])
         if label_targets is None:
-            return (feeder.from_strings(*texts),)
+            return (batch,)
         if not rest:
             raise InputError("The dataset has no labels: give it elements ((text1, text2), label).")
         ids, weights = tf.numpy_function(look_up, rest[:1], [tf.int32, tf.float32], stateful=False)
         if len(rest) > 1:
             weights *= tf.reshape(tf.cast(rest[1], tf.float32), [-1])
-        return feeder.from_strings(*texts), tf.reshape(ids, [-1]), tf.reshape(weights, [-1])
+        return batch, tf.reshape(ids, [-1]), tf.reshape(weights, [-1])
 
     return dataset.map(prepare).prefetch(2)
+
+
+def _is_frame(x: Any) -> bool:
+    return hasattr(x, "columns") and hasattr(x, "iloc")
 
 
 def _two_columns(x: Any) -> tuple[Any, Any]:

@@ -81,10 +81,6 @@ class Matcher(Network):
         """Trains. `batch_size` is a maximum: batches of long texts have fewer rows."""
         if not self.compiled:
             raise InputError("Call `model.compile()` before `fit`.")
-        if (float(self.temperature), float(self.threshold)) != (1.0, 0.5):
-            console.note("Training again clears the model's temperature and threshold.")
-            self.temperature.assign(1.0)
-            self.threshold.assign(0.5)
         if not self.optimizer.built:  # Or else the step is traced twice.
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_weights)
@@ -99,13 +95,17 @@ class Matcher(Network):
             steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
             # The optimiser's count is saved with it, so data order resumes wherever it does.
             batches = batches.endless(
-                lambda: math.ceil(int(self.optimizer.iterations) / steps) * steps, shuffle
+                lambda: math.ceil(int(self.optimizer.iterations.numpy()) / steps) * steps, shuffle
             )
         if validation_data is not None:
             x, y, sample_weight = inputs.unpack(validation_data)
-            size = validation_batch_size or SCORE_BATCH
-            held_out = self._prepare(x, y, inputs.targets(self.labels, sample_weight), size)
-            validation_data = held_out.by_length if isinstance(held_out, Feed) else held_out
+            size = validation_batch_size or (batch_size if validation_steps else SCORE_BATCH)
+            targets = inputs.targets(self.labels, sample_weight)
+            validation_data = self._held_out(x, y, targets, size, validation_steps)
+        if (float(self.temperature.numpy()), float(self.threshold.numpy())) != (1.0, 0.5):
+            console.note("Training again clears the model's temperature and threshold.")
+            self.temperature.assign(1.0)
+            self.threshold.assign(0.5)
         return super().fit(
             batches,
             epochs=epochs,
@@ -136,8 +136,7 @@ class Matcher(Network):
             with self.distribute_strategy.scope():
                 self.compile()
         targets = inputs.targets(self.labels, sample_weight)
-        batches = self._prepare(x, y, targets, batch_size or SCORE_BATCH)
-        batches = batches.by_length if isinstance(batches, Feed) else batches
+        batches = self._held_out(x, y, targets, batch_size or SCORE_BATCH, steps)
         options = {"verbose": verbose, "steps": steps, "callbacks": callbacks}
         return super().evaluate(batches, return_dict=return_dict, **options, **kwargs)
 
@@ -155,7 +154,7 @@ class Matcher(Network):
         if isinstance(x, tf.data.Dataset):
             batches = self._prepare(x, None, None, batch_size)
             return self._calibrated(super().predict(batches, steps=steps, **options))
-        pairs = inputs.as_pairs(x, None, self.labels)
+        pairs = inputs.as_texts(x)
         rows = len(pairs) if steps is None else min(steps * batch_size, len(pairs))
         logits, truncated = [np.zeros((0, len(self.labels)))], 0
         for start in range(0, rows, _PREDICT_CHUNK):
@@ -191,7 +190,7 @@ class Matcher(Network):
 
     def decide(self, probabilities: np.ndarray) -> list[str]:
         """The label of each row of probabilities, by the model's threshold if it has two."""
-        ids = calibration.decide(probabilities, self.positive, float(self.threshold))
+        ids = calibration.decide(probabilities, self.positive, float(self.threshold.numpy()))
         return [self.labels[index] for index in ids]
 
     def align(self, text1: str, text2: str) -> tuple[list[str], list[str], np.ndarray]:
@@ -253,9 +252,24 @@ class Matcher(Network):
         self.warn_of_cuts(int(feed.truncated().sum()), len(feed))
         return feed
 
+    def _held_out(
+        self, x: Any, y: Any, targets: Targets, batch_size: int, steps: int | None
+    ) -> tf.data.Dataset:
+        batches = self._prepare(x, y, targets, batch_size)
+        if not isinstance(batches, Feed):
+            return batches
+        # Stopping early in sorted batches would measure the shortest pairs alone.
+        return (
+            batches.endless(lambda: 0, False).take(batches.steps_per_pass(False))
+            if steps
+            else batches.by_length
+        )
+
     def _one_batch(self, x: Any, y: Any, targets: Targets) -> tuple[Any, ...]:
         pairs: Pairs = inputs.as_pairs(x, y, self.labels).for_epoch(0, self.seed)
-        return self.feeder.from_strings(pairs.texts1, pairs.texts2), *targets(pairs)
+        batch = self.feeder.from_strings(pairs.texts1, pairs.texts2)
+        self.warn_of_cuts(int(np.sum(batch["given"]["truncated"])), len(pairs))
+        return batch, *targets(pairs)
 
     def feed_logits(self, feed: Feed, verbose: int | str = 0, callbacks: Any = None) -> np.ndarray:
         """The logits of a feed's rows, in their order."""
@@ -266,7 +280,7 @@ class Matcher(Network):
         return by_length[np.argsort(np.concatenate(feed.sorted_batches))]
 
     def _calibrated(self, logits: np.ndarray) -> np.ndarray:
-        return calibration.probabilities(logits, float(self.temperature))
+        return calibration.probabilities(logits, float(self.temperature.numpy()))
 
     def warn_of_cuts(self, cut: int, rows: int) -> None:
         """Warns if any rows pass the length limit."""

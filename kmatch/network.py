@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras import ops
 
 from kmatch import runtime
-from kmatch.data.labels import guess_positive_label, label_key
+from kmatch.data.labels import checked_positive_label, label_key
 from kmatch.encoders import Encoder
 from kmatch.errors import InputError
 from kmatch.head import Decision, Head
@@ -41,7 +41,7 @@ class Network(keras.Model):
         super().__init__(**kwargs)
         runtime.keep_freed_memory()
         self._labels = _checked_labels(labels)
-        self.positive_label = _checked_positive(self.labels, positive_label)
+        self.positive_label = checked_positive_label(self.labels, positive_label)
         self.symmetric = symmetric
         # Python's generator is the one that `keras.utils.set_random_seed` sets.
         self.seed = random.getrandbits(31) if seed is None else seed
@@ -55,6 +55,9 @@ class Network(keras.Model):
         self.threshold = self.add_weight(initializer=half, name="threshold", **scalar)
         self._choose_path("auto")
         self._tally = step.Tally(["task", *self._make_weights(), "accuracy"])
+        for part in (self.encoder, self.head, *self.objectives):
+            if not part.trainable:
+                part.trainable = False  # This reaches the layers that it has made since.
         self.built = True
 
     @property
@@ -81,12 +84,14 @@ class Network(keras.Model):
         `jit_compile=True`, the default on a GPU, pads batches and compiles the forward and
         backward pass with XLA. Otherwise tokens are packed, which is faster on a CPU.
         """
-        others = [metric for metric in metrics or () if metric != "accuracy"]
+        others = [metric for metric in metrics or () if metric not in ("accuracy", "acc")]
+        for each in (loss, *others, *(kwargs.get("weighted_metrics") or ())):
+            _check_is_sparse(each)
         # Keras would compile the update too, which cannot run under a strategy.
         loss = loss or "sparse_categorical_crossentropy"
         super().compile(optimizer, loss, metrics=others or None, jit_compile=False, **kwargs)
-        accumulates = getattr(self.optimizer, "gradient_accumulation_steps", None)
-        if accumulates and self.distribute_strategy.num_replicas_in_sync > 1:
+        self._accumulates = getattr(self.optimizer, "gradient_accumulation_steps", None)
+        if self._accumulates and self.distribute_strategy.num_replicas_in_sync > 1:
             raise InputError("Keras cannot accumulate gradients over replicas: raise batch_size.")
         self._choose_path(jit_compile)
 
@@ -108,7 +113,10 @@ class Network(keras.Model):
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         (x, y, weights), share = step.replica_share(data)
-        seed = step.step_seed(self.seed, self.optimizer.iterations)
+        place = tf.cast(self.optimizer.iterations, tf.int64)
+        if self._accumulates:  # Batches then share a step's number, and must not share its noise.
+            place += tf.reduce_sum(tf.cast(x["given"]["fingerprint1"], tf.int64))
+        seed = step.step_seed(self.seed, place)
         compute = self._gradients
         if self._xla and not self.run_eagerly:
             compute = tf.function(compute, jit_compile=True, autograph=False)
@@ -134,6 +142,11 @@ class Network(keras.Model):
         tally = vars(self).get("_tally")
         return [*super().metrics, *(tally.means.values() if tally else ())]
 
+    @property
+    def metrics_names(self) -> list[str]:
+        """The names of what the last `evaluate` or `train_on_batch` returned, in its order."""
+        return list(self.get_metrics_result())
+
     def get_metrics_result(self) -> dict[str, Any]:
         # Terms that only training has would show up as a false `val_... = 0`.
         unused = self._tally.unused() - {"accuracy"} if tf.executing_eagerly() else set()
@@ -152,6 +165,7 @@ class Network(keras.Model):
             "positive_label": self.positive_label,
             "symmetric": self.symmetric,
             "seed": self.seed,
+            "frozen": [number for number, each in enumerate(self.weights) if not each.trainable],
         }
 
     @classmethod
@@ -164,7 +178,11 @@ class Network(keras.Model):
             )
         for part in ("encoder", "objectives", "head"):
             config[part] = keras.saving.deserialize_keras_object(config[part])
-        return cls(**config)
+        frozen = set(config.pop("frozen", ()))
+        model = cls(**config)
+        for number, weight in enumerate(model.weights):
+            weight.trainable = number not in frozen and weight.trainable
+        return model
 
     def get_build_config(self) -> None:
         return None  # The constructor builds.
@@ -173,6 +191,10 @@ class Network(keras.Model):
         # Packed or padded suits the machine, so the saved choice is not kept.
         self.compile(**{**keras.saving.deserialize_keras_object(config), "jit_compile": "auto"})
         self.optimizer.build(self.trainable_weights)
+
+    def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None:
+        """Does nothing. Under a strategy, Keras would average the replicas' first batches to build
+        a model that is built already, which fails on uneven shares. It has no public switch."""
 
     def _choose_path(self, jit_compile: bool | str) -> None:
         has_gpu = bool(tf.config.get_visible_devices("GPU"))
@@ -301,12 +323,14 @@ def _checked_labels(labels: Sequence[str]) -> list[str]:
     return [str(label) for label in labels]
 
 
-def _checked_positive(labels: Sequence[str], name: str | None) -> str | None:
-    if name is None:
-        return (guess_positive_label(labels) or labels[1]) if len(labels) == 2 else None
-    if len(labels) != 2:
-        raise InputError(f"A positive label needs two classes, and there are {len(labels)}.")
-    for label in labels:
-        if label_key(label) == label_key(str(name)):
-            return label
-    raise InputError(f'The positive label "{name}" is not one of {", ".join(labels)}.')
+def _check_is_sparse(measure: Any) -> None:
+    """Keras's other losses and metrics would fail on class indices, or silently misread them."""
+    name = measure if isinstance(measure, str) else getattr(measure, "__name__", None)
+    name = name or type(measure).__name__
+    is_stock = isinstance(measure, str) or getattr(measure, "__module__", "").startswith("keras.")
+    if is_stock and "sparse" not in name.lower() and not name.endswith("Wrapper"):
+        raise InputError(
+            f"{name} cannot read what this model gives it: class indices, and a probability for "
+            "each class. Use one of Keras's sparse ones, or your own. `kmatch evaluate` reports "
+            "precision, recall and F1."
+        )

@@ -186,6 +186,8 @@ def test_texts_past_the_limit_are_cut_and_say_so():
     assert score(model, pairs).truncated.tolist() == [True, True, False]
     with pytest.warns(KmatchWarning, match="2 of 3"):
         model.fit(pairs, verbose=0)
+    with pytest.warns(KmatchWarning, match="of the dataset"):
+        model.predict(tf.data.Dataset.from_tensors((list(pairs.texts1), list(pairs.texts2))))
 
 
 def test_the_last_of_many_thousand_words_counts(model):
@@ -211,6 +213,10 @@ def test_align_gives_each_token_its_attention(model):
         (lambda m: m.fit((["a"], ["b"]), ["maybe"]), 'row 1: label "maybe" is not one of no, yes'),
         (lambda m: m.fit(PAIRS, sample_weight=[1.0]), "1 values for 24 pairs"),
         (lambda m: m.fit(PAIRS, class_weight={"ja": 2}), 'class_weight.*"ja"'),
+        (lambda m: m.fit(PAIRS, sample_weight=[np.nan] * 24), "row 1: its weight is not finite"),
+        (lambda m: m.compile(metrics=[keras.metrics.AUC()]), "AUC cannot read"),
+        (lambda m: m.compile(loss="binary_crossentropy"), "binary_crossentropy cannot read"),
+        (lambda m: RE2.from_pairs(PAIRS, hiden=3), "no option named hiden"),
         (lambda m: m.encode(["a dog"]), "SBERT"),
         (lambda m: m.save("model.h5"), ".keras"),
         (lambda m: kmatch.Matcher(m.encoder, ["yes"]), "two or more"),
@@ -222,3 +228,42 @@ def test_align_gives_each_token_its_attention(model):
 def test_misuse_gets_a_clear_error(model, misuse, message):
     with pytest.raises(InputError, match=message):
         misuse(model)
+
+
+def test_predict_scores_every_row_of_a_frame(model):
+    texts = ["a dog", "a cat", "red"], ["dog", "", "blue"]
+    frame = pd.DataFrame({"text1": texts[0], "text2": texts[1], "label": ["yes", "no", None]})
+    np.testing.assert_array_equal(model.predict(frame, verbose=0), model.predict(texts, verbose=0))
+
+
+def test_steps_measures_the_first_rows_not_the_shortest(model):
+    figures = model.evaluate(PAIRS, batch_size=2, steps=2, verbose=0)
+    assert figures == pytest.approx(model.evaluate(PAIRS.take(range(4)), verbose=0), abs=1e-6)
+    assert model.metrics_names == ["loss", "accuracy"]
+
+
+def test_a_fit_that_is_refused_keeps_the_calibration():
+    model = new_model()
+    model.temperature.assign(2.0)
+    with pytest.raises(InputError):
+        model.fit((["a"], ["b"]), ["maybe"])
+    assert float(model.temperature) == 2
+
+
+def test_a_regulariser_adds_to_the_loss_and_the_gradient():
+    models = [new_model(dropout=0.0) for _ in range(2)]
+    scale = models[1].head.output_layer.scale
+    scale.regularizer, start = keras.regularizers.L2(0.5), scale.numpy()
+    for model in models:
+        model.compile(keras.optimizers.SGD(0.1), run_eagerly=True)
+    plain, regularised = (model.train_on_batch(PAIRS)[0] for model in models)
+    assert regularised - plain == pytest.approx(0.5 * np.sum(start**2), 1e-5)
+    np.testing.assert_allclose(models[0].head.output_layer.scale - scale, 0.1 * start, atol=1e-6)
+
+
+def test_frozen_layers_stay_frozen_when_saved(tmp_path):
+    model = new_model(trainable=False)
+    model.head.hidden_layer.trainable = False
+    model.save(tmp_path / "model.keras")
+    assert len(model.trainable_weights) == 3
+    assert len(kmatch.load(tmp_path / "model.keras").trainable_weights) == 3

@@ -96,10 +96,6 @@ def train(
         skip_bad_rows=skip_bad_rows,
         seed=seed,
     )
-    if positive_label is not None:
-        options.checked_positive_label(positive_label, splits.labels)
-        if len(splits.labels) != 2:
-            raise InputError(f"--positive-label is for two classes, not {len(splits.labels)}.")
     report = kmatch.train(splits, out, settings)
     if as_json:
         output.print_json(report)

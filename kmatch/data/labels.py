@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from kmatch.errors import InputError
+
 MATCH, NO_MATCH = "1", "0"
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d+)?(?:[eE][-+]?\d\d)?")
@@ -101,6 +103,18 @@ def guess_positive_label(labels: Sequence[str]) -> str | None:
 
 def _value(number: str) -> float:
     return float(number.replace(",", "."))
+
+
+def checked_positive_label(labels: Sequence[str], name: str | None) -> str | None:
+    """Which of two classes means a match: the one named, the one guessed, or else the second."""
+    if name is None:
+        return (guess_positive_label(labels) or labels[1]) if len(labels) == 2 else None
+    if len(labels) != 2:
+        raise InputError(f"A positive label needs two classes, and there are {len(labels)}.")
+    for label in labels:
+        if label_key(label) == label_key(str(name)):
+            return label
+    raise InputError(f'The positive label "{name}" is not one of {", ".join(labels)}.')
 
 
 def _negates(key: str, others: Iterable[str]) -> bool:

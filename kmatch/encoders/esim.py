@@ -24,7 +24,7 @@ class ESIM(WordEncoder):
     Args:
         preprocessor: Made by `from_pairs`.
         hidden: The width of each LSTM direction.
-        **kwargs: `exact_match` and `dropout`, as in `WordEncoder`.
+        **kwargs: `exact_match`, `positions` and `dropout`, as in `WordEncoder`.
 
     Example:
         >>> encoder = kmatch.encoders.ESIM.from_pairs(data.train, hidden=100)
@@ -40,10 +40,10 @@ class ESIM(WordEncoder):
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
-        read = []
-        for n, mask in zip("12", layout.masks, strict=True):
-            embedded = self.embed(batch[f"ids{n}"], batch[f"shared{n}"], training)
-            read.append(self.reader(embedded.joined, mask=mask))
+        read = [
+            self.reader(self.embed(batch, side, training).joined, mask=mask)
+            for side, mask in enumerate(layout.masks, start=1)
+        ]
         *enhanced, alignment = self.attention(*read, layout=layout)
         projected = self.dropout(self.projection(layout.join(*enhanced)), training=training)
         vectors = []

@@ -9,7 +9,7 @@ from keras import ops
 from kmatch.encoders.word_encoder import WordEncoder
 from kmatch.errors import one_of, positive
 from kmatch.head import Head
-from kmatch.layers.layouts import Packed, Padded
+from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max
 from kmatch.layers.re2_block import RE2Block
 from kmatch.match import Batch, Encoding, Tensor
@@ -30,7 +30,7 @@ class RE2(WordEncoder):
         alignment: Tokens are compared as they are (`"identity"`) or through a `"dense"` layer.
         fusion: `"full"` or `"simple"`.
         classifier: The default head's `features`.
-        **kwargs: `exact_match` and `dropout`, as in `WordEncoder`.
+        **kwargs: `exact_match`, `positions` and `dropout`, as in `WordEncoder`.
 
     Example:
         >>> encoder = kmatch.encoders.RE2.from_pairs(data.train, hidden=200, alignment="dense")
@@ -63,7 +63,11 @@ class RE2(WordEncoder):
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
         ids = layout.join(batch["ids1"], batch["ids2"])
-        embedded = self.embed(ids, layout.join(batch["shared1"], batch["shared2"]), training)
+        features1, features2 = (self.token_features(batch, side) for side in (1, 2))
+        embedded = Features(
+            self.dropout(self.table(ids), training=training),
+            None if features1 is None else layout.join(features1, features2),
+        )
         if isinstance(layout, Packed) and not training:
             distinct, index = ops.unique(ids, sorted=False, return_inverse=True)
             layout.share_words(self.table(distinct), index)

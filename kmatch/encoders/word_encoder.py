@@ -1,15 +1,17 @@
 """What the encoders that read word vectors share."""
 
+import inspect
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import keras
+from keras import ops
 
 from kmatch.encoders.encoder import Encoder
-from kmatch.errors import positive
+from kmatch.errors import InputError, positive
 from kmatch.layers.layouts import Features
-from kmatch.layers.word_table import MATCH_FEATURES, WordTable
+from kmatch.layers.word_table import MATCH_FEATURES, POSITION_FEATURES, WordTable, position_features
 from kmatch.match import Batch, Side, Tensor
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ class WordEncoder(Encoder):
         vector_width: The width of the word vectors.
         exact_match: Whether each token also says if the other text has its word or stem, and how
             rare it is. The papers have no such features.
+        positions: Whether each token also says how early it stands, and how long its text is.
+            That helps in ranking answers.
         dropout: The rate, for the word vectors and throughout. The papers have 0.2.
     """
 
@@ -34,12 +38,16 @@ class WordEncoder(Encoder):
         *,
         vector_width: int,
         exact_match: bool = True,
+        positions: bool = False,
         dropout: float = 0.1,
         **kwargs: Any,
     ) -> None:
         super().__init__(preprocessor, **kwargs)
         self.vector_width = vector_width
         self.exact_match = exact_match
+        self.positions = positions
+        if not 0 <= dropout < 1:
+            raise InputError(f"dropout must be from 0 to just under 1, not {dropout!r}.")
         self.table = WordTable(preprocessor.tokenizer.size, vector_width)
         self.dropout = keras.layers.Dropout(dropout)
 
@@ -69,6 +77,10 @@ class WordEncoder(Encoder):
         from kmatch.text.vocabulary import build_vocabulary
         from kmatch.text.word_preprocessor import WordPreprocessor
 
+        makers = [vars(kind)["__init__"] for kind in cls.__mro__ if "__init__" in vars(kind)]
+        known = {name for maker in makers for name in inspect.signature(maker).parameters}
+        if unknown := sorted(set(options) - known):
+            raise InputError(f"{cls.__name__} has no option named {', '.join(unknown)}.")
         texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
         words = build_vocabulary(texts, vectors, positive("max_words", max_words), filter_symbols)
         preprocessor = WordPreprocessor(words.tokenizer, max_length)
@@ -80,14 +92,22 @@ class WordEncoder(Encoder):
     @property
     def feature_width(self) -> int:
         """The width of what `embed` gives."""
-        return self.vector_width + (MATCH_FEATURES if self.exact_match else 0)
+        extra = MATCH_FEATURES * self.exact_match + POSITION_FEATURES * self.positions
+        return self.vector_width + extra
 
-    def embed(self, ids: Tensor, shared: Tensor, training: bool) -> Features:
-        """Each token's word vector, after dropout, and its exact-match features."""
-        vectors = self.dropout(self.table(ids), training=training)
-        return Features(
-            vectors, self.table.match_features(ids, shared) if self.exact_match else None
-        )
+    def embed(self, batch: Batch, side: int, training: bool = False) -> Features:
+        """Side 1 or 2 as `[batch, length, ...]`: word vectors after dropout, and the features."""
+        vectors = self.dropout(self.table(batch[f"ids{side}"]), training=training)
+        return Features(vectors, self.token_features(batch, side))
+
+    def token_features(self, batch: Batch, side: int) -> Tensor | None:
+        """What each token has besides its word vector, if anything."""
+        features = []
+        if self.exact_match:
+            features.append(self.table.match_features(batch[f"ids{side}"], batch[f"shared{side}"]))
+        if self.positions:
+            features.append(ops.cast(position_features(batch[f"mask{side}"]), self.compute_dtype))
+        return ops.concatenate(features, -1) if features else None
 
     def sides(self, batch: Batch, vectors: Sequence[Tensor]) -> tuple[Side, Side]:
         """The record for each side, given its `[batch, width]` vector."""
@@ -102,5 +122,6 @@ class WordEncoder(Encoder):
             **super().get_config(),
             "vector_width": self.vector_width,
             "exact_match": self.exact_match,
+            "positions": self.positions,
             "dropout": self.dropout.rate,
         }

@@ -38,9 +38,11 @@ class Objective(Part):
         if not (math.isfinite(weight) and weight >= 0):
             raise InputError(f"An objective's weight must be zero or more, not {weight}.")
         self.weight = weight
-        self.seed_generator = keras.random.SeedGenerator()
 
     def __call__(self, match: Match, **kwargs: Any) -> dict[str, Tensor]:
+        if not self.built:
+            # Not sooner: a variable starts TensorFlow, and then no cluster can be set up.
+            self.seed_generator = keras.random.SeedGenerator()
         # Keras takes nothing but tensors by position.
         return super().__call__(match=match, **kwargs)
 

@@ -23,7 +23,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     """
     preprocessor = model.encoder.preprocessor
     feeder = Feeder(preprocessor, model.symmetric, _SLICE_TOKENS, rounded=False)
-    temperature, threshold = float(model.temperature), float(model.threshold)
+    temperature, threshold = float(model.temperature.numpy()), float(model.threshold.numpy())
     weights = [*model.encoder.weights, *model.head.weights]
     folded = _normalised_weights(model)
 

@@ -6,6 +6,7 @@ import keras
 
 from kmatch import encoders, objectives
 from kmatch.data import Splits
+from kmatch.errors import InputError
 from kmatch.head import Head
 from kmatch.matcher import Matcher
 from kmatch.training.settings import Settings
@@ -23,6 +24,12 @@ _OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {
 
 def new_model(settings: Settings, data: Splits) -> Matcher:
     """An untrained model. A seed gives the same encoder whatever the objectives."""
+    for kind in {type(each) for each in settings.objectives} - {str}:
+        if kind not in keras.saving.get_custom_objects().values():
+            raise InputError(
+                f"A model with {kind.__name__} could not be loaded again. Decorate the class with "
+                "@keras.saving.register_keras_serializable()."
+            )
     keras.utils.set_random_seed(settings.seed)
     terms = [
         _OBJECTIVES[each]() if isinstance(each, str) else type(each).from_config(each.get_config())

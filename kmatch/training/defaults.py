@@ -1,13 +1,15 @@
 """Fills in the settings that the user left open. `docs/choosing.md` gives the reasons."""
 
+import itertools
 import math
 from typing import Any
 
 import numpy as np
 
-from kmatch.data import Splits
+from kmatch.data import Pairs, Splits
+from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError
-from kmatch.training.settings import Settings
+from kmatch.training.settings import RANKING_MONITORS, Settings
 
 DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
 _LONG_PAIR_BYTES = 400
@@ -17,12 +19,15 @@ _LARGE_BACKBONE_WEIGHTS = 50_000_000
 
 def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
     """The values that depend on the data, as changes to `settings`."""
-    rows = len(data.train) * (2 if data.train.negatives else 1)
+    checked_positive_label(data.labels, settings.positive_label)
+    is_ranking = len(data.labels) == 2 and data.dev.groups is not None
+    monitor = "map" if is_ranking else "macro_f1" if settings.class_weight else "accuracy"
+    train = training_pairs(data, settings.monitor or monitor, settings.positive_label)
+    rows = len(train) * (2 if train.negatives else 1)
     sample = data.train.take(slice(None, None, len(data.train) // 2000 + 1))
     size = np.mean([len(text.encode(errors="replace")) for text in sample.texts1 + sample.texts2])
     is_long, is_large = 2 * size > _LONG_PAIR_BYTES, rows >= _LARGE_ROWS
-    is_ranking = len(data.labels) == 2 and data.dev.groups is not None
-    if settings.monitor in ("map", "mrr") and len(data.labels) != 2:
+    if settings.monitor in RANKING_MONITORS and len(data.labels) != 2:
         raise InputError(f"{settings.monitor} needs two classes, and there are {len(data.labels)}.")
     options: dict[str, Any] = {}
     if settings.is_transformer:
@@ -31,11 +36,12 @@ def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
         batch_size = 128 if is_large else 32 if is_long or rows < 3000 else 64
         epochs = 4 if is_long or is_ranking else 6 if is_large else 12
         options = {"hidden": 64 if is_long else 200 if is_large else 100}
+        if is_ranking:
+            options["positions"] = True
         if settings.encoder == "re2":
             options["blocks"] = 1 if is_long else 2
     batch_size = settings.batch_size or min(batch_size, max(rows // 16, 4))
     epochs = settings.epochs or epochs
-    monitor = "map" if is_ranking else "macro_f1" if settings.class_weight else "accuracy"
     warmup = math.ceil(rows * epochs * (0.1 if settings.is_transformer else 0.05))
     # Frozen vectors and little data overfit. A backbone is regularised by where it starts.
     regularised = not (settings.is_transformer or is_large)
@@ -53,8 +59,20 @@ def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
     return {**unset, "encoder_options": {**options, **settings.encoder_options}}
 
 
+def training_pairs(data: Splits, monitor: str | None, positive_label: str | None) -> Pairs:
+    """The pairs to learn from. To rank, a model needs only groups that have a right answer."""
+    train = data.train
+    if monitor not in RANKING_MONITORS or train.groups is None or len(data.labels) != 2:
+        return train
+    positive = data.labels.index(checked_positive_label(data.labels, positive_label))
+    answered = set(itertools.compress(train.groups, train.label_ids(data.labels) == positive))
+    return (
+        train.take(np.array([group in answered for group in train.groups])) if answered else train
+    )
+
+
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
     """The highest rate: low for a pretrained backbone, and lower for a large one."""
     if not settings.is_transformer:
-        return 3e-3
+        return 2e-3 if settings.monitor in RANKING_MONITORS else 3e-3
     return 2e-5 if encoder_weights > _LARGE_BACKBONE_WEIGHTS else 1e-4

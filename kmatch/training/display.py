@@ -92,7 +92,7 @@ class Board(keras.callbacks.Callback):
             hparams.hparams(values)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
-        with self.writer.as_default(step=int(self.model.optimizer.iterations)):
+        with self.writer.as_default(step=int(self.model.optimizer.iterations.numpy())):
             for name, value in logs.items():
                 tf.summary.scalar(_tag(name), value)
             pairs = zip(self.pictured.texts1, self.pictured.texts2, strict=True)

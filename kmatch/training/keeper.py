@@ -111,6 +111,6 @@ class Keeper(keras.callbacks.Callback):
 
 def _diverged(what: str, model: Matcher) -> KmatchError:
     return KmatchError(
-        f"Training stopped at step {int(model.optimizer.iterations):,}: {what} is not finite. "
+        f"Training stopped at step {int(model.optimizer.iterations.numpy()):,}: {what} is not finite. "
         "Lower the learning rate or the objective's weight."
     )

@@ -10,7 +10,8 @@ from kmatch.errors import InputError, one_of, positive
 
 ENCODERS = ("re2", "esim", "bert", "sbert")
 OBJECTIVES = ("none", "tim-word", "tim-segment", "ib", "rmib", "ddr-js", "ddr-mmd", "ddr-wd")
-MONITORS = ("accuracy", "macro_f1", "map", "mrr")
+RANKING_MONITORS = ("map", "mrr")
+MONITORS = ("accuracy", "macro_f1", *RANKING_MONITORS)
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
 
 
@@ -81,6 +82,12 @@ class Settings:
         for name in ("weight_decay", "label_smoothing"):
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"{name} must be from 0 to under 1, not {getattr(self, name)}.")
+        if (self.warmup_pairs or 0) < 0:
+            raise InputError(f"warmup_pairs must be zero or more, not {self.warmup_pairs}.")
+        if self.decay and not (len(self.decay) == 2 and 0 < self.decay[0] <= 1 <= self.decay[1]):
+            raise InputError(f"decay is a factor up to 1 and a number of pairs, not {self.decay}.")
+        for name in self.head or ():
+            one_of("An argument of head", name, ("features", "hidden", "dropout", "bottleneck"))
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
         if self.is_transformer and self.vectors is not None:

@@ -30,6 +30,8 @@ def seeded(model: keras.Model, seed: tf.Tensor) -> Iterator[None]:
     states = [variable for variable in model.variables if variable.name == "seed_generator_state"]
     apart = tf.constant([0, _DRAWS_PER_STEP])
     mapping = [(state, seed + number * apart) for number, state in enumerate(states)]
+    # In the scope, Keras regularises only the weights that it is given.
+    mapping += [(weight, weight.value) for weight in model.trainable_weights if weight.regularizer]
     with keras.StatelessScope(mapping, collect_losses=True) as scope:
         yield
     # The scope also held back real updates, such as batch normalisation's.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import keras
 import tensorflow as tf
 
+from kmatch.errors import KmatchError
 from kmatch.matcher import Matcher
 from kmatch.text.feed import Feed
 from kmatch.training import cluster
@@ -24,7 +25,10 @@ def _for_hardware() -> tf.distribute.Strategy:
         with contextlib.suppress(RuntimeError):  # The caller has set the GPU up already.
             tf.config.experimental.set_memory_growth(gpu, True)
     if cluster.worker_count() > 1:
-        return tf.distribute.MultiWorkerMirroredStrategy()
+        try:
+            return tf.distribute.MultiWorkerMirroredStrategy()
+        except RuntimeError as error:
+            raise KmatchError(f"{error}: call `kmatch.train` before making any tensor.") from None
     return tf.distribute.MirroredStrategy() if len(gpus) > 1 else tf.distribute.get_strategy()
 
 

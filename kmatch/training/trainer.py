@@ -70,13 +70,16 @@ def run_training(data: Splits, given: Settings, chosen: dict[str, Any], folder: 
 
 
 def _training_feed(model: Matcher, data: Splits, settings: Settings) -> Feed:
+    train = defaults.training_pairs(data, settings.monitor, settings.positive_label)
+    if left_out := len(data.train) - len(train):
+        console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
     class_weight = None
-    if settings.class_weight and not data.train.negatives:
-        counts = data.train.label_counts()
+    if settings.class_weight and not train.negatives:
+        counts = train.label_counts()
         class_weight = {name: sum(counts.values()) / len(counts) / n for name, n in counts.items()}
     targets = inputs.targets(model.labels, class_weight=class_weight)
     assert settings.batch_size
-    return Feed(model.feeder, data.train, settings.batch_size, targets, settings.seed)
+    return Feed(model.feeder, train, settings.batch_size, targets, settings.seed)
 
 
 def _plan(feed: Feed, settings: Settings) -> _Plan:
@@ -174,8 +177,8 @@ def _report(
         "rows": len(feed),
         "cut_rows": int(feed.truncated().sum()),
         "weights": _served_weights(model),
-        "temperature": float(model.temperature),
-        "threshold": None if model.positive is None else float(model.threshold),
+        "temperature": float(model.temperature.numpy()),
+        "threshold": None if model.positive is None else float(model.threshold.numpy()),
         "history": progress.history,
     }
     report = build_report(

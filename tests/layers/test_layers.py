@@ -14,7 +14,7 @@ from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
 from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense
-from kmatch.layers.word_table import WordTable
+from kmatch.layers.word_table import WordTable, position_features
 from kmatch.match import Encoding, Side
 from tests import reference
 from tests.reference import array, padded, randomise
@@ -173,3 +173,9 @@ def test_head(features, join):
     randomise(head)
     hidden = reference.gelu(reference.dense(head.hidden_layer, np.hstack(join(*vectors))))
     close(head(encoding=encoding).logits, reference.dense(head.output_layer, hidden))
+
+
+def test_position_features():
+    features = position_features(ops.array([[True, True, False]]))
+    length = np.log(3) / 2 - 1.3
+    close(features[0, :2], 3 * np.array([[1, length], [0.75, length]]))

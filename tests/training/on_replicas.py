@@ -76,7 +76,7 @@ def worker(out, dies):
         batch_end = keeper.StopOnNaN.on_train_batch_end
 
         def die_in_the_second_epoch(self, batch, logs):
-            if int(self.model.optimizer.iterations) == 9:
+            if int(self.model.optimizer.iterations.numpy()) == 9:
                 os.kill(os.getpid(), signal.SIGKILL)
             batch_end(self, batch, logs)
 

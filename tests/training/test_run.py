@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 import kmatch
 from kmatch import InputError, KmatchError, Settings
 from kmatch.data import Splits
-from kmatch.training import keeper, trainer
+from kmatch.training import defaults, keeper, trainer
 from kmatch.training.folder import RunFolder
 from kmatch.training.schedule import WarmupDecay
 from tests.made_up import pairs_of
@@ -165,3 +165,11 @@ def test_the_rate_climbs_then_falls():
     assert [float(stepped(n)) for n in (0, 1, 2, 4, 99)] == pytest.approx(
         [0.1, 0.1, 0.05, 0.025, 6e-5]
     )
+
+
+def test_ranking_learns_from_the_groups_that_have_an_answer(inputs):
+    pairs = kmatch.data.read(inputs / "ranking.tsv")
+    data = Splits(pairs, pairs, None, ("0", "1"), "ranking")
+    assert defaults.for_data(Settings(), data)["monitor"] == "map"
+    assert set(defaults.training_pairs(data, "map", None).groups) == {"q1", "q2"}
+    assert defaults.training_pairs(data, "accuracy", None) == pairs
