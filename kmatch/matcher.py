@@ -93,10 +93,9 @@ class Matcher(Network):
         batches = self._prepare(x, y, targets, batch_size)
         if isinstance(batches, Feed):
             steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
-            # The optimiser's count is saved with it, so data order resumes wherever it does.
-            batches = batches.endless(
-                lambda: math.ceil(int(self.optimizer.iterations.numpy()) / steps) * steps, shuffle
-            )
+            start = _Start(steps)
+            callbacks = [*keras.tree.flatten(callbacks or []), start]
+            batches = batches.endless(lambda: start.step, shuffle)
         if validation_data is not None:
             x, y, sample_weight = inputs.unpack(validation_data)
             size = validation_batch_size or (batch_size if validation_steps else SCORE_BATCH)
@@ -289,3 +288,18 @@ class Matcher(Network):
             console.warn(
                 f"{cut:,} of {rows:,} pairs pass the limit of {limit:,} tokens and are cut."
             )
+
+
+class _Start(keras.callbacks.Callback):
+    """Finds where the data order begins: at the optimiser's count, which is saved with it.
+
+    It looks after other callbacks have restored that count, and before a step can raise it.
+    """
+
+    def __init__(self, steps_per_epoch: int) -> None:
+        super().__init__()
+        self.steps_per_epoch, self.step = steps_per_epoch, 0
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        done = int(self.model.optimizer.iterations.numpy())
+        self.step = math.ceil(done / self.steps_per_epoch) * self.steps_per_epoch

@@ -110,7 +110,8 @@ class Keeper(keras.callbacks.Callback):
 
 
 def _diverged(what: str, model: Matcher) -> KmatchError:
+    step = int(model.optimizer.iterations.numpy())
     return KmatchError(
-        f"Training stopped at step {int(model.optimizer.iterations.numpy()):,}: {what} is not finite. "
+        f"Training stopped at step {step:,}: {what} is not finite. "
         "Lower the learning rate or the objective's weight."
     )

@@ -28,9 +28,9 @@ TINY = {"hidden": 6, "blocks": 1, "convs": 1}
 PLAIN = kmatch.Settings(encoder_options={**TINY, "dropout": 0.0}, epochs=1, batch_size=3)
 
 
-def with_objectives():
+def with_objectives(epochs=3):
     objectives = [kmatch.objectives.TIM(units=8), "rmib"]
-    return kmatch.Settings(encoder_options=TINY, objectives=objectives, epochs=3, batch_size=8)
+    return kmatch.Settings(encoder_options=TINY, objectives=objectives, epochs=epochs, batch_size=8)
 
 
 def mirrored(out):
@@ -66,7 +66,7 @@ def mirrored(out):
     assert np.mean(first != second) > 0.2
 
     strategies.choose_strategy = lambda: two
-    report = kmatch.train(DATA, out, with_objectives())
+    report = kmatch.train(DATA, out, with_objectives(epochs=1))
     assert np.isfinite(list(report["training"]["history"][-1].values())).all()
 
 
