@@ -48,6 +48,8 @@ class Head(Part):
         >>> head = kmatch.Head("abs_diff", hidden=100, bottleneck="sides")
     """
 
+    output_layer: WeightNormDense
+
     def __init__(
         self,
         features: str = "full",

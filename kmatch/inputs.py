@@ -62,7 +62,7 @@ def targets(
             raise InputError(f"sample_weight has {len(weights):,} values for {len(ids):,} pairs.")
         if not np.isfinite(weights).all():
             raise InputError(
-                f"{pairs.where(np.isfinite(weights).argmin())}: its weight is not finite."
+                f"{pairs.where(int(np.isfinite(weights).argmin()))}: its weight is not finite."
             )
         return ids, weights.astype(np.float32)
 

@@ -36,7 +36,7 @@ class WeightNormDense(keras.layers.Layer):
         layer.build((None, width))
         return layer
 
-    def build(self, input_shape: tuple[int, ...]) -> None:
+    def build(self, input_shape: tuple[Any, ...]) -> None:
         shape = (*self.taps, input_shape[-1], self.units)
         normal = keras.initializers.RandomNormal(stddev=math.sqrt(2 / math.prod(shape[:-1])))
         self.direction = self.add_weight(shape, normal, name="direction", autocast=False)

@@ -23,8 +23,9 @@ def published_re2(texts1: Texts, texts2: Texts, objective: str = "") -> kmatch.M
     """Hidden 200, 2 blocks, 2 convs, dense alignment and 300-wide vectors."""
     keras.utils.set_random_seed(0)
     words = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2)).preprocessor
-    options = {"hidden": 200, "alignment": "dense", "exact_match": False, "dropout": 0.2}
-    encoder = encoders.RE2(words, vector_width=300, **options)
+    encoder = encoders.RE2(
+        words, vector_width=300, hidden=200, alignment="dense", exact_match=False, dropout=0.2
+    )
     encoder.table.vectors.assign(np.random.normal(0, 0.4, encoder.table.vectors.shape))
     terms = [objectives.RMIB() if objective == "rmib" else objectives.TIM(objective or "word")]
     model = kmatch.Matcher(encoder, ["0", "1", "2"], terms if objective else [])
