@@ -81,7 +81,9 @@ class Board(keras.callbacks.Callback):
     def __init__(self, folder: Path, twin: Matcher, dev: Pairs, settings: dict[str, Any]) -> None:
         super().__init__()
         self.twin = twin
-        self.pictured = dev.take(slice(None, None, -(-len(dev) // _PICTURED_PAIRS)))
+        # Short pairs, whose words stay legible on a small card.
+        order = np.argsort([len(a) + len(b) for a, b in zip(dev.texts1, dev.texts2, strict=True)])
+        self.pictured = dev.take(order[len(dev) // 20 :: len(dev) // 20 + 1][:_PICTURED_PAIRS])
         self.writer = tf.summary.create_file_writer(str(folder))
         values = {
             name: value if isinstance(value, str | float | int) else json.dumps(value)
