@@ -57,7 +57,9 @@ class Network(keras.Model):
         self._tally = step.Tally(["task", *self._make_weights(), "accuracy"])
         for part in (self.encoder, self.head, *self.objectives):
             if not part.trainable:
-                part.trainable = False  # This reaches the layers that it has made since.
+                # Only a change of value reaches the layers that it has made since.
+                part.trainable = True
+                part.trainable = False
         self.built = True
 
     @property
