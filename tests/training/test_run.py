@@ -115,21 +115,24 @@ def test_a_newer_a_foreign_or_a_busy_folder_is_refused(run, tmp_path):
 
 def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, monkeypatch, capsys):
     # 3% of the pairs match. After the first epoch the weights are spoiled, in two ways.
-    data = Splits(pairs_of(300, 0, 0.03), pairs_of(200, 1, 0.03), None, LABELS, "rare")
+    data = Splits(pairs_of(600, 0, 0.03), pairs_of(200, 1, 0.03), None, LABELS, "rare")
     settings = Settings(
         encoder_options=TINY, epochs=4, batch_size=32, learning_rate=0.03, class_weight="balanced"
     )
 
-    def spoil(self, epoch, logs=None):
-        self._began = time.monotonic()
-        if epoch == 1:
-            self.model.head.output_layer.bias.assign([100.0, -100.0])
+    evaluate = keeper.Keeper.on_epoch_end
+
+    def spoil(self, epoch, logs):
+        output = self.model.head.output_layer
         if epoch == 2 and not resumed:
             raise KeyboardInterrupt
-        if epoch == 3:
-            self.model.head.output_layer.bias.assign([np.nan, 0.0])
+        if epoch:
+            output.scale.assign([0.0, 0.0])  # Every pair gets the same score.
+        evaluate(self, epoch, logs)
+        if epoch == 2:
+            output.bias.assign([np.nan, 0.0])
 
-    monkeypatch.setattr(keeper.Keeper, "on_epoch_begin", spoil)
+    monkeypatch.setattr(keeper.Keeper, "on_epoch_end", spoil)
     resumed = False
     with pytest.raises(KeyboardInterrupt):
         kmatch.train(data, tmp_path, settings)
