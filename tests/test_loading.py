@@ -32,7 +32,10 @@ def model():
     model = tiny_re2()
     model.temperature.assign(2.0)
     schedule = keras.optimizers.schedules.CosineDecay(1e-3, 10)
-    metrics = [keras.metrics.SparseCategoricalAccuracy(), keras.losses.sparse_categorical_crossentropy]
+    metrics = [
+        keras.metrics.SparseCategoricalAccuracy(),
+        keras.losses.sparse_categorical_crossentropy,
+    ]
     model.compile(keras.optimizers.AdamW(schedule), metrics=metrics)
     model.optimizer.build(model.trainable_weights)
     return model
