@@ -14,6 +14,7 @@ from kmatch.training.settings import Settings
 _OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {
     "tim-word": lambda: objectives.TIM("word"),
     "tim-segment": lambda: objectives.TIM("segment"),
+    "control": lambda: objectives.Compression(0.0),
     "ib": objectives.Compression,
     "rmib": objectives.RMIB,
     "ddr-js": lambda: objectives.DDRMatch("js"),

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import numpy as np
 from kmatch import atomic
 from kmatch.data import Splits
 from kmatch.errors import InputError
+from kmatch.evaluation.report import Scored
 from kmatch.training.settings import Settings
 
 FORMAT_VERSION = 1
@@ -49,6 +50,7 @@ class RunFolder:
         self.logs = self.path / "logs"
         self.report = self.path / "report.json"
         self.checkpoint = self.path / "checkpoint.npz"
+        self.scores = self.path / "scores.npz"
         self._record = self.path / "run.json"
         given = as_json(settings)
         given["vectors"] = _identify(settings.vectors)
@@ -112,6 +114,16 @@ class RunFolder:
         state = np.frombuffer(json.dumps(dataclasses.asdict(progress)).encode(), np.uint8)
         with atomic.writing(self.checkpoint) as draft:
             np.savez(draft, *(variable.numpy() for variable in variables), progress=state)
+
+    def save_scores(self, scored: Mapping[str, Scored]) -> None:
+        """Stores each held-out row's probabilities and decision, so that runs can be compared."""
+        arrays: dict[str, Any] = {
+            f"{split}_{name}": getattr(each, name)
+            for split, each in scored.items()
+            for name in ("probabilities", "predicted")
+        }
+        with atomic.writing(self.scores) as draft:
+            np.savez_compressed(draft, **arrays)
 
     def restore(self, variables: Sequence[Any]) -> Progress:
         """Sets `variables` as they were at the last evaluation, if there was one."""

@@ -9,7 +9,10 @@ from typing import Any
 from kmatch.errors import InputError, one_of, positive
 
 ENCODERS = ("re2", "esim", "bert", "sbert")
-OBJECTIVES = ("none", "tim-word", "tim-segment", "ib", "rmib", "ddr-js", "ddr-mmd", "ddr-wd")
+OBJECTIVES = (
+    *("none", "tim-word", "tim-segment", "control", "ib", "rmib"),
+    *("ddr-js", "ddr-mmd", "ddr-wd"),
+)
 RANKING_MONITORS = ("map", "mrr")
 MONITORS = ("accuracy", "macro_f1", *RANKING_MONITORS)
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")

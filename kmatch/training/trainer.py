@@ -181,11 +181,13 @@ def _report(
         "threshold": None if model.positive is None else float(model.threshold.numpy()),
         "history": progress.history,
     }
+    scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
+    folder.save_scores(scored)
     report = build_report(
         data,
         labels=model.labels,
         positive=model.positive,
-        scored={name: score(model, pairs) for name, pairs in held_out.items() if pairs},
+        scored=scored,
         monitor=settings.monitor,
         settings=as_json(settings),
         training=training,
