@@ -12,7 +12,7 @@ from kmatch.data import Pairs
 from kmatch.data.labels import is_number
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
-from kmatch.text.feed import Feeder, Targets
+from kmatch.text.feed import Feeder, Targets, prefetched
 
 _FORMS = "Pairs, a DataFrame, (texts1, texts2), or a tf.data.Dataset of those"
 
@@ -54,7 +54,7 @@ def targets(
         by_class[classes] = list(class_weight.values())
 
     def of(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-        if pairs.labels is None:
+        if pairs.labels is None and pairs.teacher_logits is None:
             raise InputError("These pairs have no labels: pass `y`, or use pairs that have them.")
         ids = pairs.label_ids(labels)
         weights = by_class[ids] if sample_weight is None else np.ravel(sample_weight)
@@ -64,6 +64,9 @@ def targets(
             raise InputError(
                 f"{pairs.where(int(np.isfinite(weights).argmin()))}: its weight is not finite."
             )
+        if pairs.teacher_logits is not None:
+            # The loss is a mean over all rows, so rows that only a teacher scored would dilute it.
+            weights = weights * (len(ids) / max(np.sum(ids >= 0), 1))
         return ids, weights.astype(np.float32)
 
     return of
@@ -135,7 +138,7 @@ def from_dataset(
             weights *= tf.reshape(tf.cast(rest[1], tf.float32), [-1])
         return batch, tf.reshape(ids, [-1]), tf.reshape(weights, [-1])
 
-    return dataset.map(prepare).prefetch(2)
+    return prefetched(dataset.map(prepare))
 
 
 def _is_frame(x: Any) -> bool:

@@ -69,6 +69,9 @@ class Match:
         sample_weights: `[batch]`, zero for an unlabelled row.
         vocabulary_size: One more than the largest token id.
         packed: Whether shapes may depend on values. XLA forbids that, so mask instead.
+        teacher_logits: `[batch, classes]`, or `None` if the pairs have none.
+        teacher_weights: With them, `[batch]`: zero for a row that the teacher did not score, and
+            for the others what makes a mean over all rows one over the scored.
     """
 
     sides: tuple[Side, Side]
@@ -83,3 +86,5 @@ class Match:
     sample_weights: Tensor
     vocabulary_size: int
     packed: bool
+    teacher_logits: Tensor | None = None
+    teacher_weights: Tensor | None = None

@@ -16,8 +16,9 @@ from kmatch.data import Pairs
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.network import Network
+from kmatch.objectives.distillation import NO_SCORES, Distillation
 from kmatch.text import word_preprocessor  # noqa: F401  Registers it, for loading.
-from kmatch.text.feed import Feed, Targets
+from kmatch.text.feed import Feed, Targets, teacher_inputs
 
 _TRAIN_BATCH = 32
 SCORE_BATCH = 256
@@ -91,6 +92,7 @@ class Matcher(Network):
             (x, y, sample_weight), validation_data = parts
         targets = inputs.targets(self.labels, sample_weight, class_weight)
         batches = self._prepare(x, y, targets, batch_size)
+        self._check_teacher(batches.pairs if isinstance(batches, Feed) else None)
         if isinstance(batches, Feed):
             steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
             start = _Start(steps)
@@ -173,7 +175,10 @@ class Matcher(Network):
         return_dict: bool = False,
     ) -> Any:
         """Takes one step on all of `x`."""
-        batch = self._one_batch(x, y, inputs.targets(self.labels, sample_weight, class_weight))
+        pairs = inputs.as_pairs(x, y, self.labels)
+        self._check_teacher(pairs)
+        targets = inputs.targets(self.labels, sample_weight, class_weight)
+        batch = self._one_batch(pairs, None, targets)
         return super().train_on_batch(*batch, return_dict=return_dict)
 
     def test_on_batch(
@@ -268,7 +273,20 @@ class Matcher(Network):
         pairs: Pairs = inputs.as_pairs(x, y, self.labels).for_epoch(0, self.seed)
         batch = self.feeder.from_strings(pairs.texts1, pairs.texts2)
         self.warn_of_cuts(int(np.sum(batch["given"]["truncated"])), len(pairs))
-        return batch, *targets(pairs)
+        return batch | teacher_inputs(pairs), *targets(pairs)
+
+    def _check_teacher(self, pairs: Pairs | None) -> None:
+        logits = None if pairs is None else pairs.teacher_logits
+        if logits is None or np.isnan(logits).all():
+            if any(isinstance(part, Distillation) for part in self._parts()):
+                raise InputError(NO_SCORES)
+        elif logits.shape[1] != len(self.labels):
+            raise InputError(
+                f"teacher_logits has {logits.shape[1]} columns, and needs one for each of "
+                f"{', '.join(self.labels)}."
+            )
+        elif not self.objectives:
+            console.warn("No objective reads these pairs' teacher_logits: add `Distillation`.")
 
     def feed_logits(self, feed: Feed, verbose: int | str = 0, callbacks: Any = None) -> np.ndarray:
         """The logits of a feed's rows, in their order."""

@@ -9,7 +9,6 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from kmatch import runtime
 from kmatch.data.labels import checked_positive_label, label_key
 from kmatch.encoders import Encoder
 from kmatch.errors import InputError
@@ -39,7 +38,6 @@ class Network(keras.Model):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        runtime.keep_freed_memory()
         self._labels = _checked_labels(labels)
         self.positive_label = checked_positive_label(self.labels, positive_label)
         self.symmetric = symmetric
@@ -218,12 +216,13 @@ class Network(keras.Model):
                 autograph=False,
                 jit_compile=self._xla,
             )
-        return self._scorer(x)
+        return self._scorer({name: x[name] for name in self.feeder.spec})
 
     def _make_weights(self) -> list[str]:
         """Runs every part once. Returns the names of the objectives' terms."""
         x = self.feeder.from_strings(["a b", "c"], ["d", "e f"])
         self.head.prepare(self.encoder(x["given"]), len(self.labels))
+        x |= {"teacher_logits": tf.zeros([2, len(self.labels)]), "teacher_weights": tf.ones([2])}
         match = self._match(x, tf.zeros([2], tf.int32), tf.ones([2]), training=False)
         self.encoder.start_head(self.head)
         names: list[str] = []
@@ -263,6 +262,8 @@ class Network(keras.Model):
             sample_weights=ops.where(y >= 0, weights, 0.0),
             vocabulary_size=self.encoder.preprocessor.tokenizer.size,
             packed=self.packed,
+            teacher_logits=x.get("teacher_logits"),
+            teacher_weights=x.get("teacher_weights"),
         )
 
     def _task_loss(

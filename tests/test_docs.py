@@ -44,6 +44,7 @@ def test_the_readmes_commands_lead_to_an_export(folder):
         ("README.md", "mine.keras"),
         ("docs/keras.md", "mine.keras"),
         ("docs/training.md", "runs/mine/report.html"),
+        ("docs/distillation.md", "student.keras"),
         ("docs/extending.md", "bag.keras"),
     ],
 )

@@ -36,6 +36,16 @@ def train(
     objective: Annotated[
         list[str] | None, choice(OBJECTIVES, "A term to add to the loss. Repeat it for several.")
     ] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(metavar="RUN|hf://NAME", help="A larger model whose scores to learn from."),
+    ] = None,
+    transfer: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Unlabelled pairs for the teacher to score.")
+    ] = None,
+    mine: Annotated[
+        float, typer.Option(min=0, metavar="N", help="Make N new pairs a pair, for the teacher.")
+    ] = 0.0,
     symmetric: Annotated[
         bool, typer.Option("--symmetric", help="Give a pair the same score in either order.")
     ] = False,
@@ -68,12 +78,17 @@ def train(
 
     What you leave unset is chosen to suit the data. The same command resumes a stopped run.
     """
+    from kmatch.training.transfer import read_transfer  # Not sooner: --help needs no NumPy.
+
     settings = Settings(
         encoder=encoder or ("re2" if preset is None else "bert"),
         encoder_options={} if max_length is None else {"max_length": max_length},
         preset=preset,
         vectors=vectors,
         objectives=tuple(objective or ()),
+        teacher=teacher,
+        transfer=read_transfer(transfer, columns) if transfer and columns else transfer,
+        mine=mine,
         epochs=epochs,
         batch_size=batch_size,
         learning_rate=learning_rate,

@@ -12,7 +12,7 @@ from kmatch import console
 from kmatch.data import named
 from kmatch.data.labels import MATCH, NO_MATCH, guess_positive_label, is_number
 from kmatch.data.pairs import Pairs, Splits, check_negatives
-from kmatch.data.reading import read, read_unquoted
+from kmatch.data.reading import read_unquoted, read_with_unlabelled
 from kmatch.data.splitting import split_rows
 from kmatch.errors import InputError
 
@@ -61,16 +61,18 @@ def load(
         ('0', '1')
     """
     check_negatives(negatives)
+    unlabelled: dict[str, Pairs | None] = {}
 
-    def get(part: Any) -> Pairs:
+    def get(part: Any, split: str = "train") -> Pairs:
         if not isinstance(part, Pairs):
-            part = read(part, columns=columns, skip_bad_rows=skip_bad_rows)
+            part, unlabelled[split], _ = read_with_unlabelled(part, columns, skip_bad_rows)
             return part.replace(negatives=negatives) if part.negatives else part
         if part.labels is None or (part.negatives and negatives == "hard"):
             return part.replace(negatives=negatives)
         return part
 
-    given = {split: get(part) for split, part in (("dev", dev), ("test", test)) if part is not None}
+    sources = {"dev": dev, "test": test}
+    given = {split: get(part, split) for split, part in sources.items() if part is not None}
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     name = "pairs" if path is None else path.absolute().name
     share, makes_test = 0.1, False
@@ -116,7 +118,9 @@ def load(
         )
     elif negatives == "hard":
         console.note("No negatives are drawn, since the data has labels of its own.")
-    return Splits(train, held_out["dev"], held_out.get("test"), labels, name)
+    return Splits(
+        train, held_out["dev"], held_out.get("test"), labels, name, unlabelled.get("train")
+    )
 
 
 def source_is_named(source: Any) -> bool:
@@ -142,7 +146,7 @@ def _named_set(name: str, given: dict[str, Pairs]) -> Found:
     return {"train": fetch("train"), "test": fetch("dev")}
 
 
-def _folder(folder: Path, get: Callable[[Path], Pairs], given: dict[str, Pairs]) -> Found:
+def _folder(folder: Path, get: Callable[[Path, str], Pairs], given: dict[str, Pairs]) -> Found:
     found: Found = {}
     for split in _SPLIT_WORDS:
         files = [] if split in given else _files_for(split, folder)
@@ -153,7 +157,7 @@ def _folder(folder: Path, get: Callable[[Path], Pairs], given: dict[str, Pairs])
             )
         if split == "train" and not files:
             raise InputError(f"{folder}: has no training file, such as train.csv.")
-        found[split] = get(files[0]) if files else None
+        found[split] = get(files[0], split) if files else None
     train, test = found["train"], found["test"]
     if train and test and test.negatives and len(train.label_counts()) > 1:
         console.note(f"{test.source} has no labels, so it is not used.")

@@ -2,22 +2,14 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
+from kmatch.data.neighbours import WordIndex, entry_rows, largest
 
 _ROUNDS = 20
 _NEIGHBOURS = 8
-# These two caps make the search linear in the number of rows.
-_WORDS_PER_QUERY = 12
 _TEXTS_PER_WORD = 64
-_QUERIES_AT_ONCE = 4096
-# Scripts written without spaces give a token a character.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+"
 
 
 def text_ids(*columns: Sequence[str]) -> list[np.ndarray]:
@@ -72,26 +64,13 @@ class NegativeSampler:
 
     def _find_nearest(self, texts1: Sequence[str], texts2: Sequence[str]) -> np.ndarray:
         """`[rows, _NEIGHBOURS]` row numbers by TF-IDF overlap, padded with -1."""
-        from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
-
-        words = HashingVectorizer(
-            token_pattern=_WORD, binary=True, norm=None, alternate_sign=False, dtype=np.float32
-        )
         candidates = np.unique(self._ids2, return_index=True)[1]
-        counts = words.transform(texts2[row] for row in candidates)
-        weights = TfidfTransformer().fit(counts)
-        index = _largest(weights.transform(counts, copy=False).T.tocsr(), _TEXTS_PER_WORD)
-        occurs = np.diff(index.indptr) > 0
-
+        index = WordIndex((texts2[row] for row in candidates), _TEXTS_PER_WORD)
         nearest = np.full((len(texts1), _NEIGHBOURS), -1, np.int32)
-        for start in range(0, len(texts1), _QUERIES_AT_ONCE):
-            queries = weights.transform(words.transform(texts1[start : start + _QUERIES_AT_ONCE]))
-            queries.data *= occurs[queries.indices]
-            scores = _largest(_largest(queries, _WORDS_PER_QUERY) @ index, 4 * _NEIGHBOURS)
-            rows = start + np.repeat(np.arange(scores.shape[0]), np.diff(scores.indptr))
-            scores.data[self._known(rows, candidates[scores.indices])] = 0
-            best = _largest(scores, _NEIGHBOURS)
-            rows = np.repeat(np.arange(best.shape[0]), np.diff(best.indptr))
+        for start, scores in index.search(texts1, 4 * _NEIGHBOURS):
+            scores.data[self._known(start + entry_rows(scores), candidates[scores.indices])] = 0
+            best = largest(scores, _NEIGHBOURS)
+            rows = entry_rows(best)
             nearest[start + rows, np.arange(best.nnz) - best.indptr[rows]] = candidates[
                 best.indices
             ]
@@ -100,12 +79,3 @@ class NegativeSampler:
 
 def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _largest(matrix: "csr_matrix", count: int) -> "csr_matrix":
-    """Keeps each row's `count` largest entries, in place."""
-    for row in np.flatnonzero(np.diff(matrix.indptr) > count).tolist():
-        values = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
-        values[values.argpartition(-count)[:-count]] = 0
-    matrix.eliminate_zeros()
-    return matrix

@@ -16,6 +16,12 @@ from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
 
 NEGATIVES = ("random", "hard")
+_UNDRAWN = (
+    "Pairs whose negatives are still to be drawn cannot {}. Draw them with `for_epoch(0, 0)`, or "
+    "if the rows are not matches, use `replace(labels=None, negatives=None)`."
+)
+# Stands in for the logarithm of zero, which would make a loss NaN.
+_LEAST_LOGIT = -1e4
 
 
 class Pairs:
@@ -29,6 +35,8 @@ class Pairs:
         groups: What ties rows together, such as a question's id. Ranking figures go by group.
         negatives: `"random"` or `"hard"` when every row is a match, so that training has to draw
             pairs that are not. Hard ones share many words with `text1`.
+        teacher_logits: For `Distillation`, `[pairs, classes]` logits or log probabilities, in the
+            order of the model's labels. A row of NaN means that the pair has none.
         source: The file that errors should name.
         lines: Each pair's line in that file.
 
@@ -43,6 +51,7 @@ class Pairs:
     labels: tuple[str | None, ...] | None
     groups: tuple[str, ...] | None
     negatives: str | None
+    teacher_logits: np.ndarray | None
     source: str | None
     lines: np.ndarray | None
 
@@ -54,6 +63,7 @@ class Pairs:
         groups: Iterable[Any] | None = None,
         *,
         negatives: str | None = None,
+        teacher_logits: Any = None,
         source: str | None = None,
         lines: Sequence[int] | np.ndarray | None = None,
     ) -> None:
@@ -62,6 +72,7 @@ class Pairs:
             "texts2": _texts(texts2, "texts2"),
             "labels": None if labels is None else _names(labels, "labels"),
             "groups": None if groups is None else _names(groups, "groups"),
+            "teacher_logits": None if teacher_logits is None else _logits(teacher_logits),
             "lines": None if lines is None else np.array(lines, np.int64),
         }
         sizes = {name: len(field) for name, field in fields.items() if field is not None}
@@ -75,6 +86,8 @@ class Pairs:
             raise InputError(f"{self.where(self.groups.index(None))}: the group is missing.")
         if negatives is not None:
             check_negatives(negatives)
+            if teacher_logits is not None:
+                raise InputError(_UNDRAWN.format("have teacher_logits"))
             if set(self.labels or ()) - {MATCH}:
                 raise InputError("Negatives are drawn only for pairs with no labels: all matches.")
             vars(self).update(labels=(MATCH,) * len(self))
@@ -91,6 +104,25 @@ class Pairs:
 
     def __len__(self) -> int:
         return len(self.texts1)
+
+    def __add__(self, other: "Pairs") -> "Pairs":
+        """These rows, then the other's. Groups are kept if both have them."""
+        if not isinstance(other, Pairs):
+            return NotImplemented
+        if self.negatives != other.negatives:
+            raise InputError(_UNDRAWN.format("be joined to others"))
+        labels = [each.labels or (None,) * len(each) for each in (self, other)]
+        logits = [each.teacher_logits for each in (self, other) if each.teacher_logits is not None]
+        if len(logits) == 1:
+            raise InputError("Only one part has teacher_logits. Join the pairs, then add them.")
+        return Pairs(
+            self.texts1 + other.texts1,
+            self.texts2 + other.texts2,
+            None if self.labels is other.labels is None else labels[0] + labels[1],
+            None if self.groups is None or other.groups is None else self.groups + other.groups,
+            negatives=self.negatives,
+            teacher_logits=np.concatenate(logits) if logits else None,
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pairs) and self.fingerprint() == other.fingerprint()
@@ -111,6 +143,8 @@ class Pairs:
         for name in ("texts1", "texts2", "labels", "groups"):
             if fields[name] is not None:
                 fields[name] = tuple(map(fields[name].__getitem__, chosen))
+        if self.teacher_logits is not None:
+            fields["teacher_logits"] = self.teacher_logits[rows]
         # Rows of plain lists keep their first numbers, so errors still point at the user's list.
         fields["lines"] = rows + 1 if self.lines is None else self.lines[rows]
         return Pairs(**fields)
@@ -182,6 +216,8 @@ class Pairs:
             digest.update(b"|")
             for start in range(0, len(field), 1024):
                 digest.update(json.dumps(field[start : start + 1024]).encode())
+        if self.teacher_logits is not None:
+            digest.update(self.teacher_logits.tobytes())
         return digest.hexdigest()
 
 
@@ -195,6 +231,7 @@ class Splits:
         test: What gives the final figure, likewise; None when there is none.
         labels: The names of the classes, in the order of a model's outputs.
         name: The data set's name, or the file's.
+        unlabelled: The training file's rows that have no label. Only a teacher can use them.
     """
 
     train: Pairs
@@ -202,6 +239,7 @@ class Splits:
     test: Pairs | None
     labels: tuple[str, ...]
     name: str
+    unlabelled: Pairs | None = None
 
 
 def place_name(source: str | None) -> str:
@@ -214,6 +252,19 @@ def check_negatives(negatives: str) -> None:
     """Refuses an unknown way to draw negatives."""
     if negatives not in NEGATIVES:
         raise InputError(f'negatives is "random" or "hard", not {negatives!r}.')
+
+
+def _logits(field: Any) -> np.ndarray:
+    try:
+        logits = np.maximum(np.asarray(field, np.float32), _LEAST_LOGIT)
+    except (TypeError, ValueError):
+        raise InputError("teacher_logits must be a table of numbers.") from None
+    if logits.ndim != 2 or logits.shape[1] < 2:
+        raise InputError(f"teacher_logits needs a column a class, but has shape {logits.shape}.")
+    if len(bad := np.flatnonzero(~(np.isfinite(logits).all(1) | np.isnan(logits).all(1)))):
+        raise InputError(f"teacher_logits, row {bad[0] + 1}: must be all numbers, or all NaN.")
+    logits.flags.writeable = False
+    return logits
 
 
 def _values(field: Any, name: str) -> tuple[Any, ...]:

@@ -67,9 +67,17 @@ def read_with_details(
     path: Any, *, columns: str | Sequence[str | int] | None = None, skip_bad_rows: bool = False
 ) -> tuple[Pairs, Reading]:
     """As `read`, and also how the file was read."""
+    pairs, _, reading = read_with_unlabelled(path, columns, skip_bad_rows)
+    return pairs, reading
+
+
+def read_with_unlabelled(
+    path: Any, columns: str | Sequence[str | int] | None, skip_bad_rows: bool
+) -> tuple[Pairs, Pairs | None, Reading]:
+    """As `read_with_details`, with any rows that were left out for having no label in between."""
     try:
         table, chosen = _open(path, columns, texts_only=False)
-        pairs = _collect(table, chosen, skip_bad_rows)
+        pairs, unlabelled = _collect(table, chosen, skip_bad_rows)
     except MemoryError:
         name = path if isinstance(path, str | os.PathLike) else "The DataFrame"
         raise InputError(f"{name}: does not fit in memory. Use a part of it.") from None
@@ -82,14 +90,14 @@ def read_with_details(
     )
     _note_left_out(table)
     _note_odd_labels(pairs)
-    return pairs, reading
+    return pairs, unlabelled, reading
 
 
 def read_unquoted(path: os.PathLike[str]) -> Pairs:
     """Reads a named set's TSV file, in which a quote is always part of the text."""
     source = Source(path)
     table = Table(open_unquoted(source), source)
-    pairs = _collect(table, choose_columns(table, ()), skip_bad_rows=False)
+    pairs, _ = _collect(table, choose_columns(table, ()), skip_bad_rows=False)
     _note_left_out(table)
     return pairs
 
@@ -148,7 +156,7 @@ def _open(
     raise errors[0]
 
 
-def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> Pairs:
+def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> tuple[Pairs, Pairs | None]:
     texts1: list[str] = []
     texts2: list[str] = []
     labels: list[str] = []
@@ -193,11 +201,13 @@ def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> Pairs:
     )
     if not pairs:
         raise InputError(f"{table.name}: no row can be used ({'; '.join(table.left_out)}).")
-    return pairs if label is None else _labelled(pairs, labels, table, table.names[label])
+    return (pairs, None) if label is None else _labelled(pairs, labels, table, table.names[label])
 
 
-def _labelled(pairs: Pairs, cells: list[str], table: Table, column: str) -> Pairs:
-    """Gives each class one spelling, and leaves out the rows that have no label."""
+def _labelled(
+    pairs: Pairs, cells: list[str], table: Table, column: str
+) -> tuple[Pairs, Pairs | None]:
+    """Gives each class one spelling, and sets apart the rows that have no label."""
     names = spellings(cells)
     signs = set(names) - {""} == {"+", "-"}
     names = {cell: name for cell, name in names.items() if not is_missing(cell) or (signs and cell)}
@@ -209,12 +219,13 @@ def _labelled(pairs: Pairs, cells: list[str], table: Table, column: str) -> Pair
     labels = list(map(names.get, cells))
     pairs = pairs.replace(labels=labels)
     if None not in labels:
-        return pairs
+        return pairs, None
     assert pairs.lines is not None
     for row, label in enumerate(labels):
         if label is None:
             table.leave_out(int(pairs.lines[row]), "no label")
-    return pairs.take([label is not None for label in labels])
+    labelled = np.array([label is not None for label in labels])
+    return pairs.take(labelled), pairs.take(~labelled)
 
 
 def _reading(table: Table, chosen: Columns) -> Reading:

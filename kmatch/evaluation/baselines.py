@@ -1,9 +1,10 @@
 """Cheap methods that a model has to beat to be worth its cost."""
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -38,6 +39,23 @@ class Baseline:
     predicted: dict[str, np.ndarray]
     settings: dict[str, object]
 
+    @classmethod
+    def from_logits(
+        cls,
+        logits: Mapping[str, np.ndarray],
+        fitted: calibration.Calibration,
+        positive: int | None,
+        settings: dict[str, object],
+    ) -> Self:
+        """Calibrates and decides each split's logits."""
+        scores = {
+            name: calibration.probabilities(logits[name], fitted.temperature) for name in logits
+        }
+        decided = {
+            name: calibration.decide(scores[name], positive, fitted.threshold) for name in scores
+        }
+        return cls(scores, decided, settings | dataclasses.asdict(fitted))
+
 
 def fit_baselines(
     train: Pairs,
@@ -71,24 +89,17 @@ def fit_baselines(
         return baselines
     if len(rows) < counts.sum():
         console.note(f"Baselines learn from a random {len(rows):,} of {counts.sum():,} pairs.")
-    models = _Regressions(train.take(rows), truth[rows], len(labels), monitor == "macro_f1")
-    logits = {name: models.logits(pairs) for name, pairs in held_out.items()}
+    splits = tuple(held_out.items())
+    logits = _logits(train.take(rows), splits, tuple(labels), monitor == "macro_f1")
 
     dev, dev_truth = held_out["dev"], held_out["dev"].label_ids(labels)
     metric: Literal["accuracy", "macro_f1"] = "accuracy" if monitor == "accuracy" else "macro_f1"
 
     def calibrated(candidate: tuple[str, float]) -> Baseline:
         fitted = calibration.calibrate(logits["dev"][candidate], dev_truth, positive, metric)
-        scores = {
-            name: calibration.probabilities(split[candidate], fitted.temperature)
-            for name, split in logits.items()
-        }
-        return Baseline(
-            scores,
-            {name: calibration.decide(p, positive, fitted.threshold) for name, p in scores.items()},
-            {"features": candidate[0], "c": candidate[1], "train_rows": len(rows)}
-            | dataclasses.asdict(fitted),
-        )
+        own = {name: split[candidate] for name, split in logits.items()}
+        settings = {"features": candidate[0], "c": candidate[1], "train_rows": len(rows)}
+        return Baseline.from_logits(own, fitted, positive, settings)
 
     def merit(baseline: Baseline) -> tuple[float, float]:
         scored = baseline.probabilities["dev"], baseline.predicted["dev"]
@@ -98,6 +109,14 @@ def fit_baselines(
     for name, candidates in _CANDIDATES.items():
         baselines[name] = max(map(calibrated, candidates), key=merit)
     return baselines
+
+
+@functools.lru_cache(maxsize=1)  # A comparison trains many models on the same data.
+def _logits(
+    train: Pairs, held_out: tuple[tuple[str, Pairs], ...], labels: tuple[str, ...], balanced: bool
+) -> dict[str, dict[tuple[str, float], np.ndarray]]:
+    models = _Regressions(train, train.label_ids(labels), len(labels), balanced)
+    return {name: models.logits(pairs) for name, pairs in held_out}
 
 
 class _Regressions:

@@ -35,9 +35,10 @@ class Contender:
 
 
 def contenders(report: Mapping[str, Any]) -> list[Contender]:
-    """The model, then each baseline."""
-    split = report["headline"]["split"]
-    return [Contender("model", report[split])] + [
+    """The model, any teacher, then each baseline."""
+    split, teacher = report["headline"]["split"], report.get("teacher")
+    teachers = [Contender("teacher", teacher[split], teacher["verdict"])] if teacher else []
+    return [Contender("model", report[split]), *teachers] + [
         Contender(name, report["baselines"][key][split], report["verdicts"][key])
         for key, name in _BASELINE_NAMES.items()
         if key in report["baselines"]
@@ -72,7 +73,7 @@ def verdict(report: Mapping[str, Any]) -> tuple[str, str]:
     """The model's worst outcome against a baseline, and a sentence or two that say it."""
     rivals: dict[str, list[str]] = {outcome: [] for outcome in OUTCOME_NAMES}
     for rival in contenders(report):
-        if rival.verdict:
+        if rival.verdict and rival.name != "teacher":
             rivals[rival.verdict["outcome"]].append(rival.name)
     on = f"on {report['headline']['split']} {METRIC_NAMES[report['headline']['metric']]}"
     sentences = {
@@ -139,6 +140,8 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
             "There is no test split. Dev data also chose the checkpoint and the threshold, "
             "so its figures lean high."
         )
+    if leak := report.get("teacher", {}).get("leak"):
+        found.append(leak)
     leaks = []
     for between, shared in report["leakage"].items():
         counts = {"pair": shared["pairs"] + shared["swapped_pairs"], "group": shared["groups"]}

@@ -13,6 +13,7 @@ import numpy as np
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
+from kmatch.evaluation import calibration
 from kmatch.evaluation.intervals import Bootstrap
 from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.pages import report_page
@@ -20,6 +21,7 @@ from kmatch.evaluation.terminal import print_figures, print_report
 
 __all__ = [
     "Scored",
+    "Taught",
     "build_report",
     "evaluate_scores",
     "print_figures",
@@ -51,6 +53,14 @@ class Scored:
     unknown_rate: float | None = None
 
 
+@dataclasses.dataclass(frozen=True)
+class Taught:
+    """A model's teacher: what to store `about` it, and its `logits` on each held-out split."""
+
+    about: Mapping[str, Any]
+    logits: Mapping[str, np.ndarray]
+
+
 def evaluate_scores(
     pairs: Pairs, labels: Sequence[str], positive: int | None, scored: Scored
 ) -> dict[str, Any]:
@@ -67,6 +77,7 @@ def build_report(
     monitor: str,
     settings: Mapping[str, Any],
     training: Mapping[str, Any],
+    taught: Taught | None = None,
 ) -> dict[str, Any]:
     """Measures a model and the baselines, and compares them on test data, or else on dev.
 
@@ -78,10 +89,11 @@ def build_report(
         monitor: The main metric: `"accuracy"`, `"macro_f1"`, `"map"` or `"mrr"`.
         settings: Stored as given.
         training: Stored as given. Its `history` is drawn as the learning curve.
+        taught: The teacher, if there was one. Its threshold is chosen on dev, as the model's is.
     """
     # scikit-learn takes a second to import, which reading or printing a report does not need.
     from kmatch.data.leakage import leakage
-    from kmatch.evaluation.baselines import fit_baselines
+    from kmatch.evaluation.baselines import Baseline, fit_baselines
 
     held_out = {name: getattr(splits, name) for name in ("dev", "test") if name in scored}
     final = "test" if "test" in held_out else "dev"
@@ -93,7 +105,14 @@ def build_report(
     train = splits.train.for_epoch(0, settings.get("seed") or 0)
     baselines: dict[str, dict[str, Any]] = {}
     verdicts = {}
-    for method, baseline in fit_baselines(train, held_out, labels, positive, monitor).items():
+    rivals = dict(fit_baselines(train, held_out, labels, positive, monitor))
+    if taught:
+        aim: Any = "accuracy" if monitor == "accuracy" else "macro_f1"
+        fit = calibration.calibrate(
+            taught.logits["dev"], splits.dev.label_ids(labels), positive, aim
+        )
+        rivals["teacher"] = Baseline.from_logits(taught.logits, fit, positive, {})
+    for method, baseline in rivals.items():
         baselines[method] = {"settings": baseline.settings}
         for name, pairs in held_out.items():
             scores = baseline.probabilities[name], baseline.predicted[name]
@@ -103,6 +122,11 @@ def build_report(
             baselines[method][name] = {**figures, "intervals": intervals}
             if name == final:
                 verdicts[method] = samples[name].gain_over(sample, metric)
+    teacher = {}
+    if taught:
+        measured = {name: baselines["teacher"][name] for name in held_out}
+        teacher["teacher"] = {**taught.about, **measured, "verdict": verdicts.pop("teacher")}
+        del baselines["teacher"]
     return _plain(
         {
             "format_version": FORMAT_VERSION,
@@ -115,6 +139,7 @@ def build_report(
             **entries,
             "baselines": baselines,
             "verdicts": verdicts,
+            **teacher,
             "leakage": leakage(splits),
         }
     )

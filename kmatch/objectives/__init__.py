@@ -3,6 +3,7 @@
 from kmatch.match import Match
 from kmatch.objectives.compression import Compression
 from kmatch.objectives.ddr import DDRMatch
+from kmatch.objectives.distillation import Distillation
 from kmatch.objectives.inadequacy import Inadequacy
 from kmatch.objectives.interaction import Interaction
 from kmatch.objectives.objective import Estimate, Objective
@@ -14,6 +15,7 @@ __all__ = [
     "TIM",
     "Compression",
     "DDRMatch",
+    "Distillation",
     "Estimate",
     "Inadequacy",
     "Interaction",

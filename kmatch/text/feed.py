@@ -64,18 +64,26 @@ class Feeder:
         sides = (tf.convert_to_tensor(texts, tf.string) for texts in (texts1, texts2))
         return self.assemble(*map(self.preprocessor.tokenize, sides))
 
-    def dataset(self, batches: Callable[[], Iterable[tuple[np.ndarray, ...]]]) -> tf.data.Dataset:
-        """`(input, labels, sample weights)` for each batch from `Feed`."""
+    def dataset(
+        self, batches: Callable[[], Iterable[tuple[np.ndarray, ...]]], **extras: np.ndarray
+    ) -> tf.data.Dataset:
+        """`(input, labels, sample weights)` for each batch from `Feed`.
+
+        A batch ends with its rows of each of `extras`, which join the input under their names.
+        """
+        specs = (tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in extras.values())
         targets = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.float32)
         dataset = tf.data.Dataset.from_generator(
             tf.autograph.experimental.do_not_convert(batches),
-            output_signature=(*[_VECTOR] * 4, *targets),
+            output_signature=(*[_VECTOR] * 4, *targets, *specs),
         )
         from_flat = self._from_flat
-        assemble = tf.autograph.experimental.do_not_convert(
-            lambda *batch: (from_flat(*batch[:4]), *batch[4:])
-        )
-        return dataset.map(assemble).prefetch(2)
+
+        @tf.autograph.experimental.do_not_convert
+        def assemble(*batch: tf.Tensor) -> tuple[Any, ...]:
+            return from_flat(*batch[:4]) | dict(zip(extras, batch[6:], strict=True)), *batch[4:6]
+
+        return prefetched(dataset.map(assemble))
 
     def _assemble_flat(self, *arrays: tf.Tensor) -> dict[str, Any]:
         return self.assemble(
@@ -119,6 +127,7 @@ class Feed:
         """Whether each row passes the length limit."""
         return self.feeder.preprocessor.is_cut(*(self.store.lengths[n] for n in self._rows[:2]))
 
+    @functools.cached_property
     def unknown_rate(self) -> float:
         """The share of the distinct texts' tokens that the vocabulary lacks."""
         unknown = self.feeder.preprocessor.tokenizer.is_unknown(tf.constant(self.store.keys))
@@ -155,7 +164,7 @@ class Feed:
             shard: Which of each batch's `shards` parts to yield, one after another.
             shards: How many parts to cut each batch into.
         """
-        steps = self.steps_per_pass(shuffle)
+        steps, extras = self.steps_per_pass(shuffle), teacher_inputs(self.pairs)
 
         def batches() -> Iterator[tuple[np.ndarray, ...]]:
             first_epoch, skip = divmod(first_step(), steps)
@@ -165,10 +174,10 @@ class Feed:
                 plan = with_count(self._training_plan(rows, epoch, shuffle), steps, totals)
                 for batch in plan[skip:]:
                     for part in np.array_split(batch, shards)[shard]:
-                        yield _take(self.store.gather, rows, part)
+                        yield _take(self.store.gather, (*rows, *extras.values()), part)
                 skip = 0
 
-        return self.feeder.dataset(batches)
+        return self.feeder.dataset(batches, **extras)
 
     def _resolve(self, epoch: int) -> tuple[np.ndarray, ...]:
         """Each row's two text numbers, label and weight."""
@@ -195,6 +204,25 @@ class Feed:
         return plan_batches(widths1, widths2, self.batch_size, self.feeder.batch_tokens, random)
 
 
+def teacher_inputs(pairs: Pairs) -> dict[str, np.ndarray]:
+    """What a training batch holds of a teacher's scores, as `Match` describes it."""
+    if pairs.teacher_logits is None:
+        return {}
+    scored = ~np.isnan(pairs.teacher_logits[:, 0])
+    return {
+        "teacher_logits": np.nan_to_num(pairs.teacher_logits),
+        "teacher_weights": (scored * len(scored) / max(scored.sum(), 1)).astype(np.float32),
+    }
+
+
+def prefetched(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """`dataset`, read two batches ahead."""
+    options = tf.data.Options()
+    # A pass cannot end until the tuner wakes, and each of its naps is twice as long as the last.
+    options.autotune.enabled = False
+    return dataset.prefetch(2).with_options(options)
+
+
 def _traced(function: Callable[..., Any], *specs: tf.TensorSpec) -> Any:
     with tf.init_scope():
         return tf.function(function, autograph=False).get_concrete_function(*specs)
@@ -205,5 +233,5 @@ def _take(
     rows: tuple[np.ndarray, ...],
     batch: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    numbers1, numbers2, labels, weights = (column[batch] for column in rows)
-    return *gather(numbers1), *gather(numbers2), labels, weights
+    numbers1, numbers2, *others = (column[batch] for column in rows)
+    return *gather(numbers1), *gather(numbers2), *others

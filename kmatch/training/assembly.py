@@ -9,6 +9,7 @@ from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.head import Head
 from kmatch.matcher import Matcher
+from kmatch.objectives.distillation import NO_SCORES
 from kmatch.training.settings import Settings
 
 _OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {
@@ -37,6 +38,11 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
         for each in settings.objectives
         if each != "none"
     ]
+    distils = any(isinstance(each, objectives.Distillation) for each in terms)
+    if settings.teacher is not None and not distils:
+        terms.append(objectives.Distillation())
+    elif distils and data.train.teacher_logits is None:
+        raise InputError(NO_SCORES)
     keras.utils.set_random_seed(settings.seed)
     kind = getattr(encoders, settings.encoder.upper())
     if settings.is_transformer:

@@ -15,31 +15,39 @@ DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
 _LONG_PAIR_BYTES = 400
 _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
+_FEWEST_STUDENT_EPOCHS = 3
 
 
-def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
-    """The values that depend on the data, as changes to `settings`."""
-    checked_positive_label(data.labels, settings.positive_label)
-    is_ranking = len(data.labels) == 2 and data.dev.groups is not None
-    monitor = "map" if is_ranking else "macro_f1" if settings.class_weight else "accuracy"
-    train = training_pairs(data, settings.monitor or monitor, settings.positive_label)
-    rows = len(train) * (2 if train.negatives else 1)
+def for_data(
+    settings: Settings, data: Splits, train: Pairs | None = None, with_transfer: Pairs | None = None
+) -> dict[str, Any]:
+    """The values that depend on the data, as changes to `settings`.
+
+    The model is sized for `train`, from `training_pairs`, and the schedule for `with_transfer`.
+    """
+    is_ranking = _is_ranking(data)
+    train = train or training_pairs(data, settings)
+    own_rows, rows = (len(p) * (2 if p.negatives else 1) for p in (train, with_transfer or train))
     sample = data.train.take(slice(None, None, len(data.train) // 2000 + 1))
     size = np.mean([len(text.encode(errors="replace")) for text in sample.texts1 + sample.texts2])
-    is_long, is_large = 2 * size > _LONG_PAIR_BYTES, rows >= _LARGE_ROWS
+    is_long, is_large = 2 * size > _LONG_PAIR_BYTES, own_rows >= _LARGE_ROWS
     if settings.monitor in RANKING_MONITORS and len(data.labels) != 2:
         raise InputError(f"{settings.monitor} needs two classes, and there are {len(data.labels)}.")
     options: dict[str, Any] = {}
     if settings.is_transformer:
         batch_size, epochs = 32, 2 if is_large else 3
     else:
-        batch_size = 128 if is_large else 32 if is_long or rows < 3000 else 64
+        batch_size = 128 if rows >= _LARGE_ROWS else 32 if is_long or rows < 3000 else 64
         epochs = 4 if is_long or is_ranking else 6 if is_large else 12
         options = {"hidden": 64 if is_long else 200 if is_large else 100}
         if is_ranking:
             options["positions"] = True
         if settings.encoder == "re2":
             options["blocks"] = 1 if is_long else 2
+    if rows > own_rows:  # Four times the pairs get twice the work.
+        epochs = max(
+            round(epochs * math.sqrt(own_rows / rows)), min(epochs, _FEWEST_STUDENT_EPOCHS)
+        )
     batch_size = settings.batch_size or min(batch_size, max(rows // 16, 4))
     epochs = settings.epochs or epochs
     warmup = math.ceil(rows * epochs * (0.1 if settings.is_transformer else 0.05))
@@ -50,7 +58,7 @@ def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
         "batch_size": batch_size,
         "epochs": epochs,
         "patience": max(8, epochs // 3),
-        "monitor": monitor,
+        "monitor": _monitor(settings, data),
         "warmup_pairs": warmup,
         "weight_decay": 0.1 if regularised else 0.0,
         "label_smoothing": 0.05 if regularised else 0.0,
@@ -59,16 +67,29 @@ def for_data(settings: Settings, data: Splits) -> dict[str, Any]:
     return {**unset, "encoder_options": {**options, **settings.encoder_options}}
 
 
-def training_pairs(data: Splits, monitor: str | None, positive_label: str | None) -> Pairs:
+def training_pairs(data: Splits, settings: Settings) -> Pairs:
     """The pairs to learn from. To rank, a model needs only groups that have a right answer."""
-    train = data.train
-    if monitor not in RANKING_MONITORS or train.groups is None or len(data.labels) != 2:
+    train, positive_label = data.train, checked_positive_label(data.labels, settings.positive_label)
+    if (
+        _monitor(settings, data) not in RANKING_MONITORS
+        or train.groups is None
+        or len(data.labels) != 2
+    ):
         return train
-    positive = data.labels.index(checked_positive_label(data.labels, positive_label))
+    positive = data.labels.index(positive_label)
     answered = set(itertools.compress(train.groups, train.label_ids(data.labels) == positive))
     return (
         train.take(np.array([group in answered for group in train.groups])) if answered else train
     )
+
+
+def _is_ranking(data: Splits) -> bool:
+    return len(data.labels) == 2 and data.dev.groups is not None
+
+
+def _monitor(settings: Settings, data: Splits) -> str:
+    suited = "map" if _is_ranking(data) else "macro_f1" if settings.class_weight else "accuracy"
+    return settings.monitor or suited
 
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:

@@ -13,8 +13,8 @@ from typing import Any
 import filelock
 import numpy as np
 
-from kmatch import atomic
-from kmatch.data import Splits
+from kmatch import atomic, loading
+from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
 from kmatch.evaluation.report import Scored
 from kmatch.training.settings import Settings
@@ -51,11 +51,15 @@ class RunFolder:
         self.report = self.path / "report.json"
         self.checkpoint = self.path / "checkpoint.npz"
         self.scores = self.path / "scores.npz"
+        self.teacher = self.path / "teacher.npz"
         self._record = self.path / "run.json"
-        given = as_json(settings)
+        transfer = _identify_pairs(settings.transfer)
+        given = as_json(settings) | {"transfer": transfer}
         given["vectors"] = _identify(settings.vectors)
-        splits = {name: getattr(data, name) for name in ("train", "dev", "test")}
-        prints = {name: pairs and pairs.fingerprint() for name, pairs in splits.items()}
+        prints = fingerprints(data)
+        if settings.teacher is not None:
+            given["teacher"] = _identify_model(settings.teacher)
+            prints["unlabelled"] = data.unlabelled.fingerprint() if data.unlabelled else None
         self._identity = {"settings": given, "data": {**prints, "labels": list(data.labels)}}
 
     @contextlib.contextmanager
@@ -95,7 +99,8 @@ class RunFolder:
             for name, value in self._identity["settings"].items()
             if (earlier := record["settings"].get(name, defaults[name])) != value
         ]
-        if differing := [k for k, v in self._identity["data"].items() if record["data"][k] != v]:
+        data = self._identity["data"]
+        if differing := [name for name in data if record["data"].get(name) != data[name]]:
             changes.append(f"the data differ ({', '.join(differing)})")
         if changes:
             raise InputError(
@@ -125,6 +130,22 @@ class RunFolder:
         with atomic.writing(self.scores) as draft:
             np.savez_compressed(draft, **arrays)
 
+    def save_teacher_logits(self, key: str, logits: np.ndarray) -> None:
+        """Stores a teacher's logits, so that the run can resume where the shared cache is not."""
+        with atomic.writing(self.teacher) as draft:
+            np.savez(draft, **{key: logits})
+
+    def teacher_logits(self, key: str) -> np.ndarray | None:
+        """What was stored under `key`, if it is there and whole."""
+        with (
+            contextlib.suppress(
+                FileNotFoundError, zipfile.BadZipFile, EOFError, KeyError, ValueError
+            ),
+            np.load(self.teacher) as arrays,
+        ):
+            return arrays[key]
+        return None
+
     def restore(self, variables: Sequence[Any]) -> Progress:
         """Sets `variables` as they were at the last evaluation, if there was one."""
         if not self.checkpoint.exists():
@@ -150,6 +171,38 @@ def as_json(settings: Settings) -> dict[str, Any]:
         return dict(value) if hasattr(value, "keys") else str(value)
 
     return json.loads(json.dumps(vars(settings), default=plain))
+
+
+def fingerprints(data: Splits) -> dict[str, str | None]:
+    """Each split's fingerprint, as `run.json` has it."""
+    splits = {name: getattr(data, name) for name in ("train", "dev", "test")}
+    return {name: pairs.fingerprint() if pairs else None for name, pairs in splits.items()}
+
+
+def digest(path: Path) -> str:
+    """A hash of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _identify_model(source: str | os.PathLike[str]) -> str:
+    place = loading.locate(source)
+    if isinstance(place, str) and place.startswith("hf://"):
+        return place
+    weights = place if isinstance(place, Path) else Path(place, "model.safetensors")
+    return f"a model with hash {digest(weights)[:16]}" if weights.is_file() else str(place)
+
+
+def _identify_pairs(pairs: str | os.PathLike[str] | Pairs | None) -> str | None:
+    if pairs is None:
+        return None
+    if isinstance(pairs, Pairs):
+        return f"pairs with hash {pairs.fingerprint()[:16]}"
+    if not isinstance(pairs, str | os.PathLike):
+        raise InputError(f"transfer is a file or Pairs, not {type(pairs).__name__}.")
+    if not (path := Path(pairs).expanduser()).is_file():
+        raise InputError(f"{pairs}: no such file. --transfer takes one file of pairs.")
+    return f"a file with hash {digest(path)[:16]}"
 
 
 def _identify(vectors: str | os.PathLike[str] | None) -> str | None:

@@ -12,6 +12,7 @@ from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
+from kmatch.training.transfer import with_transfer
 
 
 def train(
@@ -38,8 +39,11 @@ def train(
         raise InputError("train takes what `kmatch.data.load` returns.")
     if settings.vectors is not None and not str(settings.vectors).startswith("hf://"):
         check_source(settings.vectors)
-    fresh_choices = defaults.for_data(settings, data)
     folder = RunFolder(out, settings, data)
+    pairs = own = defaults.training_pairs(data, settings)
+    if settings.teacher is not None and not folder.report.exists():
+        pairs = with_transfer(own, data, settings)
+    fresh_choices = defaults.for_data(settings, data, own, pairs)
     with folder.locked() if cluster.is_chief() else contextlib.nullcontext():
         chosen = folder.earlier_choices() or fresh_choices
         if folder.report.exists():
@@ -49,5 +53,5 @@ def train(
             runtime.import_tensorflow_quietly()
             from kmatch.training.trainer import run_training
 
-            run_training(data, settings, chosen, folder)
+            run_training(data, pairs, settings, chosen, folder)
     return read_report(folder.path)

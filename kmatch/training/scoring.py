@@ -19,4 +19,4 @@ def from_logits(model: Matcher, feed: Feed, logits: np.ndarray) -> Scored:
     """`score`, given the logits."""
     probabilities = calibration.probabilities(logits, float(model.temperature.numpy()))
     predicted = calibration.decide(probabilities, model.positive, float(model.threshold.numpy()))
-    return Scored(probabilities, predicted, feed.truncated(), feed.unknown_rate())
+    return Scored(probabilities, predicted, feed.truncated(), feed.unknown_rate)

@@ -4,9 +4,12 @@ import dataclasses
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kmatch.errors import InputError, one_of, positive
+
+if TYPE_CHECKING:
+    from kmatch.data import Pairs
 
 ENCODERS = ("re2", "esim", "bert", "sbert")
 OBJECTIVES = (
@@ -29,6 +32,10 @@ class Settings:
         vectors: For RE2 and ESIM, a file of word vectors, `"glove.840B.300d"` or `hf://NAME`.
         head: Arguments for `kmatch.Head`, in place of the encoder's default head.
         objectives: Names as on the command line, or `Objective`s.
+        teacher: A run folder, a `.keras` file or an `hf://` reranker whose scores to learn from.
+            It adds `Distillation()`, unless `objectives` has one.
+        transfer: A file of pairs, or `Pairs`, for the teacher to score. Labels there are ignored.
+        mine: How many new pairs for the teacher to make of the training texts, per training pair.
         epochs: The most passes over the training pairs.
         patience: Training stops after this many evaluations without a better dev figure.
         batch_size: The most pairs in a step, over all replicas.
@@ -52,6 +59,9 @@ class Settings:
     vectors: str | os.PathLike[str] | None = None
     head: Mapping[str, Any] | None = None
     objectives: Sequence[Any] = ()
+    teacher: str | os.PathLike[str] | None = None
+    transfer: "str | os.PathLike[str] | Pairs | None" = None
+    mine: float = 0.0
     epochs: int | None = None
     patience: int | None = None
     batch_size: int | None = None
@@ -77,6 +87,7 @@ class Settings:
         for objective in self.objectives:
             if isinstance(objective, str):
                 one_of("An objective", objective, OBJECTIVES)
+        self._check_teaching()
         for name in ("epochs", "patience", "batch_size"):
             if getattr(self, name) is not None:
                 positive(name, getattr(self, name))
@@ -97,6 +108,14 @@ class Settings:
             raise InputError(f"Word vectors are for re2 and esim; {self.encoder} takes a preset.")
         if not self.is_transformer and self.preset is not None:
             raise InputError(f"A preset is for bert and sbert; {self.encoder} takes word vectors.")
+
+    def _check_teaching(self) -> None:
+        if not isinstance(self.teacher, str | os.PathLike | None):
+            raise InputError("teacher names a saved model: a run, a .keras file or hf://NAME.")
+        if not 0 <= self.mine < math.inf:
+            raise InputError(f"mine must be zero or more, not {self.mine}.")
+        if self.teacher is None and (self.mine or self.transfer is not None):
+            raise InputError("Transfer and mined pairs have no labels, so they need a --teacher.")
 
     @property
     def is_transformer(self) -> bool:

@@ -12,13 +12,13 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch import console, inputs
-from kmatch.data import Splits
+from kmatch.data import Pairs, Splits
 from kmatch.data.labels import guess_positive_label
 from kmatch.errors import KmatchError
-from kmatch.evaluation.report import build_report, write_report
+from kmatch.evaluation.report import Taught, build_report, write_report
 from kmatch.matcher import Matcher
 from kmatch.text.feed import Feed
-from kmatch.training import assembly, cluster, defaults, display, strategies
+from kmatch.training import assembly, cluster, defaults, display, strategies, teaching
 from kmatch.training.folder import Progress, RunFolder, as_json
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
 from kmatch.training.schedule import WarmupDecay
@@ -41,16 +41,24 @@ class _Plan:
     pairs_per_step: float
 
 
-def run_training(data: Splits, given: Settings, chosen: dict[str, Any], folder: RunFolder) -> None:
-    """Trains with the `given` settings and the `chosen` defaults, and fills `folder`."""
+def run_training(
+    data: Splits, train: Pairs, given: Settings, chosen: dict[str, Any], folder: RunFolder
+) -> None:
+    """Trains on `train` with the `given` settings and the `chosen` defaults, and fills `folder`."""
     strategy = strategies.choose_strategy()
     settings = dataclasses.replace(given, **chosen)
-    twin = assembly.new_model(settings, data)
+    taught, readable = None, data
+    if settings.teacher is not None:
+        train, taught = teaching.teach(train, data, settings, folder)
+        readable = dataclasses.replace(data, train=train)
+    elif left_out := len(data.train) - len(train):
+        console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
+    twin = assembly.new_model(settings, readable)
     rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
     settings = dataclasses.replace(settings, learning_rate=rate)
     with strategy.scope():
         model = assembly.copy_in_precision(twin, settings.precision)
-    feed = _training_feed(model, data, settings)
+    feed = _training_feed(model, train, settings)
     plan = _plan(feed, settings)
     with strategy.scope():
         _compile(model, settings, plan)
@@ -65,14 +73,11 @@ def run_training(data: Splits, given: Settings, chosen: dict[str, Any], folder: 
     with _saying_what_is_kept(folder):
         _fit(model, twin, feed, data, settings, plan, folder, progress)
         if cluster.is_chief():
-            _report(twin, feed, data, settings, folder, progress)
+            _report(twin, feed, data, settings, folder, progress, taught)
     strategies.mean_over_workers(strategy, [0])  # The others wait for the report.
 
 
-def _training_feed(model: Matcher, data: Splits, settings: Settings) -> Feed:
-    train = defaults.training_pairs(data, settings.monitor, settings.positive_label)
-    if left_out := len(data.train) - len(train):
-        console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
+def _training_feed(model: Matcher, train: Pairs, settings: Settings) -> Feed:
     class_weight = None
     if settings.class_weight and not train.negatives:
         counts = train.label_counts()
@@ -166,6 +171,7 @@ def _report(
     settings: Settings,
     folder: RunFolder,
     progress: Progress,
+    taught: Taught | None,
 ) -> None:
     assert settings.monitor
     model.load_weights(folder.model)
@@ -191,9 +197,11 @@ def _report(
         monitor=settings.monitor,
         settings=as_json(settings),
         training=training,
+        taught=taught,
     )
     write_report(report, folder.path)
     folder.checkpoint.unlink()
+    folder.teacher.unlink(missing_ok=True)
 
 
 def _served_weights(model: Matcher) -> int:

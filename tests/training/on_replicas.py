@@ -42,11 +42,12 @@ def mirrored(out):
         with strategy.scope():
             keras.utils.set_random_seed(0)
             encoder = kmatch.encoders.RE2.from_pairs(DATA.train, **PLAIN.encoder_options)
-            models.append(kmatch.Matcher(encoder, DATA.labels))
+            models.append(kmatch.Matcher(encoder, DATA.labels, [kmatch.objectives.Distillation()]))
             models[-1].compile(keras.optimizers.SGD(0.5, global_clipnorm=0.3))
     models[1].set_weights(models[0].get_weights())
     # Shares of 3 and 2, then of 1 and 0.
-    pairs = DATA.train.take(range(6))
+    scores = [[np.nan, np.nan], *([0, n] for n in range(-2, 3))]
+    pairs = DATA.train.take(range(6)).replace(teacher_logits=scores)
     logs = [m.fit(pairs, batch_size=5, validation_data=pairs.take([0]), verbose=0) for m in models]
     assert logs[0].history.keys() == logs[1].history.keys()
     for name, values in logs[0].history.items():

@@ -154,9 +154,9 @@ def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, m
 
 
 def test_balanced_weights_make_a_rare_class_count_as_much_as_the_other(run):
-    data = dataclasses.replace(DATA, train=pairs_of(300, 0, 0.03))
+    train = pairs_of(300, 0, 0.03)
     settings = Settings(batch_size=300, class_weight="balanced")
-    ((_, labels, weights),) = trainer._training_feed(kmatch.load(run[0]), data, settings).by_length
+    ((_, labels, weights),) = trainer._training_feed(kmatch.load(run[0]), train, settings).by_length
     assert np.bincount(labels, weights) == pytest.approx([150, 150], 1e-5)
 
 
@@ -174,5 +174,5 @@ def test_ranking_learns_from_the_groups_that_have_an_answer(inputs):
     pairs = kmatch.data.read(inputs / "ranking.tsv")
     data = Splits(pairs, pairs, None, ("0", "1"), "ranking")
     assert defaults.for_data(Settings(), data)["monitor"] == "map"
-    assert set(defaults.training_pairs(data, "map", None).groups) == {"q1", "q2"}
-    assert defaults.training_pairs(data, "accuracy", None) == pairs
+    assert set(defaults.training_pairs(data, Settings()).groups) == {"q1", "q2"}
+    assert defaults.training_pairs(data, Settings(monitor="accuracy")) == pairs

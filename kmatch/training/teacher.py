@@ -1,0 +1,139 @@
+"""The model whose scores a student learns. It is loaded only for pairs that it has not scored."""
+
+import gc
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import progress as bars
+
+import kmatch
+from kmatch import console, loading
+from kmatch.data import Pairs, Splits
+from kmatch.errors import InputError
+from kmatch.matcher import SCORE_BATCH, Matcher
+from kmatch.text.feed import Feed
+from kmatch.training.folder import digest, fingerprints
+from kmatch.training.score_cache import ScoreCache, pair_keys
+
+# The most work that a kill can lose.
+_CHUNK_PAIRS = 2048
+
+
+class Teacher:
+    """A run, a `.keras` file or a reranker, as `kmatch.load` takes them.
+
+    Attributes:
+        identity: A hash of all that decides its scores.
+        is_preset: Whether it is a reranker, whose scores no one has calibrated.
+        labels: Its classes. `positive_label` and `temperature` are its own too.
+    """
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        self._place = loading.locate(source)
+        self.name = str(self._place if str(self._place).startswith("hf://") else source)
+        self.is_preset = isinstance(self._place, str)
+        self.identity = _identity(self._place)
+        self._cache = ScoreCache(self.identity)
+        self._model: Matcher | None = None
+        about = self._cache.about() or self._describe()
+        self.labels: list[str] = about["labels"]
+        self.positive_label: str | None = about["positive_label"]
+        self.temperature: float = about["temperature"]
+
+    def logits(self, pairs: Pairs) -> np.ndarray:
+        """`[pairs, its classes]`, before its temperature."""
+        keys = pair_keys(pairs)
+        if missing := self._cache.missing(keys):
+            earlier = len(set(keys)) - len(missing)
+            rest = f", and has {earlier:,} from before" if earlier else ""
+            console.note(f"The teacher scores {len(missing):,} pairs{rest}, in {self._cache.path}.")
+            missing.sort(key=lambda row: len(pairs.texts1[row]) + len(pairs.texts2[row]))
+            self._score(pairs.take(missing), [keys[row] for row in missing])
+        else:
+            console.note(f"The teacher's scores are all in {self._cache.path} already.")
+        return self._cache.logits(keys)
+
+    def free(self) -> None:
+        """Gives back the model's memory."""
+        self._model = None
+        gc.collect()  # A model's graphs refer back to it.
+
+    def leak(self, data: Splits) -> str | None:
+        """A caution, if its run's records suggest that it learned from pairs held out in `data`."""
+        folder = Path(self._place).parent
+        if self.is_preset or Path(self._place).name != "model.keras":
+            return None
+        try:
+            theirs = json.loads((folder / "run.json").read_bytes())["data"]
+            name = json.loads((folder / "report.json").read_bytes())["data"]["name"]
+            ours = fingerprints(data)
+            learned = [split for split in ("dev", "test") if ours[split] == theirs["train"]]
+            held_out = {None, theirs["dev"], theirs["test"]}
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        if learned:
+            return (
+                f"The teacher was trained on the {learned[0]} pairs, so figures on them lean high."
+            )
+        is_alike = ours["train"] == theirs["train"] or {ours["dev"], ours["test"]} <= held_out
+        if is_alike or name != data.name:
+            return None
+        return (
+            f'The teacher was trained on "{name}" with other splits, as another --seed gives. If '
+            "it learned from pairs that are held out here, the figures lean high."
+        )
+
+    def _loaded(self) -> Matcher:
+        if self._model is None:
+            self._model = loading.load(self._place)
+        return self._model
+
+    def _describe(self) -> dict[str, Any]:
+        model = self._loaded()
+        about = {
+            "labels": list(model.labels),
+            "positive_label": model.positive_label,
+            "temperature": float(model.temperature.numpy()),
+        }
+        self._cache.describe(about)
+        return about
+
+    def _score(self, pairs: Pairs, keys: list[bytes]) -> None:
+        model, cut = self._loaded(), 0
+        for start in bars.track(
+            range(0, len(pairs), _CHUNK_PAIRS),
+            "Scoring",
+            console=console.stderr,
+            transient=True,
+            refresh_per_second=2,
+            disable=not console.stderr.is_terminal,
+        ):
+            chunk = range(start, min(start + _CHUNK_PAIRS, len(pairs)))
+            # Another process may have scored some of them meanwhile.
+            if rows := [start + row for row in self._cache.missing(keys[start : chunk.stop])]:
+                feed = Feed(model.feeder, pairs.take(rows), SCORE_BATCH)
+                logits = model.feed_logits(feed)
+                if not np.isfinite(logits).all():
+                    raise InputError(f"{self.name} gives scores that are not finite.")
+                self._cache.add([keys[row] for row in rows], logits)
+                cut += int(feed.truncated().sum())
+        if cut:
+            limit = model.encoder.preprocessor.max_length
+            console.warn(f"The teacher read only the first {limit:,} tokens of {cut:,} pairs.")
+
+
+def _identity(place: Path | str) -> str:
+    if isinstance(place, Path):
+        files = [place]
+    else:
+        from kmatch.hub.preset import Preset
+
+        preset = Preset(place)
+        names = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
+        files = [preset.weights_path(), *(preset.folder / n for n in names if preset.has(n))]
+    content = " ".join([kmatch.__version__, *map(digest, files)])
+    return hashlib.sha256(content.encode()).hexdigest()[:32]

@@ -1,0 +1,91 @@
+"""Gathers the pairs that a student learns from: its own, and those that only a teacher scores."""
+
+import os
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data import Pairs, Splits
+from kmatch.data.mining import mine
+from kmatch.data.negatives import pair_ids, text_ids
+from kmatch.data.reading import PairStream
+from kmatch.errors import InputError
+from kmatch.training.settings import Settings
+
+_NONE = Pairs([], [])
+
+
+def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
+    """The labelled rows of `train`, then all transfer pairs. No seed has a say in them.
+
+    Args:
+        train: What of `data.train` a run with no teacher would learn from.
+        data: Its dev and test pairs are kept out of the transfer pairs.
+        settings: Gives `transfer` and `mine`.
+    """
+    if train.negatives:
+        console.note("With a teacher, the negatives are drawn once, so that it scores them once.")
+    fixed = train.for_epoch(0, 0).replace(teacher_logits=None)
+    has_label = fixed.label_ids(data.labels) >= 0
+    kept = set(train.groups or ())
+    unanswered = [row for row, group in enumerate(data.train.groups or ()) if group not in kept]
+    sources = {
+        "with no label": _texts(fixed.take(~has_label)) + _texts(data.unlabelled or _NONE),
+        "from groups with no right answer": _texts(data.train.take(unanswered)),
+        "given": _given(settings.transfer),
+        "mined": _mined(data.train, settings.mine),
+    }
+    labelled, transfer = fixed.take(has_label), sum(sources.values(), _NONE)
+    if not transfer:
+        return labelled
+    held_out, repeated = _unusable(
+        transfer, labelled, _texts(data.dev) + _texts(data.test or _NONE)
+    )
+    counts = ", ".join(f"{len(pairs):,} {name}" for name, pairs in sources.items() if pairs)
+    reasons = {"in dev or test data, in either order": held_out, "repeated": repeated & ~held_out}
+    left_out = "; ".join(f"{rows.sum():,} {why}" for why, rows in reasons.items() if rows.any())
+    console.note(f"Transfer pairs: {counts}.{f' Left out: {left_out}.' if left_out else ''}")
+    return labelled + transfer.take(~(held_out | repeated))
+
+
+def _texts(pairs: Pairs) -> Pairs:
+    return Pairs(pairs.texts1, pairs.texts2)
+
+
+def _given(transfer: str | os.PathLike[str] | Pairs | None) -> Pairs:
+    if transfer is None:
+        return _NONE
+    if isinstance(transfer, Pairs):
+        if transfer.labels is not None:
+            console.note("The labels of the transfer pairs are ignored: the teacher scores them.")
+        return _texts(transfer)
+    return read_transfer(transfer)
+
+
+def read_transfer(path: str | os.PathLike[str], columns: str | None = None) -> Pairs:
+    """The texts of a file of pairs."""
+    rows = [row[:2] for row in PairStream(path, columns=columns)]
+    whole = [row for row in rows if all(row)]
+    if not whole:
+        raise InputError(f"{path}: no row has both texts.")
+    empty = f" Left out: {len(rows) - len(whole):,} with an empty text." * (len(whole) < len(rows))
+    console.note(f"{path}: any labels are ignored, since the teacher scores its pairs.{empty}")
+    return Pairs(*zip(*whole, strict=True))
+
+
+def _mined(train: Pairs, per_pair: float) -> Pairs:
+    wanted = round(per_pair * len(train))
+    mined = mine(train, wanted)
+    if len(mined) < wanted:
+        console.note(f"The training texts give only {len(mined):,} of {wanted:,} new pairs.")
+    return mined
+
+
+def _unusable(transfer: Pairs, labelled: Pairs, held_out: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """Which transfer pairs are held out, and which repeat a labelled or an earlier one."""
+    learned = _texts(labelled) + transfer
+    ids1, ids2, *others = text_ids(learned.texts1, learned.texts2, held_out.texts1, held_out.texts2)
+    repeated = np.ones(len(learned), bool)
+    repeated[np.unique(ids1 << 32 | ids2, return_index=True)[1]] = False
+    is_held_out = np.isin(pair_ids(ids1, ids2), pair_ids(*others))
+    return is_held_out[len(labelled) :], repeated[len(labelled) :]

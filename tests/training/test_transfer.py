@@ -1,0 +1,55 @@
+import pytest
+
+import kmatch
+from kmatch import InputError, Settings
+from kmatch.data import Pairs, Splits
+from kmatch.training import defaults
+from kmatch.training.transfer import with_transfer
+
+LABELS = ("0", "1")
+
+
+def gathered(data, **options):
+    settings = Settings(teacher="any", **options)
+    return with_transfer(defaults.training_pairs(data, settings), data, settings)
+
+
+def test_every_source_joins_the_labelled_rows_but_no_held_out_pair(tmp_path, capsys):
+    rows = "q one,right,1,a\nq one,wrong,0,a\nq one,open,,a\nq two,wrong,0,b\n"
+    (tmp_path / "train.csv").write_text("text1,text2,label,group\n" + rows)
+    rows = "q new,fresh,1\nHeld,q  dev,0\nq test,held,1\nq one,right,0\nq new,,1\n"
+    (tmp_path / "more.csv").write_text("text1,text2,label\n" + rows)
+    dev, test = (Pairs([f"q {name}"], ["held"], [1], [name]) for name in ("dev", "test"))
+    data = kmatch.data.load(tmp_path / "train.csv", dev=dev, test=test)
+    pairs = gathered(data, transfer=tmp_path / "more.csv")
+    assert list(zip(pairs.texts1, pairs.texts2, pairs.labels, strict=True)) == [
+        *[("q one", "right", "1"), ("q one", "wrong", "0"), ("q one", "open", None)],
+        *[("q two", "wrong", None), ("q new", "fresh", None)],
+    ]
+    said = capsys.readouterr().err
+    assert "labels are ignored" in said
+    assert "1 with an empty text" in said
+    assert "Left out: 2 in dev or test data, in either order; 1 repeated." in said
+
+
+def test_the_seed_changes_neither_negatives_nor_mined_pairs():
+    matches = Pairs(*([f"{side} {n}" for n in range(30)] for side in "qa"), negatives="random")
+    data = Splits(matches, Pairs(["x"], ["y"], [1]), None, LABELS, "matches")
+    pairs = gathered(data, mine=1.5, seed=1)
+    assert pairs == gathered(data, mine=1.5, seed=2)
+    assert (pairs.negatives, pairs.label_counts()) == (None, {"0": 30, "1": 30})
+    assert 35 < pairs.labels.count(None) <= 45
+
+
+def test_transfer_pairs_change_the_schedule_and_not_the_model():
+    own, every = (Pairs(["a"] * n, ["b"] * n, [0, 1] * (n // 2)) for n in (15_000, 60_000))
+    data = Splits(own, own, None, LABELS, "made up")
+    plain, taught = (defaults.for_data(Settings(), data, own, pairs) for pairs in (own, every))
+    assert taught["encoder_options"] == plain["encoder_options"]
+    assert (plain["epochs"], taught["epochs"], taught["warmup_pairs"]) == (12, 6, 18_000)
+
+
+@pytest.mark.parametrize("options", [{"mine": 1}, {"transfer": "a.csv"}])
+def test_transfer_pairs_need_a_teacher(options):
+    with pytest.raises(InputError, match="need a --teacher"):
+        Settings(**options)
