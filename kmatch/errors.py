@@ -28,3 +28,10 @@ def positive(name: str, value: int) -> int:
     if not isinstance(value, int) or value < 1:
         raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
     return value
+
+
+def fraction(name: str, value: float) -> float:
+    """Returns `value` if it is from 0 to just under 1."""
+    if not 0 <= value < 1:
+        raise InputError(f"{name} must be from 0 to just under 1, not {value!r}.")
+    return value

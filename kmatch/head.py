@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from kmatch.errors import InputError, one_of, positive
+from kmatch.errors import InputError, fraction, one_of, positive
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.weight_norm import WeightNormDense, gelu
 from kmatch.match import Encoding, Gaussian, Tensor
@@ -65,7 +65,7 @@ class Head(Part):
         self.bottleneck = one_of("bottleneck", bottleneck, [None, "sides", "fused"])
         if features == "pooled" and bottleneck == "sides":
             raise InputError('A "pooled" head reads one vector, so its bottleneck must be "fused".')
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = keras.layers.Dropout(fraction("dropout", dropout))
         self.hidden_layer = None if hidden is None else WeightNormDense(positive("hidden", hidden))
 
     def prepare(self, encoding: Encoding, classes: int) -> None:

@@ -44,8 +44,8 @@ class ESIM(WordEncoder):
             self.reader(self.embed(batch, side, training).joined, mask=mask)
             for side, mask in enumerate(layout.masks, start=1)
         ]
-        *enhanced, alignment = self.attention(*read, layout=layout)
-        projected = self.dropout(self.projection(layout.join(*enhanced)), training=training)
+        enhanced, alignment = self.attention(*read, layout=layout)
+        projected = self.dropout(self.projection(enhanced), training=training)
         vectors = []
         for tokens, mask in zip(layout.split(projected), layout.masks, strict=True):
             x = self.composer(tokens, mask=mask)

@@ -1,10 +1,11 @@
 """RE2: Yang et al. 2019, "Simple and Effective Text Matching with Richer Alignment Features"."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import keras
-from keras import ops
 
 from kmatch.encoders.word_encoder import WordEncoder
 from kmatch.errors import one_of, positive
@@ -12,6 +13,7 @@ from kmatch.head import Head
 from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max
 from kmatch.layers.re2_block import RE2Block
+from kmatch.layers.word_products import CommonProducts, DistinctWords
 from kmatch.match import Batch, Encoding, Tensor
 
 if TYPE_CHECKING:
@@ -59,19 +61,36 @@ class RE2(WordEncoder):
             RE2Block(self.feature_width + (hidden if number else 0), hidden, *options)
             for number in range(positive("blocks", blocks))
         ]
+        self._common: CommonProducts | None = None
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
-        ids = layout.join(batch["ids1"], batch["ids2"])
+        if isinstance(layout, Packed) and not training:
+            ids = layout.join(batch["ids1"], batch["ids2"])
+            layout.share_words(DistinctWords(self.table, ids, self._common))
+        return self._encode(batch, layout, training)
+
+    @contextlib.contextmanager
+    def serving(self) -> Iterator[list[keras.Variable]]:
+        batch = self.preprocessor(["a"], ["a"])
+        layout = Packed(batch["mask1"], batch["mask2"])
+        words = DistinctWords(self.table, layout.join(batch["ids1"], batch["ids2"]))
+        layout.share_words(words)
+        self._encode(batch, layout, training=False)  # To see which kernels meet the words.
+        self._common = CommonProducts(self.table, words.kernels)
+        try:
+            yield [self._common.rows, *self._common.products]
+        finally:
+            self._common = None
+
+    def _encode(self, batch: Batch, layout: Padded, training: bool) -> Encoding:
+        # Not through `embed`, which would look up and drop the vectors of padding too.
+        words = self.table(layout.join(batch["ids1"], batch["ids2"]))
         features1, features2 = (self.token_features(batch, side) for side in (1, 2))
-        embedded = Features(
-            self.dropout(self.table(ids), training=training),
+        x = embedded = Features(
+            self.dropout(words, training=training),
             None if features1 is None else layout.join(features1, features2),
         )
-        if isinstance(layout, Packed) and not training:
-            distinct, index = ops.unique(ids, sorted=False, return_inverse=True)
-            layout.share_words(self.table(distinct), index)
-        x = embedded
         outputs: list[Tensor] = []
         for block in self.blocks:
             if outputs:

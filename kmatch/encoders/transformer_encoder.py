@@ -7,7 +7,7 @@ from typing import Any, Self
 from keras import ops
 
 from kmatch.encoders.encoder import Encoder
-from kmatch.errors import InputError
+from kmatch.errors import InputError, fraction
 from kmatch.head import Head
 from kmatch.hub.preset import Preset
 from kmatch.hub.settings import read_architecture, read_tokenizer
@@ -57,9 +57,7 @@ class TransformerEncoder(Encoder):
                 f"it has {tokenizer.size:,} tokens, but vectors for {shape.vocabulary_size:,}."
             )
         if dropout is not None:
-            if not 0 <= dropout < 1:
-                raise InputError(f"dropout must be from 0 to just under 1, not {dropout!r}.")
-            shape = dataclasses.replace(shape, dropout=dropout)
+            shape = dataclasses.replace(shape, dropout=fraction("dropout", dropout))
         limit = shape.positions if max_length is None else max_length
         preprocessor = cls.preprocessor_class(tokenizer, limit)
         encoder = cls(preprocessor, architecture=dataclasses.asdict(shape), **options)

@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-import keras
 from keras import ops
 
 from kmatch.encoders.encoder import Encoder
-from kmatch.errors import InputError, positive
+from kmatch.errors import InputError, fraction, positive
 from kmatch.layers.layouts import Features
+from kmatch.layers.rows import TokenDropout
 from kmatch.layers.word_table import MATCH_FEATURES, POSITION_FEATURES, WordTable, position_features
 from kmatch.match import Batch, Side, Tensor
 
@@ -46,10 +46,8 @@ class WordEncoder(Encoder):
         self.vector_width = vector_width
         self.exact_match = exact_match
         self.positions = positions
-        if not 0 <= dropout < 1:
-            raise InputError(f"dropout must be from 0 to just under 1, not {dropout!r}.")
         self.table = WordTable(preprocessor.tokenizer.size, vector_width)
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = TokenDropout(fraction("dropout", dropout))
 
     @classmethod
     def from_pairs(

@@ -6,8 +6,10 @@ from typing import Any
 from keras import ops
 
 from kmatch.layers.masked import masked_softmax
+from kmatch.layers.rows import upstream_of
 from kmatch.match import Tensor
 
+Sides = tuple[Tensor, Tensor]
 SCORES_AT_ONCE = 2**24
 
 
@@ -21,18 +23,48 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> T
     return ops.matmul(attention_weights(queries, keys, key_mask), values)
 
 
+def attend_both_ways(
+    keys: Sides, values: Sides, masks: Sides, scale: Tensor = 1.0, blocks: bool = False
+) -> Sides:
+    """Gives each token a mix of the other text's `values`, and each padded place zeros.
+
+    With `blocks`, memory stays linear in the lengths. XLA cannot compile that.
+    """
+
+    def at_once() -> Sides:
+        scores = ops.einsum("bqw,bkw->bqk", *keys) * scale
+        weights = masked_softmax(scores, masks[1]) * real[0]
+        turned = masked_softmax(ops.transpose(scores, [0, 2, 1]), masks[0]) * real[1]
+        return ops.matmul(weights, values[1]), ops.matmul(turned, values[0])
+
+    def in_blocks() -> Sides:
+        scaled = keys[0] * scale
+        return (
+            attend_in_blocks(scaled, keys[1], values[1], masks[1]) * real[0],
+            attend_in_blocks(keys[1], scaled, values[0], masks[0]) * real[1],
+        )
+
+    real = [ops.cast(ops.expand_dims(mask, -1), keys[0].dtype) for mask in masks]
+    if not blocks:
+        return at_once()
+    fits = ops.size(masks[0]) <= SCORES_AT_ONCE // ops.shape(masks[1])[1]
+    return ops.cond(fits, at_once, in_blocks)
+
+
 def attend_in_blocks(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> Tensor:
     """`attend`, holding about `SCORES_AT_ONCE` scores, so memory is linear in the lengths.
 
     The gradient is written out, since automatic differentiation would keep every block's scores.
     """
+    # Inside a `cond`, TensorFlow's gradient can reach only tensors that the branch has made.
+    queries, keys, values, key_mask = map(ops.copy, (queries, keys, values, key_mask))
     rows, key_count = ops.shape(key_mask)
     size = SCORES_AT_ONCE // (rows * key_count + 1) + 1
 
     @ops.custom_gradient
     def mix(queries: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Callable[..., Any]]:
         def gradient(*args: Tensor, upstream: Tensor = None) -> tuple[Tensor, ...]:
-            upstream = ops.convert_to_tensor(args[0] if upstream is None else upstream)
+            upstream = upstream_of(args, upstream)
 
             def backward(block: slice) -> tuple[Tensor, ...]:
                 weights = attention_weights(queries[:, block], keys, key_mask)

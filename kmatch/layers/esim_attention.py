@@ -14,8 +14,8 @@ from kmatch.match import Tensor
 class ESIMAttention(keras.layers.Layer):
     """Sets each token `x` beside `a`, its dot-product mix of the other text's tokens.
 
-    Takes `[batch, length, width]` for each side. Returns `[x; a; x - a; x * a]` for each side,
-    and a function that computes the first text's weights.
+    Takes `[batch, length, width]` for each side. Returns `[x; a; x - a; x * a]` as the layout's
+    tokens, and a function that computes the first text's weights.
     """
 
     def compute_mask(self, *_: Any) -> None:
@@ -23,14 +23,8 @@ class ESIMAttention(keras.layers.Layer):
 
     def call(
         self, x1: Tensor, x2: Tensor, *, layout: Padded
-    ) -> tuple[Tensor, Tensor, Callable[[], Tensor]]:
-        mask1, mask2 = layout.masks
-        return (
-            _enhance(x1, layout.attend(x1, x2, x2, mask2)),
-            _enhance(x2, layout.attend(x2, x1, x1, mask1)),
-            lambda: attention_weights(x1, x2, mask2),
-        )
-
-
-def _enhance(x: Tensor, mixed: Tensor) -> Tensor:
-    return ops.concatenate([x, mixed, x - mixed, x * mixed], -1)
+    ) -> tuple[Tensor, Callable[[], Tensor]]:
+        x = layout.join(x1, x2)
+        mixed = layout.align(x, x)
+        enhanced = ops.concatenate([x, mixed, x - mixed, x * mixed], -1)
+        return enhanced, lambda: attention_weights(x1, x2, layout.masks[1])

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from keras import ops
 
-from kmatch.layers.attention import attend, attend_in_blocks
+from kmatch.layers.attention import attend_both_ways
+from kmatch.layers.rows import convolve_rows, regrouped
+from kmatch.layers.word_products import DistinctWords
 from kmatch.match import Tensor
 
 
@@ -49,8 +51,6 @@ class Features:
 class Padded:
     """Both sides in one `[batch, length1 + length2, width]` tensor. XLA can compile it."""
 
-    attend = staticmethod(attend)
-
     def __init__(self, mask1: Tensor, mask2: Tensor) -> None:
         self.masks = (mask1, mask2)
 
@@ -62,6 +62,10 @@ class Padded:
         """Undoes `join`. What stands at padded places is undefined, but finite."""
         length1 = ops.shape(self.masks[0])[1]
         return tokens[:, :length1], tokens[:, length1:]
+
+    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
+        """For each token, the other text's `values` mixed by a softmax of `scale * key . key`."""
+        return self.join(*attend_both_ways(self.split(keys), self.split(values), self.masks, scale))
 
     def project(self, x: Features, kernel: Tensor) -> Tensor:
         """`x @ kernel`."""
@@ -78,8 +82,6 @@ class Padded:
 
 class Packed(Padded):
     """The real tokens of both sides in one `[tokens, width]` matrix: no arithmetic on padding."""
-
-    attend = staticmethod(attend_in_blocks)
 
     def __init__(self, mask1: Tensor, mask2: Tensor) -> None:
         super().__init__(mask1, mask2)
@@ -98,15 +100,14 @@ class Packed(Padded):
             count += ops.shape(places)[0]
         is_start = ops.concatenate(starts)
         is_end = ops.concatenate([is_start[1:], is_start[:1]])
-        # For each token: its left neighbour, itself and its right one, from 1. Zero is "none".
         own = ops.cumsum(ops.ones_like(is_start, "int32"))
         window = [ops.where(is_start, 0, own - 1), own, ops.where(is_end, 0, own + 1)]
         self._window = ops.stack(window, axis=1)
-        self._distinct: tuple[Tensor, Tensor] | None = None
+        self._words: DistinctWords | None = None
 
-    def share_words(self, distinct_vectors: Tensor, index: Tensor) -> None:
+    def share_words(self, words: DistinctWords) -> None:
         """Has each distinct word multiplied once, not each token. Only valid without dropout."""
-        self._distinct = (distinct_vectors, index)
+        self._words = words
 
     def join(self, side1: Tensor, side2: Tensor) -> Tensor:
         return ops.concatenate(
@@ -117,7 +118,14 @@ class Packed(Padded):
         )
 
     def split(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        return ops.take(tokens, self._rows[0], axis=0), ops.take(tokens, self._rows[1], axis=0)
+        return regrouped(self._padded, self.join)(tokens)
+
+    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
+        sides = self.split(values)
+        key_sides = sides if keys is values else self.split(keys)
+        mixes = attend_both_ways(key_sides, sides, self.masks, scale, blocks=True)
+        # Padded places get a stray gradient here, which their zero weights stop.
+        return regrouped(self.join, self._padded)(*mixes)
 
     def project(self, x: Features, kernel: Tensor) -> Tensor:
         return self._by_part(x, kernel, ops.matmul, self._project_words)
@@ -125,32 +133,31 @@ class Packed(Padded):
     def convolve(self, x: Features, kernel: Tensor) -> Tensor:
         return self._by_part(x, kernel, self._convolve_tokens, self._convolve_words)
 
+    def _padded(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        return ops.take(tokens, self._rows[0], axis=0), ops.take(tokens, self._rows[1], axis=0)
+
     def _by_part(
         self, x: Features, kernel: Tensor, each_token: Callable, each_word: Callable
     ) -> Tensor:
         kernels = ops.split(kernel, [x.parts[0].shape[-1]], -2) if len(x.parts) > 1 else [kernel]
         terms = [
-            each_word(rows) if part is x.words and self._distinct else each_token(part, rows)
+            each_word(rows) if part is x.words and self._words else each_token(part, rows)
             for part, rows in zip(x.parts, kernels, strict=True)
         ]
         return functools.reduce(operator.add, terms)
 
     def _convolve_tokens(self, tokens: Tensor, kernel: Tensor) -> Tensor:
-        windows = ops.take(ops.pad(tokens, [[1, 0], [0, 0]]), self._window, axis=0)
-        width = 3 * tokens.shape[-1]
-        return ops.matmul(ops.reshape(windows, [-1, width]), ops.reshape(kernel, [width, -1]))
+        return convolve_rows(tokens, kernel, self._window)
 
     def _project_words(self, kernel: Tensor) -> Tensor:
-        assert self._distinct
-        vectors, index = self._distinct
-        return ops.take(ops.matmul(vectors, kernel), index, axis=0)
+        assert self._words
+        return ops.take(self._words.times(kernel), self._words.index, axis=0)
 
     def _convolve_words(self, kernel: Tensor) -> Tensor:
-        assert self._distinct
-        vectors, index = self._distinct
-        by_tap = ops.reshape(ops.transpose(kernel, [1, 0, 2]), [vectors.shape[-1], -1])
-        products = ops.matmul(ops.pad(vectors, [[1, 0], [0, 0]]), by_tap)
-        words = ops.take(ops.pad(index + 1, [[1, 0]]), self._window, axis=0)
+        assert self._words
+        by_tap = ops.reshape(ops.transpose(kernel, [1, 0, 2]), [kernel.shape[1], -1])
+        products = ops.pad(self._words.times(by_tap), [[1, 0], [0, 0]])
         products = ops.reshape(products, [-1, kernel.shape[-1]])
+        words = ops.take(ops.pad(self._words.index + 1, [[1, 0]]), self._window, axis=0)
         left, centre, right = (ops.take(products, 3 * words[:, n] + n, axis=0) for n in range(3))
         return left + centre + right

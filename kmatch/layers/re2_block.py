@@ -10,6 +10,7 @@ from keras import ops
 
 from kmatch.layers.attention import attention_weights
 from kmatch.layers.layouts import Features, Padded
+from kmatch.layers.rows import TokenDropout
 from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense, gelu
 from kmatch.match import Tensor
 from kmatch.part import Part
@@ -34,16 +35,16 @@ class Alignment(Part):
 
     def call(self, *, x: Features, layout: Padded) -> tuple[Tensor, Callable[[], Tensor]]:
         """Returns the mixes, and a function that computes the first text's weights."""
-        x1, x2 = keys1, keys2 = layout.split(x.joined)
+        keys = x.joined
         if self.projection:
-            keys = gelu(layout.project(x, self.projection.kernel) + self.projection.bias)
+            keys = gelu(ops.add(layout.project(x, self.projection.kernel), self.projection.bias))
+        scale = ops.convert_to_tensor(self.temperature)
+
+        def weights() -> Tensor:
             keys1, keys2 = layout.split(keys)
-        keys1 = keys1 * self.temperature
-        mask1, mask2 = layout.masks
-        mixed = layout.join(
-            layout.attend(keys1, keys2, x2, mask2), layout.attend(keys2, keys1, x1, mask1)
-        )
-        return mixed, lambda: attention_weights(keys1, keys2, mask2)
+            return attention_weights(keys1 * scale, keys2, layout.masks[1])
+
+        return layout.align(keys, x.joined, scale), weights
 
 
 class Fusion(Part):
@@ -56,7 +57,7 @@ class Fusion(Part):
     def __init__(self, width: int, hidden: int, full: bool, dropout: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.views = [WeightNormDense.between(2 * width, hidden) for _ in range(3 if full else 1)]
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = TokenDropout(dropout)
         self.merge = WeightNormDense.between(3 * hidden, hidden) if full else None
 
     def call(self, *, x: Features, mixed: Tensor, layout: Padded, training: bool = False) -> Tensor:
@@ -65,13 +66,15 @@ class Fusion(Part):
         if not self.merge:
             own = layout.project(x, tops[0])
             return gelu(own + ops.add(ops.matmul(mixed, bottoms[0]), self.views[0].bias))
-        own = layout.project(x, ops.concatenate([tops[0], tops[1] + bottoms[1], tops[2]], -1))
         biases = [ops.convert_to_tensor(view.bias, self.compute_dtype) for view in self.views]
         linear = ops.matmul(mixed, ops.concatenate([bottoms[0], -bottoms[1]], -1))
         linear = ops.add(linear, ops.concatenate(biases[:2]))
+        linear += layout.project(x, ops.concatenate([tops[0], tops[1] + bottoms[1]], -1))
         product = ops.add(ops.matmul(x.joined * mixed, bottoms[2]), biases[2])
-        views = gelu(own + ops.concatenate([linear, product], -1))
-        return gelu(self.merge(self.dropout(views, training=training)))
+        product += layout.project(x, tops[2])
+        first, last = (self.dropout(gelu(each), training=training) for each in (linear, product))
+        top, bottom = ops.split(self.merge.kernel, [first.shape[-1]])
+        return gelu(ops.add(ops.matmul(first, top), self.merge.bias) + ops.matmul(last, bottom))
 
 
 class RE2Block(Part):
@@ -91,7 +94,7 @@ class RE2Block(Part):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = TokenDropout(dropout)
         self.convs = [WeightNormConv.between(hidden if n else width, hidden) for n in range(convs)]
         self.alignment = Alignment(width + hidden, hidden, dense_alignment)
         self.fusion = Fusion(width + hidden, hidden, full_fusion, dropout)

@@ -8,6 +8,7 @@ import keras
 from keras import ops
 
 from kmatch.errors import one_of
+from kmatch.layers.rows import TokenDropout
 from kmatch.match import Tensor
 from kmatch.part import Part
 
@@ -93,7 +94,7 @@ class Transformer(Part):
         for block in self.blocks():
             block.expand.activation = activation
             block.mix_norm.epsilon = block.norm.epsilon = architecture.epsilon
-        self.dropout = keras.layers.Dropout(architecture.dropout, dtype=self.dtype_policy)
+        self.dropout = TokenDropout(architecture.dropout, dtype=self.dtype_policy)
         self.built = True
 
     @property

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # A request is scored in slices of this many padded tokens, whose activations stay in the cache.
 _SLICE_TOKENS = 1024
+# Small ops use one core each, so slices run side by side.
+_SLICES_AT_ONCE = 4
 
 
 def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
@@ -50,8 +52,11 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
             "truncated": preprocessor.is_cut(*sides),
         }
 
+    with model.encoder.serving() as precomputed:
+        weights += precomputed
+        default = _signature(serve, "text1", "text2")
     signatures = {
-        "serving_default": _signature(serve, "text1", "text2"),
+        "serving_default": default,
         "labels": _signature(lambda: {"labels": tf.constant(list(model.labels))}),
     }
     if hasattr(model.encoder, "encode_strings"):
@@ -84,7 +89,7 @@ def by_length(
         step,
         (0, tf.zeros([0, width])),
         shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, width])),
-        parallel_iterations=1,
+        parallel_iterations=_SLICES_AT_ONCE,
     )
     return tf.gather(results, tf.math.invert_permutation(order))
 

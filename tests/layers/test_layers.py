@@ -6,13 +6,14 @@ import pytest
 from keras import ops
 
 from kmatch.head import Head
-from kmatch.layers import attention
+from kmatch.layers import attention, word_products
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.discriminator import LocalDiscriminator
 from kmatch.layers.esim_attention import ESIMAttention
 from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
+from kmatch.layers.rows import TokenDropout
 from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense
 from kmatch.layers.word_table import WordTable, position_features
 from kmatch.match import Encoding, Side
@@ -81,26 +82,43 @@ def test_re2_block(layout_class, dense, full, texts):
     assert_rows_match(sides, texts, lambda x1, x2: reference.block(layer, x1, x2))
 
 
-def test_multiplying_each_distinct_word_once_changes_nothing():
-    table, rest = normal(5, 4), normal(2, 6, 2, seed=1)
+def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch):
+    monkeypatch.setattr(word_products, "_COMMON_WORDS", 2)
+    table, rest = WordTable(5, 4), normal(2, 6, 2, seed=1)
+    table.vectors.assign(normal(5, 4))
+    table.idf.assign([1.0, 0.9, 0.2, 1.0, 0.5])
     ids = np.array([[1, 2, 1, 4, 4, 0], [3, 1, 0, 2, 2, 2]], "int32")
     mask = ops.convert_to_tensor(ids > 0)
-    layer = RE2Block(WIDTH, 5, 1, True, True, dropout=0.0)
-    outputs = []
-    for share in (False, True):
-        layout = Packed(mask[:, :3], mask[:, 3:])
-        flat, others = (layout.join(*ops.split(ops.array(each), 2, 1)) for each in (ids, rest))
-        if share:
-            layout.share_words(ops.array(table), flat)
-        x = Features(ops.take(table, flat, axis=0), others)
-        outputs.append(array(layer(x=x, layout=layout)[0]))
-    close(*outputs)
+    layout = Packed(mask[:, :3], mask[:, 3:])
+    flat, others = (layout.join(*ops.split(ops.array(each), 2, 1)) for each in (ids, rest))
+    layer, x = RE2Block(WIDTH, 5, 1, True, True, dropout=0.0), Features(table(flat), others)
+    expected = array(layer(x=x, layout=layout)[0])
+
+    layout.share_words(words := word_products.DistinctWords(table, flat))
+    close(layer(x=x, layout=layout)[0], expected)
+
+    common = word_products.CommonProducts(table, words.kernels)
+    assert array(common.rows).tolist() == [-1, -1, 0, -1, 1]
+    layout.share_words(word_products.DistinctWords(table, flat, common))
+    close(layer(x=x, layout=layout)[0], expected)
+
+
+def test_token_dropout_keeps_the_rate_and_the_mean_and_varies_by_row():
+    keras.utils.set_random_seed(0)
+    layer, ones = TokenDropout(0.2), np.ones((2000, 300), "float32")
+    dropped = array(layer(ones, training=True))
+    assert np.unique(dropped) == pytest.approx([0, 1.25])
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+    assert len(np.unique(dropped, axis=0)) == 128
+    close(layer(ones), ones)
 
 
 @both_layouts
 def test_esim_attention(layout_class, texts):
     (x1, mask1), (x2, mask2) = map(padded, texts)
-    *sides, weights = ESIMAttention()(x1, x2, layout=layout_class(mask1, mask2))
+    layout = layout_class(mask1, mask2)
+    tokens, weights = ESIMAttention()(x1, x2, layout=layout)
+    sides = layout.split(tokens)
 
     def expected(a, b):
         mixes = reference.softmax(a @ b.T) @ b, reference.softmax(b @ a.T) @ a

@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch.serving.check import run_in_session
+from kmatch.text.feed import prefetched
 
 Texts = list[str]
 _BATCH = 128
@@ -45,7 +46,7 @@ def predict_padded(texts1: Texts, texts2: Texts, _: list[int]) -> Work:
     model = published_re2(texts1, texts2)
     model.packed = False
     batches = tf.data.Dataset.from_tensor_slices((texts1, texts2)).batch(_BATCH)
-    prepared = batches.map(lambda *texts: (model.feeder.from_strings(*texts),)).prefetch(2)
+    prepared = prefetched(batches.map(lambda *texts: (model.feeder.from_strings(*texts),)))
     return lambda: model.predict(prepared, verbose=0)
 
 
