@@ -66,7 +66,7 @@ def targets(
             )
         if pairs.teacher_logits is not None:
             # The loss is a mean over all rows, so rows that only a teacher scored would dilute it.
-            weights = weights * (len(ids) / max(np.sum(ids >= 0), 1))
+            weights = weights * (len(ids) / max(int(np.sum(ids >= 0)), 1))
         return ids, weights.astype(np.float32)
 
     return of

@@ -48,7 +48,7 @@ class _Miner:
         for lap in itertools.count():
             known = len(seen)
             for turn, row in enumerate(order, start=lap):
-                for pair in self._candidates(*self._rows[row], turn):
+                for pair in self._candidates(row, turn):
                     if pair[0] != pair[1] and pair not in seen:
                         seen.add(pair)
                         yield pair
@@ -56,8 +56,9 @@ class _Miner:
             if len(seen) == known:
                 return
 
-    def _candidates(self, first: int, second: int, turn: int) -> Iterator[tuple[int, int]]:
+    def _candidates(self, row: int, turn: int) -> Iterator[tuple[int, int]]:
         """New pairs for a row, best first. `turn` decides which way of making them leads."""
+        first, second = self._rows[row]
         ways = [
             ((first, other) for other in self._near2[first].tolist() if other >= 0),
             ((other, second) for other in self._near1[second].tolist() if other >= 0),

@@ -133,7 +133,7 @@ class RunFolder:
     def save_teacher_logits(self, key: str, logits: np.ndarray) -> None:
         """Stores a teacher's logits, so that the run can resume where the shared cache is not."""
         with atomic.writing(self.teacher) as draft:
-            np.savez(draft, **{key: logits})
+            np.savez(draft, key=key, logits=logits)
 
     def teacher_logits(self, key: str) -> np.ndarray | None:
         """What was stored under `key`, if it is there and whole."""
@@ -143,7 +143,7 @@ class RunFolder:
             ),
             np.load(self.teacher) as arrays,
         ):
-            return arrays[key]
+            return arrays["logits"] if arrays["key"] == key else None
         return None
 
     def restore(self, variables: Sequence[Any]) -> Progress:

@@ -49,7 +49,7 @@ def run(tmp_path_factory):
 def test_a_run_leaves_its_best_model_and_its_report(run):
     out, report = run
     names = {path.name for path in out.iterdir()} - {".lock"}
-    assert names == {"model.keras", "logs", "report.json", "report.html", "run.json"}
+    assert names == {"model.keras", "logs", "report.json", "report.html", "run.json", "scores.npz"}
     history = report["training"]["history"]
     assert [logs["epoch"] for logs in history[:3]] == [0.5, 1, 1.5]
     assert report["dev"]["accuracy"] == max(logs["dev_accuracy"] for logs in history) > 0.8
