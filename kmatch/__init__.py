@@ -14,6 +14,7 @@ from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
     from kmatch import data, encoders, objectives
+    from kmatch.comparison.run import compare
     from kmatch.head import Head
     from kmatch.loading import load
     from kmatch.matcher import Matcher
@@ -28,6 +29,7 @@ __all__ = [
     "KmatchWarning",
     "Matcher",
     "Settings",
+    "compare",
     "data",
     "encoders",
     "load",
@@ -38,11 +40,14 @@ __all__ = [
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Otherwise TensorFlow asks a cloud metadata address for credentials.
 os.environ.setdefault("NO_GCE_CHECK", "true")
+# Otherwise each step hands its memory back, and faulting it in again takes a quarter of the next.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
 _HOMES = {
     "Head": "kmatch.head",
     "Matcher": "kmatch.matcher",
     "Settings": "kmatch.training.settings",
+    "compare": "kmatch.comparison.run",
     "load": "kmatch.loading",
     "train": "kmatch.training.run",
 }

@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperGroup
 
 from kmatch import __version__, console
-from kmatch.cli import evaluate, explain, export, inspect, predict, rank, train
+from kmatch.cli import compare, evaluate, explain, export, inspect, predict, rank, train
 from kmatch.errors import KmatchError, KmatchWarning
 
 
@@ -88,6 +88,7 @@ def _kmatch(
 for _command in (
     inspect.inspect,
     train.train,
+    compare.compare,
     evaluate.evaluate,
     predict.predict,
     rank.rank,

@@ -7,7 +7,7 @@ import pytest
 
 import kmatch
 
-COMMANDS = ("inspect", "train", "evaluate", "predict", "rank", "explain", "export")
+COMMANDS = ("inspect", "train", "compare", "evaluate", "predict", "rank", "explain", "export")
 
 _SEVERAL_COMMANDS = """
 import json, sys
@@ -49,6 +49,7 @@ def test_help_inspect_and_complaints_need_no_tensorflow(run, three_classes, inpu
         ["train", splits, "--out", out, "--teacher", run, "--transfer", "missing.csv"],
         ["train", splits, "--out", out, "--mine", "2"],
         ["train", splits, "--out", out, "--positive-label", "maybe"],
+        ["compare", splits, "--out", out, "--objective", "ib", "--vectors", "missing.txt"],
         ["evaluate", out, splits],
         ["evaluate", run, inputs / "labels-from-one.csv"],
         ["evaluate", three_classes, inputs / "positives-only.csv"],

@@ -1,0 +1,47 @@
+"""`kmatch compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kmatch
+from kmatch import console
+from kmatch.cli import options, output
+from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
+from kmatch.training.settings import OBJECTIVES
+
+
+@takes_training_flags
+def compare(
+    flags: TrainingFlags,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the runs and the comparison.")
+    ],
+    objective: Annotated[
+        list[str],
+        typer.Option(
+            metavar="A[+B]",
+            help=f"An arm; repeat it for more. Join objectives with +: {', '.join(OBJECTIVES)}.",
+        ),
+    ],
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="The runs of each arm.")] = 3,
+    as_json: options.Json = False,
+) -> None:
+    """Find out whether objectives help, over several seeds.
+
+    Each is compared with a control that has the same head, splits and budget. The same command
+    resumes, and one with more objectives or seeds trains only those.
+    """
+    from kmatch.comparison.arms import from_objectives
+
+    arms = from_objectives([name.lower() for name in objective], flags.settings())
+    options.check_folder(out)
+    comparison = kmatch.compare(flags.splits(), out, arms, seeds=seeds)
+    if as_json:
+        output.print_json(comparison)
+    else:
+        from kmatch.evaluation.comparison import print_comparison
+
+        print_comparison(comparison)
+    console.note(f"The runs, comparison.html and TensorBoard's logs are in {out}.")

@@ -1,0 +1,119 @@
+"""The flags that `kmatch train` and `kmatch compare` share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import kmatch
+from kmatch.cli import options
+from kmatch.cli.options import choice
+from kmatch.errors import InputError
+from kmatch.training.settings import ENCODERS, MONITORS, PRECISIONS, Settings
+
+if TYPE_CHECKING:
+    from kmatch.data import Splits
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingFlags:
+    """Each field is an argument or option of a command that has `takes_training_flags`."""
+
+    data: options.Data
+    dev: options.Dev = None
+    test: options.Test = None
+    columns: options.Columns = None
+    skip_bad_rows: options.SkipBadRows = False
+    negatives: options.Negatives = "random"
+    encoder: Annotated[
+        str | None, choice(ENCODERS, "By default re2, or bert if there is a --preset.")
+    ] = None
+    preset: Annotated[
+        str | None,
+        typer.Option(metavar="hf://NAME|DIR", help="The model that bert or sbert starts from."),
+    ] = None
+    vectors: Annotated[
+        str | None, typer.Option(metavar="FILE|hf://NAME", help="Word vectors for re2 or esim.")
+    ] = None
+    teacher: Annotated[
+        str | None,
+        typer.Option(metavar="RUN|hf://NAME", help="A larger model whose scores to learn from."),
+    ] = None
+    transfer: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Unlabelled pairs for the teacher to score.")
+    ] = None
+    mine: Annotated[
+        float, typer.Option(min=0, metavar="N", help="Make N new pairs a pair, for the teacher.")
+    ] = 0.0
+    symmetric: Annotated[
+        bool, typer.Option("--symmetric", help="Give a pair the same score in either order.")
+    ] = False
+    class_weight: Annotated[str | None, choice(("balanced",), "Make each class count equally.")] = (
+        None
+    )
+    positive_label: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of two classes means a match.")
+    ] = None
+    monitor: Annotated[str | None, choice(MONITORS, "The dev figure that picks the model.")] = None
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most passes over the data.")
+    ] = None
+    batch_size: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The most pairs in a step.")
+    ] = None
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Adam's highest rate.")
+    ] = None
+    max_length: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Cut texts at this many tokens.")
+    ] = None
+    precision: Annotated[str, choice(PRECISIONS, "Mixed precision is for GPUs.")] = "float32"
+
+    def settings(self, **own: Any) -> Settings:
+        """What the flags say, with the command's `own` settings."""
+        from kmatch.training.transfer import read_transfer  # Not sooner: --help needs no NumPy.
+
+        names = {field.name for field in dataclasses.fields(Settings)}
+        given = {name: value for name, value in vars(self).items() if name in names}
+        given["encoder"] = self.encoder or ("re2" if self.preset is None else "bert")
+        if self.max_length is not None:
+            given["encoder_options"] = {"max_length": self.max_length}
+        if self.transfer and self.columns:
+            given["transfer"] = read_transfer(self.transfer, self.columns)
+        settings, preset = Settings(**given, **own), self.preset
+        if preset and not preset.startswith("hf://") and not Path(preset).expanduser().is_dir():
+            raise InputError(
+                f"{preset}: no such folder. For a model on the hub, write hf://{preset}."
+            )
+        return settings
+
+    def splits(self, seed: int = 0) -> "Splits":
+        """Loads the data. `seed` decides how one file is split."""
+        return kmatch.data.load(
+            options.or_stdin(self.data),
+            dev=self.dev,
+            test=self.test,
+            columns=self.columns,
+            negatives=self.negatives,
+            skip_bad_rows=self.skip_bad_rows,
+            seed=seed,
+        )
+
+
+def takes_training_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer a command's first parameter, a `TrainingFlags`, as the flags that it holds."""
+    shared = inspect.signature(TrainingFlags).parameters
+    _, *own = inspect.signature(command).parameters.values()
+    every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+
+    @functools.wraps(command)
+    def spread(**given: Any) -> None:
+        command(TrainingFlags(**{name: given.pop(name) for name in shared}), **given)
+
+    vars(spread)["__signature__"] = inspect.Signature(every)
+    spread.__annotations__ = {each.name: each.annotation for each in every}
+    return spread

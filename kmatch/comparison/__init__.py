@@ -1,0 +1,1 @@
+"""Trains several arms over several seeds, and says which differences are real."""

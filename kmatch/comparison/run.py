@@ -1,0 +1,125 @@
+"""The function behind `kmatch compare`."""
+
+import dataclasses
+import gc
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kmatch import atomic, console
+from kmatch.comparison import board
+from kmatch.comparison.arms import Arm, from_objectives, plan
+from kmatch.comparison.summary import FinishedRun, Runs, summarise
+from kmatch.data import Splits
+from kmatch.data.labels import checked_positive_label
+from kmatch.errors import InputError, positive
+from kmatch.evaluation.comparison import cautions, comparison_page
+from kmatch.text.vectors import check_source
+from kmatch.training import cluster, defaults
+from kmatch.training.folder import RunFolder
+from kmatch.training.run import train
+from kmatch.training.settings import Settings
+
+
+def compare(
+    data: Splits,
+    out: str | os.PathLike[str],
+    arms: Mapping[str, Settings] | Sequence[str],
+    *,
+    seeds: int = 3,
+    settings: Settings | None = None,
+    reference: str | None = None,
+) -> dict[str, Any]:
+    """Trains each arm with several seeds, and measures its gain with a 95% interval.
+
+    An arm with objectives is compared with a control that has the same head and settings, which is
+    added if it is missing. Finished runs are kept, so the same call resumes, and a call with more
+    arms or seeds trains only those.
+
+    Args:
+        data: From `kmatch.data.load`. All runs have these splits.
+        out: Gets `comparison.json`, `comparison.html` and each run, as `ARM/seedN`.
+        arms: `Settings` by name, or objectives as on the command line, such as `"rmib+tim-word"`.
+        seeds: The number of runs of each arm. They take seeds 0, 1 and so on.
+        settings: What a list of objectives shares.
+        reference: The arm that those with no objectives are compared with; by default the first.
+
+    Returns:
+        The comparison, as in `comparison.json`.
+
+    Example:
+        >>> found = kmatch.compare(kmatch.data.load("sick"), "runs/sick", ["rmib", "tim-word"])
+        >>> found["arms"]["rmib"]["compared_with"]
+        'control'
+    """
+    if not isinstance(arms, Mapping):
+        arms = from_objectives(arms, settings or Settings())
+    elif settings is not None:
+        raise InputError("Named arms have their own settings: leave out `settings`.")
+    out, planned = Path(out), plan(arms, reference)
+    reference = reference or next(iter(arms))
+    jobs = [
+        (name, dataclasses.replace(arm.settings, seed=seed), out / name / f"seed{seed}")
+        for seed in range(positive("seeds", seeds))
+        for name, arm in planned.items()
+    ]
+    _check(data, out, planned)
+    # Whatever is wrong with the last folder is said before hours go into the first.
+    finished = {folder: finished_run(data, folder, given) for _, given, folder in jobs}
+    _announce(planned, len(jobs), sum(map(bool, finished.values())))
+
+    runs: dict[str, dict[int, FinishedRun]] = {name: {} for name in planned}
+    for number, (name, given, folder) in enumerate(jobs, start=1):
+        if not finished[folder]:
+            console.note(f"Run {number} of {len(jobs)}: {name}, seed {given.seed}.")
+            train(data, folder, given)
+            gc.collect()  # A model and its graphs are held by cycles.
+        runs[name][given.seed] = finished[folder] or FinishedRun.read(folder, data)
+        if not finished[folder] and number % len(planned) == 0 and number < len(jobs):
+            _write(out, planned, runs, reference)
+    return _write(out, planned, runs, reference)
+
+
+def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun | None:
+    """This run, if `folder` holds it finished. Refuses a folder that holds another run."""
+    run = RunFolder(folder, settings, data)
+    is_finished = run.earlier_choices() is not None and run.report.exists()
+    return FinishedRun.read(folder, data) if is_finished else None
+
+
+def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
+    if not isinstance(data, Splits):
+        raise InputError("compare takes what `kmatch.data.load` returns.")
+    if cluster.worker_count() > 1:
+        raise InputError("compare runs on one machine. Unset TF_CONFIG.")
+    for folder in (out, *(out / name for name in arms)):
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file, and the comparison needs a folder there.")
+    for settings in (arm.settings for arm in arms.values()):
+        defaults.for_data(settings, data)
+        if settings.vectors is not None and not str(settings.vectors).startswith("hf://"):
+            check_source(settings.vectors)
+    positives = {arm.settings.positive_label for arm in arms.values()}
+    if len({checked_positive_label(data.labels, name) for name in positives}) > 1:
+        raise InputError("Arms that rank by different labels cannot be compared: give them one.")
+
+
+def _announce(arms: Mapping[str, Arm], total: int, finished: int) -> None:
+    for name in (name for name, arm in arms.items() if arm.added):
+        served = ", ".join(key for key, arm in arms.items() if arm.compared_with == name)
+        console.note(f"Adding the arm {name}, to compare with {served}.")
+    if any(arm.settings.seed for arm in arms.values()):
+        console.note("The seed in the settings is not used: runs take seeds 0, 1 and so on.")
+    if finished:
+        console.note(f"{finished} of {total} runs are finished already.")
+
+
+def _write(out: Path, arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, Any]:
+    comparison = summarise(arms, runs, reference)
+    comparison["cautions"] = cautions(comparison)
+    board.write_sessions(out, runs)
+    atomic.write_text(out / "comparison.html", comparison_page(comparison))
+    atomic.write_text(out / "comparison.json", json.dumps(comparison, indent=2) + "\n")
+    return comparison

@@ -1,0 +1,122 @@
+"""From finished runs to what `comparison.json` holds."""
+
+import dataclasses
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmatch.comparison.arms import Arm
+from kmatch.data import Splits
+from kmatch.errors import InputError
+from kmatch.evaluation.differences import contributions, paired_difference
+from kmatch.evaluation.metrics import Outcomes
+from kmatch.evaluation.report import read_report
+from kmatch.training.folder import as_json
+from kmatch.training.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class FinishedRun:
+    """A run's folder, its report, and its `contributions` by split and metric."""
+
+    folder: Path
+    report: dict[str, Any]
+    values: dict[str, dict[str, np.ndarray]]
+
+    @classmethod
+    def read(cls, folder: Path, data: Splits) -> "FinishedRun":
+        """Reads a run that was trained on `data`. Writes nothing."""
+        report, values = read_report(folder), {}
+        # A setting that is newer than the run was, in effect, at its default.
+        report["settings"] = as_json(Settings()) | report["settings"]
+        labels, positive = report["labels"], report["positive_label"]
+        for split in ("dev", "test"):
+            if pairs := getattr(data, split):
+                scores = _read_scores(folder, split)
+                outcomes = Outcomes(pairs, labels, *scores, positive and labels.index(positive))
+                values[split] = contributions(outcomes, report[split]["resampled_by"] != "row")
+        return cls(folder, report, values)
+
+
+Runs = Mapping[str, Mapping[int, FinishedRun]]
+
+
+def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, Any]:
+    """Each arm's figures, and its differences over the seeds that it shares with its control.
+
+    Args:
+        arms: From `plan`. Those with no runs are left out.
+        runs: By arm and seed.
+        reference: The arm whose first run gives the main metric and the baselines.
+    """
+    lead = next(iter(runs[reference].values()))
+    entries = {
+        name: _entry(arm, runs[name], runs.get(arm.compared_with or "", {}))
+        for name, arm in arms.items()
+        if runs.get(name)
+    }
+    metric = lead.report["headline"]["metric"]
+    return {
+        "format_version": FORMAT_VERSION,
+        "data": lead.report["data"],
+        "headline": lead.report["headline"],
+        "best_on_dev": max(entries, key=lambda name: entries[name]["dev"][metric]["mean"]),
+        "arms": entries,
+        "baselines": {
+            method: {
+                split: {key: baseline[split][key] for key in metrics}
+                for split, metrics in lead.values.items()
+            }
+            for method, baseline in lead.report["baselines"].items()
+        },
+        "leakage": lead.report["leakage"],
+    }
+
+
+def _entry(
+    arm: Arm, ours: Mapping[int, FinishedRun], theirs: Mapping[int, FinishedRun]
+) -> dict[str, Any]:
+    shared = [seed for seed in ours if seed in theirs]
+
+    def figures(split: str, metric: str) -> dict[str, Any]:
+        each = [run.report[split][metric] for run in ours.values()]
+        tables = [[side[seed].values[split][metric] for seed in shared] for side in (ours, theirs)]
+        gain = paired_difference(*map(np.stack, tables)) if shared else None
+        return {
+            "mean": float(np.mean(each)),
+            "sd": float(np.std(each, ddof=1)) if len(each) > 1 else None,
+            "runs": each,
+            "gain": gain and {"metric": metric, **gain},
+        }
+
+    first = next(iter(ours.values()))
+    return {
+        "compared_with": arm.compared_with,
+        "added": arm.added,
+        "seeds": list(ours),
+        "seconds": [run.report["training"]["seconds"] for run in ours.values()],
+        "settings": {key: v for key, v in first.report["settings"].items() if key != "seed"},
+        "teacher": {k: v for k, v in first.report.get("teacher", {}).items() if k != "verdict"}
+        or None,
+        **{
+            split: {metric: figures(split, metric) for metric in metrics}
+            for split, metrics in first.values.items()
+        },
+    }
+
+
+def _read_scores(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
+    path = folder / "scores.npz"
+    try:
+        with np.load(path) as arrays:
+            return arrays[f"{split}_probabilities"], arrays[f"{split}_predicted"]
+    except (FileNotFoundError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError):
+        raise InputError(
+            f"{path} is missing or damaged. Delete {folder} to train that run again."
+        ) from None

@@ -1,0 +1,163 @@
+"""A comparison in words, as a table in the terminal, and as a page."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from kmatch.evaluation import findings, pages, terminal
+
+OUTCOME_NAMES = {**findings.OUTCOME_NAMES, "unclear": "no clear difference"}
+_BUDGET = ("epochs", "patience", "batch_size", "monitor")
+_MANY_DIFFERENCES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """An arm's figures for the main metric, on the final split. Fields are as in the JSON."""
+
+    name: str
+    compared_with: str | None
+    seeds: list[int]
+    mean: float
+    sd: float | None
+    runs: list[float]
+    gain: Mapping[str, Any] | None
+
+
+def rows(comparison: Mapping[str, Any]) -> list[Row]:
+    """A row for each arm."""
+    split, metric = comparison["headline"]["split"], comparison["headline"]["metric"]
+    return [
+        Row(name, arm["compared_with"], arm["seeds"], **arm[split][metric])
+        for name, arm in comparison["arms"].items()
+    ]
+
+
+def spread(mean: float, sd: float | None, metric: str) -> str:
+    """`85.3% ± 0.4`, or the figure alone if there is one seed."""
+    deviation = "" if sd is None else f" ± {findings.figure(sd, metric).removesuffix('%')}"
+    return findings.figure(mean, metric) + deviation
+
+
+def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
+    """The best outcome among the arms, and a sentence or two that give the clear ones."""
+    gains = [(row, row.gain["outcome"]) for row in rows(comparison) if row.gain]
+    clear = [
+        f"{row.name} is {outcome} than {row.compared_with}"
+        for row, outcome in gains
+        if outcome != "unclear"
+    ]
+    on = f"On {_title(comparison)}"
+    if not gains:
+        return "unclear", "There is no other arm to compare with."
+    if not clear:
+        return "unclear", f"{on}, there is no clear difference."
+    rest = " Elsewhere there is no clear difference." if len(clear) < len(gains) else ""
+    best = "better" if any(outcome == "better" for _, outcome in gains) else "worse"
+    return best, f"{on}, {'; '.join(clear)}.{rest}"
+
+
+def context(comparison: Mapping[str, Any]) -> str:
+    """The arm that dev data would choose, and the cheap baseline."""
+    split, metric = comparison["headline"]["split"], comparison["headline"]["metric"]
+    best = comparison["best_on_dev"]
+    on_dev = findings.figure(comparison["arms"][best]["dev"][metric]["mean"], metric)
+    text = f"The highest mean on dev is {best}'s, {on_dev}."
+    if tfidf := comparison["baselines"].get("tfidf"):
+        text += f" TF-IDF reaches {findings.figure(tfidf[split][metric], metric)} on {split}."
+    return text
+
+
+def cautions(comparison: Mapping[str, Any]) -> list[str]:
+    """What a reader should know before trusting the differences."""
+    found, arms = [], comparison["arms"]
+    compared = [row for row in rows(comparison) if row.gain]
+    if comparison["headline"]["split"] == "dev":
+        found.append(
+            "There is no test split, so the figures are dev's. Dev also chose each checkpoint and "
+            "the best arm, which flatters them."
+        )
+    if any(row.gain and row.gain["seeds"] == 1 for row in compared):
+        found.append(
+            "One seed: its interval is over examples only, and another seed may tell another story."
+        )
+    for row in compared:
+        ours, theirs = (arms[name]["settings"] for name in (row.name, row.compared_with))
+        if unequal := [f"{k} {ours[k]} and {theirs[k]}" for k in _BUDGET if ours[k] != theirs[k]]:
+            found.append(
+                f"{row.name} and {row.compared_with} differ in budget or in how the model is "
+                f"chosen: {', '.join(unequal)}."
+            )
+    if len(compared) >= _MANY_DIFFERENCES:
+        found.append(
+            f"Each interval is for one difference. Among {len(compared)}, luck alone makes one "
+            f"look clear up to {1 - 0.95 ** len(compared):.0%} of the time."
+        )
+    if any(shared["pairs"] or shared["swapped_pairs"] for shared in comparison["leakage"].values()):
+        found.append("The splits share some pairs: a run's report counts them.")
+    leaks = (arm["teacher"]["leak"] for arm in arms.values() if arm["teacher"])
+    return found + list(dict.fromkeys(filter(None, leaks)))
+
+
+def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings as strings and numbers, with the encoder's options among them."""
+    merged = {**settings, **settings["encoder_options"]}
+    return {
+        name: value if isinstance(value, str | int | float) else json.dumps(value)
+        for name, value in merged.items()
+        if name != "encoder_options"
+    }
+
+
+def differing(tables: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The keys whose value is not the same in all the tables."""
+    keys = dict.fromkeys(key for table in tables for key in table)
+    return [key for key in keys if any(table.get(key) != tables[0].get(key) for table in tables)]
+
+
+def print_comparison(comparison: Mapping[str, Any]) -> None:
+    """Prints each arm's figure and gain, with the verdict and any cautions."""
+    console, metric = terminal._console(), comparison["headline"]["metric"]
+    table = terminal._table("arm", _title(comparison), "against", "gain (95% interval)", "")
+    for row in rows(comparison):
+        cells: list[Text] = []
+        if row.gain and row.compared_with:
+            colour = terminal._COLOURS[row.gain["outcome"]]
+            said = findings.gain(row.gain), OUTCOME_NAMES[row.gain["outcome"]]
+            cells = [terminal._cell(row.compared_with), *(Text(text, colour) for text in said)]
+        figure = terminal._cell(spread(row.mean, row.sd, metric))
+        table.add_row(terminal._cell(row.name), figure, *cells)
+    console.print(table, "")
+    if (seeds := len(rows(comparison)[0].seeds)) > 1:
+        terminal._say(console, f"Mean and SD of {seeds} seeds. Intervals cover seeds and examples.")
+    terminal._say(console, context(comparison))
+    for caution in comparison["cautions"]:
+        terminal._say(console, caution, "yellow")
+    outcome, sentence = verdict(comparison)
+    terminal._say(console, sentence, f"bold {terminal._COLOURS[outcome]}")
+
+
+def comparison_page(comparison: Mapping[str, Any]) -> str:
+    """The page of a comparison."""
+    settings = {name: flat_settings(arm["settings"]) for name, arm in comparison["arms"].items()}
+    return pages._render(
+        "comparison.html",
+        comparison=comparison,
+        **comparison["headline"],
+        title=_title(comparison),
+        rows=rows(comparison),
+        verdict=verdict(comparison),
+        context=context(comparison),
+        settings=settings,
+        differing=differing(list(settings.values())),
+        spread=spread,
+        outcomes=OUTCOME_NAMES,
+    )
+
+
+def _title(comparison: Mapping[str, Any]) -> str:
+    headline = comparison["headline"]
+    return f"{headline['split']} {findings.METRIC_NAMES[headline['metric']]}"

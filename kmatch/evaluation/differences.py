@@ -1,0 +1,96 @@
+"""The difference between two ways of training, with an interval over seeds and examples."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from kmatch.evaluation.metrics import Outcomes, macro_f1
+
+_Z_SQUARED = 1.96**2
+
+
+def contributions(outcomes: Outcomes, by_group: bool) -> dict[str, np.ndarray]:
+    """For each metric a value for each unit, whose mean is the run's figure.
+
+    Accuracy over groups and macro F1 are ratios, so they are linearised: a unit's value is the
+    figure plus that unit's influence on it.
+
+    Args:
+        outcomes: One run on one split.
+        by_group: Whether the units of accuracy and macro F1 are groups, or else rows. Those of a
+            ranking metric are the groups that have a right answer.
+    """
+    truth, predicted = outcomes.truth, outcomes.predicted
+    owners = outcomes.groups if by_group else np.arange(len(truth))
+    is_right, classes = truth == predicted, len(outcomes.labels)
+    right = np.bincount(truth, is_right, classes)
+    actual, called = (np.bincount(ids, minlength=classes) for ids in (truth, predicted))
+    total = np.maximum(actual + called, 1)
+    slope = 2 * right / total**2
+    on_f1 = 2 * is_right / total[truth] - slope[truth] - slope[predicted]
+    influences = {
+        "accuracy": (is_right.mean(), (is_right - is_right.mean()) / len(truth)),
+        "macro_f1": (macro_f1(right, actual, called), on_f1 / np.count_nonzero(actual + called)),
+    }
+    found = {
+        metric: figure + (owners.max() + 1) * np.bincount(owners, influence)
+        for metric, (figure, influence) in influences.items()
+    }
+    for metric, values in outcomes.by_group.items():
+        if len(used := values[~np.isnan(values)]):
+            found[metric] = used
+    return found
+
+
+def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
+    """Our mean less theirs, with a 95% interval for new seeds on new examples.
+
+    The model is `difference[seed, unit] = mean + a[seed] + b[unit] + e[seed, unit]`, with random
+    `a`, `b` and `e`. With one seed `a` cannot be seen, so the interval is over examples alone.
+
+    Args:
+        ours: `[seeds, units]`, from `contributions`.
+        theirs: Likewise, for the same seeds and units.
+
+    Returns:
+        `difference`, `interval`, `seeds`, `units`, and the `outcome`: `better`, `worse`, or
+        `unclear` if the interval holds zero.
+    """
+    table = ours - theirs
+    seeds, units = table.shape
+    mean = float(table.mean())
+    margin = _margin(table) if units > 1 else np.inf
+    # Runs that agree on 20 examples show no variance. As in a report, allow that Wilson's share
+    # for something never seen goes wholly one way.
+    unseen = _Z_SQUARED / (units + _Z_SQUARED)
+    low = max(mean - max(margin, unseen * (1 + mean)), -1.0)
+    high = min(mean + max(margin, unseen * (1 - mean)), 1.0)
+    return {
+        "difference": mean,
+        "interval": [float(low), float(high)],
+        "outcome": "better" if low > 0 else "worse" if high < 0 else "unclear",
+        "seeds": seeds,
+        "units": units,
+    }
+
+
+def _margin(table: np.ndarray) -> float:
+    seeds, units = table.shape
+    by_seed, by_unit = table.mean(axis=1), table.mean(axis=0)
+    from_units = by_unit.var(ddof=1) / units
+    if seeds == 1:
+        return special.stdtrit(units - 1, 0.975) * np.sqrt(from_units)
+    # The spread of the seeds' means holds `e` as well, so it comes out of the units' part.
+    residuals = table - by_seed[:, None] - by_unit + table.mean()
+    from_residuals = np.square(residuals).sum() / ((seeds - 1) * (units - 1) * table.size)
+    from_units = max(from_units - from_residuals, 0.0)
+    from_seeds = by_seed.var(ddof=1) / seeds
+    if not (variance := from_seeds + from_units):
+        return 0.0
+    # A few seeds that happen to agree would shrink the variance and also raise Satterthwaite's
+    # degrees of freedom. So there the seeds count for more, by a factor found in simulation.
+    weighted = from_seeds * (1 + 8 / (seeds - 1) ** 2)
+    share = weighted / (weighted + from_units)
+    freedom = 1 / (share**2 / (seeds - 1) + (1 - share) ** 2 / (units - 1))
+    return special.stdtrit(freedom, 0.975) * np.sqrt(variance)
