@@ -30,16 +30,6 @@ def checked_text(text: str) -> str:
     return text
 
 
-def checked_positive_label(name: str, labels: Sequence[str]) -> str:
-    """The class that `--positive-label` names, however it is spelled."""
-    from kmatch.data.labels import label_key
-
-    for label in labels:
-        if label_key(label) == label_key(name):
-            return label
-    raise InputError(f'--positive-label "{name}" is not one of {", ".join(labels)}.')
-
-
 def or_stdin(path: str) -> str:
     """Reads `-` as standard input."""
     return "/dev/stdin" if path == "-" else path

@@ -61,10 +61,10 @@ def rank(
 
 def _label_to_rank_by(labels: Sequence[str], name: str | None) -> str | None:
     """The class that was named or that means a match. None leaves it to a two-class model."""
-    from kmatch.data.labels import guess_positive_label, is_number
+    from kmatch.data.labels import guess_positive_label, is_number, named_positive_label
 
     if name is not None:
-        return options.checked_positive_label(name, labels)
+        return named_positive_label(labels, name)
     if len(labels) == 2:
         return None
     # Among 0, 1 and 2, the 1 means nothing.

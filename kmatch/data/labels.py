@@ -111,6 +111,11 @@ def checked_positive_label(labels: Sequence[str], name: str | None) -> str | Non
         return (guess_positive_label(labels) or labels[1]) if len(labels) == 2 else None
     if len(labels) != 2:
         raise InputError(f"A positive label needs two classes, and there are {len(labels)}.")
+    return named_positive_label(labels, name)
+
+
+def named_positive_label(labels: Sequence[str], name: str) -> str:
+    """The class that `name` stands for, however it is spelled."""
     for label in labels:
         if label_key(label) == label_key(str(name)):
             return label
