@@ -85,6 +85,11 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
             "One seed: its interval is over examples only, and another seed may tell another story."
         )
     for row in compared:
+        if row.gain and row.gain["fragile"]:
+            found.append(
+                f"{row.name}'s result is fragile: its seeds agree more closely than noise would "
+                "have it, and an interval over examples alone holds zero. Add seeds."
+            )
         ours, theirs = (arms[name]["settings"] for name in (row.name, row.compared_with))
         if unequal := [f"{k} {ours[k]} and {theirs[k]}" for k in _BUDGET if ours[k] != theirs[k]]:
             found.append(
@@ -126,7 +131,7 @@ def print_comparison(comparison: Mapping[str, Any]) -> None:
         cells: list[Text] = []
         if row.gain and row.compared_with:
             colour = terminal._COLOURS[row.gain["outcome"]]
-            said = findings.gain(row.gain), OUTCOME_NAMES[row.gain["outcome"]]
+            said = findings.gain(row.gain), row.gain["outcome"]
             cells = [terminal._cell(row.compared_with), *(Text(text, colour) for text in said)]
         figure = terminal._cell(spread(row.mean, row.sd, metric))
         table.add_row(terminal._cell(row.name), figure, *cells)

@@ -55,7 +55,8 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
 
     Returns:
         `difference`, `interval`, `seeds`, `units`, and the `outcome`: `better`, `worse`, or
-        `unclear` if the interval holds zero.
+        `unclear` if the interval holds zero. A clear outcome is `fragile` if it rests on seeds that
+        agree by luck: the interval over examples alone holds zero.
     """
     table = ours - theirs
     seeds, units = table.shape
@@ -66,10 +67,13 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
     unseen = _Z_SQUARED / (units + _Z_SQUARED)
     low = max(mean - max(margin, unseen * (1 + mean)), -1.0)
     high = min(mean + max(margin, unseen * (1 - mean)), 1.0)
+    outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
+    is_fragile = outcome != "unclear" and abs(mean) <= _margin(table.mean(axis=0, keepdims=True))
     return {
         "difference": mean,
         "interval": [float(low), float(high)],
-        "outcome": "better" if low > 0 else "worse" if high < 0 else "unclear",
+        "outcome": outcome,
+        "fragile": bool(is_fragile),
         "seeds": seeds,
         "units": units,
     }

@@ -160,4 +160,4 @@ def test_the_manuals_example_runs(trainer, tmp_path, monkeypatch, capsys):
     (tmp_path / "pairs.csv").write_text("text1,text2,label\n" + "\n".join(rows))
     monkeypatch.chdir(tmp_path)
     exec(manual.split("```python\n")[1].split("```")[0], {})
-    assert "'outcome': 'unclear', 'seeds': 3" in capsys.readouterr().out
+    assert "'outcome': 'unclear', 'fragile': False, 'seeds': 3" in capsys.readouterr().out

@@ -88,6 +88,13 @@ def test_where_only_seeds_or_only_examples_vary_it_is_a_t_interval():
         assert paired_difference(table, 0 * table)["interval"] == pytest.approx(list(expected))
 
 
+@pytest.mark.parametrize(("gain", "fragile"), [(0.005, True), (0.1, False)])
+def test_a_gain_that_rests_on_seeds_agreeing_by_luck_is_marked(gain, fragile):
+    noise = np.random.default_rng(0).normal(0, 0.5, (3, 2000))
+    found = paired_difference(noise - noise.mean(axis=1, keepdims=True) + gain, 0 * noise)
+    assert (found["outcome"], found["fragile"]) == ("better", fragile)
+
+
 @pytest.mark.parametrize("units", [1, 3])
 def test_a_few_examples_that_all_agree_prove_nothing(units):
     assert paired_difference(np.ones((3, units)), np.zeros((3, units)))["outcome"] == "unclear"
