@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -210,17 +211,17 @@ def arm_folder(study: str, arm: str, root: Path = RUNS) -> Path:
     return root / (STUDIES[study].arms[arm].same_as or f"{study}/{arm}")
 
 
-def runs(vectors: Path | None = None, root: Path = RUNS) -> Iterator[Run]:
-    """Every run once, study by study and seed by seed."""
+def runs(vectors: Path | None = None, root: Path = RUNS, only: str | None = None) -> Iterator[Run]:
+    """Every run once, study by study and seed by seed, or those of the study `only`."""
 
     def settings(study: Study, arm: str, seed: int) -> kmatch.Settings:
         return dataclasses.replace(study.settings(arm, vectors or default_vectors()), seed=seed)
 
     seen = set()
-    for name, study in STUDIES.items():
-        for seed in range(study.seeds):
-            for each in study.arms:
-                if (folder := arm_folder(name, each, root) / f"seed{seed}") not in seen:
-                    seen.add(folder)
-                    made = functools.partial(settings, study, each, seed)
-                    yield Run(name, each, seed, folder, study.load, made)
+    for name in [only] if only else STUDIES:
+        study = STUDIES[name]
+        for seed, each in itertools.product(range(study.seeds), study.arms):
+            if (folder := arm_folder(name, each, root) / f"seed{seed}") not in seen:
+                seen.add(folder)
+                made = functools.partial(settings, study, each, seed)
+                yield Run(name, each, seed, folder, study.load, made)

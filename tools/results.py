@@ -1,0 +1,113 @@
+"""Makes docs/results.md: trains the studies, records their figures, and writes the page."""
+
+import fnmatch
+import json
+import os
+import statistics
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from results_page import PAGE, RESULTS, render
+from results_studies import RUNS, STUDIES, arm_folder, default_vectors, runs
+
+import kmatch
+from kmatch import atomic, console
+from kmatch.comparison.arms import plan
+from kmatch.comparison.run import finished_run
+from kmatch.comparison.summary import FinishedRun, summarise
+
+Only = Annotated[str, typer.Option(metavar="PATTERN", help="The studies, as in 'sick-*'.")]
+Vectors = Annotated[
+    Path | None, typer.Option(help="For RE2 and ESIM. By default, GloVe's subset in $KMATCH_DATA.")
+]
+Root = Annotated[Path, typer.Option("--runs", help="The folder of the studies' runs.")]
+
+app = typer.Typer(
+    help=__doc__, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
+
+
+@app.command()
+def run(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
+    """Train what is missing, and write results/STUDY.json."""
+    vectors = vectors or default_vectors()
+    for name in _chosen(only):
+        study = STUDIES[name]
+        arms = {arm: study.settings(arm, vectors) for arm in study.arms}
+        for arm in arms:
+            _link(root / name / arm, arm_folder(name, arm, root))
+        kmatch.compare(study.load(), root / name, arms, seeds=study.seeds)
+        _record(name, vectors, root)
+
+
+@app.command()
+def collect(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
+    """Write results/STUDY.json from the runs that are finished. Trains nothing."""
+    for name in _chosen(only):
+        _record(name, vectors or default_vectors(), root)
+
+
+@app.command()
+def page() -> None:
+    """Write docs/results.md from results/*.json."""
+    atomic.write_text(PAGE, render())
+
+
+def _chosen(pattern: str) -> list[str]:
+    if not (names := fnmatch.filter(STUDIES, pattern)):
+        raise kmatch.InputError(f"{pattern} matches none of {', '.join(STUDIES)}.")
+    return names
+
+
+def _link(folder: Path, shared: Path) -> None:
+    if folder != shared and not folder.exists():
+        for each in (shared, folder.parent):
+            each.mkdir(parents=True, exist_ok=True)
+        folder.unlink(missing_ok=True)
+        folder.symlink_to(os.path.relpath(shared, folder.parent), target_is_directory=True)
+
+
+def _record(name: str, vectors: Path, root: Path) -> None:
+    study = STUDIES[name]
+    found: dict[str, dict[int, FinishedRun]] = {}
+    for each in runs(vectors, root, name):
+        if (each.folder / "report.json").exists() and (
+            finished := finished_run(each.load(), each.folder, each.settings())
+        ):
+            found.setdefault(each.arm, {})[each.seed] = finished
+    done = sum(map(len, found.values()))
+    console.note(f"{name}: {done} of {len(study.arms) * study.seeds} runs are finished.")
+    if not found:
+        return
+    arms = plan({arm: study.settings(arm, vectors) for arm in study.arms})
+    result = summarise(arms, found, next(arm for arm in study.arms if arm in found))
+    for arm, entry in result["arms"].items():
+        reports = [each.report for each in found[arm].values()]
+        entry["best_epochs"] = [report["training"]["best_epoch"] for report in reports]
+        entry["information"] = [_information(report["training"]) for report in reports]
+    text = json.dumps(_portable(result, root), indent=1)
+    atomic.write_text(RESULTS / f"{name}.json", text + "\n")
+
+
+def _information(training: dict[str, Any]) -> float | None:
+    """TIM's estimate in nats, in the epoch that was kept: the mean of the two sides."""
+    kept = next(row for row in training["history"] if row["epoch"] == training["best_epoch"])
+    sides = [value for key, value in kept.items() if key.startswith("information_")]
+    return statistics.fmean(sides) if sides else None
+
+
+def _portable(value: Any, root: Path) -> Any:
+    """The value with fewer digits, and none of this machine's folders."""
+    if isinstance(value, dict):
+        return {key: _portable(each, root) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_portable(each, root) for each in value]
+    if isinstance(value, str) and (path := Path(value)).is_absolute():
+        return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+if __name__ == "__main__":
+    with console.plain_errors():
+        app()
