@@ -1,7 +1,7 @@
 """Measures kmatch's speed on this CPU beside what one would use instead.
 
 Each case runs in a process of its own, on real text, tokenising included. After a warm-up the cases
-take turns, round after round, so that a busy spell touches them all alike.
+of a group take turns, round after round, so that a busy spell touches them all alike.
 """
 
 import json
@@ -11,9 +11,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
@@ -24,26 +25,48 @@ from rich.table import Table
 import kmatch
 from kmatch import console
 
-# Each case: its script in contenders/, the function there, the pairs and the function's options.
-CASES: dict[str, tuple[str, str, str, dict[str, Any]]] = {
-    "sick train, RE2": ("ours", "train_re2", "sick:768", {}),
-    "sick train, RE2 padded": ("ours", "train_re2", "sick:768", {"padded": True}),
-    "sick train, RE2 + RMIB": ("ours", "train_re2", "sick:768", {"objective": "rmib"}),
-    "sick train, RE2 + TIM word": ("ours", "train_re2", "sick:768", {"objective": "word"}),
-    "news train, RE2": ("ours", "train_re2", "news:24", {}),
-    "news train, RE2 + TIM segment": ("ours", "train_re2", "news:24", {"objective": "segment"}),
-    "sick predict, RE2 export": ("served", "predict", "sick:1536", {}),
-    "sick predict, RE2 padded": ("ours", "predict_padded", "sick:1536", {}),
-    "wikiqa predict, RE2 export": ("served", "predict", "wikiqa:512", {}),
-    "wikiqa predict, RE2 padded": ("ours", "predict_padded", "wikiqa:512", {}),
-    "sick one pair, RE2 export": ("served", "one_by_one", "sick:80", {}),
-    "sick one pair, CrossEncoder": ("peer", "one_by_one", "sick:80", {}),
-    "sick predict, CrossEncoder": ("peer", "predict", "sick:512", {}),
-    "sick predict, BERT": ("ours", "predict_bert", "sick:512", {}),
-    "sick train, CrossEncoder": ("peer", "train", "sick:160", {}),
-    "sick train, BERT": ("ours", "train_bert", "sick:160", {}),
-    "matrix products": ("ours", "multiply", "sick:1", {}),
-}
+Round = dict[str, dict[str, float]]
+
+
+class Case(NamedTuple):
+    """A function of a script in contenders/, with its options, on some rows of a set's split."""
+
+    script: str
+    function: str
+    pairs: str
+    options: Mapping[str, Any] = {}
+
+
+_SICK, _NEWS, _FEW = "sick:train:1024", "news:train:32", "sick:train:192"
+GROUPS = [
+    {
+        "sick train, RE2": Case("ours", "train_re2", _SICK),
+        "sick train, RE2 padded": Case("ours", "train_re2", _SICK, {"padded": True}),
+        "sick train, RE2 + RMIB": Case("ours", "train_re2", _SICK, {"objective": "rmib"}),
+        "sick train, RE2 + TIM word": Case("ours", "train_re2", _SICK, {"objective": "word"}),
+    },
+    {
+        "news train, RE2": Case("ours", "train_re2", _NEWS),
+        "news train, RE2 + TIM segment": Case("ours", "train_re2", _NEWS, {"objective": "segment"}),
+    },
+    {
+        "sick predict, RE2 export": Case("served", "predict", "sick:test:2048"),
+        "sick predict, RE2 padded": Case("ours", "predict_padded", "sick:test:2048"),
+        "sick predict, CrossEncoder": Case("peer", "predict", "sick:test:512"),
+        "sick predict, BERT": Case("ours", "predict_bert", "sick:test:512"),
+        "sick one pair, RE2 export": Case("served", "one_by_one", "sick:test:100"),
+        "sick one pair, CrossEncoder": Case("peer", "one_by_one", "sick:test:100"),
+    },
+    {
+        "wikiqa predict, RE2 export": Case("served", "predict", "wikiqa:test:512"),
+        "wikiqa predict, RE2 padded": Case("ours", "predict_padded", "wikiqa:test:512"),
+    },
+    {
+        "sick train, CrossEncoder": Case("peer", "train", _FEW),
+        "sick train, BERT": Case("ours", "train_bert", _FEW),
+        "matrix products": Case("ours", "multiply", _FEW),
+    },
+]
 # How many times as fast the first is as the second.
 RATIOS = [
     ("sick train, RE2", "sick train, RE2 padded"),
@@ -65,35 +88,44 @@ def main(
     peer_python: Annotated[str, typer.Option(help="Has sentence-transformers.")] = sys.executable,
 ) -> None:
     """Prints each case's speed and peak memory, and the ratios between them."""
-    cases = {name: case for name, case in CASES.items() if re.search(only, name)}
     probe = "import importlib.util as u; exit(not u.find_spec('sentence_transformers'))"
-    if subprocess.run([peer_python, "-c", probe]).returncode:
+    if not (has_peer := not subprocess.run([peer_python, "-c", probe]).returncode):
         console.note("Leaving out CrossEncoder: it needs the `benchmark` extra.")
-        cases = {name: case for name, case in cases.items() if case[0] != "peer"}
-    with console.plain_errors(), tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        names = {case[2].split(":")[0] for case in cases.values()}
-        data = {name: kmatch.data.load(name).train for name in sorted(names)}
-        workers = {}
-        for name, (script, function, pairs, options) in cases.items():
-            console.note(f"Warming up: {name}")
-            job = {"function": function, "options": options, **_sample(data, pairs)}
-            if script == "served":
-                job["options"] = {"export": str(Path(folder, pairs.replace(":", "-")))}
-                with _start(sys.executable, "ours", {**job, "function": "export"}):
-                    pass
-            python = peer_python if script == "peer" else sys.executable
-            workers[name] = stack.enter_context(_start(python, script, job))
-            _ask(workers[name])
-        results = [{name: _ask(each) for name, each in workers.items()} for _ in range(rounds)]
+    results: list[Round] = [{} for _ in range(rounds)]
+    with console.plain_errors(), tempfile.TemporaryDirectory() as folder:
+        for group in GROUPS:
+            with ExitStack() as stack:
+                workers = {}
+                for name, case in group.items():
+                    if re.search(only, name) and (has_peer or case.script != "peer"):
+                        console.note(f"Warming up: {name}")
+                        python = peer_python if case.script == "peer" else sys.executable
+                        job = _job(case, Path(folder))
+                        workers[name] = stack.enter_context(_start(python, case.script, job))
+                        _ask(workers[name])
+                for result in results:
+                    result |= {name: _ask(each) for name, each in workers.items()}
     _print(results)
 
 
-def _sample(data: dict[str, kmatch.data.Pairs], pairs: str) -> dict[str, Any]:
+def _job(case: Case, folder: Path) -> dict[str, Any]:
     """Rows drawn at random, in no order, as a shuffled epoch or a stream of requests has them."""
-    name, rows = pairs.split(":")
-    chosen = data[name].take(np.random.default_rng(0).permutation(len(data[name]))[: int(rows)])
-    labels = chosen.label_ids(list(data[name].label_counts())).tolist()
-    return {"texts1": chosen.texts1, "texts2": chosen.texts2, "labels": labels}
+    name, split, rows = case.pairs.split(":")
+    data = kmatch.data.load(name)
+    pairs = getattr(data, split)
+    pairs = pairs.take(np.random.default_rng(0).permutation(len(pairs))[: int(rows)])
+    labels = pairs.label_ids(data.labels).tolist()
+    job = {"texts1": pairs.texts1, "texts2": pairs.texts2, "labels": labels}
+    options = dict(case.options)
+    if case.script == "served":
+        options["export"] = str(folder / name)
+        if not (folder / name).exists():
+            task = {**job, "function": "export", "options": {**options, "trained_on": name}}
+            with _start(sys.executable, "ours", task) as exporter:
+                exporter.communicate()
+            if exporter.returncode:
+                raise kmatch.KmatchError("The export failed; its error is above.")
+    return {**job, "function": case.function, "options": options}
 
 
 def _start(python: str, script: str, job: dict[str, Any]) -> subprocess.Popen[str]:
@@ -113,7 +145,7 @@ def _ask(worker: subprocess.Popen[str]) -> dict[str, float]:
     return json.loads(reply)
 
 
-def _print(results: list[dict[str, dict[str, float]]]) -> None:
+def _print(results: list[Round]) -> None:
     def spread(values: list[float], digits: int) -> list[str]:
         median, low, high = (
             f"{value:,.{digits}f}"

@@ -72,7 +72,7 @@ class RE2(WordEncoder):
 
     @contextlib.contextmanager
     def serving(self) -> Iterator[list[keras.Variable]]:
-        batch = self.preprocessor(["a"], ["a"])
+        batch = self.preprocessor(["a b"], ["a b"])
         layout = Packed(batch["mask1"], batch["mask2"])
         words = DistinctWords(self.table, layout.join(batch["ids1"], batch["ids2"]))
         layout.share_words(words)

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from kmatch.matcher import Matcher
 
 # A request is scored in slices of this many padded tokens, whose activations stay in the cache.
-_SLICE_TOKENS = 1024
+_SLICE_TOKENS = 2048
 # Small ops use one core each, so slices run side by side.
-_SLICES_AT_ONCE = 4
+_SLICES_AT_ONCE = 2
 
 
 def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:

@@ -23,10 +23,10 @@ _AGREEMENT = 1e-4
 def published_re2(texts1: Texts, texts2: Texts, objective: str = "") -> kmatch.Matcher:
     """Hidden 200, 2 blocks, 2 convs, dense alignment and 300-wide vectors."""
     keras.utils.set_random_seed(0)
-    words = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2)).preprocessor
-    encoder = encoders.RE2(
-        words, vector_width=300, hidden=200, alignment="dense", exact_match=False, dropout=0.2
-    )
+    fitted = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2))
+    sizes = {"vector_width": 300, "hidden": 200, "alignment": "dense"}
+    encoder = encoders.RE2(fitted.preprocessor, **sizes, exact_match=False, dropout=0.2)
+    encoder.table.idf.assign(fitted.table.idf)
     encoder.table.vectors.assign(np.random.normal(0, 0.4, encoder.table.vectors.shape))
     terms = [objectives.RMIB() if objective == "rmib" else objectives.TIM(objective or "word")]
     model = kmatch.Matcher(encoder, ["0", "1", "2"], terms if objective else [])
@@ -50,9 +50,11 @@ def predict_padded(texts1: Texts, texts2: Texts, _: list[int]) -> Work:
     return lambda: model.predict(prepared, verbose=0)
 
 
-def export(texts1: Texts, texts2: Texts, labels: list[int], export: str) -> None:
+def export(texts1: Texts, texts2: Texts, _: list[int], export: str, trained_on: str) -> None:
     """Writes the export that `served.py` times, and checks it against the padded path."""
-    model = published_re2(texts1, texts2)
+    # An export holds products for its training text's words, so it must not know the test text.
+    train = kmatch.data.load(trained_on).train
+    model = published_re2(list(train.texts1), list(train.texts2))
     model.export(export, check=False)
     some = {"text1": texts1[:256], "text2": texts2[:256]}
     (answer,) = run_in_session(Path(export), [("serving_default", some)])
