@@ -1,6 +1,6 @@
 """Dot-product attention from one text to another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from keras import ops
@@ -24,25 +24,30 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> T
 
 
 def attend_both_ways(
-    keys: Sides, values: Sides, masks: Sides, scale: Tensor = 1.0, blocks: bool = False
-) -> Sides:
-    """Gives each token a mix of the other text's `values`, and each padded place zeros.
+    keys: Sides, values: Sequence[Sides], masks: Sides, scale: Tensor = 1.0, blocks: bool = False
+) -> list[Sides]:
+    """For each of `values`, gives each token a mix of the other text's, and padded places zeros.
 
     With `blocks`, memory stays linear in the lengths. XLA cannot compile that.
     """
 
-    def at_once() -> Sides:
+    def at_once() -> list[Sides]:
         scores = ops.einsum("bqw,bkw->bqk", *keys) * scale
         weights = masked_softmax(scores, masks[1]) * real[0]
         turned = masked_softmax(ops.transpose(scores, [0, 2, 1]), masks[0]) * real[1]
-        return ops.matmul(weights, values[1]), ops.matmul(turned, values[0])
+        return [
+            (ops.matmul(weights, second), ops.matmul(turned, first)) for first, second in values
+        ]
 
-    def in_blocks() -> Sides:
+    def in_blocks() -> list[Sides]:
         scaled = keys[0] * scale
-        return (
-            attend_in_blocks(scaled, keys[1], values[1], masks[1]) * real[0],
-            attend_in_blocks(keys[1], scaled, values[0], masks[0]) * real[1],
-        )
+        return [
+            (
+                attend_in_blocks(scaled, keys[1], second, masks[1]) * real[0],
+                attend_in_blocks(keys[1], scaled, first, masks[0]) * real[1],
+            )
+            for first, second in values
+        ]
 
     real = [ops.cast(ops.expand_dims(mask, -1), keys[0].dtype) for mask in masks]
     if not blocks:

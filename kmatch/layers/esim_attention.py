@@ -25,6 +25,6 @@ class ESIMAttention(keras.layers.Layer):
         self, x1: Tensor, x2: Tensor, *, layout: Padded
     ) -> tuple[Tensor, Callable[[], Tensor]]:
         x = layout.join(x1, x2)
-        mixed = layout.align(x, x)
+        (mixed,) = layout.align(x, x)
         enhanced = ops.concatenate([x, mixed, x - mixed, x * mixed], -1)
         return enhanced, lambda: attention_weights(x1, x2, layout.masks[1])

@@ -63,9 +63,14 @@ class Padded:
         length1 = ops.shape(self.masks[0])[1]
         return tokens[:, :length1], tokens[:, length1:]
 
-    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
-        """For each token, the other text's `values` mixed by a softmax of `scale * key . key`."""
-        return self.join(*attend_both_ways(self.split(keys), self.split(values), self.masks, scale))
+    def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
+        """Mixes each of `values` over the other text, by a softmax of `scale * key . key`."""
+        mixes = attend_both_ways(self.split(keys), list(map(self.split, values)), self.masks, scale)
+        return [self.join(*sides) for sides in mixes]
+
+    def free_width(self, x: Features) -> int:
+        """How much of the width of `x` costs `project` next to nothing."""
+        return 0
 
     def project(self, x: Features, kernel: Tensor) -> Tensor:
         """`x @ kernel`."""
@@ -120,12 +125,15 @@ class Packed(Padded):
     def split(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         return regrouped(self._padded, self.join)(tokens)
 
-    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
-        sides = self.split(values)
-        key_sides = sides if keys is values else self.split(keys)
-        mixes = attend_both_ways(key_sides, sides, self.masks, scale, blocks=True)
+    def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
+        padded = list(map(self.split, values))
+        key_sides = padded[0] if keys is values[0] else self.split(keys)
+        mixes = attend_both_ways(key_sides, padded, self.masks, scale, blocks=True)
         # Padded places get a stray gradient here, which their zero weights stop.
-        return regrouped(self.join, self._padded)(*mixes)
+        return [regrouped(self.join, self._padded)(*sides) for sides in mixes]
+
+    def free_width(self, x: Features) -> int:
+        return x.words.shape[-1] if self._words and x.words is not None else 0
 
     def project(self, x: Features, kernel: Tensor) -> Tensor:
         return self._by_part(x, kernel, ops.matmul, self._project_words)

@@ -15,6 +15,10 @@ from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense, gelu
 from kmatch.match import Tensor
 from kmatch.part import Part
 
+Mix = Callable[..., list[Tensor]]
+# With narrower word vectors, mixing their products costs more than the arithmetic that it saves.
+_WIDE_WORDS = 256
+
 
 class Alignment(Part):
     """Gives each token a mix of the other text's tokens.
@@ -33,8 +37,8 @@ class Alignment(Part):
         start = keras.initializers.Constant(1 / math.sqrt(hidden))
         self.temperature = self.add_weight((), start, name="temperature")
 
-    def call(self, *, x: Features, layout: Padded) -> tuple[Tensor, Callable[[], Tensor]]:
-        """Returns the mixes, and a function that computes the first text's weights."""
+    def call(self, *, x: Features, layout: Padded) -> tuple[Mix, Callable[[], Tensor]]:
+        """Returns a function that mixes values, and one that computes the first text's weights."""
         keys = x.joined
         if self.projection:
             keys = gelu(ops.add(layout.project(x, self.projection.kernel), self.projection.bias))
@@ -44,7 +48,7 @@ class Alignment(Part):
             keys1, keys2 = layout.split(keys)
             return attention_weights(keys1 * scale, keys2, layout.masks[1])
 
-        return layout.align(keys, x.joined, scale), weights
+        return functools.partial(layout.align, keys, scale=scale), weights
 
 
 class Fusion(Part):
@@ -60,14 +64,19 @@ class Fusion(Part):
         self.dropout = TokenDropout(dropout)
         self.merge = WeightNormDense.between(3 * hidden, hidden) if full else None
 
-    def call(self, *, x: Features, mixed: Tensor, layout: Padded, training: bool = False) -> Tensor:
+    def call(self, *, x: Features, mix: Mix, layout: Padded, training: bool = False) -> Tensor:
         # `[x; y] @ K` is `x @ top + y @ bottom`, so the views share products and copy nothing.
         tops, bottoms = zip(*(ops.split(view.kernel, 2) for view in self.views), strict=True)
         if not self.merge:
-            own = layout.project(x, tops[0])
+            own, (mixed,) = layout.project(x, tops[0]), mix(x.joined)
             return gelu(own + ops.add(ops.matmul(mixed, bottoms[0]), self.views[0].bias))
         biases = [ops.convert_to_tensor(view.bias, self.compute_dtype) for view in self.views]
-        linear = ops.matmul(mixed, ops.concatenate([bottoms[0], -bottoms[1]], -1))
+        kernel = ops.concatenate([bottoms[0], -bottoms[1]], -1)
+        if layout.free_width(x) >= _WIDE_WORDS:
+            mixed, linear = mix(x.joined, layout.project(x, kernel))
+        else:
+            (mixed,) = mix(x.joined)
+            linear = ops.matmul(mixed, kernel)
         linear = ops.add(linear, ops.concatenate(biases[:2]))
         linear += layout.project(x, ops.concatenate([tops[0], tops[1] + bottoms[1]], -1))
         product = ops.add(ops.matmul(x.joined * mixed, bottoms[2]), biases[2])
@@ -107,5 +116,5 @@ class RE2Block(Part):
         for conv in self.convs:
             context = Features(None, gelu(conv(x=context.map(drop), layout=layout)))
         x = x.extended(context.rest)
-        mixed, weights = self.alignment(x=x, layout=layout)
-        return self.fusion(x=x, mixed=mixed, layout=layout, training=training), weights
+        mix, weights = self.alignment(x=x, layout=layout)
+        return self.fusion(x=x, mix=mix, layout=layout, training=training), weights

@@ -6,7 +6,7 @@ import pytest
 from keras import ops
 
 from kmatch.head import Head
-from kmatch.layers import attention, word_products
+from kmatch.layers import attention, re2_block, word_products
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.discriminator import LocalDiscriminator
 from kmatch.layers.esim_attention import ESIMAttention
@@ -82,7 +82,9 @@ def test_re2_block(layout_class, dense, full, texts):
     assert_rows_match(sides, texts, lambda x1, x2: reference.block(layer, x1, x2))
 
 
-def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch):
+@pytest.mark.parametrize("wide", [1, 256])
+def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch, wide):
+    monkeypatch.setattr(re2_block, "_WIDE_WORDS", wide)
     monkeypatch.setattr(word_products, "_COMMON_WORDS", 2)
     table, rest = WordTable(5, 4), normal(2, 6, 2, seed=1)
     table.vectors.assign(normal(5, 4))
