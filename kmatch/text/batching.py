@@ -12,22 +12,24 @@ def plan_batches(
     batch_size: int,
     batch_tokens: int,
     random: np.random.Generator | None = None,
+    rounded: bool = False,
 ) -> list[np.ndarray]:
     """Groups rows of like length.
 
     A batch has at most `batch_size` rows and, unless it is a single row, at most `batch_tokens`
-    tokens once padded. With `random`, rows and batches are shuffled.
+    tokens once padded. With `random`, rows and batches are shuffled. `rounded` is as in `cut`.
     """
     totals = lengths1 + lengths2
+    limits = (lengths1, lengths2, batch_size, batch_tokens, rounded)
     if random is None:
-        return cut(np.argsort(totals, kind="stable"), lengths1, lengths2, batch_size, batch_tokens)
+        return cut(np.argsort(totals, kind="stable"), *limits)
     # Shuffling comes first because rows that share a text tend to lie together.
     order = random.permutation(len(totals))
     batches = []
     for start in range(0, len(order), _POOL * batch_size):
         pool = order[start : start + _POOL * batch_size]
         pool = pool[np.argsort(totals[pool], kind="stable")]
-        batches += cut(pool, lengths1, lengths2, batch_size, batch_tokens)
+        batches += cut(pool, *limits)
     return [batches[index] for index in random.permutation(len(batches))]
 
 
@@ -37,13 +39,21 @@ def cut(
     lengths2: np.ndarray,
     batch_size: int,
     batch_tokens: int,
+    rounded: bool = False,
 ) -> list[np.ndarray]:
-    """Cuts `order` into the longest runs that keep to both caps."""
-    batches = []
+    """Cuts `order` into the longest runs that keep to both caps.
+
+    With `rounded`, once the cap on tokens has cut a batch short, each batch is either full or has
+    a power of two of rows, since XLA compiles once for each shape.
+    """
+    batches, is_capped = [], False
     while len(order):
         rows = order[:batch_size]
         widths = np.maximum.accumulate(lengths1[rows]) + np.maximum.accumulate(lengths2[rows])
         fitting = max(1, int(np.sum(widths * np.arange(1, len(rows) + 1) <= batch_tokens)))
+        is_capped = is_capped or fitting < len(rows)
+        if rounded and is_capped and fitting < min(batch_size, batch_tokens // widths[fitting - 1]):
+            fitting = 2 ** (fitting.bit_length() - 1)
         batches.append(rows[:fitting])
         order = order[fitting:]
     return batches

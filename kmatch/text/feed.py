@@ -117,6 +117,7 @@ class Feed:
         self._widths = np.clip(self.store.lengths, 1, feeder.preprocessor.max_length)
         if feeder.rounded:
             self._widths = 2 ** np.ceil(np.log2(np.maximum(self._widths, 16))).astype(np.int64)
+        self._caps = batch_size, feeder.batch_tokens
         self._rows = self._resolve(0)
 
     def __len__(self) -> int:
@@ -195,13 +196,13 @@ class Feed:
             return self._plan(rows, np.random.default_rng([self.seed, epoch]))
         widths1, widths2 = self._widths[rows[0]], self._widths[rows[1]]
         order = np.arange(len(widths1))
-        return cut(order, widths1, widths2, self.batch_size, self.feeder.batch_tokens)
+        return cut(order, widths1, widths2, *self._caps, self.feeder.rounded)
 
     def _plan(
         self, rows: tuple[np.ndarray, ...], random: np.random.Generator | None
     ) -> list[np.ndarray]:
         widths1, widths2 = self._widths[rows[0]], self._widths[rows[1]]
-        return plan_batches(widths1, widths2, self.batch_size, self.feeder.batch_tokens, random)
+        return plan_batches(widths1, widths2, *self._caps, random, self.feeder.rounded)
 
 
 def teacher_inputs(pairs: Pairs) -> dict[str, np.ndarray]:

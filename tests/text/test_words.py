@@ -100,3 +100,20 @@ def test_batches_hold_each_row_once_and_keep_to_both_caps(lengths, size):
         assert len(fitted) == count
         assert all(map(len, fitted))
         assert sorted(np.concatenate(fitted)) == list(range(len(lengths)))
+
+
+def test_rounded_batches_of_long_texts_have_few_shapes():
+    random = np.random.default_rng(0)
+    first, second = np.full(6000, 16), 2 ** random.integers(7, 12, 6000)
+
+    def shapes(rounded):
+        found = set()
+        for _ in range(10):
+            batches = plan_batches(first, second, 32, 16_384, random, rounded)
+            assert sorted(np.concatenate(batches)) == list(range(6000))
+            found |= {(len(rows), second[rows].max()) for rows in batches}
+        return found
+
+    full = {16_384 // (16 + width) for width in second}
+    assert {rows for rows, _ in shapes(True)} <= full | {1, 2, 4, 8, 16, 32}
+    assert len(shapes(True)) < len(shapes(False)) / 2
