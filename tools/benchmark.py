@@ -38,6 +38,9 @@ class Case(NamedTuple):
 
 
 _SICK, _NEWS, _FEW = "sick:train:1024", "news:train:32", "sick:train:192"
+_LIMIT = "matrix products"
+# A word's, in the two blocks of RE2 at its published size: the weights of their kernels.
+_MULTIPLY_ADDS = 1_120_000 + 1_520_000
 GROUPS = [
     {
         "sick train, RE2": Case("ours", "train_re2", _SICK),
@@ -52,8 +55,8 @@ GROUPS = [
     {
         "sick predict, RE2 export": Case("served", "predict", "sick:test:2048"),
         "sick predict, RE2 padded": Case("ours", "predict_padded", "sick:test:2048"),
-        "sick predict, CrossEncoder": Case("peer", "predict", "sick:test:512"),
-        "sick predict, BERT": Case("ours", "predict_bert", "sick:test:512"),
+        "sick predict, CrossEncoder": Case("peer", "predict", "sick:test:2048"),
+        "sick predict, BERT": Case("ours", "predict_bert", "sick:test:2048"),
         "sick one pair, RE2 export": Case("served", "one_by_one", "sick:test:100"),
         "sick one pair, CrossEncoder": Case("peer", "one_by_one", "sick:test:100"),
     },
@@ -64,7 +67,7 @@ GROUPS = [
     {
         "sick train, CrossEncoder": Case("peer", "train", _FEW),
         "sick train, BERT": Case("ours", "train_bert", _FEW),
-        "matrix products": Case("ours", "multiply", _FEW),
+        _LIMIT: Case("ours", "multiply", _FEW),
     },
 ]
 # How many times as fast the first is as the second.
@@ -156,13 +159,20 @@ def _print(results: list[Round]) -> None:
     speeds = Table("case", "pairs a second", "range", "peak MB", box=box.MARKDOWN)
     for name, last in results[-1].items():
         figures = spread([each[name]["rate"] for each in results], 1)
-        label = name + (" (billion multiply-adds a second)" if name == "matrix products" else "")
+        label = name + (" (billion multiply-adds a second)" if name == _LIMIT else "")
         speeds.add_row(label, *figures, f"{last['peak_mb']:,.0f}")
     ratios = Table("case", "against", "times as fast", "range", box=box.MARKDOWN)
     for first, second in RATIOS:
         if {first, second} <= set(results[0]):
             values = [each[first]["rate"] / each[second]["rate"] for each in results]
             ratios.add_row(first, second, *spread(values, 2))
+    if _LIMIT in results[0]:
+        limit = statistics.median(each[_LIMIT]["rate"] for each in results) * 1e9
+        pairs = kmatch.data.load("sick").test
+        words = sum(len(text.split()) for text in pairs.texts1 + pairs.texts2) / len(pairs)
+        most = limit / (words * _MULTIPLY_ADDS)
+        speeds.add_row("the limit on sick: plain RE2's products on real words", f"{most:,.1f}")
+        speeds.add_row("the same for training, at three times the products", f"{most / 3:,.1f}")
     print(f"Medians of {len(results)} rounds on {platform.machine()}.")
     Console(width=120).print(speeds, ratios)
 

@@ -78,16 +78,22 @@ def _record(name: str, vectors: Path, root: Path) -> None:
             found.setdefault(each.arm, {})[each.seed] = finished
     done = sum(map(len, found.values()))
     console.note(f"{name}: {done} of {len(study.arms) * study.seeds} runs are finished.")
+    path = RESULTS / f"{name}.json"
+    recorded = json.loads(path.read_bytes())["arms"].values() if path.exists() else ()
+    if done < sum(len(arm["seeds"]) for arm in recorded):
+        console.note(f"Keeping {path.name}, which has more. Delete it to record these.")
+        return
     if not found:
         return
     arms = plan({arm: study.settings(arm, vectors) for arm in study.arms})
     result = summarise(arms, found, next(arm for arm in study.arms if arm in found))
     for arm, entry in result["arms"].items():
         reports = [each.report for each in found[arm].values()]
+        del entry["seconds"]  # Runs share the machine, so their times say nothing.
         entry["best_epochs"] = [report["training"]["best_epoch"] for report in reports]
         entry["information"] = [_information(report["training"]) for report in reports]
     text = json.dumps(_portable(result, root), indent=1)
-    atomic.write_text(RESULTS / f"{name}.json", text + "\n")
+    atomic.write_text(path, text + "\n")
 
 
 def _information(training: dict[str, Any]) -> float | None:

@@ -71,7 +71,6 @@ def table(study: str) -> str:
         "against": "Against",
         "gain": "Gain (95% interval)",
         "information": "Nats",
-        "seconds": "Seconds",
     }
     shown = [key for key in titles if any(row.get(key) for row in rows)]
     lines = [_line(row.get(key, "") for key in shown) for row in (titles, *rows)]
@@ -98,7 +97,7 @@ def _row(study: str, arm: str) -> dict[str, str]:
         row["gain"] = " / ".join(gain(study, arm, each) for each in metrics)
     if None not in entry["information"]:
         row["information"] = f"{statistics.fmean(entry['information']):z.2f}"
-    return {**row, "seconds": f"{statistics.fmean(entry['seconds']):,.0f}"}
+    return row
 
 
 def _published(figures: Any, metrics: Sequence[str]) -> Iterable[str]:

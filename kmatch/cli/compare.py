@@ -19,23 +19,25 @@ def compare(
         Path, typer.Option(metavar="DIR", help="The folder for the runs and the comparison.")
     ],
     objective: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
             metavar="A[+B]",
             help=f"An arm; repeat it for more. Join objectives with +: {', '.join(OBJECTIVES)}.",
         ),
-    ],
+    ] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="The runs of each arm.")] = 3,
     as_json: options.Json = False,
 ) -> None:
-    """Find out whether objectives help, over several seeds.
+    """Find out whether objectives or a teacher help, over several seeds.
 
     Each is compared with a control that has the same head, splits and budget. The same command
     resumes, and one with more objectives or seeds trains only those.
     """
     from kmatch.comparison.arms import from_objectives
 
-    arms = from_objectives([name.lower() for name in objective], flags.settings())
+    if not (objective or flags.teacher):
+        raise kmatch.InputError("There is nothing to compare: give an --objective or a --teacher.")
+    arms = from_objectives([name.lower() for name in objective or ["none"]], flags.settings())
     options.check_folder(out)
     comparison = kmatch.compare(flags.splits(), out, arms, seeds=seeds)
     if as_json:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import kmatch
 from kmatch.errors import InputError, one_of
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
@@ -30,18 +31,26 @@ class Arm:
 
 
 def from_objectives(names: Sequence[str], shared: Settings) -> dict[str, Settings]:
-    """An arm for each name, such as `rmib` or `rmib+tim-word`. That of `none` is called `plain`."""
+    """An arm for each name, such as `rmib` or `rmib+tim-word`. That of `none` is called `plain`.
+
+    With a teacher it is called `distilled`, and is compared with an arm `no-teacher`.
+    """
     if isinstance(names, str) or not all(isinstance(name, str) for name in names):
         raise InputError('arms is a list of objectives, as in ["rmib"], or maps names to Settings.')
     if shared.objectives:
         raise InputError("The shared settings take no objectives: name them in arms.")
-    arms = {}
+    bare = "plain" if shared.teacher is None else "distilled"
+    arms: dict[str, Settings] = {}
     for name in names:
-        objectives = tuple(part for part in name.split("+") if part != "none")
-        if len(set(objectives)) < len(objectives) or ("+".join(objectives) or "plain") in arms:
+        objectives = tuple(part for part in name.split("+") if part not in ("none", bare))
+        is_known = any(set(arm.objectives) == set(objectives) for arm in arms.values())
+        if is_known or len(set(objectives)) < len(objectives):
             raise InputError(f"{name} repeats an objective or an arm. Give each once.")
-        arms["+".join(objectives) or "plain"] = dataclasses.replace(shared, objectives=objectives)
-    return arms
+        arms["+".join(objectives) or bare] = dataclasses.replace(shared, objectives=objectives)
+    if shared.teacher is not None:
+        alone = dataclasses.replace(shared, teacher=None, transfer=None, mine=0.0)
+        return {"no-teacher": alone, bare: shared, **arms}
+    return {bare: shared, **arms} if list(arms) == ["control"] else arms
 
 
 def plan(given: Mapping[str, Settings], reference: str | None = None) -> dict[str, Arm]:
@@ -50,8 +59,13 @@ def plan(given: Mapping[str, Settings], reference: str | None = None) -> dict[st
     reference = one_of("reference", next(iter(given)) if reference is None else reference, given)
     arms = {name: Arm(settings) for name, settings in given.items()}
 
+    def stripped(name: str, objectives: tuple[str, ...]) -> Settings:
+        settings = arms[name].settings
+        kept = filter(_is_distillation, settings.objectives)
+        return dataclasses.replace(settings, objectives=(*objectives, *kept))
+
     def twin(name: str, objectives: tuple[str, ...]) -> str | None:
-        wanted = {**_identity(arms[name].settings), "objectives": list(objectives)}
+        wanted = _identity(stripped(name, objectives))
         return next((key for key, arm in arms.items() if _identity(arm.settings) == wanted), None)
 
     for name, settings in given.items():
@@ -63,7 +77,7 @@ def plan(given: Mapping[str, Settings], reference: str | None = None) -> dict[st
             control = f"{name}-{kind}" if kind in taken else kind
             if control.casefold() in taken:
                 raise InputError(f"{name} needs a control, and {control} is not one. Rename it.")
-            arms[control] = Arm(dataclasses.replace(settings, objectives=bare), added=True)
+            arms[control] = Arm(stripped(name, bare), added=True)
         arms[name].compared_with = control
     for name, arm in arms.items():
         if _objectives(arm.settings) == ["control"]:
@@ -75,6 +89,8 @@ def plan(given: Mapping[str, Settings], reference: str | None = None) -> dict[st
     for name in given:
         if name not in beneath and arms[name].compared_with is None:
             arms[name].compared_with = reference
+    if not any(arm.compared_with for arm in arms.values()):
+        raise InputError(f"There is nothing to compare {reference} with: give another arm.")
     return dict(sorted(arms.items(), key=lambda item: not item[1].added))
 
 
@@ -97,7 +113,12 @@ def _check(given: Mapping[str, Settings]) -> None:
 
 
 def _objectives(settings: Settings) -> list[Any]:
-    return [each for each in settings.objectives if each != "none"]
+    """Those that a control goes without. Distillation belongs to the teacher, and so it stays."""
+    return [each for each in settings.objectives if each != "none" and not _is_distillation(each)]
+
+
+def _is_distillation(objective: Any) -> bool:
+    return not isinstance(objective, str) and isinstance(objective, kmatch.objectives.Distillation)
 
 
 def _need_codes(objectives: Sequence[Any]) -> bool:
@@ -105,4 +126,5 @@ def _need_codes(objectives: Sequence[Any]) -> bool:
 
 
 def _identity(settings: Settings) -> dict[str, Any]:
-    return as_json(dataclasses.replace(settings, objectives=_objectives(settings), seed=0))
+    objectives = [each for each in settings.objectives if each != "none"]
+    return as_json(dataclasses.replace(settings, objectives=objectives, seed=0))

@@ -98,7 +98,13 @@ class SBERT(TransformerEncoder):
         masks = batch["mask1"], batch["mask2"]
         ids = ops.concatenate(ops.unstack(batch["sequence"], 2, axis=1))
         lengths = ops.concatenate([lengths_of(mask) for mask in masks])
-        states, vectors = self._read(ids, lengths, packed, training)
+        if packed and not training:
+            fingerprints = ops.concatenate([batch["fingerprint1"], batch["fingerprint2"]])
+            firsts, index = _distinct_rows(ids, fingerprints)
+            read = self._read(*(ops.take(x, firsts, axis=0) for x in (ids, lengths)), True, False)
+            states, vectors = (ops.take(x, index, axis=0) for x in read)
+        else:
+            states, vectors = self._read(ids, lengths, packed, training)
         halves = zip(ops.split(states, 2), masks, strict=True)
         sides = [side_states(half, 1, mask) for half, mask in halves]
         return self._encoding(batch, sides, ops.split(vectors, 2))
@@ -162,6 +168,18 @@ class SBERT(TransformerEncoder):
         vectors = self._read(ids, tf.cast(kept, tf.int32)[:, None], True, False)[1]
         vectors = tf.cast(vectors, tf.float32)
         return tf.math.l2_normalize(vectors, axis=1) if self.normalize else vectors
+
+
+def _distinct_rows(ids: Tensor, fingerprints: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each distinct text first stands, and each row's number among those.
+
+    So a query is read once for all its candidates. The ids have the last word, as hashes collide.
+    """
+    own = ops.arange(ops.shape(ids)[0])
+    first = ops.argmax(ops.cast(fingerprints[:, None] == fingerprints[None], "int32"), axis=1)
+    first = ops.where(ops.all(ids == ops.take(ids, first, axis=0), axis=1), first, own)
+    numbers = ops.cumsum(ops.cast(first == own, "int32")) - 1
+    return ops.nonzero(first == own)[0], ops.take(numbers, first, axis=0)
 
 
 def _checked_texts(texts: Sequence[str]) -> list[str]:

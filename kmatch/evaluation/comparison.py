@@ -51,8 +51,6 @@ def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
         if outcome != "unclear"
     ]
     on = f"On {_title(comparison)}"
-    if not gains:
-        return "unclear", "There is no other arm to compare with."
     if not clear:
         return "unclear", f"{on}, there is no clear difference."
     rest = " Elsewhere there is no clear difference." if len(clear) < len(gains) else ""
@@ -131,7 +129,7 @@ def print_comparison(comparison: Mapping[str, Any]) -> None:
         cells: list[Text] = []
         if row.gain and row.compared_with:
             colour = terminal._COLOURS[row.gain["outcome"]]
-            said = findings.gain(row.gain), row.gain["outcome"]
+            said = findings.gain(row.gain), OUTCOME_NAMES[row.gain["outcome"]]
             cells = [terminal._cell(row.compared_with), *(Text(text, colour) for text in said)]
         figure = terminal._cell(spread(row.mean, row.sd, metric))
         table.add_row(terminal._cell(row.name), figure, *cells)

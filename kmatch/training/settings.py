@@ -19,6 +19,7 @@ OBJECTIVES = (
 RANKING_MONITORS = ("map", "mrr")
 MONITORS = ("accuracy", "macro_f1", *RANKING_MONITORS)
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+_MOST_MINED = 10_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -112,8 +113,8 @@ class Settings:
     def _check_teaching(self) -> None:
         if not isinstance(self.teacher, str | os.PathLike | None):
             raise InputError("teacher names a saved model: a run, a .keras file or hf://NAME.")
-        if not 0 <= self.mine < math.inf:
-            raise InputError(f"mine must be zero or more, not {self.mine}.")
+        if not 0 <= self.mine <= _MOST_MINED:
+            raise InputError(f"mine must be from 0 to {_MOST_MINED:,}, not {self.mine}.")
         if self.teacher is None and (self.mine or self.transfer is not None):
             raise InputError("Transfer and mined pairs have no labels, so they need a --teacher.")
 

@@ -13,6 +13,8 @@ from kmatch.errors import InputError
 from kmatch.training.settings import Settings
 
 _NONE = Pairs([], [])
+# With this share of its `text1` unseen in training, held-out data measures new queries.
+_KEPT_APART = 0.9
 
 
 def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
@@ -38,14 +40,18 @@ def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
     labelled, transfer = fixed.take(has_label), sum(sources.values(), _NONE)
     if not transfer:
         return labelled
-    held_out, repeated = _unusable(
-        transfer, labelled, _texts(data.dev) + _texts(data.test or _NONE)
-    )
+    held = _texts(data.dev) + _texts(data.test or _NONE)
+    held_out, repeated = _unusable(transfer, labelled, held)
+    asked = _asks_held_out_query(transfer, data.train, held) & ~held_out
     counts = ", ".join(f"{len(pairs):,} {name}" for name, pairs in sources.items() if pairs)
-    reasons = {"in dev or test data, in either order": held_out, "repeated": repeated & ~held_out}
+    reasons = {
+        "in dev or test data, in either order": held_out,
+        "with a text1 that is held out": asked,
+        "repeated": repeated & ~held_out & ~asked,
+    }
     left_out = "; ".join(f"{rows.sum():,} {why}" for why, rows in reasons.items() if rows.any())
     console.note(f"Transfer pairs: {counts}.{f' Left out: {left_out}.' if left_out else ''}")
-    return labelled + transfer.take(~(held_out | repeated))
+    return labelled + transfer.take(~(held_out | asked | repeated))
 
 
 def _texts(pairs: Pairs) -> Pairs:
@@ -89,3 +95,10 @@ def _unusable(transfer: Pairs, labelled: Pairs, held_out: Pairs) -> tuple[np.nda
     repeated[np.unique(ids1 << 32 | ids2, return_index=True)[1]] = False
     is_held_out = np.isin(pair_ids(ids1, ids2), pair_ids(*others))
     return is_held_out[len(labelled) :], repeated[len(labelled) :]
+
+
+def _asks_held_out_query(transfer: Pairs, train: Pairs, held_out: Pairs) -> np.ndarray:
+    """Which transfer pairs have a `text1` that the split keeps away from training."""
+    ours, trained, held = text_ids(transfer.texts1, train.texts1, held_out.texts1)
+    unseen = np.setdiff1d(held, trained)
+    return np.isin(ours, unseen) & (len(unseen) >= _KEPT_APART * len(np.unique(held)))

@@ -1,7 +1,8 @@
 import pytest
 
+import kmatch
 from kmatch import InputError, Settings
-from kmatch.comparison.arms import from_objectives, plan
+from kmatch.comparison.arms import NEEDING_CODES, from_objectives, plan
 
 
 def against(arms, reference=None):
@@ -17,6 +18,8 @@ def against(arms, reference=None):
         ("tim-word", {"plain": None, "tim-word": "plain"}),
         ("tim-word none", {"tim-word": "plain", "plain": None}),
         ("rmib none", {"control": "plain", "rmib": "control", "plain": None}),
+        ("control", {"plain": None, "control": "plain"}),
+        ("plain ddr-js", {"plain": None, "ddr-js": "plain"}),
         ("tim-word+ib", {"control": None, "tim-word+ib": "control"}),
         ("control ddr-js", {"plain": None, "control": "plain", "ddr-js": "plain"}),
     ],
@@ -58,6 +61,8 @@ def test_a_name_must_suit_a_folder(name):
         ({"a": Settings(), "A": Settings()}, "one folder"),
         ({"a": {"epochs": 1}}, "must be a kmatch.Settings"),
         ("rmib rmib", "repeats"),
+        ("none", "nothing to compare plain with"),
+        ("rmib+tim-word tim-word+rmib", "repeats"),
         ("rmib+rmib", "repeats"),
         ("rmib+", "must be one of"),
     ],
@@ -65,3 +70,25 @@ def test_a_name_must_suit_a_folder(name):
 def test_bad_arms_are_explained(arms, says):
     with pytest.raises(InputError, match=says):
         against(arms)
+
+
+def test_a_teacher_is_compared_with_no_teacher():
+    arms = from_objectives(["tim-word"], Settings(teacher="run", mine=2))
+    assert against(arms) == {"no-teacher": None, "distilled": "no-teacher", "tim-word": "distilled"}
+    assert arms["no-teacher"] == Settings()
+
+
+def test_a_control_keeps_its_arms_distillation():
+    tuned = kmatch.objectives.Distillation(4.0)
+    arms = {
+        "alone": Settings(),
+        "taught": Settings(teacher="run", objectives=[tuned]),
+        "both": Settings(teacher="run", objectives=["tim-word", tuned]),
+    }
+    assert against(arms) == {"alone": None, "taught": "alone", "both": "taught"}
+
+
+def test_the_names_that_need_codes_are_those_of_such_objectives():
+    from kmatch.training.assembly import _OBJECTIVES
+
+    assert {name for name, make in _OBJECTIVES.items() if make().needs_codes} == {*NEEDING_CODES}

@@ -93,3 +93,17 @@ def test_encode_takes_only_a_list_of_strings(encoder):
         encoder.encode("a dog")
     with pytest.raises(InputError, match=r"texts\[1\] is None"):
         encoder.encode(["a dog", None])
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_a_repeated_query_is_read_once(encoder, monkeypatch, collide):
+    batch = encoder.preprocessor(["a dog"] * 4, TEXTS)
+    if collide:
+        batch |= {f"fingerprint{side}": tf.zeros(4, tf.int32) for side in "12"}
+    expected, read, rows = encoder(batch), encoder._read, []
+    monkeypatch.setattr(
+        encoder, "_read", lambda ids, *rest: rows.append(len(ids)) or read(ids, *rest)
+    )
+    for ours, theirs in zip(encoder(batch, packed=True).sides, expected.sides, strict=True):
+        np.testing.assert_allclose(ours.vector, theirs.vector, atol=1e-5)
+    assert rows == [4]

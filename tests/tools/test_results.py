@@ -64,11 +64,14 @@ def test_runs_become_result_files_and_tables(tool, studies, monkeypatch, tmp_pat
     assert str(tmp_path) not in text and DATA.test.texts1[0] not in text
     assert json.loads(text)["arms"]["tim"]["test"]["accuracy"]["runs"] == [1, 1, 1]
     table = page.table("made-big")
-    assert "| 100.0% ± 0.0 | 94.14% | plain | +" in table and "better | 0.50 | 2 |" in table
+    assert "| 100.0% ± 0.0 | 94.14% | plain | +" in table and "better | 0.50 |" in table
     assert "TF-IDF" in table and "missing" not in table
     assert "| base | **one** |" in page.table("made-small")
 
     shutil.rmtree(root / "made-big/plain/seed1")
+    tool.collect("made-big", vectors, root)
+    assert "| plain | 3 |" in page.table("made-big"), "a fuller record is kept"
+    (tool.RESULTS / "made-big.json").unlink()
     tool.collect("made-big", vectors, root)
     table = page.table("made-big")
     assert "| plain | 2 of 3 |" in table and ", on 2 seeds |" in table

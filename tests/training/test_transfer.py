@@ -53,3 +53,16 @@ def test_transfer_pairs_change_the_schedule_and_not_the_model():
 def test_transfer_pairs_need_a_teacher(options):
     with pytest.raises(InputError, match="need a --teacher"):
         Settings(**options)
+
+
+@pytest.mark.parametrize(("held_out", "kept"), [(["new"], 0), (["new", "old"], 1)])
+def test_held_out_queries_stay_unseen_where_the_split_keeps_them_apart(held_out, kept):
+    dev = Pairs(held_out, ["dev"] * len(held_out), [1] * len(held_out))
+    data = Splits(Pairs(["old"] * 2, ["a", "b"], [0, 1]), dev, None, LABELS, "made up")
+    pairs = gathered(data, transfer=Pairs(["New", "other"], ["c", "c"]))
+    assert (pairs.texts1.count("New"), pairs.texts1.count("other")) == (kept, 1)
+
+
+def test_an_absurd_number_to_mine_is_refused():
+    with pytest.raises(InputError, match="from 0 to 10,000"):
+        Settings(teacher="any", mine=1e30)

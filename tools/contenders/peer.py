@@ -1,5 +1,7 @@
 """sentence-transformers' CrossEncoder on MiniLM-L6, given length-sorted batches."""
 
+import timeit
+
 import torch
 from rounds import MINILM, Work, serve
 from sentence_transformers import CrossEncoder
@@ -12,8 +14,15 @@ def _by_length(*columns: list) -> list[tuple]:
 
 
 def predict(texts1: list[str], texts2: list[str], _: list[int]) -> Work:
+    """At whichever batch size is fastest here."""
     model = CrossEncoder(MINILM, device="cpu")
-    return lambda: model.predict(_by_length(texts1, texts2), batch_size=_BATCH)
+
+    def seconds(size: int) -> float:
+        some = _by_length(texts1, texts2)[len(texts1) // 2 :][:256]
+        return min(timeit.repeat(lambda: model.predict(some, batch_size=size), number=1, repeat=2))
+
+    best = min((32, 64, 128), key=seconds)
+    return lambda: model.predict(_by_length(texts1, texts2), batch_size=best)
 
 
 def one_by_one(texts1: list[str], texts2: list[str], _: list[int]) -> Work:
