@@ -10,7 +10,7 @@ from kmatch.layers.rows import upstream_of
 from kmatch.match import Tensor
 
 Sides = tuple[Tensor, Tensor]
-SCORES_AT_ONCE = 2**24
+SCORES_AT_ONCE = 2**22
 
 
 def attention_weights(queries: Tensor, keys: Tensor, key_mask: Tensor) -> Tensor:
