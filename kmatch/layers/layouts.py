@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from keras import ops
 
 from kmatch.layers.attention import attend_both_ways
-from kmatch.layers.rows import convolve_rows, regrouped
+from kmatch.layers.rows import convolve_rows, regrouped, take
 from kmatch.layers.word_products import DistinctWords
 from kmatch.match import Tensor
 
@@ -101,7 +101,7 @@ class Packed(Padded):
             rows = ops.cumsum(ops.cast(kept, "int32")) + (count - 1)
             self._places.append(places)
             self._rows.append(ops.reshape(rows, ops.shape(mask)))
-            starts.append(ops.take(ops.reshape(first, [-1]), places, axis=0))
+            starts.append(take(ops.reshape(first, [-1]), places))
             count += ops.shape(places)[0]
         is_start = ops.concatenate(starts)
         is_end = ops.concatenate([is_start[1:], is_start[:1]])
@@ -117,7 +117,7 @@ class Packed(Padded):
     def join(self, side1: Tensor, side2: Tensor) -> Tensor:
         return ops.concatenate(
             [
-                ops.take(ops.reshape(side, [-1, *side.shape[2:]]), places, axis=0)
+                take(ops.reshape(side, [-1, *side.shape[2:]]), places)
                 for side, places in zip((side1, side2), self._places, strict=True)
             ]
         )
@@ -142,7 +142,7 @@ class Packed(Padded):
         return self._by_part(x, kernel, self._convolve_tokens, self._convolve_words)
 
     def _padded(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        return ops.take(tokens, self._rows[0], axis=0), ops.take(tokens, self._rows[1], axis=0)
+        return take(tokens, self._rows[0]), take(tokens, self._rows[1])
 
     def _by_part(
         self, x: Features, kernel: Tensor, each_token: Callable, each_word: Callable
@@ -159,13 +159,13 @@ class Packed(Padded):
 
     def _project_words(self, kernel: Tensor) -> Tensor:
         assert self._words
-        return ops.take(self._words.times(kernel), self._words.index, axis=0)
+        return take(self._words.times(kernel), self._words.index)
 
     def _convolve_words(self, kernel: Tensor) -> Tensor:
         assert self._words
         by_tap = ops.reshape(ops.transpose(kernel, [1, 0, 2]), [kernel.shape[1], -1])
         products = ops.pad(self._words.times(by_tap), [[1, 0], [0, 0]])
         products = ops.reshape(products, [-1, kernel.shape[-1]])
-        words = ops.take(ops.pad(self._words.index + 1, [[1, 0]]), self._window, axis=0)
-        left, centre, right = (ops.take(products, 3 * words[:, n] + n, axis=0) for n in range(3))
+        words = take(ops.pad(self._words.index + 1, [[1, 0]]), self._window)
+        left, centre, right = (take(products, 3 * words[:, n] + n) for n in range(3))
         return left + centre + right

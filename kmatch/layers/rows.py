@@ -11,6 +11,16 @@ from kmatch.match import Tensor
 _MASKS = 128
 
 
+def take(x: Tensor, index: Tensor) -> Tensor:
+    """`x[index]`, for indices from zero up."""
+    if keras.backend.backend() != "tensorflow":
+        return ops.take(x, index, axis=0)
+    import tensorflow as tf
+
+    # Keras would add five ops to allow negative ones: a fifth of all that one pair's score takes.
+    return tf.gather(ops.convert_to_tensor(x), index)
+
+
 def upstream_of(args: tuple[Tensor, ...], upstream: Tensor) -> Tensor:
     """The gradient that a custom gradient is handed. Backends pass it in different ways."""
     return ops.convert_to_tensor(args[0] if upstream is None else upstream)
@@ -44,7 +54,7 @@ def convolve_rows(tokens: Tensor, kernel: Tensor, window: Tensor) -> Tensor:
     """
 
     def windows_of(x: Tensor) -> Tensor:
-        windows = ops.take(ops.pad(x, [[1, 0], [0, 0]]), window, axis=0)
+        windows = take(ops.pad(x, [[1, 0], [0, 0]]), window)
         return ops.reshape(windows, [-1, 3 * x.shape[-1]])
 
     @ops.custom_gradient
@@ -76,4 +86,4 @@ class TokenDropout(keras.layers.Dropout):
             return super().call(inputs, training=training)
         masks = super().call(ops.ones([_MASKS, inputs.shape[1]], inputs.dtype), training=True)
         chosen = keras.random.randint(ops.shape(inputs)[:1], 0, _MASKS, seed=self.seed_generator)
-        return inputs * ops.take(masks, chosen, axis=0)
+        return inputs * take(masks, chosen)

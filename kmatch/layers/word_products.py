@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from kmatch.layers.rows import take
 from kmatch.layers.word_table import WordTable
 from kmatch.match import Tensor
 
@@ -50,16 +51,16 @@ class DistinctWords:
         self.kernels: list[Tensor] = []
         self._common = common
         if common:
-            rows = ops.take(common.rows, distinct, axis=0)
+            rows = take(common.rows, distinct)
             self._rows, self._rare = ops.maximum(rows, 0), ops.nonzero(rows < 0)[0]
-            distinct = ops.take(distinct, self._rare, axis=0)
+            distinct = take(distinct, self._rare)
         self._vectors = table(distinct)
 
     def times(self, kernel: Tensor) -> Tensor:
         """`[words, units]`: each distinct word's vector times a `[width, units]` kernel."""
         products = ops.matmul(self._vectors, kernel)
         if self._common:
-            ready = ops.take(self._common.products[len(self.kernels)], self._rows, axis=0)
+            ready = take(self._common.products[len(self.kernels)], self._rows)
             products = ops.scatter_update(ready, self._rare[:, None], products)
         self.kernels.append(kernel)
         return products

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from kmatch.layers.rows import take
 from kmatch.match import Tensor
 
 MATCH_FEATURES = 5
@@ -23,14 +24,14 @@ class WordTable(keras.layers.Layer):
         self.idf = self.add_weight((size,), "ones", name="idf", **frozen)
 
     def call(self, ids: Tensor) -> Tensor:
-        return ops.cast(ops.take(self.vectors, ids, axis=0), self.compute_dtype)
+        return ops.cast(take(self.vectors, ids), self.compute_dtype)
 
     def match_features(self, ids: Tensor, shared: Tensor) -> Tensor:
         """For each token: its IDF, the two flags of `shared`, and each flag times the IDF.
 
         `shared`, `[..., 2]`, says whether the other text has the token's word, and its stem.
         """
-        idf = ops.take(self.idf, ids, axis=0)[..., None]
+        idf = take(self.idf, ids)[..., None]
         shared = ops.cast(shared, "float32")
         features = _SCALE * ops.concatenate([idf, shared, shared * idf], -1)
         return ops.cast(features, self.compute_dtype)
