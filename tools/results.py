@@ -34,7 +34,7 @@ def run(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
     vectors = vectors or default_vectors()
     for name in _chosen(only):
         study = STUDIES[name]
-        arms = {arm: study.settings(arm, vectors) for arm in study.arms}
+        arms = {arm: study.settings(arm, vectors, root) for arm in study.arms}
         for arm in arms:
             _link(root / name / arm, arm_folder(name, arm, root))
         kmatch.compare(study.load(), root / name, arms, seeds=study.seeds)
@@ -85,7 +85,7 @@ def _record(name: str, vectors: Path, root: Path) -> None:
         return
     if not found:
         return
-    arms = plan({arm: study.settings(arm, vectors) for arm in study.arms})
+    arms = plan({arm: study.settings(arm, vectors, root) for arm in study.arms})
     result = summarise(arms, found, next(arm for arm in study.arms if arm in found))
     for arm, entry in result["arms"].items():
         reports = [each.report for each in found[arm].values()]

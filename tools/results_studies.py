@@ -21,7 +21,8 @@ class Arm:
     """One row of a study.
 
     Attributes:
-        settings: Arguments of `kmatch.Settings`. Make an objective with `later`.
+        settings: Arguments of `kmatch.Settings`. Make an objective with `later`. A teacher that
+            is a `Path` is a run of an earlier study.
         published: The papers' figures by metric, from 0 to 1.
         same_as: `"STUDY/ARM"`, if that arm has these settings and data: its runs are used.
     """
@@ -49,12 +50,14 @@ class Study:
     seeds: int = 3
     metrics: tuple[str, ...] = ("accuracy",)
 
-    def settings(self, arm: str, vectors: Path) -> kmatch.Settings:
+    def settings(self, arm: str, vectors: Path, root: Path = RUNS) -> kmatch.Settings:
         """An arm's settings. An objective from `later` loads TensorFlow."""
         given = {**self.shared, **self.arms[arm].settings}
         given["objectives"] = [each() if callable(each) else each for each in given["objectives"]]
         if given.get("encoder", "re2") in ("re2", "esim"):
             given.setdefault("vectors", str(vectors))
+        if isinstance(given.get("teacher"), Path):
+            given["teacher"] = str(root / given["teacher"])
         return kmatch.Settings(**given)
 
 
@@ -98,6 +101,8 @@ def news_hard() -> Splits:
     return dataclasses.replace(data, name="news-hard")
 
 
+_RERANKER = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
+_SICK_TEACHER = Path("sick-bert/control/seed0")
 _NO_EXACT_MATCH = {"exact_match": False}
 
 STUDIES = {
@@ -158,6 +163,20 @@ STUDIES = {
         },
         shared={"encoder": "sbert"},
     ),
+    "sick-distilled": Study(
+        sick,
+        {
+            "plain": arm(same_as="sick-re2/plain"),
+            "teacher": arm(teacher=_SICK_TEACHER),
+            "teacher-mine4": arm(teacher=_SICK_TEACHER, mine=4.0),
+        },
+    ),
+    "wikiqa-teacher": Study(
+        wikiqa,
+        {"tuned": arm(encoder="bert", preset=_RERANKER, epochs=1, learning_rate=3e-5)},
+        seeds=1,
+        metrics=("map", "mrr"),
+    ),
     "news-hard": Study(news_hard, {"plain": arm(), "tim-segment": arm("tim-segment")}, seeds=1),
     "news-segments": Study(
         news,
@@ -215,7 +234,9 @@ def runs(vectors: Path | None = None, root: Path = RUNS, only: str | None = None
     """Every run once, study by study and seed by seed, or those of the study `only`."""
 
     def settings(study: Study, arm: str, seed: int) -> kmatch.Settings:
-        return dataclasses.replace(study.settings(arm, vectors or default_vectors()), seed=seed)
+        return dataclasses.replace(
+            study.settings(arm, vectors or default_vectors(), root), seed=seed
+        )
 
     seen = set()
     for name in [only] if only else STUDIES:
