@@ -57,8 +57,8 @@ GROUPS = [
         "sick predict, RE2 padded": Case("ours", "predict_padded", "sick:test:2048"),
         "sick predict, CrossEncoder": Case("peer", "predict", "sick:test:2048"),
         "sick predict, BERT": Case("ours", "predict_bert", "sick:test:2048"),
-        "sick one pair, RE2 export": Case("served", "one_by_one", "sick:test:100"),
-        "sick one pair, CrossEncoder": Case("peer", "one_by_one", "sick:test:100"),
+        "sick one pair, RE2 export": Case("served", "one_by_one", "sick:test:200"),
+        "sick one pair, CrossEncoder": Case("peer", "one_by_one", "sick:test:200"),
     },
     {
         "wikiqa predict, RE2 export": Case("served", "predict", "wikiqa:test:512"),
@@ -168,7 +168,7 @@ def _print(results: list[Round]) -> None:
             ratios.add_row(first, second, *spread(values, 2))
     if _LIMIT in results[0]:
         limit = statistics.median(each[_LIMIT]["rate"] for each in results) * 1e9
-        pairs = kmatch.data.load("sick").test
+        pairs = kmatch.data.load("sick").train
         words = sum(len(text.split()) for text in pairs.texts1 + pairs.texts2) / len(pairs)
         most = limit / (words * _MULTIPLY_ADDS)
         speeds.add_row("the limit on sick: plain RE2's products on real words", f"{most:,.1f}")

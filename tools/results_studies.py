@@ -173,7 +173,10 @@ STUDIES = {
     ),
     "wikiqa-teacher": Study(
         wikiqa,
-        {"tuned": arm(encoder="bert", preset=_RERANKER, epochs=1, learning_rate=3e-5)},
+        {
+            "plain": arm(same_as="wikiqa-re2/plain"),
+            "tuned": arm(encoder="bert", preset=_RERANKER, epochs=1, learning_rate=3e-5),
+        },
         seeds=1,
         metrics=("map", "mrr"),
     ),

@@ -6,11 +6,12 @@ The text is real words from the built-in corpus, recombined. Each size runs in a
 import concurrent.futures
 import logging
 import multiprocessing
+import resource
+import sys
 import time
 from collections.abc import Callable
 
 import numpy as np
-from contenders.rounds import peak_megabytes
 
 import kmatch
 
@@ -49,7 +50,8 @@ def measure(rows: int, words1: int, words2: int, hidden: int, batch: int) -> tup
         start = time.perf_counter()
         work(pairs)
         seconds.append(time.perf_counter() - start)
-    return *seconds, peak_megabytes() / 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return *seconds, peak / (2**30 if sys.platform == "darwin" else 2**20)
 
 
 def main() -> None:

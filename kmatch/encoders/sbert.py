@@ -101,7 +101,8 @@ class SBERT(TransformerEncoder):
         if packed and not training:
             fingerprints = ops.concatenate([batch["fingerprint1"], batch["fingerprint2"]])
             firsts, index = _distinct_rows(ids, fingerprints)
-            read = self._read(*(ops.take(x, firsts, axis=0) for x in (ids, lengths)), True, False)
+            ids, lengths = (ops.take(x, firsts, axis=0) for x in (ids, lengths))
+            read = self._read(ids, lengths, packed, training)
             states, vectors = (ops.take(x, index, axis=0) for x in read)
         else:
             states, vectors = self._read(ids, lengths, packed, training)

@@ -81,6 +81,8 @@ class TokenDropout(keras.layers.Dropout):
     number for every unit of every token takes a tenth of a training step.
     """
 
+    __call__: Callable[..., Tensor]
+
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not (training and self.rate and len(inputs.shape) == 2):
             return super().call(inputs, training=training)

@@ -79,7 +79,7 @@ def test_finished_runs_are_compared_without_tensorflow(trainer, tmp_path):
 
 
 def test_faults_are_named_before_anything_is_trained(trainer, tmp_path):
-    kmatch.compare(DATA, tmp_path, {"old": Settings()}, seeds=1)
+    kmatch.compare(DATA, tmp_path, {"old": Settings(), "other": Settings(epochs=1)}, seeds=1)
     (tmp_path / "file").touch()
     for arms, says in (
         ({"old": Settings(epochs=2)}, "holds another run: epochs"),
@@ -92,7 +92,7 @@ def test_faults_are_named_before_anything_is_trained(trainer, tmp_path):
     (tmp_path / "old/seed0/scores.npz").write_bytes(b"PK\x03\x04")
     with pytest.raises(InputError, match=r"scores\.npz is missing or damaged"):
         kmatch.compare(DATA, tmp_path, {"new": Settings(), "old": Settings()})
-    assert trainer.calls == [("old", 0)]
+    assert trainer.calls == [("old", 0), ("other", 0)]
 
 
 def test_what_weakens_a_comparison_is_said(trainer, tmp_path):

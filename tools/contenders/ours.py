@@ -1,6 +1,7 @@
 """kmatch's cases. Speed does not depend on what the weights have learned, so they are random."""
 
 from pathlib import Path
+from typing import Any
 
 from rounds import MINILM, Work, serve
 
@@ -24,7 +25,7 @@ def published_re2(texts1: Texts, texts2: Texts, objective: str = "") -> kmatch.M
     """Hidden 200, 2 blocks, 2 convs, dense alignment and 300-wide vectors."""
     keras.utils.set_random_seed(0)
     fitted = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2))
-    sizes = {"vector_width": 300, "hidden": 200, "alignment": "dense"}
+    sizes: dict[str, Any] = {"vector_width": 300, "hidden": 200, "alignment": "dense"}
     encoder = encoders.RE2(fitted.preprocessor, **sizes, exact_match=False, dropout=0.2)
     encoder.table.idf.assign(fitted.table.idf)
     encoder.table.vectors.assign(np.random.normal(0, 0.4, encoder.table.vectors.shape))
