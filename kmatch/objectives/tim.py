@@ -11,6 +11,9 @@ from kmatch.match import Match, Side, Tensor
 from kmatch.objectives.bounds import BOUNDS, donsker_varadhan
 from kmatch.objectives.objective import Estimate, Objective
 
+# A batch of articles has 10,000 maps of words, which cost three times the rest of the step.
+_MOST_MAPS = 2048
+
 
 @keras.saving.register_keras_serializable(package="kmatch")
 class TIM(Objective):
@@ -59,8 +62,7 @@ class TIM(Objective):
         ):
             maps, owners, counted = self.local_maps(side, match.vocabulary_size)
             if match.packed:
-                # The first map always stays, so that no tensor is empty.
-                kept = ops.nonzero(ops.logical_or(counted > 0, ops.arange(_rows(owners)) == 0))[0]
+                kept = _maps_to_score(counted)
                 maps, owners, counted = (ops.take(x, kept, 0) for x in (maps, owners, counted))
             others, has_other = self.draw_others(fingerprint)
             counted = counted * ops.take(has_other, owners, 0)
@@ -103,6 +105,13 @@ class TIM(Objective):
             "bound": self.bound,
             "units": self.units,
         }
+
+
+def _maps_to_score(counted: Tensor) -> Tensor:
+    """The maps that hold words, or an even sample of them if they are many."""
+    # The first map always stays, so that no tensor is empty.
+    kept = ops.nonzero(ops.logical_or(counted > 0, ops.arange(_rows(counted)) == 0))[0]
+    return kept[:: (_rows(kept) - 1) // _MOST_MAPS + 1]
 
 
 def _rows(x: Tensor) -> Tensor:

@@ -147,3 +147,16 @@ def test_tim_takes_the_bound_at_each_location(packed):
     expected = np.mean(real.mean(0) - np.log(np.exp(fake).mean(0)))
     assert float(terms["tim_word1"]) == pytest.approx(-expected, abs=1e-5)
     assert float(terms["information_word2"].value) == pytest.approx(expected, abs=1e-5)
+
+
+def test_tim_scores_an_even_sample_of_very_many_maps():
+    side, tim = side_of([3000, 1500]), TIM("word", map_size=1, units=8)
+    side = dataclasses.replace(side, embeddings=side.embeddings / 4500)
+    match = dataclasses.replace(match_of(V1[:2], V2[:2], packed=True), sides=(side, side))
+    sampled = float(tim(match)["tim_word1"])
+    maps = np.arange(1, 4501, 3, dtype="float32")[:, None, None] / 4500
+    owners = np.repeat([0, 1], [1000, 500])
+    real, fake = array(tim.discriminator(maps, V1[:2], np.stack([owners, 1 - owners])))
+    assert sampled == pytest.approx(np.log(np.exp(fake).mean()) - real.mean(), abs=1e-5)
+    whole = tim(dataclasses.replace(match, packed=False))["tim_word1"]
+    assert sampled == pytest.approx(float(whole), abs=1e-3)
