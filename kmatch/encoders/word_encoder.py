@@ -58,6 +58,7 @@ class WordEncoder(Encoder):
         max_words: int = 100_000,
         max_length: int = 65_536,
         filter_symbols: bool = True,
+        vector_width: int | None = None,
         **options: Any,
     ) -> Self:
         """Makes an encoder whose vocabulary comes from training pairs and word vectors.
@@ -69,6 +70,7 @@ class WordEncoder(Encoder):
             max_words: The cap on the vocabulary: training words first, then the vectors' own.
             max_length: The limit on each text, in tokens.
             filter_symbols: Whether to drop punctuation, symbols and emoji.
+            vector_width: Narrows the vectors to this many principal components, for speed.
             **options: Arguments of the encoder's class.
         """
         # Imported here so that the encoders themselves need no TensorFlow.
@@ -81,6 +83,8 @@ class WordEncoder(Encoder):
             raise InputError(f"{cls.__name__} has no option named {', '.join(unknown)}.")
         texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
         words = build_vocabulary(texts, vectors, positive("max_words", max_words), filter_symbols)
+        if vector_width is not None:
+            words = words.narrowed(positive("vector_width", vector_width))
         preprocessor = WordPreprocessor(words.tokenizer, max_length)
         encoder = cls(preprocessor, vector_width=words.vectors.shape[1], **options)
         encoder.table.vectors.assign(words.vectors)

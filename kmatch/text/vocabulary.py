@@ -4,12 +4,13 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import tensorflow as tf
 
 from kmatch import console
+from kmatch.errors import InputError
 from kmatch.text.tokenizer import Tokenizer
 from kmatch.text.vectors import read_vectors
 from kmatch.text.word_tokenizer import WordTokenizer, normalize
@@ -18,6 +19,7 @@ _HASHED_WIDTH = 64
 # About GloVe's spread, which the layers' starting weights suit.
 _SPREAD = 0.5
 _POOR_COVERAGE = 0.5
+_UNSEEN_WEIGHT = 0.01
 _CHUNK_CHARACTERS = 2_000_000
 
 
@@ -28,6 +30,23 @@ class Vocabulary:
     tokenizer: Tokenizer
     vectors: np.ndarray
     idf: np.ndarray
+
+    def narrowed(self, width: int) -> "Vocabulary":
+        """With each vector's first `width` principal components, at the vectors' own spread.
+
+        Words count by the log of how many training texts have them.
+        """
+        if width > (own := self.vectors.shape[1]):
+            raise InputError(f"vector_width is {width}, but the vectors have only {own} numbers.")
+        if width == own:
+            return self
+        weights = 1 - self.idf + _UNSEEN_WEIGHT
+        centred = self.vectors - np.average(self.vectors, axis=0, weights=weights)
+        axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, : -width - 1 : -1]
+        # An axis's sign is arbitrary, and would differ between builds of LAPACK.
+        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(width)])
+        narrow = centred @ axes
+        return replace(self, vectors=narrow * (self.vectors.std() / narrow.std()))
 
 
 def build_vocabulary(

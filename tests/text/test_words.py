@@ -6,10 +6,11 @@ import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.decomposition import PCA
 
-from kmatch import KmatchWarning
+from kmatch import InputError, KmatchWarning
 from kmatch.text.batching import plan_batches, with_count
-from kmatch.text.vocabulary import build_vocabulary
+from kmatch.text.vocabulary import Vocabulary, build_vocabulary
 from kmatch.text.word_preprocessor import WordPreprocessor
 from kmatch.text.word_tokenizer import WordTokenizer
 
@@ -80,6 +81,24 @@ def test_a_word_with_no_vector_gets_the_same_one_in_every_model():
     first, second = (build_vocabulary([text], None, 9, True) for text in ("zx81", "a b zx81"))
     assert first.vectors[1].tolist() == second.vectors[3].tolist()
     assert first.vectors[1:].std() == pytest.approx(0.5, abs=0.01)
+
+
+def test_narrowed_vectors_are_principal_components_at_the_same_spread():
+    tokenizer = build_vocabulary(["a"], None, 9, True).tokenizer
+    table = np.random.default_rng(0).normal(size=(50, 6)) * [1, 5, 2, 1, 3, 1] + 2
+    words = Vocabulary(tokenizer, table, np.full(50, 0.5))
+    narrow, expected = words.narrowed(3).vectors, PCA(3).fit_transform(table)
+    np.testing.assert_allclose(narrow, expected * table.std() / expected.std(), atol=1e-6)
+    assert words.narrowed(6) is words
+    with pytest.raises(InputError, match="only 6 numbers"):
+        words.narrowed(7)
+
+
+def test_narrowing_keeps_what_tells_the_training_words_apart():
+    tokenizer = build_vocabulary(["a"], None, 9, True).tokenizer
+    table = np.array([[1.0, 0], [-1, 0], [0, 3], [0, -3]])
+    narrow = Vocabulary(tokenizer, table, np.array([0, 0, 1, 1])).narrowed(1).vectors
+    assert np.sign(narrow.round(9)).ravel().tolist() == [1, -1, 0, 0]
 
 
 def test_vectors_that_cover_almost_nothing_give_a_warning(inputs):
