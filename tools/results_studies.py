@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,8 +101,24 @@ def news_hard() -> Splits:
     return dataclasses.replace(data, name="news-hard")
 
 
+@functools.cache
+def wikiqa_unquoted() -> Splits:
+    """wikiqa, less the CSV quoting that `$KMATCH_DATA`'s copy has in its training split alone.
+
+    Whole words drop it, but subwords would learn a cue that dev and test data lack.
+    """
+
+    def unquoted(texts: Sequence[str]) -> list[str]:
+        return [t[1:-1].replace('""', '"') if t[0] == '"' == t[-1] else t for t in texts]
+
+    train = wikiqa().train
+    train = train.replace(texts1=unquoted(train.texts1), texts2=unquoted(train.texts2))
+    return dataclasses.replace(wikiqa(), train=train)
+
+
 _RERANKER = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
 _SICK_TEACHER = Path("sick-bert/control/seed0")
+_WIKIQA_TEACHER = Path("wikiqa-teacher/tuned/seed0")
 _NO_EXACT_MATCH = {"exact_match": False}
 
 STUDIES = {

@@ -99,8 +99,7 @@ def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
             raise InputError(f"{folder} is a file, and the comparison needs a folder there.")
     for settings in (arm.settings for arm in arms.values()):
         defaults.for_data(settings, data)
-        if settings.vectors is not None and not str(settings.vectors).startswith("hf://"):
-            check_source(settings.vectors)
+        check_source(settings.vectors)
     positives = {arm.settings.positive_label for arm in arms.values()}
     if len({checked_positive_label(data.labels, name) for name in positives}) > 1:
         raise InputError("Arms that rank by different labels cannot be compared: give them one.")

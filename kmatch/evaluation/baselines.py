@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -93,7 +93,7 @@ def fit_baselines(
     logits = _logits(train.take(rows), splits, tuple(labels), monitor == "macro_f1")
 
     dev, dev_truth = held_out["dev"], held_out["dev"].label_ids(labels)
-    metric: Literal["accuracy", "macro_f1"] = "accuracy" if monitor == "accuracy" else "macro_f1"
+    metric = calibration.aim_for(monitor)
 
     def calibrated(candidate: tuple[str, float]) -> Baseline:
         fitted = calibration.calibrate(logits["dev"][candidate], dev_truth, positive, metric)

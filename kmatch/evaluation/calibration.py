@@ -40,6 +40,12 @@ def decide(probabilities: np.ndarray, positive: int | None, threshold: float = 0
     return np.where(scores[:, positive] >= np.float32(threshold), positive, 1 - positive)
 
 
+def aim_for(monitor: str) -> Literal["accuracy", "macro_f1"]:
+    """What to choose a threshold for, in a run that is judged by `monitor`."""
+    # Where few pairs match, the threshold with the best accuracy would find none of them.
+    return "accuracy" if monitor == "accuracy" else "macro_f1"
+
+
 def calibrate(
     logits: np.ndarray,
     label_ids: np.ndarray,

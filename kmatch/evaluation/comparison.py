@@ -7,7 +7,8 @@ from typing import Any
 
 from rich.text import Text
 
-from kmatch.evaluation import findings, pages, terminal
+from kmatch.evaluation import findings, pages
+from kmatch.evaluation.printing import COLOURS, cell, new_table, say, screen
 
 OUTCOME_NAMES = {**findings.OUTCOME_NAMES, "unclear": "no clear difference"}
 _BUDGET = ("epochs", "patience", "batch_size", "monitor")
@@ -123,30 +124,30 @@ def differing(tables: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def print_comparison(comparison: Mapping[str, Any]) -> None:
     """Prints each arm's figure and gain, with the verdict and any cautions."""
-    console, metric = terminal._console(), comparison["headline"]["metric"]
-    table = terminal._table("arm", _title(comparison), "against", "gain (95% interval)", "")
+    console, metric = screen(), comparison["headline"]["metric"]
+    table = new_table("arm", _title(comparison), "against", "gain (95% interval)", "")
     for row in rows(comparison):
         cells: list[Text] = []
         if row.gain and row.compared_with:
-            colour = terminal._COLOURS[row.gain["outcome"]]
+            colour = COLOURS[row.gain["outcome"]]
             said = findings.gain(row.gain), OUTCOME_NAMES[row.gain["outcome"]]
-            cells = [terminal._cell(row.compared_with), *(Text(text, colour) for text in said)]
-        figure = terminal._cell(spread(row.mean, row.sd, metric))
-        table.add_row(terminal._cell(row.name), figure, *cells)
+            cells = [cell(row.compared_with), *(Text(text, colour) for text in said)]
+        figure = cell(spread(row.mean, row.sd, metric))
+        table.add_row(cell(row.name), figure, *cells)
     console.print(table, "")
     if (seeds := len(rows(comparison)[0].seeds)) > 1:
-        terminal._say(console, f"Mean and SD of {seeds} seeds. Intervals cover seeds and examples.")
-    terminal._say(console, context(comparison))
+        say(console, f"Mean and SD of {seeds} seeds. Intervals cover seeds and examples.")
+    say(console, context(comparison))
     for caution in comparison["cautions"]:
-        terminal._say(console, caution, "yellow")
+        say(console, caution, "yellow")
     outcome, sentence = verdict(comparison)
-    terminal._say(console, sentence, f"bold {terminal._COLOURS[outcome]}")
+    say(console, sentence, f"bold {COLOURS[outcome]}")
 
 
 def comparison_page(comparison: Mapping[str, Any]) -> str:
     """The page of a comparison."""
     settings = {name: flat_settings(arm["settings"]) for name, arm in comparison["arms"].items()}
-    return pages._render(
+    return pages.render(
         "comparison.html",
         comparison=comparison,
         **comparison["headline"],

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from kmatch.evaluation.intervals import outcome_of, widened
 from kmatch.evaluation.metrics import Outcomes, macro_f1
-
-_Z_SQUARED = 1.96**2
 
 
 def contributions(outcomes: Outcomes, by_group: bool) -> dict[str, np.ndarray]:
@@ -62,16 +61,12 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
     seeds, units = table.shape
     mean = float(table.mean())
     margin = _margin(table) if units > 1 else np.inf
-    # Runs that agree on 20 examples show no variance. As in a report, allow that Wilson's share
-    # for something never seen goes wholly one way.
-    unseen = _Z_SQUARED / (units + _Z_SQUARED)
-    low = max(mean - max(margin, unseen * (1 + mean)), -1.0)
-    high = min(mean + max(margin, unseen * (1 - mean)), 1.0)
-    outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
+    low, high = widened(mean - margin, mean + margin, mean, units, floor=-1)
+    outcome = outcome_of(low, high)
     is_fragile = outcome != "unclear" and abs(mean) <= _margin(table.mean(axis=0, keepdims=True))
     return {
         "difference": mean,
-        "interval": [float(low), float(high)],
+        "interval": [low, high],
         "outcome": outcome,
         "fragile": bool(is_fragile),
         "seeds": seeds,

@@ -13,7 +13,7 @@ import numpy as np
 from kmatch import atomic
 from kmatch.evaluation.pages import explanation_page
 from kmatch.evaluation.terminal import print_explanation
-from kmatch.evaluation.words import UNSPACED, WORD
+from kmatch.words import UNSPACED, WORD
 
 __all__ = ["Explanation", "Span", "explain", "print_explanation", "write_explanation"]
 

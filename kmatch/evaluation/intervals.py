@@ -64,19 +64,31 @@ class Bootstrap:
         gain = self.figures[metric] - other.figures[metric]
         samples = self._samples[metric] - other._samples[metric]
         low, high = _interval(samples, gain, self._units[metric], floor=-1)
-        outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
+        outcome = outcome_of(low, high)
         return {"metric": metric, "difference": gain, "interval": [low, high], "outcome": outcome}
+
+
+def widened(low: float, high: float, value: float, units: int, floor: float) -> list[float]:
+    """An interval around `value`, a figure from `floor` to 1, that is not too narrow for `units`.
+
+    Twenty right answers show no variance. So allow that a share of the population, Wilson's bound
+    for something never seen, is as bad or as good as can be.
+    """
+    unseen = _Z_SQUARED / (units + _Z_SQUARED)
+    return [
+        float(max(min(low, value - unseen * (value - floor)), floor)),
+        float(min(max(high, value + unseen * (1 - value)), 1)),
+    ]
+
+
+def outcome_of(low: float, high: float) -> str:
+    """What an interval for a gain says: `better`, `worse`, or `unclear` if it holds zero."""
+    return "better" if low > 0 else "worse" if high < 0 else "unclear"
 
 
 def _interval(samples: np.ndarray, value: float, units: int, floor: float) -> list[float]:
     low, high = np.quantile(samples, [0.025, 0.975])
-    # Resampling 20 right answers gives 100% every time. So allow that a share of the population,
-    # Wilson's bound for something never seen, is as bad or as good as can be.
-    unseen = _Z_SQUARED / (units + _Z_SQUARED)
-    return [
-        float(min(low, value - unseen * (value - floor))),
-        float(max(high, value + unseen * (1 - value))),
-    ]
+    return widened(low, high, value, units, floor)
 
 
 def _resampled_sums(table: np.ndarray | sparse.csr_array) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from kmatch.evaluation.words import WORD
+from kmatch.words import WORD
 
 # Terms are hashed, so that a name seen only at test time still matches itself.
 _WIDTH = 2**21

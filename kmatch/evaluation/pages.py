@@ -27,7 +27,7 @@ def report_page(report: Mapping[str, Any]) -> str:
         }
         return {key.replace("_", " "): line for key, line in points.items() if line}
 
-    return _render(
+    return render(
         "report.html",
         report=report,
         split=split,
@@ -39,10 +39,11 @@ def report_page(report: Mapping[str, Any]) -> str:
 
 def explanation_page(explanation: "Explanation") -> str:
     """The page of one pair's explanation."""
-    return _render("explanation.html", explanation=explanation)
+    return render("explanation.html", explanation=explanation)
 
 
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
+    """A page from `templates/`, with every value escaped."""
     page = printable(_environment().get_template(template).render(values))
     return page.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
 

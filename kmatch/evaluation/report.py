@@ -103,30 +103,28 @@ def build_report(
     metric = monitor if monitor in entries[final] else "macro_f1"
 
     train = splits.train.for_epoch(0, settings.get("seed") or 0)
-    baselines: dict[str, dict[str, Any]] = {}
-    verdicts = {}
-    rivals = dict(fit_baselines(train, held_out, labels, positive, monitor))
-    if taught:
-        aim: Any = "accuracy" if monitor == "accuracy" else "macro_f1"
-        fit = calibration.calibrate(
-            taught.logits["dev"], splits.dev.label_ids(labels), positive, aim
-        )
-        rivals["teacher"] = Baseline.from_logits(taught.logits, fit, positive, {})
-    for method, baseline in rivals.items():
-        baselines[method] = {"settings": baseline.settings}
+
+    def measured(rival: Baseline) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its figures on each split, and the model's gain over it."""
+        figures: dict[str, Any] = {}
+        theirs = {}
         for name, pairs in held_out.items():
-            scores = baseline.probabilities[name], baseline.predicted[name]
-            sample = Bootstrap(Outcomes(pairs, labels, *scores, positive))
+            scores = rival.probabilities[name], rival.predicted[name]
+            sample = theirs[name] = Bootstrap(Outcomes(pairs, labels, *scores, positive))
             intervals = sample.intervals()
-            figures = {key: sample.figures[key] for key in intervals}
-            baselines[method][name] = {**figures, "intervals": intervals}
-            if name == final:
-                verdicts[method] = samples[name].gain_over(sample, metric)
-    teacher = {}
+            figures[name] = {key: sample.figures[key] for key in intervals}
+            figures[name]["intervals"] = intervals
+        return figures, samples[final].gain_over(theirs[final], metric)
+
+    baselines, verdicts, teacher = {}, {}, {}
+    for method, baseline in fit_baselines(train, held_out, labels, positive, monitor).items():
+        figures, verdicts[method] = measured(baseline)
+        baselines[method] = {"settings": baseline.settings, **figures}
     if taught:
-        measured = {name: baselines["teacher"][name] for name in held_out}
-        teacher["teacher"] = {**taught.about, **measured, "verdict": verdicts.pop("teacher")}
-        del baselines["teacher"]
+        truth, aim = splits.dev.label_ids(labels), calibration.aim_for(monitor)
+        fit = calibration.calibrate(taught.logits["dev"], truth, positive, aim)
+        figures, verdict = measured(Baseline.from_logits(taught.logits, fit, positive, {}))
+        teacher["teacher"] = {**taught.about, **figures, "verdict": verdict}
     return _plain(
         {
             "format_version": FORMAT_VERSION,

@@ -69,9 +69,9 @@ def read_vectors(
     return WordVectors(list(kept), np.array(list(kept.values()), np.float32).reshape(-1, width))
 
 
-def check_source(source: str | os.PathLike[str]) -> None:
+def check_source(source: str | os.PathLike[str] | None) -> None:
     """Raises at once what `read_vectors` would about a file that is missing or of another kind."""
-    if source not in VECTORS:
+    if source is not None and source not in VECTORS and not str(source).startswith("hf://"):
         with _open_text(_locate(source)) as text:
             next(_rows(text, os.fspath(source)))
 

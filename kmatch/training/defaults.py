@@ -25,7 +25,7 @@ def for_data(
 
     The model is sized for `train`, from `training_pairs`, and the schedule for `with_transfer`.
     """
-    is_ranking = _is_ranking(data)
+    is_ranking = is_for_ranking(data)
     train = train or training_pairs(data, settings)
     own_rows, rows = (len(p) * (2 if p.negatives else 1) for p in (train, with_transfer or train))
     sample = data.train.take(slice(None, None, len(data.train) // 2000 + 1))
@@ -83,12 +83,13 @@ def training_pairs(data: Splits, settings: Settings) -> Pairs:
     )
 
 
-def _is_ranking(data: Splits) -> bool:
+def is_for_ranking(data: Splits) -> bool:
+    """Whether the pairs are queries, each with candidates to put in order."""
     return len(data.labels) == 2 and data.dev.groups is not None
 
 
 def _monitor(settings: Settings, data: Splits) -> str:
-    suited = "map" if _is_ranking(data) else "macro_f1" if settings.class_weight else "accuracy"
+    suited = "map" if is_for_ranking(data) else "macro_f1" if settings.class_weight else "accuracy"
     return settings.monitor or suited
 
 

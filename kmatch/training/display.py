@@ -1,6 +1,5 @@
 """Shows training as it goes: in the terminal, and in TensorBoard."""
 
-import json
 import time
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from tensorboard.plugins.hparams import api as hparams
 from kmatch import console
 from kmatch.data import Pairs
 from kmatch.evaluation.alignment_image import alignment_image
+from kmatch.evaluation.comparison import flat_settings
 from kmatch.matcher import Matcher
 from kmatch.training.folder import Progress
 
@@ -85,13 +85,8 @@ class Board(keras.callbacks.Callback):
         order = np.argsort([len(a) + len(b) for a, b in zip(dev.texts1, dev.texts2, strict=True)])
         self.pictured = dev.take(order[len(dev) // 20 :: len(dev) // 20 + 1][:_PICTURED_PAIRS])
         self.writer = tf.summary.create_file_writer(str(folder))
-        values = {
-            name: value if isinstance(value, str | float | int) else json.dumps(value)
-            for name, value in {**settings, **settings["encoder_options"]}.items()
-            if name != "encoder_options"
-        }
         with self.writer.as_default():
-            hparams.hparams(values)
+            hparams.hparams(flat_settings(settings))
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
         with self.writer.as_default(step=int(self.model.optimizer.iterations.numpy())):

@@ -9,7 +9,7 @@ import numpy as np
 
 from kmatch.data import Pairs
 from kmatch.errors import KmatchError
-from kmatch.evaluation.calibration import calibrate
+from kmatch.evaluation.calibration import aim_for, calibrate
 from kmatch.evaluation.metrics import measure
 from kmatch.matcher import SCORE_BATCH, Matcher
 from kmatch.text.feed import Feed
@@ -89,9 +89,7 @@ class Keeper(keras.callbacks.Callback):
         logits = twin.feed_logits(self.feed)
         if not np.isfinite(logits).all():
             raise _diverged("a dev score", self.model)
-        # Where few pairs match, the threshold with the best accuracy would find none of them.
-        aim: Any = "accuracy" if self.monitor == "accuracy" else "macro_f1"
-        fitted = calibrate(logits, self.label_ids, twin.positive, aim)
+        fitted = calibrate(logits, self.label_ids, twin.positive, aim_for(self.monitor))
         twin.temperature.assign(fitted.temperature)
         twin.threshold.assign(fitted.threshold)
         scored = from_logits(twin, self.feed, logits)

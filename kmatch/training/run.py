@@ -37,8 +37,7 @@ def train(
     settings = settings or Settings()
     if not isinstance(data, Splits):
         raise InputError("train takes what `kmatch.data.load` returns.")
-    if settings.vectors is not None and not str(settings.vectors).startswith("hf://"):
-        check_source(settings.vectors)
+    check_source(settings.vectors)
     folder = RunFolder(out, settings, data)
     pairs = own = defaults.training_pairs(data, settings)
     if settings.teacher is not None and not folder.report.exists():

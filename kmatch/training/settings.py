@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from kmatch.errors import InputError, one_of, positive
+from kmatch.errors import InputError, fraction, one_of, positive
 
 if TYPE_CHECKING:
     from kmatch.data import Pairs
@@ -95,8 +95,7 @@ class Settings:
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise InputError(f"The learning rate must be above zero, not {self.learning_rate}.")
         for name in ("weight_decay", "label_smoothing"):
-            if not 0 <= (getattr(self, name) or 0) < 1:
-                raise InputError(f"{name} must be from 0 to under 1, not {getattr(self, name)}.")
+            fraction(name, getattr(self, name) or 0)
         if (self.warmup_pairs or 0) < 0:
             raise InputError(f"warmup_pairs must be zero or more, not {self.warmup_pairs}.")
         if self.decay and not (len(self.decay) == 2 and 0 < self.decay[0] <= 1 <= self.decay[1]):

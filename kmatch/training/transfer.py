@@ -8,8 +8,10 @@ from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.data.mining import mine
 from kmatch.data.negatives import pair_ids, text_ids
+from kmatch.data.queries import with_made_up_queries
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
+from kmatch.training.defaults import is_for_ranking
 from kmatch.training.settings import Settings
 
 _NONE = Pairs([], [])
@@ -35,7 +37,7 @@ def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
         "with no label": _texts(fixed.take(~has_label)) + _texts(data.unlabelled or _NONE),
         "from groups with no right answer": _texts(data.train.take(unanswered)),
         "given": _given(settings.transfer),
-        "mined": _mined(data.train, settings.mine),
+        "mined": _mined(data, settings.mine),
     }
     labelled, transfer = fixed.take(has_label), sum(sources.values(), _NONE)
     if not transfer:
@@ -79,9 +81,9 @@ def read_transfer(path: str | os.PathLike[str], columns: str | None = None) -> P
     return Pairs(*zip(*whole, strict=True))
 
 
-def _mined(train: Pairs, per_pair: float) -> Pairs:
-    wanted = round(per_pair * len(train))
-    mined = mine(train, wanted)
+def _mined(data: Splits, per_pair: float) -> Pairs:
+    wanted = round(per_pair * len(data.train))
+    mined = (with_made_up_queries if is_for_ranking(data) else mine)(data.train, wanted)
     if len(mined) < wanted:
         console.note(f"The training texts give only {len(mined):,} of {wanted:,} new pairs.")
     return mined

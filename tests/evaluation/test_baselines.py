@@ -6,7 +6,7 @@ from kmatch.data import Pairs
 from kmatch.evaluation import baselines
 from kmatch.evaluation.lexical import Lexicon
 from kmatch.evaluation.metrics import measure
-from kmatch.evaluation.words import WORD
+from kmatch.words import WORD
 from tests.evaluation.made_up import overlapping
 
 

@@ -66,3 +66,13 @@ def test_held_out_queries_stay_unseen_where_the_split_keeps_them_apart(held_out,
 def test_an_absurd_number_to_mine_is_refused():
     with pytest.raises(InputError, match="from 0 to 10,000"):
         Settings(teacher="any", mine=1e30)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_only_ranking_data_gets_made_up_queries(grouped):
+    queries = [f"{'who' if n % 4 else 'when'} t{n // 2}" for n in range(40)]
+    groups = queries if grouped else None
+    train = Pairs(queries, [f"t{n // 2} a{n}" for n in range(40)], [0, 1] * 20, groups)
+    dev = Pairs(["x"], ["y"], [1], ["x"] if grouped else None)
+    pairs = gathered(Splits(train, dev, None, LABELS, "pairs"), mine=1)
+    assert bool(set(pairs.texts1) - set(queries)) == grouped

@@ -1,4 +1,4 @@
-"""Words as the baselines and explanations see them, whatever the model's own tokenizer."""
+"""Words, for whatever reads text without a model's own tokenizer."""
 
 import re
 
