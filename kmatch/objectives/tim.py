@@ -109,9 +109,11 @@ class TIM(Objective):
 
 def _maps_to_score(counted: Tensor) -> Tensor:
     """The maps that hold words, or an even sample of them if they are many."""
+    places = ops.cumsum(ops.cast(counted, "int32")) - 1
+    stride = ops.maximum(ops.max(places), 0) // _MOST_MAPS + 1
+    sampled = ops.logical_and(counted > 0, places % stride == 0)
     # The first map always stays, so that no tensor is empty.
-    kept = ops.nonzero(ops.logical_or(counted > 0, ops.arange(_rows(counted)) == 0))[0]
-    return kept[:: (_rows(kept) - 1) // _MOST_MAPS + 1]
+    return ops.nonzero(ops.logical_or(sampled, ops.arange(_rows(counted)) == 0))[0]
 
 
 def _rows(x: Tensor) -> Tensor:
