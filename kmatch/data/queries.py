@@ -11,12 +11,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kmatch.data.pairs import Pairs
-from kmatch.words import WORD
+from kmatch.words import UNSPACED, WORD
 
 # A word in this share of the queries, and in two at least, can be part of an opening.
 _COMMON = 0.008
 _CANDIDATES = 4
 _MOST_BORROWED_WORDS = 3
+_MOST_FRUITLESS_QUERIES = 500
 
 
 def with_made_up_queries(pairs: Pairs, count: int) -> Pairs:
@@ -36,8 +37,8 @@ def _new_pairs(pairs: Pairs) -> Iterator[tuple[str, str]]:
     groups = list(by_query.values())
     openings, subjects = _cut_in_two(list(by_query))
     random, seen = np.random.default_rng(0), set(rows)
-    while True:
-        known = len(seen)
+    fruitless = 0
+    while groups and fruitless < _MOST_FRUITLESS_QUERIES:
         for group in random.permutation(len(groups)).tolist():
             chosen = [
                 groups[group][n] for n in random.permutation(len(groups[group]))[:_CANDIDATES]
@@ -45,13 +46,13 @@ def _new_pairs(pairs: Pairs) -> Iterator[tuple[str, str]]:
             subject = subjects[group]
             if random.random() < 0.5:
                 subject = subject[: random.integers(1, 4)] + _stretch(chosen[0], random)
-            query = " ".join(openings[random.integers(len(openings))] + subject)
+            query = _joined(openings[random.integers(len(openings))] + subject)
+            fruitless += 1
             for pair in zip(itertools.repeat(query), chosen):
                 if query and pair not in seen:
                     seen.add(pair)
+                    fruitless = 0
                     yield pair
-        if len(seen) == known:
-            return
 
 
 def _cut_in_two(queries: Sequence[str]) -> tuple[list[list[str]], list[list[str]]]:
@@ -71,3 +72,9 @@ def _stretch(text: str, random: np.random.Generator) -> list[str]:
     words, length = WORD.findall(text), int(random.integers(1, _MOST_BORROWED_WORDS + 1))
     start = random.integers(max(len(words) - length, 0) + 1)
     return words[start : start + length]
+
+
+def _joined(words: Sequence[str]) -> str:
+    """The words with spaces between them, except within scripts that are written without."""
+    runs = itertools.groupby(words, lambda word: bool(UNSPACED.match(word)))
+    return " ".join(("" if is_unspaced else " ").join(run) for is_unspaced, run in runs)

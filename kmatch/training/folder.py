@@ -165,6 +165,8 @@ def as_json(settings: Settings) -> dict[str, Any]:
     """The settings in JSON's own types."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, Pairs):
+            return _identify_pairs(value)
         if hasattr(value, "get_config"):
             config = {key: each for key, each in value.get_config().items() if key != "name"}
             return {"class": type(value).__name__, **config}

@@ -1,5 +1,6 @@
 """Gathers the pairs that a student learns from: its own, and those that only a teacher scores."""
 
+import functools
 import os
 
 import numpy as np
@@ -13,6 +14,7 @@ from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.training.defaults import is_for_ranking
 from kmatch.training.settings import Settings
+from kmatch.words import WORD
 
 _NONE = Pairs([], [])
 # With this share of its `text1` unseen in training, held-out data measures new queries.
@@ -42,9 +44,9 @@ def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
     labelled, transfer = fixed.take(has_label), sum(sources.values(), _NONE)
     if not transfer:
         return labelled
-    held = _texts(data.dev) + _texts(data.test or _NONE)
-    held_out, repeated = _unusable(transfer, labelled, held)
-    asked = _asks_held_out_query(transfer, data.train, held) & ~held_out
+    held, worded = _words(_texts(data.dev) + _texts(data.test or _NONE)), _words(transfer)
+    held_out, repeated = _is_among(worded, held), _repeats(transfer, labelled)
+    asked = _asks_held_out_query(worded, _words(data.train), held) & ~held_out
     counts = ", ".join(f"{len(pairs):,} {name}" for name, pairs in sources.items() if pairs)
     reasons = {
         "in dev or test data, in either order": held_out,
@@ -83,20 +85,41 @@ def read_transfer(path: str | os.PathLike[str], columns: str | None = None) -> P
 
 def _mined(data: Splits, per_pair: float) -> Pairs:
     wanted = round(per_pair * len(data.train))
-    mined = (with_made_up_queries if is_for_ranking(data) else mine)(data.train, wanted)
+    mined = (with_made_up_queries if _has_candidates(data) else mine)(data.train, wanted)
     if len(mined) < wanted:
         console.note(f"The training texts give only {len(mined):,} of {wanted:,} new pairs.")
     return mined
 
 
-def _unusable(transfer: Pairs, labelled: Pairs, held_out: Pairs) -> tuple[np.ndarray, np.ndarray]:
-    """Which transfer pairs are held out, and which repeat a labelled or an earlier one."""
+def _has_candidates(data: Splits) -> bool:
+    """Whether the data ranks, and its queries come with wrong answers as well as right ones."""
+    train = data.train
+    return is_for_ranking(data) and not train.negatives and len(train) >= 2 * len(set(train.texts1))
+
+
+def _words(pairs: Pairs) -> Pairs:
+    """The pairs as bare words, since a held-out pair less its "?" still gives it away."""
+
+    @functools.cache
+    def bare(text: str) -> str:
+        return " ".join(WORD.findall(text)) or text
+
+    return Pairs(list(map(bare, pairs.texts1)), list(map(bare, pairs.texts2)))
+
+
+def _is_among(pairs: Pairs, others: Pairs) -> np.ndarray:
+    """Which pairs `others` has too, in either order."""
+    ids1, ids2, *theirs = text_ids(pairs.texts1, pairs.texts2, others.texts1, others.texts2)
+    return np.isin(pair_ids(ids1, ids2), pair_ids(*theirs))
+
+
+def _repeats(transfer: Pairs, labelled: Pairs) -> np.ndarray:
+    """Which transfer pairs repeat a labelled or an earlier one."""
     learned = _texts(labelled) + transfer
-    ids1, ids2, *others = text_ids(learned.texts1, learned.texts2, held_out.texts1, held_out.texts2)
+    ids1, ids2 = text_ids(learned.texts1, learned.texts2)
     repeated = np.ones(len(learned), bool)
     repeated[np.unique(ids1 << 32 | ids2, return_index=True)[1]] = False
-    is_held_out = np.isin(pair_ids(ids1, ids2), pair_ids(*others))
-    return is_held_out[len(labelled) :], repeated[len(labelled) :]
+    return repeated[len(labelled) :]
 
 
 def _asks_held_out_query(transfer: Pairs, train: Pairs, held_out: Pairs) -> np.ndarray:

@@ -3,6 +3,7 @@ import pytest
 import kmatch
 from kmatch import InputError, Settings
 from kmatch.comparison.arms import NEEDING_CODES, from_objectives, plan
+from kmatch.data import Pairs
 
 
 def against(arms, reference=None):
@@ -92,3 +93,13 @@ def test_the_names_that_need_codes_are_those_of_such_objectives():
     from kmatch.training.assembly import _OBJECTIVES
 
     assert {name for name, make in _OBJECTIVES.items() if make().needs_codes} == {*NEEDING_CODES}
+
+
+def test_other_transfer_pairs_of_the_same_number_are_no_control():
+    ours, theirs = (Pairs([text], ["b"]) for text in ("ours", "theirs"))
+    arms = {
+        "bare": Settings(teacher="any", transfer=theirs),
+        "tim": Settings(teacher="any", transfer=ours, objectives=["tim-word"]),
+    }
+    planned = plan(arms)
+    assert planned[planned["tim"].compared_with].settings.transfer == ours

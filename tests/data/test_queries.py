@@ -38,3 +38,17 @@ def test_it_ends_when_the_texts_give_no_more():
     assert not with_made_up_queries(Pairs(["?", "!"], ["...", "-"]), 50)
     assert not with_made_up_queries(RANKING, 0)
     assert len(with_made_up_queries(Pairs(["a"], ["b"]), 50)) <= 1
+
+
+def test_a_few_queries_with_many_candidates_give_all_that_is_asked():
+    pairs = Pairs([f"who q{n % 3}" for n in range(3000)], [f"a{n}" for n in range(3000)])
+    assert len(with_made_up_queries(pairs, 3000)) == 3000
+
+
+def test_scripts_without_spaces_get_none():
+    queries = [
+        start + subject for start in ("谁是", "何时") for subject in ("孔子", "李白", "杜甫")
+    ]
+    made = with_made_up_queries(Pairs(queries, ["他生于春秋"] * 6), 20)
+    assert len(made) == 20
+    assert not any(" " in query for query in made.texts1)

@@ -68,11 +68,29 @@ def test_an_absurd_number_to_mine_is_refused():
         Settings(teacher="any", mine=1e30)
 
 
-@pytest.mark.parametrize("grouped", [False, True])
-def test_only_ranking_data_gets_made_up_queries(grouped):
-    queries = [f"{'who' if n % 4 else 'when'} t{n // 2}" for n in range(40)]
-    groups = queries if grouped else None
-    train = Pairs(queries, [f"t{n // 2} a{n}" for n in range(40)], [0, 1] * 20, groups)
+@pytest.mark.parametrize(
+    ("grouped", "candidates", "labels", "made_up"),
+    [
+        (True, 2, [0, 1], True),
+        (False, 2, [0, 1], False),
+        (True, 1, [0, 1], False),
+        (True, 2, None, False),
+    ],
+)
+def test_queries_are_made_up_only_where_they_have_candidates(grouped, candidates, labels, made_up):
+    subjects = [n // candidates for n in range(40)]
+    queries = [f"{'who' if n % 3 else 'when'} t{n}" for n in subjects]
+    answers = [f"t{subject} a{n}" for n, subject in enumerate(subjects)]
+    kind = {"labels": labels * 20} if labels else {"negatives": "random"}
+    train = Pairs(queries, answers, groups=queries if grouped else None, **kind)
     dev = Pairs(["x"], ["y"], [1], ["x"] if grouped else None)
     pairs = gathered(Splits(train, dev, None, LABELS, "pairs"), mine=1)
-    assert bool(set(pairs.texts1) - set(queries)) == grouped
+    assert bool(set(pairs.texts1) - set(queries)) == made_up
+
+
+def test_punctuation_does_not_hide_a_held_out_pair():
+    train = Pairs(["q", "seen"], ["a", "b"], [0, 1])
+    dev = Pairs(["When did X die?", "seen"], ["In 1900.", "c"], [1, 0])
+    transfer = Pairs(["when did X die", "Seen!", "?", "seen"], ["in 1900", "c.", "!", "d"])
+    pairs = gathered(Splits(train, dev, None, LABELS, "pairs"), transfer=transfer)
+    assert list(pairs.texts2[2:]) == ["!", "d"]
