@@ -119,6 +119,7 @@ def wikiqa_unquoted() -> Splits:
 _RERANKER = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
 _SICK_TEACHER = Path("sick-bert/control/seed0")
 _WIKIQA_TEACHER = Path("wikiqa-teacher/tuned/seed0")
+_STRONG_DISTILLATION = later("Distillation", 4.0)
 _NO_EXACT_MATCH = {"exact_match": False}
 
 STUDIES = {
@@ -185,6 +186,11 @@ STUDIES = {
             "plain": arm(same_as="sick-re2/plain"),
             "teacher": arm(teacher=_SICK_TEACHER),
             "teacher-mine4": arm(teacher=_SICK_TEACHER, mine=4.0),
+            "teacher-mine8": arm(teacher=_SICK_TEACHER, mine=8.0),
+            "mine4-control": arm("control", teacher=_SICK_TEACHER, mine=4.0),
+            "mine4-no-inadequacy": arm(
+                later("RMIB", 0.02, 0.02, 0.0), teacher=_SICK_TEACHER, mine=4.0
+            ),
         },
     ),
     "wikiqa-teacher": Study(
@@ -194,6 +200,18 @@ STUDIES = {
             "tuned": arm(encoder="bert", preset=_RERANKER, epochs=1, learning_rate=3e-5),
         },
         seeds=1,
+        metrics=("map", "mrr"),
+    ),
+    "wikiqa-distilled": Study(
+        wikiqa_unquoted,
+        {
+            "subwords": arm(),
+            "teacher": arm(_STRONG_DISTILLATION, teacher=_WIKIQA_TEACHER),
+            "teacher-mine4": arm(
+                _STRONG_DISTILLATION, teacher=_WIKIQA_TEACHER, mine=4.0, epochs=2, batch_size=64
+            ),
+        },
+        shared={"vectors": _RERANKER, "encoder_options": {"vector_width": 128}},
         metrics=("map", "mrr"),
     ),
     "news-hard": Study(news_hard, {"plain": arm(), "tim-segment": arm("tim-segment")}, seeds=1),
