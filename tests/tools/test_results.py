@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import kmatch
 from kmatch import Settings
 from kmatch.comparison.arms import plan
+from kmatch.training.folder import as_json
 from tests.comparison.made_up import DATA, stand_in
+from tests.test_docs import blocks
 
 
 @pytest.fixture
@@ -76,3 +79,15 @@ def test_runs_become_result_files_and_tables(tool, studies, monkeypatch, tmp_pat
     table = page.table("made-big")
     assert "| plain | 2 of 3 |" in table and ", on 2 seeds |" in table
     assert "run --only made-big" in table and len(trainer.calls) == 7
+
+
+def test_the_manuals_recipe_for_ranking_is_what_was_measured(studies, monkeypatch):
+    asked = []
+    monkeypatch.setattr(kmatch.data, "load", lambda name: name)
+    monkeypatch.setattr(kmatch, "train", lambda data, out, settings: asked.append(settings))
+    (recipe,) = blocks(studies.ROOT / "docs/distillation.md", "py")
+    exec(recipe, {"kmatch": kmatch})
+    arms = [("wikiqa-teacher", "tuned"), ("wikiqa-distilled", "teacher-mine4")]
+    for given, (study, arm) in zip(asked, arms, strict=True):
+        measured = studies.STUDIES[study].settings(arm, Path("unused"))
+        assert as_json(given) | {"teacher": None} == as_json(measured) | {"teacher": None}
