@@ -6,12 +6,35 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import kmatch
 from kmatch.comparison.run import finished_run
+from kmatch.evaluation.comparison import comparison_page, print_comparison
+from kmatch.evaluation.report import print_report, read_report, write_report
 
-MODELS = sorted(Path(__file__).with_name("stored").glob("*/*.keras"))
-RUNS = sorted(Path(__file__).with_name("stored").glob("*/run"))
+STORED = Path(__file__).with_name("stored")
+MODELS = sorted(STORED.glob("*/*.keras"))
+RUNS = sorted(STORED.glob("*/run"))
+TINY = {"hidden": 4, "blocks": 1, "vector_width": 2}
+
+
+def each_stored(name):
+    found = sorted(STORED.glob(f"*/{name}"))
+    return pytest.mark.parametrize("stored", found, ids=lambda path: path.parent.name)
+
+
+def read_json(path):
+    return json.loads(path.read_bytes())
+
+
+def assert_holds(found, recorded):
+    """Everything that was recorded is still there. Later versions may add keys."""
+    if isinstance(recorded, dict):
+        for key, value in recorded.items():
+            assert_holds(found[key], value)
+    else:
+        assert found == pytest.approx(recorded, abs=1e-9)
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -25,10 +48,69 @@ def test_a_stored_model_scores_as_it_did(path):
 @pytest.mark.parametrize("stored", RUNS, ids=lambda path: path.parent.name)
 def test_a_stored_run_is_known_as_finished_and_scores_as_it_did(stored, tmp_path):
     run, data = shutil.copytree(stored, tmp_path / "run"), kmatch.data.load(stored / "../pairs.csv")
-    options = {"hidden": 4, "blocks": 1, "vector_width": 2}
-    settings = kmatch.Settings(epochs=2, encoder_options=options)
+    settings = kmatch.Settings(epochs=2, encoder_options=TINY)
     assert finished_run(data, run, settings)
     assert kmatch.train(data, run, settings) == json.loads((stored / "report.json").read_bytes())
     with np.load(stored / "scores.npz") as scores:
         expected = scores["dev_probabilities"]
     np.testing.assert_allclose(kmatch.load(run).predict(data.dev), expected, atol=1e-5)
+
+
+@each_stored("awkward_scores.json")
+def test_stored_models_score_awkward_text_as_they_did(stored):
+    recorded = read_json(stored)
+    for name, expected in recorded["scores"].items():
+        model = kmatch.load(stored.with_name(f"{name}.keras"))
+        scores = model(model.feeder.from_strings(*recorded["texts"]))
+        np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+
+@each_stored("export")
+def test_a_stored_export_answers_as_it_did(stored):
+    recorded = read_json(stored.with_name("export_answers.json"))
+    export = tf.saved_model.load(str(stored))
+    text1, text2 = map(tf.constant, recorded["texts"])
+    answers = export.signatures["serving_default"](text1=text1, text2=text2)
+    assert answers.keys() == recorded["answers"].keys()
+    for name, expected in recorded["answers"].items():
+        if answers[name].dtype == tf.string:
+            assert [label.decode() for label in answers[name].numpy()] == expected
+        else:
+            np.testing.assert_allclose(answers[name], expected, atol=1e-5)
+
+
+@each_stored("run")
+def test_a_stored_report_still_prints_and_renders(stored, tmp_path, capsys):
+    report = read_report(stored)
+    print_report(report)
+    write_report(report, tmp_path)
+    assert "TF-IDF" in capsys.readouterr().out
+    assert "TF-IDF" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@each_stored("comparison")
+def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_path, monkeypatch):
+    monkeypatch.setattr("kmatch.comparison.run.train", lambda *_: pytest.fail("It trained."))
+    out, data = shutil.copytree(stored, tmp_path / "out"), kmatch.data.load(stored / "../pairs.csv")
+    arms = {
+        "slow": kmatch.Settings(epochs=1, encoder_options=TINY),
+        "fast": kmatch.Settings(epochs=1, encoder_options=TINY, learning_rate=0.03),
+    }
+    recorded = read_json(stored / "comparison.json")
+    print_comparison(recorded)
+    assert "TF-IDF" in comparison_page(recorded)
+    del recorded["format_version"]
+    assert_holds(kmatch.compare(data, out, arms, seeds=2), recorded)
+
+
+@each_stored("unfinished")
+def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
+    run, data = shutil.copytree(stored, tmp_path / "run"), kmatch.data.load(stored / "../pairs.csv")
+    recorded = read_json(stored.with_name("resumed.json"))
+    training = kmatch.train(data, run, kmatch.Settings(epochs=4, encoder_options=TINY))["training"]
+    assert training["best_epoch"] == recorded["best_epoch"]
+    for key in ("loss", "dev_log_loss"):
+        found = [row[key] for row in training["history"]]
+        np.testing.assert_allclose(found, recorded[f"{key}es"], atol=1e-5)
+    found = kmatch.load(run).predict(data.dev)
+    np.testing.assert_allclose(found, recorded["dev_probabilities"], atol=1e-5)
