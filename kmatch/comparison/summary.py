@@ -40,6 +40,8 @@ class FinishedRun:
             if pairs := getattr(data, split):
                 scores = _read_scores(folder, split)
                 outcomes = Outcomes(pairs, labels, *scores, positive and labels.index(positive))
+                # Likewise a figure that is newer than the run follows from its scores.
+                report[split] = outcomes.figures() | report[split]
                 values[split] = contributions(outcomes, report[split]["resampled_by"] != "row")
         return cls(folder, report, values)
 
@@ -70,7 +72,7 @@ def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, 
         "arms": entries,
         "baselines": {
             method: {
-                split: {key: baseline[split][key] for key in metrics}
+                split: {key: baseline[split][key] for key in metrics if key in baseline[split]}
                 for split, metrics in lead.values.items()
             }
             for method, baseline in lead.report["baselines"].items()

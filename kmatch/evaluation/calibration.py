@@ -13,6 +13,8 @@ _MAX_LOG_ODDS = 14.0
 _MIN_GAP = 1e-5
 _RESAMPLES = 51
 
+Aim = Literal["accuracy", "macro_f1", "f1"]
+
 
 @dataclasses.dataclass(frozen=True)
 class Calibration:
@@ -40,8 +42,10 @@ def decide(probabilities: np.ndarray, positive: int | None, threshold: float = 0
     return np.where(scores[:, positive] >= np.float32(threshold), positive, 1 - positive)
 
 
-def aim_for(monitor: str) -> Literal["accuracy", "macro_f1"]:
+def aim_for(monitor: str) -> Aim:
     """What to choose a threshold for, in a run that is judged by `monitor`."""
+    if monitor == "f1":
+        return "f1"
     # Where few pairs match, the threshold with the best accuracy would find none of them.
     return "accuracy" if monitor == "accuracy" else "macro_f1"
 
@@ -50,7 +54,7 @@ def calibrate(
     logits: np.ndarray,
     label_ids: np.ndarray,
     positive: int | None,
-    metric: Literal["accuracy", "macro_f1"] = "accuracy",
+    metric: Aim = "accuracy",
 ) -> Calibration:
     """Fits a temperature and, for two classes, a threshold.
 
@@ -124,4 +128,6 @@ def _metric_by_cut(is_positive: np.ndarray, weights: np.ndarray, metric: str) ->
     found, errors = missed[-1] - missed, missed + rejected[-1] - rejected
     if metric == "accuracy":
         return 1 - errors / weights.sum()
+    if metric == "f1":
+        return 2 * found / (2 * found + errors)
     return found / (2 * found + errors) + rejected / (2 * rejected + errors)

@@ -6,19 +6,19 @@ import numpy as np
 from scipy import special
 
 from kmatch.evaluation.intervals import outcome_of, widened
-from kmatch.evaluation.metrics import Outcomes, macro_f1
+from kmatch.evaluation.metrics import MATCH_METRICS, Outcomes, macro_f1, ratios
 
 
 def contributions(outcomes: Outcomes, by_group: bool) -> dict[str, np.ndarray]:
     """For each metric a value for each unit, whose mean is the run's figure.
 
-    Accuracy over groups and macro F1 are ratios, so they are linearised: a unit's value is the
-    figure plus that unit's influence on it.
+    Accuracy over groups, precision, recall and F1 are ratios, so they are linearised: a unit's
+    value is the figure plus that unit's influence on it.
 
     Args:
         outcomes: One run on one split.
-        by_group: Whether the units of accuracy and macro F1 are groups, or else rows. Those of a
-            ranking metric are the groups that have a right answer.
+        by_group: Whether the units are groups, or else rows. Those of a ranking metric are always
+            the groups that have a right answer.
     """
     truth, predicted = outcomes.truth, outcomes.predicted
     owners = outcomes.groups if by_group else np.arange(len(truth))
@@ -36,10 +36,19 @@ def contributions(outcomes: Outcomes, by_group: bool) -> dict[str, np.ndarray]:
         metric: figure + (owners.max() + 1) * np.bincount(owners, influence)
         for metric, (figure, influence) in influences.items()
     }
+    if outcomes.positive is not None:
+        by_unit = ratios(*outcomes.match_counts(owners))
+        found |= {metric: _linearised_ratio(*by_unit[metric]) for metric in MATCH_METRICS}
     for metric, values in outcomes.by_group.items():
         if len(used := values[~np.isnan(values)]):
             found[metric] = used
     return found
+
+
+def _linearised_ratio(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    total = max(wholes.sum(), 1)
+    ratio = parts.sum() / total
+    return ratio + len(parts) * (parts - ratio * wholes) / total
 
 
 def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:

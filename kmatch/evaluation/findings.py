@@ -9,6 +9,9 @@ from kmatch.evaluation.ranking import RANKING_METRICS
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
+    "f1": "F1",
+    "precision": "precision",
+    "recall": "recall",
     "map": "MAP",
     "mrr": "MRR",
     "ndcg": "nDCG",
@@ -154,8 +157,8 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
     chance = figures["majority"][metric]
     for side in "text1", "text2":
         alone = figures.get(f"{side}_only")
-        # Any varied guess beats a constant one on macro F1, so that says nothing about a side.
-        if alone is None or metric == "macro_f1":
+        # Any varied guess beats a constant one on F1, so that says nothing about a side.
+        if alone is None or metric in ("macro_f1", "f1"):
             continue
         if alone["intervals"][metric][0] > chance + _ONE_SIDE_SHARE * (1 - chance):
             found.append(

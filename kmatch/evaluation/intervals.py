@@ -1,11 +1,12 @@
 """95% intervals for figures, and for the difference between two systems on the same rows."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
-from kmatch.evaluation.metrics import Outcomes, macro_f1
+from kmatch.evaluation.metrics import MATCH_METRICS, Outcomes, macro_f1, ratios
 
 _Z_SQUARED = 1.96**2
 _FEW_TEXTS = 30
@@ -43,6 +44,14 @@ class Bootstrap:
         right, actual, called = np.split(_resampled_sums(tallies), 3, axis=1)
         self._add("accuracy", right.sum(axis=1) / actual.sum(axis=1), units)
         self._add("macro_f1", macro_f1(right, actual, called), units)
+        if (positive := outcomes.positive) is not None:
+            resampled = ratios(right[:, positive], actual[:, positive], called[:, positive])
+            by_unit = ratios(*outcomes.match_counts(owners))
+            for name in MATCH_METRICS:
+                part, whole = resampled[name]
+                # Only units with a true or predicted match are evidence, however many the rest.
+                evidence = int(np.count_nonzero(by_unit[name][1]))
+                self._add(name, part / np.where(whole > 0, whole, np.nan), evidence)
         if "map" in self.figures:
             used = np.stack(list(outcomes.by_group.values()), axis=1)
             used = used[~np.isnan(used[:, 0])]
@@ -87,18 +96,28 @@ def outcome_of(low: float, high: float) -> str:
 
 
 def _interval(samples: np.ndarray, value: float, units: int, floor: float) -> list[float]:
-    low, high = np.quantile(samples, [0.025, 0.975])
+    defined = samples[~np.isnan(samples)]  # A resample with no match has no recall.
+    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (floor, 1)
     return widened(low, high, value, units, floor)
 
 
 def _resampled_sums(table: np.ndarray | sparse.csr_array) -> np.ndarray:
-    return np.concatenate([counts @ table for counts in _resamples(table.shape[0])])
+    units = table.shape[0]
+    total = int(np.clip(_DRAWS // units, 200, 2000))
+    return np.concatenate([(table.T @ counts).T for counts in _resamples(units, total)])
 
 
-def _resamples(units: int) -> Iterator[np.ndarray]:
-    """Blocks of `[resamples, units]`: how often each unit is drawn."""
+# Drawing takes most of the time, and all systems share the draws: rows and groups, of two splits.
+@functools.lru_cache(maxsize=4)
+def _resamples(units: int, total: int) -> list[np.ndarray]:
+    """Blocks of `[units, resamples]`: how often each unit is drawn."""
+    # A count is close to Poisson with a mean of 1, so a byte holds it.
+    return [counts.T.astype(np.uint8, order="C") for counts in _draw(units, total)]
+
+
+def _draw(units: int, total: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(0)
-    total, step = int(np.clip(_DRAWS // units, 200, 2000)), max(_DRAWS_AT_ONCE // units, 1)
+    step = max(_DRAWS_AT_ONCE // units, 1)
     for start in range(0, total, step):
         size = min(step, total - start)
         draws = random.integers(units, size=(size, units)) + units * np.arange(size)[:, None]

@@ -9,6 +9,7 @@ from kmatch.data import Pairs
 from kmatch.errors import InputError, KmatchError
 from kmatch.evaluation.ranking import RANKING_METRICS, rank_groups
 
+MATCH_METRICS = ("f1", "precision", "recall")
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -21,8 +22,9 @@ def measure(
 ) -> dict[str, Any]:
     """The figures of one split, ready for JSON. Rows with no label are counted and left out.
 
-    Macro F1 is the mean over the classes that occur or are predicted. `map`, `mrr` and `ndcg`
-    come with two classes and groups, and are means over the groups that have a right answer.
+    Macro F1 is the mean over the classes that occur or are predicted. With two classes, `f1`,
+    `precision` and `recall` are the positive one's. With groups as well, `map`, `mrr` and `ndcg`
+    are means over the groups that have a right answer.
 
     Args:
         pairs: The labelled pairs.
@@ -74,24 +76,28 @@ class Outcomes:
         confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
         right, actual, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
         likelihoods = self.probabilities[np.arange(len(self.truth)), self.truth]
+        per_class = [
+            {"rows": int(counts[1])}
+            | {name: float(part / max(whole, 1)) for name, (part, whole) in ratios(*counts).items()}
+            for counts in zip(right, actual, called, strict=True)
+        ]
+        of_matches = {} if self.positive is None else per_class[self.positive]
         return {
             "rows": len(self.rows),
             "unlabelled_rows": self.unlabelled,
             "accuracy": float(right.sum() / actual.sum()),
             "macro_f1": float(macro_f1(right, actual, called)),
+            **{name: of_matches[name] for name in MATCH_METRICS if of_matches},
             "log_loss": float(-np.log(np.maximum(likelihoods, _TINY)).mean()),
-            "per_class": {
-                name: {
-                    "rows": int(actual[i]),
-                    "precision": float(right[i] / max(called[i], 1)),
-                    "recall": float(right[i] / max(actual[i], 1)),
-                    "f1": float(2 * right[i] / max(actual[i] + called[i], 1)),
-                }
-                for i, name in enumerate(self.labels)
-            },
+            "per_class": dict(zip(self.labels, per_class, strict=True)),
             "confusion": confusion.tolist(),
             **self._ranking_figures(),
         }
+
+    def match_counts(self, owners: np.ndarray) -> list[np.ndarray]:
+        """Each unit's right, actual and predicted matches. `owners` gives each row's unit."""
+        actual, called = self.truth == self.positive, self.predicted == self.positive
+        return [np.bincount(owners, rows) for rows in (actual & called, actual, called)]
 
     def _ranking_figures(self) -> dict[str, Any]:
         if not self.by_group:
@@ -108,6 +114,17 @@ class Outcomes:
             return {"groups": groups}
         means = {name: float(self.by_group[name][used].mean()) for name in RANKING_METRICS}
         return {**means, "groups": groups}
+
+
+def ratios(
+    right: np.ndarray, actual: np.ndarray, called: np.ndarray
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The numerator and denominator of each figure of a class, from its counts of rows."""
+    return {
+        "precision": (right, called),
+        "recall": (right, actual),
+        "f1": (2 * right, actual + called),
+    }
 
 
 def macro_f1(right: np.ndarray, actual: np.ndarray, called: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ def build_report(
         labels: Class names, in the order of the probabilities' columns.
         positive: Index of the positive class, or None for more than two classes.
         scored: The model's output on `"dev"`, and on `"test"` if there is one.
-        monitor: The main metric: `"accuracy"`, `"macro_f1"`, `"map"` or `"mrr"`.
+        monitor: The main metric: `"accuracy"`, `"macro_f1"`, `"f1"`, `"map"` or `"mrr"`.
         settings: Stored as given.
         training: Stored as given. Its `history` is drawn as the learning curve.
         taught: The teacher, if there was one. Its threshold is chosen on dev, as the model's is.

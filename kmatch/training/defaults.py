@@ -16,6 +16,7 @@ _LONG_PAIR_BYTES = 400
 _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
+_RARE_MATCH_SHARE = 0.25
 
 
 def for_data(
@@ -31,7 +32,7 @@ def for_data(
     sample = data.train.take(slice(None, None, len(data.train) // 2000 + 1))
     size = np.mean([len(text.encode(errors="replace")) for text in sample.texts1 + sample.texts2])
     is_long, is_large = 2 * size > _LONG_PAIR_BYTES, own_rows >= _LARGE_ROWS
-    if settings.monitor in RANKING_MONITORS and len(data.labels) != 2:
+    if settings.monitor in ("f1", *RANKING_MONITORS) and len(data.labels) != 2:
         raise InputError(f"{settings.monitor} needs two classes, and there are {len(data.labels)}.")
     options: dict[str, Any] = {}
     if settings.is_transformer:
@@ -89,8 +90,22 @@ def is_for_ranking(data: Splits) -> bool:
 
 
 def _monitor(settings: Settings, data: Splits) -> str:
-    suited = "map" if is_for_ranking(data) else "macro_f1" if settings.class_weight else "accuracy"
-    return settings.monitor or suited
+    if settings.monitor:
+        return settings.monitor
+    if is_for_ranking(data):
+        return "map"
+    if settings.class_weight:
+        return "macro_f1"
+    return "f1" if _has_rare_matches(data, settings) else "accuracy"
+
+
+def _has_rare_matches(data: Splits, settings: Settings) -> bool:
+    """Whether saying "no match" to everything would get a good accuracy."""
+    if len(data.labels) != 2 or data.train.negatives:
+        return False
+    positive = data.labels.index(checked_positive_label(data.labels, settings.positive_label))
+    label_ids = data.train.label_ids(data.labels)
+    return bool(np.sum(label_ids == positive) < _RARE_MATCH_SHARE * np.sum(label_ids >= 0))
 
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:

@@ -21,6 +21,16 @@ _PICTURED_PAIRS = 3
 _PICTURED_CHARACTERS = 2000
 
 
+def note_rare_matches(model: Matcher, train: Pairs) -> None:
+    """Says why F1 is the monitor of a run that was not told one."""
+    label_ids = train.label_ids(model.labels)
+    share = np.mean(label_ids[label_ids >= 0] == model.positive)
+    console.note(
+        f'Matches are rare ({share:.1%} of the training pairs are "{model.positive_label}"), so '
+        "their F1 picks the checkpoint and the threshold. --monitor changes that."
+    )
+
+
 class Pace(keras.callbacks.Callback):
     """Adds the learning rate and pairs a second to the logs."""
 

@@ -16,7 +16,7 @@ from kmatch.text.feed import Feed
 from kmatch.training.folder import Progress, RunFolder
 from kmatch.training.scoring import from_logits
 
-_DEV_FIGURES = ("accuracy", "macro_f1", "log_loss", "map", "mrr", "ndcg")
+_DEV_FIGURES = ("accuracy", "macro_f1", "f1", "log_loss", "map", "mrr", "ndcg")
 
 
 def changing_variables(model: Matcher) -> list[keras.Variable]:

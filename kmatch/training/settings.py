@@ -17,7 +17,7 @@ OBJECTIVES = (
     *("ddr-js", "ddr-mmd", "ddr-wd"),
 )
 RANKING_MONITORS = ("map", "mrr")
-MONITORS = ("accuracy", "macro_f1", *RANKING_MONITORS)
+MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS)
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
 _MOST_MINED = 10_000
 
@@ -46,7 +46,8 @@ class Settings:
             pairs, as in the RE2 paper. With `None` it falls in a line to zero at the last step.
         weight_decay: AdamW's: each step shrinks the weights by this times the rate.
         label_smoothing: The share of each label that is spread over all classes.
-        monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`.
+        monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`,
+            or `"f1"` of the positive label, which is the default when matches are rare.
         class_weight: `"balanced"` makes each class count equally.
         positive_label: As in `Matcher`.
         symmetric: As in `Matcher`.

@@ -69,6 +69,8 @@ def run_training(
         raise KmatchError(f"The workers see different runs in {folder.path}: they must share it.")
     if cluster.is_chief():
         folder.begin({**chosen, "learning_rate": rate})
+        if chosen.get("monitor") == "f1":
+            display.note_rare_matches(twin, data.train)
         _announce(twin, settings, feed, progress)
     with _saying_what_is_kept(folder):
         _fit(model, twin, feed, data, settings, plan, folder, progress)
