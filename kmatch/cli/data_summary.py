@@ -71,6 +71,8 @@ def print_summary(summary: Mapping[str, Any]) -> None:
     say(f"{counted(rows, 'pair')}{groups}{', all matches' * summary['matches_only']}. The first:")
     for role, text in summary["first_row"].items():
         say(f"  {role}: {text}")
+    if "reading" in summary:
+        _print_columns(summary["reading"])
 
     counts = summary["labels"]
     names = ordered({*counts, *splits.get("dev", {}).get("labels", ())})
@@ -103,6 +105,14 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         )
     if "cannot_train" in summary:
         say(f"\nTraining would stop: {summary['cannot_train']}")
+
+
+def _print_columns(reading: Mapping[str, Any]) -> None:
+    say("\nColumns:")
+    for role, name in reading["columns"].items():
+        say(f"  {role}: {' + '.join(map(_excerpt, reading['fields'].get(role, [name])))}")
+    if unused := reading["unused_columns"]:
+        say(f"  not used: {', '.join(map(_excerpt, unused))}")
 
 
 def _lengths(texts: Sequence[str]) -> dict[str, int]:

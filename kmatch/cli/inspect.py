@@ -16,7 +16,7 @@ def inspect(
     skip_bad_rows: options.SkipBadRows = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show how data is read: labels, lengths, splits, leakage."""
+    """Show how data is read: columns, labels, lengths, splits, leakage."""
     from kmatch.cli import data_summary
     from kmatch.data.reading import read_with_details
 
@@ -25,6 +25,8 @@ def inspect(
         splits = kmatch.data.load(data, dev=dev, test=test, **how)
         parts = [part for part in (splits.train, splits.dev, splits.test) if part]
         summary = data_summary.of_pairs(*parts) | data_summary.of_splits(splits)
+        if splits.reading:
+            summary["reading"] = dataclasses.asdict(splits.reading)
     else:
         pairs, reading = read_with_details(path, **how)
         summary = data_summary.of_pairs(pairs) | {"reading": dataclasses.asdict(reading)}

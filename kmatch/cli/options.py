@@ -79,7 +79,8 @@ Columns = Annotated[
     str | None,
     typer.Option(
         metavar="TEXT1,TEXT2[,LABEL[,GROUP]]",
-        help="The columns, by name or number from 1. By default they are guessed.",
+        help="The columns, by name or number from 1. Join a record's fields with +, as in "
+        "name_a+brand_a,name_b+brand_b,label. By default they are guessed.",
     ),
 ]
 SkipBadRows = Annotated[

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from kmatch.data.record_names import count_record_names
+
 
 def _tiers(*tiers: str) -> tuple[frozenset[str], ...]:
     return tuple(frozenset(tier.split()) for tier in tiers)
@@ -53,8 +55,10 @@ def name_key(name: str) -> str:
 
 def count_known(cells: Iterable[str]) -> int:
     """How many different cells of a row are usual names for a column."""
-    keys = {name_key(cell) for cell in cells if len(cell) < 40}
-    return sum(key in _KNOWN or _NUMBERED_TEXT.fullmatch(key) is not None for key in keys)
+    short = [cell for cell in cells if len(cell) < 40]
+    keys = set(map(name_key, short))
+    known = sum(key in _KNOWN or _NUMBERED_TEXT.fullmatch(key) is not None for key in keys)
+    return max(known, count_record_names(short))
 
 
 def twins(keys: list[str]) -> list[tuple[str, int, int]]:

@@ -8,10 +8,14 @@ from typing import NamedTuple
 from kmatch.data import column_names
 from kmatch.data.column_names import name_key
 from kmatch.data.labels import is_known_label, is_missing, is_number, label_key
+from kmatch.data.record_columns import RecordColumns, choose_record_columns
 from kmatch.data.table import Table
 from kmatch.errors import InputError
 
 FLAG = "--columns TEXT1,TEXT2[,LABEL[,GROUP]]"
+
+# Text, or a sequence in which a side may itself be a sequence of fields.
+ColumnChoice = str | Sequence[str | int | Sequence[str | int] | None] | None
 
 _MOST_GUESSED_CLASSES = 20
 # Ids, dates and links.
@@ -19,20 +23,33 @@ _CODE = re.compile(r"[^\W\d_]{0,8}[\W_]?\d[\w:/.#+-]*(?: [\d:.+-]+)?|[\da-f-]{16
 
 
 class Columns(NamedTuple):
-    """Each role's column, counted from 0."""
+    """Each role's column, counted from 0. A side has one for each of its fields."""
 
-    text1: int
-    text2: int
+    text1: tuple[int, ...]
+    text2: tuple[int, ...]
     label: int | None = None
     group: int | None = None
 
+    def by_role(self) -> dict[str, tuple[int, ...]]:
+        """The columns of each role that has any."""
+        others = {"label": self.label, "group": self.group}
+        roles = {role: (place,) for role, place in others.items() if place is not None}
+        return {"text1": self.text1, "text2": self.text2, **roles}
 
-def parse_columns(columns: str | Sequence[str | int] | None) -> list[str]:
+    def places(self) -> list[int]:
+        """Every column that is read."""
+        return [place for places in self.by_role().values() for place in places]
+
+
+def parse_columns(columns: ColumnChoice) -> list[str]:
     """The names or numbers that the user gave. The label's may be empty."""
     if columns is None:
         return []
     parts = columns.split(",") if isinstance(columns, str) else columns
-    wanted = ["" if part is None else str(part).strip() for part in parts]
+    wanted = [
+        "+".join(map(str, part)) if isinstance(part, list | tuple) else str(part).strip()
+        for part in ("" if part is None else part for part in parts)
+    ]
     if not 2 <= len(wanted) <= 4 or not all(wanted[:2]):
         raise InputError(f"{columns!r} is not two to four columns: write {FLAG}.")
     return wanted
@@ -41,25 +58,48 @@ def parse_columns(columns: str | Sequence[str | int] | None) -> list[str]:
 def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False) -> Columns:
     """Finds the columns that the user named, or else guesses by their names and content."""
     if wanted:
-        places = [_find(table, name) for name in wanted[: 2 if texts_only else 4]]
-        chosen = [place for place in places if place is not None]
-        if len(set(chosen)) < len(chosen):
+        fields1, fields2 = (_find_fields(table, side) for side in wanted[:2])
+        others = [] if texts_only else wanted[2:]
+        chosen = Columns(
+            fields1, fields2, *(_find(table, name) if name else None for name in others)
+        )
+        if len(set(chosen.places())) < len(chosen.places()):
             raise InputError(f"{table.name}: --columns names one column twice.")
-        return Columns(chosen[0], chosen[1], *places[2:])
+        return chosen
     keys = list(map(name_key, table.names)) if table.has_header else [""] * len(table.names)
-    text1, text2 = _texts(table, keys)
+    text1, text2, ids = _sides(table, keys)
     if texts_only:
         return Columns(text1, text2)
-    rest = [place for place in range(len(keys)) if place not in (text1, text2)]
+    rest = [place for place in range(len(keys)) if place not in text1 + text2]
     group = _by_name(table, keys, rest, column_names.GROUP, "the group")
-    rest = [place for place in rest if place != group]
+    rest = [place for place in rest if place != group and place not in ids]
     label = _by_name(table, keys, rest, column_names.LABEL, "the label")
     return Columns(text1, text2, _label(table, keys, rest) if label is None else label, group)
 
 
-def _find(table: Table, name: str) -> int | None:
-    if not name:
-        return None
+def _find_fields(table: Table, side: str) -> tuple[int, ...]:
+    """The columns of `name+brand`. A column's own name, such as `C++ skills`, is not split."""
+    parts = side.split("+")
+    with_plus = {_key_with_plus(name) for name in table.names if "+" in name}
+    places = []
+    while parts:
+        runs = range(len(parts), 1, -1)
+        size = next((n for n in runs if _key_with_plus("+".join(parts[:n])) in with_plus), 1)
+        name, parts = "+".join(parts[:size]).strip(), parts[size:]
+        if not name:
+            raise InputError(
+                f'{table.name}: has no column "{side}". To join fields, put a name on each side '
+                "of every +, as in name+brand."
+            )
+        places.append(_find(table, name))
+    return tuple(places)
+
+
+def _key_with_plus(name: str) -> str:
+    return "+".join(map(name_key, name.split("+")))
+
+
+def _find(table: Table, name: str) -> int:
     for same in (str.strip, name_key):
         places = [place for place, other in enumerate(table.names) if same(other) == same(name)]
         if len(places) == 1:
@@ -74,10 +114,29 @@ def _find(table: Table, name: str) -> int | None:
     )
 
 
-def _texts(table: Table, keys: list[str]) -> tuple[int, int]:
+def _sides(table: Table, keys: list[str]) -> RecordColumns:
+    """The fields of two records, or else one column of text a side."""
     values = [[cell for cell in column if cell] for column in zip(*table.sample, strict=True)]
     values = values or [[] for _ in keys]
     prose = [place for place, column in enumerate(values) if _is_prose(column)]
+    names = table.names if table.has_header else []
+    try:
+        text1, text2 = _texts(table, keys, values, prose)
+    except InputError:
+        records = choose_record_columns(names, prose, None)
+        if records is None or all(
+            values[place] and all(map(is_number, values[place]))
+            for place in records.fields1 + records.fields2
+        ):
+            raise
+        return records
+    records = choose_record_columns(names, prose, (text1, text2))
+    return records or RecordColumns((text1,), (text2,), ids=())
+
+
+def _texts(
+    table: Table, keys: list[str], values: list[list[str]], prose: list[int]
+) -> tuple[int, int]:
     twins = column_names.twins(keys)
     for pairs in (
         [(one, two) for stem, one, two in twins if stem and stem in column_names.TEXT_STEMS],
@@ -189,8 +248,10 @@ def _words(text: str) -> int:
 
 
 def _unclear(table: Table, places: list[int], role: str) -> InputError:
+    joining = ", joining the fields of one side with +" if role == "the texts" else ""
     return InputError(
-        f"{table.name}: any of {_listed(table, places)} could be {role}. Choose with {FLAG}."
+        f"{table.name}: any of {_listed(table, places)} could be {role}. "
+        f"Choose with {FLAG}{joining}."
     )
 
 

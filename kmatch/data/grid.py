@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 # A row's line, and its cells or the reason why it has none.
 Row = tuple[int, list[str] | str]
 
@@ -32,8 +34,10 @@ def cell_text(value: Any) -> str:
     """A typed value as a person would write it. A missing one is empty."""
     if isinstance(value, str):
         return value
-    if value is None:
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
+    if isinstance(value, np.float32 | np.float16):
+        value = float(str(value))  # Widened as it is, 19.99 would be 19.989999771118164.
     if isinstance(value, float):
         return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):

@@ -10,9 +10,10 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data import named
+from kmatch.data.columns import ColumnChoice
 from kmatch.data.labels import MATCH, NO_MATCH, guess_positive_label, is_number
 from kmatch.data.pairs import Pairs, Splits, check_negatives
-from kmatch.data.reading import read_unquoted, read_with_unlabelled
+from kmatch.data.reading import Reading, read_unquoted, read_with_unlabelled
 from kmatch.data.splitting import split_rows
 from kmatch.errors import InputError
 
@@ -34,7 +35,7 @@ def load(
     *,
     dev: Any = None,
     test: Any = None,
-    columns: str | Sequence[str | int] | None = None,
+    columns: ColumnChoice = None,
     negatives: str = "random",
     skip_bad_rows: bool = False,
     seed: int = 0,
@@ -50,6 +51,7 @@ def load(
             data is held out.
         test: Likewise, for the final figure. It is held out only when `dev` is too.
         columns: `"TEXT1,TEXT2[,LABEL[,GROUP]]"`, by name or number from 1, to override the guess.
+            `+` joins the fields of a record: `"name_a+brand_a,name_b+brand_b,label"`.
         negatives: `"random"` or `"hard"`: how data that holds only matches gets its other class.
         skip_bad_rows: Leaves out rows with an empty text or the wrong number of cells, where the
             default is to stop.
@@ -62,10 +64,13 @@ def load(
     """
     check_negatives(negatives)
     unlabelled: dict[str, Pairs | None] = {}
+    readings: dict[str, Reading] = {}
 
     def get(part: Any, split: str = "train") -> Pairs:
         if not isinstance(part, Pairs):
-            part, unlabelled[split], _ = read_with_unlabelled(part, columns, skip_bad_rows)
+            part, unlabelled[split], readings[split] = read_with_unlabelled(
+                part, columns, skip_bad_rows
+            )
             return part.replace(negatives=negatives) if part.negatives else part
         if part.labels is None or (part.negatives and negatives == "hard"):
             return part.replace(negatives=negatives)
@@ -119,7 +124,13 @@ def load(
     elif negatives == "hard":
         console.note("No negatives are drawn, since the data has labels of its own.")
     return Splits(
-        train, held_out["dev"], held_out.get("test"), labels, name, unlabelled.get("train")
+        train,
+        held_out["dev"],
+        held_out.get("test"),
+        labels,
+        name,
+        unlabelled.get("train"),
+        readings.get("train"),
     )
 
 

@@ -7,13 +7,17 @@ import json
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kmatch.data.labels import MATCH, NO_MATCH, label_key, ordered
 from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
+
+if TYPE_CHECKING:
+    from kmatch.data.columns import ColumnChoice
+    from kmatch.data.reading import Reading
 
 NEGATIVES = ("random", "hard")
 _UNDRAWN = (
@@ -93,7 +97,7 @@ class Pairs:
             vars(self).update(labels=(MATCH,) * len(self))
 
     @classmethod
-    def from_dataframe(cls, frame: Any, columns: str | Sequence[str | int] | None = None) -> Self:
+    def from_dataframe(cls, frame: Any, columns: "ColumnChoice" = None) -> Self:
         """Reads a pandas DataFrame, choosing its columns as `kmatch.data.read` does."""
         from kmatch.data.reading import read
 
@@ -232,6 +236,7 @@ class Splits:
         labels: The names of the classes, in the order of a model's outputs.
         name: The data set's name, or the file's.
         unlabelled: The training file's rows that have no label. Only a teacher can use them.
+        reading: How the training file was read; None for a named set or `Pairs`.
     """
 
     train: Pairs
@@ -240,6 +245,7 @@ class Splits:
     labels: tuple[str, ...]
     name: str
     unlabelled: Pairs | None = None
+    reading: "Reading | None" = dataclasses.field(default=None, compare=False, repr=False)
 
 
 def place_name(source: str | None) -> str:

@@ -4,17 +4,18 @@ import array
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from kmatch import console
 from kmatch.data.column_names import count_known
-from kmatch.data.columns import Columns, choose_columns, parse_columns
+from kmatch.data.columns import ColumnChoice, Columns, choose_columns, parse_columns
 from kmatch.data.delimited import open_unquoted
 from kmatch.data.labels import is_missing, is_number, spellings
 from kmatch.data.pairs import Pairs
+from kmatch.data.records import record_text
 from kmatch.data.source import Source
 from kmatch.data.table import Table, open_tables
 from kmatch.errors import InputError
@@ -29,6 +30,8 @@ class Reading:
 
     Attributes:
         columns: The column that fills each of `text1`, `text2`, `label` and `group`, if any does.
+            A record's columns are joined by `+`.
+        fields: The columns of `text1` and of `text2`, in the order that they are joined.
         left_out: For each reason, `{"rows": how many, "first_line": where}`.
     """
 
@@ -43,11 +46,10 @@ class Reading:
     separator: str | None = None
     quoted: bool | None = None
     sheet: str | None = None
+    fields: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
 
-def read(
-    path: Any, *, columns: str | Sequence[str | int] | None = None, skip_bad_rows: bool = False
-) -> Pairs:
+def read(path: Any, *, columns: ColumnChoice = None, skip_bad_rows: bool = False) -> Pairs:
     """Reads one file of pairs, and prints which columns it chose and what it left out.
 
     With no label column every row is taken for a match, and `Pairs.negatives` is `"random"`.
@@ -56,7 +58,8 @@ def read(
         path: A CSV, TSV, JSON, JSON Lines, Excel or Parquet file, gzipped or not, or a pandas
             DataFrame.
         columns: `"TEXT1,TEXT2[,LABEL[,GROUP]]"` or a sequence, by name or number from 1, to
-            override the guess.
+            override the guess. `+` joins the fields of a record:
+            `"name_a+brand_a,name_b+brand_b,label"`.
         skip_bad_rows: Leaves out rows with an empty text or the wrong number of cells, where the
             default is to stop.
     """
@@ -64,7 +67,7 @@ def read(
 
 
 def read_with_details(
-    path: Any, *, columns: str | Sequence[str | int] | None = None, skip_bad_rows: bool = False
+    path: Any, *, columns: ColumnChoice = None, skip_bad_rows: bool = False
 ) -> tuple[Pairs, Reading]:
     """As `read`, and also how the file was read."""
     pairs, _, reading = read_with_unlabelled(path, columns, skip_bad_rows)
@@ -72,7 +75,7 @@ def read_with_details(
 
 
 def read_with_unlabelled(
-    path: Any, columns: str | Sequence[str | int] | None, skip_bad_rows: bool
+    path: Any, columns: ColumnChoice, skip_bad_rows: bool
 ) -> tuple[Pairs, Pairs | None, Reading]:
     """As `read_with_details`, with any rows that were left out for having no label in between."""
     try:
@@ -83,10 +86,9 @@ def read_with_unlabelled(
         raise InputError(f"{name}: does not fit in memory. Use a part of it.") from None
     reading = _reading(table, chosen)
     no_label = " With no label column, every row is taken for a match." if pairs.negatives else ""
-    unused = ", ".join(name[:40] for name in reading.unused_columns[:20])
     console.note(
         f"{table.name}: {len(pairs):,} pair{'s' * (len(pairs) > 1)}, {_summary(reading)}"
-        f"{f' Not used: {unused}.' if unused else ''}{no_label}"
+        f"{_unused(reading)}{no_label}"
     )
     _note_left_out(table)
     _note_odd_labels(pairs)
@@ -108,17 +110,18 @@ class PairStream:
     Iterating yields `(text1, text2, cells)`, where `cells` is the whole row under `names`.
     """
 
-    def __init__(self, path: Any, *, columns: str | Sequence[str | int] | None = None) -> None:
+    def __init__(self, path: Any, *, columns: ColumnChoice = None) -> None:
         self._table, self._chosen = _open(path, columns, texts_only=True)
         self.names = self._table.names
-        console.note(f"{self._table.name}: {_summary(_reading(self._table, self._chosen))}")
+        reading = _reading(self._table, self._chosen)
+        console.note(f"{self._table.name}: {_summary(reading)}{_unused(reading)}")
 
     def __iter__(self) -> Iterator[tuple[str, str, list[str]]]:
         text1, text2, *_ = self._chosen
-        for line, cells in self._table.rows(max(text1, text2) + 1):
+        for line, cells in self._table.rows(max(text1 + text2) + 1):
             if isinstance(cells, str):
                 raise InputError(f"{self._table.where(line)}: {cells}.")
-            yield cells[text1].strip(), cells[text2].strip(), cells
+            yield _text(cells, text1), _text(cells, text2), cells
         _note_left_out(self._table)
 
 
@@ -130,9 +133,7 @@ def read_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
     _note_encoding(source)
 
 
-def _open(
-    path: Any, columns: str | Sequence[str | int] | None, texts_only: bool
-) -> tuple[Table, Columns]:
+def _open(path: Any, columns: ColumnChoice, texts_only: bool) -> tuple[Table, Columns]:
     wanted = parse_columns(columns)
     tables = open_tables(path, wanted)
     filled = [table for table in tables if table.sample]
@@ -156,6 +157,12 @@ def _open(
     raise errors[0]
 
 
+def _text(cells: list[str], places: tuple[int, ...]) -> str:
+    if len(places) == 1:  # The same result, and far faster on millions of plain pairs.
+        return cells[places[0]].strip()
+    return record_text([cells[place] for place in places])
+
+
 def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> tuple[Pairs, Pairs | None]:
     texts1: list[str] = []
     texts2: list[str] = []
@@ -166,10 +173,15 @@ def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> tuple[Pairs,
     shared: dict[str, str] = {}
     text1 = ""
     first, second, label, group = chosen
-    for line, cells in table.rows(max(place or 0 for place in chosen) + 1):
+    has_records = len(first + second) > 2
+    for line, cells in table.rows(max(chosen.places()) + 1):
         if not isinstance(cells, str):
-            text1 = text1 if text1 == (text := cells[first].strip()) else text
-            text2 = cells[second].strip()
+            # Sums of prices fill both sides, so such a row would pass for a pair.
+            if has_records and _starts_with_total(cells) and _has_one_word(cells):
+                table.leave_out(line, "totals")
+                continue
+            text1 = text1 if text1 == (text := _text(cells, first)) else text
+            text2 = _text(cells, second)
             if text1 and text2 and (group is None or cells[group].strip()):
                 texts1.append(text1)
                 texts2.append(text2)
@@ -179,11 +191,12 @@ def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> tuple[Pairs,
                         name = cells[place].strip()
                         names.append(shared.setdefault(name, name))
                 continue
-            if next(filter(None, map(str.strip, cells))).casefold().rstrip(":") in _TOTALS:
+            if _starts_with_total(cells):
                 table.leave_out(line, "totals")
                 continue
-            empty = group if text1 and text2 else second if text1 else first
-            cells = f'column "{table.names[empty or 0]}" is empty'
+            empty = (group or 0,) if text1 and text2 else second if text1 else first
+            listed = ", ".join(f'"{table.names[place]}"' for place in empty)
+            cells = f"columns {listed} are all empty" if empty[1:] else f"column {listed} is empty"
         if not skip_bad_rows:
             raise InputError(
                 f"{table.where(line)}: {cells}. Mend the row, or leave out all such rows with "
@@ -202,6 +215,14 @@ def _collect(table: Table, chosen: Columns, skip_bad_rows: bool) -> tuple[Pairs,
     if not pairs:
         raise InputError(f"{table.name}: no row can be used ({'; '.join(table.left_out)}).")
     return (pairs, None) if label is None else _labelled(pairs, labels, table, table.names[label])
+
+
+def _starts_with_total(cells: list[str]) -> bool:
+    return next(filter(None, map(str.strip, cells))).casefold().rstrip(":") in _TOTALS
+
+
+def _has_one_word(cells: list[str]) -> bool:
+    return sum(any(map(str.isalpha, cell)) for cell in cells) == 1
 
 
 def _labelled(
@@ -229,18 +250,19 @@ def _labelled(
 
 
 def _reading(table: Table, chosen: Columns) -> Reading:
+    names = {
+        role: [table.names[place] for place in places] for role, places in chosen.by_role().items()
+    }
+    used = set(chosen.places())
     return Reading(
         source=table.name,
         format=table.grid.format,
         gzipped=bool(table.source and table.source.gzipped),
         encoding=table.source.encoding if table.source else None,
         header=table.has_header,
-        columns={
-            role: table.names[place]
-            for role, place in chosen._asdict().items()
-            if place is not None
-        },
-        unused_columns=[name for place, name in enumerate(table.names) if place not in chosen],
+        columns={role: "+".join(columns) for role, columns in names.items()},
+        fields={side: names[side] for side in ("text1", "text2")},
+        unused_columns=[name for place, name in enumerate(table.names) if place not in used],
         left_out=table.left_out,
         **table.grid.details,
     )
@@ -255,10 +277,20 @@ def _summary(reading: Reading) -> str:
     if reading.sheet:
         form += f' sheet "{reading.sheet}"'
     roles = ", ".join(
-        role if role == name else f'{role} = "{name[:40]}"'
+        role if role == name else f"{role} = {_quoted(reading.fields.get(role, [name]))}"
         for role, name in reading.columns.items()
     )
     return f"{form}{'' if reading.header else ', no header'}. Columns: {roles}."
+
+
+def _quoted(names: list[str]) -> str:
+    return " + ".join(f'"{name[:40]}"' for name in names)
+
+
+def _unused(reading: Reading) -> str:
+    names = [name[:40] for name in reading.unused_columns]
+    more = f" and {len(names) - 20:,} more" if names[20:] else ""
+    return f" Not used: {', '.join(names[:20])}{more}." if names else ""
 
 
 def _note_encoding(source: Source) -> None:

@@ -167,13 +167,13 @@ def _find_start(rows: list[list[str]], wanted: Sequence[str]) -> tuple[int, bool
     """Where the table starts, below any titles, and whether that row is a header."""
     filled = [sum(map(bool, row)) for row in rows]
     usual = statistics.median_high(filled)
-    names = {name_key(name) for name in wanted if name and not name.isdigit()}
+    names = [name for name in wanted if name and not name.replace("+", "").isdigit()]
     top = rows[:_MOST_TITLE_ROWS]
     for place, row in enumerate(top):
         # Below two full rows, names are more likely to be someone's data.
         if usual > 2 and sum(count >= usual for count in filled[:place]) > 1:
             break
-        if names and names <= set(map(name_key, row)):
+        if names and all(_is_named_in(row, name) for name in names):
             return place, True
         if count_known(row) > 1 and filled[place] >= usual - 1 and not any(map(is_number, row)):
             return place, True
@@ -184,6 +184,13 @@ def _find_start(rows: list[list[str]], wanted: Sequence[str]) -> tuple[int, bool
         if _is_counting(rows[place]) or _is_header(rows[place], rows[place + 1 :]):
             return place, True
     return first, False
+
+
+def _is_named_in(row: list[str], name: str) -> bool:
+    """Whether a row holds a column's name, or each name of `name+brand`."""
+    keys = set(map(name_key, row))
+    fields = [field for field in name.split("+") if not field.strip().isdigit()]
+    return name_key(name) in keys or keys.issuperset(map(name_key, fields))
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:

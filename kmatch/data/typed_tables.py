@@ -57,7 +57,7 @@ def open_parquet(source: Source) -> Grid:
     def values() -> Iterator[tuple[Any, ...]]:
         with _explained(source, "Parquet"), parquet.ParquetFile(path) as file:
             for batch in file.iter_batches(_BATCH, use_threads=False):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+                yield from zip(*map(_parquet_values, batch.columns), strict=True)
 
     return Grid("Parquet", lambda: _numbered(values()), names)
 
@@ -65,12 +65,25 @@ def open_parquet(source: Source) -> Grid:
 def open_frame(frame: Any) -> Grid:
     """Reads a pandas DataFrame. Its index is not a column."""
 
-    def values() -> Iterator[list[Any]]:
+    def values() -> Iterator[tuple[Any, ...]]:
         for start in range(0, len(frame), 16 * _BATCH):
-            part = frame.iloc[start : start + 16 * _BATCH].astype(object)
-            yield from part.where(part.notna(), None).to_numpy().tolist()
+            part = frame.iloc[start : start + 16 * _BATCH]
+            columns = (_frame_values(column) for _, column in part.items())
+            yield from zip(*columns, strict=True)
 
     return Grid("DataFrame", lambda: _numbered(values()), list(map(str, frame.columns)))
+
+
+def _parquet_values(column: Any) -> list[Any]:
+    if column.type == "float32":  # Kept narrow, so that it is written with its own digits.
+        return list(column.to_numpy(zero_copy_only=False))
+    return list(column.to_pylist())
+
+
+def _frame_values(column: Any) -> list[Any]:
+    if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
+        return list(column.to_numpy("float32", na_value=float("nan")))
+    return list(column.astype(object).where(column.notna(), None).tolist())
 
 
 def _numbered(rows: Iterator[Any]) -> Iterator[Row]:

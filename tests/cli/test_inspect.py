@@ -50,3 +50,13 @@ def test_columns_override_the_guess(cli, inputs):
 
 def test_an_unknown_name_lists_the_named_sets(cli):
     assert "sick, snli" in cli("inspect", "sik").error()
+
+
+def test_a_records_fields_and_the_unused_columns_are_shown(cli, write):
+    rows = "".join(f"{n},lamp {n},Acme,{n},light {n},,{n % 2}\n" for n in range(20))
+    path = write("train.csv", f"l_id,l_name,l_brand,r_id,r_name,r_brand,label\n{rows}")
+    for data in (path, path.parent):
+        shown = cli("inspect", data).out
+        assert "text1: l_name + l_brand\n" in shown and "not used: l_id, r_id\n" in shown
+        reading = cli("inspect", data, "--json").record()["reading"]
+        assert reading["fields"] == {"text1": ["l_name", "l_brand"], "text2": ["r_name", "r_brand"]}

@@ -2,11 +2,13 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import kmatch
 from kmatch.cli import stored_model
 from kmatch.training import scoring
+from kmatch.training.transfer import read_transfer
 
 LONG = "bax " * 9
 
@@ -116,3 +118,21 @@ def test_an_interruption_leaves_out_as_it_was(cli, run, splits, write, monkeypat
 def test_what_cannot_work_is_explained(cli, run, write, monkeypatch, arguments, says):
     monkeypatch.chdir(write("a.csv", "text1,text2\na b,c d\n").parent)
     assert says in cli("predict", run, *arguments).error()
+
+
+def test_records_are_read_alike_by_every_command(cli, run, model, write):
+    path = write(
+        "records.csv",
+        "l_id,l_name,l_price,r_id,r_name,r_price,label\n"
+        "1,bax den,5.0,7,den bax,,same\n2,gip,,8,kot lum,2.50,different\n",
+    )
+    texts = ("bax den 5", "gip"), ("den bax", "kot lum 2.5")
+    expected = model.predict(texts, verbose=0)
+    for flags in ([], ["--columns", "l_name+l_price,r_name+r_price,label"]):
+        rows = cli("predict", run, path, "--json", *flags).records()
+        assert [row["l_price"] for row in rows] == ["5.0", ""]
+        found = [[row["probabilities"][name] for name in model.labels] for row in rows]
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+        assert '"l_name" + "l_price"' in cli("evaluate", run, path, *flags).err
+    np.testing.assert_allclose(model.predict(pd.read_csv(path), verbose=0), expected, atol=1e-5)
+    assert read_transfer(path) == kmatch.data.Pairs(*texts)
