@@ -12,6 +12,7 @@ import numpy as np
 from kmatch.comparison.arms import Arm
 from kmatch.data import Splits
 from kmatch.errors import InputError
+from kmatch.evaluation.comparison import differing
 from kmatch.evaluation.differences import contributions, paired_difference
 from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.report import read_report
@@ -98,12 +99,15 @@ def _entry(
         }
 
     first = next(iter(ours.values()))
+    # Seeds that were added after an upgrade have the newer defaults.
+    unequal = differing([run.report["settings"] for run in ours.values()])
     return {
         "compared_with": arm.compared_with,
         "added": arm.added,
         "seeds": list(ours),
         "seconds": [run.report["training"]["seconds"] for run in ours.values()],
         "settings": {key: v for key, v in first.report["settings"].items() if key != "seed"},
+        "mixed_settings": [key for key in unequal if key != "seed"],
         "teacher": {k: v for k, v in first.report.get("teacher", {}).items() if k != "verdict"}
         or None,
         **{

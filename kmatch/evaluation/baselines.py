@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
@@ -18,17 +19,32 @@ from kmatch.data import Pairs
 from kmatch.evaluation import calibration
 from kmatch.evaluation.lexical import Lexicon
 from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.terms import (
+    NGRAM_CHARACTERS,
+    PairTerms,
+    TermCounter,
+    count_ngrams,
+    count_words,
+)
 
 MAX_ROWS = 50_000
 MAX_CHARACTERS = 25_000_000
-_MAX_WORD_WEIGHTS = 60_000
+# A text has about six times as many n-grams as words.
+_NGRAM_SAMPLE = 4_000_000
+_CHUNK_CHARACTERS = 4_000_000
+_MAX_TERM_WEIGHTS = 60_000
 _ABSENT_LOGIT = -30.0
 # Each baseline's candidates, as (features, inverse regularisation). Dev data picks one.
-_CANDIDATES = {
-    "tfidf": [("overlap", 1.0), ("pair", 0.3), ("pair", 3.0)],
-    "text1_only": [("text1", 0.5), ("text1", 5.0)],
-    "text2_only": [("text2", 0.5), ("text2", 5.0)],
+_CANDIDATES: dict[TermCounter, dict[str, list[tuple[str, float]]]] = {
+    count_words: {
+        "tfidf": [("overlap", 1.0), ("pair", 0.3), ("pair", 3.0)],
+        "text1_only": [("text1", 0.5), ("text1", 5.0)],
+        "text2_only": [("text2", 0.5), ("text2", 5.0)],
+    },
+    count_ngrams: {"char_ngrams": [("overlap", 1.0), ("pair", 3.0), ("pair", 20.0)]},
 }
+# A solver's step costs more on n-grams, and the last steps change next to nothing.
+_TOLERANCES: dict[TermCounter, float] = {count_words: 1e-4, count_ngrams: 3e-4}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +80,7 @@ def fit_baselines(
     positive: int | None,
     monitor: str,
 ) -> dict[str, Baseline]:
-    """Fits `majority`, `tfidf`, `text1_only` and `text2_only`, and scores the held-out splits.
+    """Fits `majority`, `tfidf`, `char_ngrams`, `text1_only` and `text2_only`, and scores them.
 
     Args:
         train: Labelled training pairs; a sample is used when there are very many.
@@ -83,75 +99,97 @@ def fit_baselines(
             {"label": labels[prior.argmax()], "train_rows": int(counts.sum())},
         )
     }
-    rows = _sample(train, np.flatnonzero(truth >= 0))
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))
+    rows = _within(train, shuffled[:MAX_ROWS], MAX_CHARACTERS)
     if len(np.unique(truth[rows])) < 2:
-        console.note("The TF-IDF and one-side baselines need two classes to learn from: skipped.")
+        console.note("All baselines but the majority need two classes to learn from: skipped.")
         return baselines
     if len(rows) < counts.sum():
         console.note(f"Baselines learn from a random {len(rows):,} of {counts.sum():,} pairs.")
-    splits = tuple(held_out.items())
-    logits = _logits(train.take(rows), splits, tuple(labels), monitor == "macro_f1")
-
+    word_rows = np.sort(rows)
+    ngram_rows = np.sort(_within(train, rows, _NGRAM_SAMPLE, NGRAM_CHARACTERS))
+    if len(ngram_rows) < len(rows):
+        console.note(f"The char n-gram baseline learns from a random {len(ngram_rows):,} pairs.")
     dev, dev_truth = held_out["dev"], held_out["dev"].label_ids(labels)
     metric = calibration.aim_for(monitor)
 
-    def calibrated(candidate: tuple[str, float]) -> Baseline:
-        fitted = calibration.calibrate(logits["dev"][candidate], dev_truth, positive, metric)
-        own = {name: split[candidate] for name, split in logits.items()}
-        settings = {"features": candidate[0], "c": candidate[1], "train_rows": len(rows)}
-        return Baseline.from_logits(own, fitted, positive, settings)
+    def calibrated(logits: Mapping[str, np.ndarray], settings: dict[str, object]) -> Baseline:
+        fitted = calibration.calibrate(logits["dev"], dev_truth, positive, metric)
+        return Baseline.from_logits(logits, fitted, positive, settings)
 
     def merit(baseline: Baseline) -> tuple[float, float]:
         scored = baseline.probabilities["dev"], baseline.predicted["dev"]
         figures = measure(dev, labels, *scored, positive)
         return figures.get(monitor, figures[metric]), -figures["log_loss"]
 
-    for name, candidates in _CANDIDATES.items():
-        baselines[name] = max(map(calibrated, candidates), key=merit)
+    splits, balanced = tuple(held_out.items()), monitor == "macro_f1"
+    for counter, sample in (count_words, word_rows), (count_ngrams, ngram_rows):
+        if len(np.unique(truth[sample])) < 2:
+            continue
+        logits = _logits(train.take(sample), splits, tuple(labels), balanced, counter)
+        for name, candidates in _CANDIDATES[counter].items():
+            tried = (
+                calibrated(logits[kind, c], {"features": kind, "c": c, "train_rows": len(sample)})
+                for kind, c in candidates
+            )
+            baselines[name] = max(tried, key=merit)
     return baselines
 
 
-@functools.lru_cache(maxsize=1)  # A comparison trains many models on the same data.
+@functools.lru_cache(maxsize=len(_CANDIDATES))  # A comparison trains many models on the same data.
 def _logits(
-    train: Pairs, held_out: tuple[tuple[str, Pairs], ...], labels: tuple[str, ...], balanced: bool
-) -> dict[str, dict[tuple[str, float], np.ndarray]]:
-    models = _Regressions(train, train.label_ids(labels), len(labels), balanced)
-    return {name: models.logits(pairs) for name, pairs in held_out}
+    train: Pairs,
+    held_out: tuple[tuple[str, Pairs], ...],
+    labels: tuple[str, ...],
+    balanced: bool,
+    counter: TermCounter,
+) -> dict[tuple[str, float], dict[str, np.ndarray]]:
+    """Each candidate's logits on each held-out split."""
+    models = _Regressions(train, labels, balanced, counter)
+    by_split = {name: models.logits(pairs) for name, pairs in held_out}
+    return {key: {name: by_split[name][key] for name in by_split} for key in by_split["dev"]}
 
 
 class _Regressions:
-    """A fitted logistic regression for every candidate."""
+    """A fitted logistic regression for every candidate that reads the terms of `counter`."""
 
-    def __init__(self, train: Pairs, truth: np.ndarray, classes: int, balanced: bool) -> None:
-        self._classes = classes
-        self._lexicon = Lexicon([*train.texts1, *train.texts2], _MAX_WORD_WEIGHTS // classes)
-        overlap, words = self._lexicon.features(train.texts1, train.texts2)
+    def __init__(
+        self, train: Pairs, labels: Sequence[str], balanced: bool, counter: TermCounter
+    ) -> None:
+        self._classes, self._counter = len(labels), counter
+        self._candidates = list(itertools.chain(*_CANDIDATES[counter].values()))
+        terms = PairTerms.count(train.texts1, train.texts2, counter)
+        self._lexicon = Lexicon(terms, _MAX_TERM_WEIGHTS // self._classes)
+        overlap = self._lexicon.overlap(terms)
         self._scaler = StandardScaler().fit(overlap)
-        inputs = self._inputs(overlap, words)
+        inputs, truth = self._inputs(terms, overlap), train.label_ids(labels)
         # With two classes the threshold does the balancing.
-        class_weight = "balanced" if balanced and classes > 2 else None
+        class_weight = "balanced" if balanced and self._classes > 2 else None
+        regression = functools.partial(
+            LogisticRegression, class_weight=class_weight, max_iter=150, tol=_TOLERANCES[counter]
+        )
         # Threads cost these small problems more than they give.
         with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
             self._models = {
-                (features, c): LogisticRegression(C=c, class_weight=class_weight, max_iter=150).fit(
-                    inputs[features], truth
-                )
-                for candidates in _CANDIDATES.values()
-                for features, c in candidates
+                (features, c): regression(C=c).fit(inputs[features], truth)
+                for features, c in self._candidates
             }
 
-    def _inputs(self, overlap: np.ndarray, words: dict[str, sparse.csr_array]) -> dict:
-        # Near the size of the word features, which lets the solver converge in few steps.
+    def _inputs(self, terms: PairTerms, overlap: np.ndarray) -> dict:
+        # Near the size of the term features, which lets the solver converge in few steps.
         overlap = self._scaler.transform(overlap) / 3
-        pair = sparse.hstack([sparse.csr_array(overlap), words["pair"]], format="csr")
-        return {**words, "overlap": overlap, "pair": pair}
+        pair = [sparse.csr_array(overlap), self._lexicon.pair_vectors(terms)]
+        inputs = {"overlap": overlap, "pair": sparse.hstack(pair, format="csr")}
+        needs_sides = any(features not in inputs for features, _ in self._candidates)
+        return inputs | self._lexicon.side_vectors(terms) if needs_sides else inputs
 
     def logits(self, pairs: Pairs) -> dict[tuple[str, float], np.ndarray]:
         logits = {key: np.full((len(pairs), self._classes), _ABSENT_LOGIT) for key in self._models}
         for part in _chunks(pairs):
-            inputs = self._inputs(*self._lexicon.features(pairs.texts1[part], pairs.texts2[part]))
+            terms = PairTerms.count(pairs.texts1[part], pairs.texts2[part], self._counter)
+            inputs = self._inputs(terms, self._lexicon.overlap(terms))
             for key, model in self._models.items():
                 scores = model.decision_function(inputs[key[0]])
                 if scores.ndim == 1:
@@ -160,16 +198,19 @@ class _Regressions:
         return logits
 
 
-def _characters(pairs: Pairs) -> np.ndarray:
-    return np.array([len(a) + len(b) for a, b in zip(pairs.texts1, pairs.texts2, strict=True)])
+def _characters(pairs: Pairs, most_per_text: int | None = None) -> np.ndarray:
+    lengths = np.array([list(map(len, side)) for side in (pairs.texts1, pairs.texts2)], int)
+    return lengths.clip(0, most_per_text).sum(axis=0)
 
 
-def _sample(pairs: Pairs, rows: np.ndarray) -> np.ndarray:
-    rows = np.random.default_rng(0).permutation(rows)[:MAX_ROWS]
-    return np.sort(rows[np.cumsum(_characters(pairs.take(rows))) <= MAX_CHARACTERS])
+def _within(
+    pairs: Pairs, rows: np.ndarray, characters: int, most_per_text: int | None = None
+) -> np.ndarray:
+    """The first of `rows`, as many as hold this many characters."""
+    return rows[np.cumsum(_characters(pairs.take(rows), most_per_text)) <= characters]
 
 
 def _chunks(pairs: Pairs) -> Iterator[slice]:
-    chunk = np.cumsum(_characters(pairs) + MAX_CHARACTERS // MAX_ROWS) // MAX_CHARACTERS
+    chunk = np.cumsum(_characters(pairs) + _CHUNK_CHARACTERS // MAX_ROWS) // _CHUNK_CHARACTERS
     starts = [0, *(np.flatnonzero(np.diff(chunk)) + 1).tolist()]
     return map(slice, starts, [*starts[1:], len(pairs)])

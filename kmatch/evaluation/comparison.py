@@ -60,14 +60,15 @@ def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def context(comparison: Mapping[str, Any]) -> str:
-    """The arm that dev data would choose, and the cheap baseline."""
+    """The arm that dev data would choose, and the best cheap baseline."""
     split, metric = comparison["headline"]["split"], comparison["headline"]["metric"]
     best = comparison["best_on_dev"]
     on_dev = findings.figure(comparison["arms"][best]["dev"][metric]["mean"], metric)
-    text = f"The highest mean on dev is {best}'s, {on_dev}."
-    if tfidf := comparison["baselines"].get("tfidf"):
-        text += f" TF-IDF reaches {findings.figure(tfidf[split][metric], metric)} on {split}."
-    return text
+    name, reached = _best_baseline(comparison)
+    return (
+        f"The highest mean on dev is {best}'s, {on_dev}. The best cheap baseline ({name}) "
+        f"reaches {findings.figure(reached, metric)} on {split}."
+    )
 
 
 def cautions(comparison: Mapping[str, Any]) -> list[str]:
@@ -94,6 +95,12 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
             found.append(
                 f"{row.name} and {row.compared_with} differ in budget or in how the model is "
                 f"chosen: {', '.join(unequal)}."
+            )
+    for name, arm in arms.items():
+        if mixed := arm.get("mixed_settings"):
+            found.append(
+                f"The runs of {name} began under different defaults ({', '.join(mixed)}). "
+                "Delete the older ones to train them again."
             )
     if len(compared) >= _MANY_DIFFERENCES:
         found.append(
@@ -155,11 +162,19 @@ def comparison_page(comparison: Mapping[str, Any]) -> str:
         rows=rows(comparison),
         verdict=verdict(comparison),
         context=context(comparison),
+        baseline=_best_baseline(comparison),
         settings=settings,
         differing=differing(list(settings.values())),
         spread=spread,
         outcomes=OUTCOME_NAMES,
     )
+
+
+def _best_baseline(comparison: Mapping[str, Any]) -> tuple[str, float]:
+    """Its name, and its figure on the final split."""
+    split, metric = comparison["headline"]["split"], comparison["headline"]["metric"]
+    key = findings.best_baseline(comparison["baselines"], metric)
+    return findings.BASELINE_NAMES[key], comparison["baselines"][key][split][metric]
 
 
 def _title(comparison: Mapping[str, Any]) -> str:

@@ -17,12 +17,14 @@ METRIC_NAMES = {
     "ndcg": "nDCG",
 }
 OUTCOME_NAMES = {"better": "better", "worse": "worse", "unclear": "not clearly different"}
-_BASELINE_NAMES = {
+BASELINE_NAMES = {
     "tfidf": "TF-IDF",
+    "char_ngrams": "char n-gram",
     "text1_only": "text1-only",
     "text2_only": "text2-only",
     "majority": "majority",
 }
+_VERBS = {"better": "beats", "unclear": "does not clearly beat", "worse": "is worse than"}
 _FEW_ROWS = 200
 _MANY_UNKNOWN = 0.2
 _ONE_SIDE_SHARE = 0.2
@@ -43,7 +45,7 @@ def contenders(report: Mapping[str, Any]) -> list[Contender]:
     teachers = [Contender("teacher", teacher[split], teacher["verdict"])] if teacher else []
     return [Contender("model", report[split]), *teachers] + [
         Contender(name, report["baselines"][key][split], report["verdicts"][key])
-        for key, name in _BASELINE_NAMES.items()
+        for key, name in BASELINE_NAMES.items()
         if key in report["baselines"]
     ]
 
@@ -56,6 +58,12 @@ def figure(value: float, metric: str) -> str:
 def span(interval: list[float], metric: str) -> str:
     """`84.3 to 86.3`."""
     return " to ".join(figure(end, metric).removesuffix("%") for end in interval)
+
+
+def with_span(figures: Mapping[str, Any], metric: str) -> str:
+    """`85.3 (84.3 to 86.3)`."""
+    value = figure(figures[metric], metric).removesuffix("%")
+    return f"{value} ({span(figures['intervals'][metric], metric)})"
 
 
 def gain(verdict: Mapping[str, Any]) -> str:
@@ -72,21 +80,26 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def best_baseline(baselines: Mapping[str, Any], metric: str) -> str:
+    """The key of the baseline with the highest dev figure. Ties go to TF-IDF."""
+    on_dev = {key: baselines[key]["dev"] for key in BASELINE_NAMES if key in baselines}
+    return max(on_dev, key=lambda key: on_dev[key].get(metric, on_dev[key]["macro_f1"]))
+
+
 def verdict(report: Mapping[str, Any]) -> tuple[str, str]:
-    """The model's worst outcome against a baseline, and a sentence or two that say it."""
-    rivals: dict[str, list[str]] = {outcome: [] for outcome in OUTCOME_NAMES}
-    for rival in contenders(report):
-        if rival.verdict and rival.name != "teacher":
-            rivals[rival.verdict["outcome"]].append(rival.name)
-    on = f"on {report['headline']['split']} {METRIC_NAMES[report['headline']['metric']]}"
-    sentences = {
-        outcome: f"The model {verb} the {_baselines(rivals[outcome])} {on}."
-        for outcome, verb in (("worse", "is worse than"), ("unclear", "does not clearly beat"))
-        if rivals[outcome]
-    }
-    if not sentences:
-        return "better", f"The model beats every baseline {on}."
-    return next(iter(sentences)), " ".join(sentences.values())
+    """The model's outcome against the baseline that is best on dev, and that in words."""
+    split, metric = report["headline"]["split"], report["headline"]["metric"]
+    outcomes = {key: found["outcome"] for key, found in report["verdicts"].items()}
+    best = best_baseline(report["baselines"], metric)
+    sentences = [
+        f"The model {_VERBS[outcomes[best]]} the best cheap baseline ({BASELINE_NAMES[best]}) "
+        f"on {split} {METRIC_NAMES[metric]}."
+    ]
+    # Dev can be wrong about which is best, and bad news is not to be hidden by that.
+    for outcome in list(_VERBS)[list(_VERBS).index(outcomes[best]) + 1 :]:
+        if names := [name for key, name in BASELINE_NAMES.items() if outcomes.get(key) == outcome]:
+            sentences.append(f"It {_VERBS[outcome]} the {_baselines(names)}.")
+    return outcomes[best], " ".join(sentences)
 
 
 def coverage(entry: Mapping[str, Any]) -> str:

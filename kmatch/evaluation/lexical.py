@@ -1,65 +1,66 @@
-"""TF-IDF and word-overlap features for the baselines."""
-
-import collections
-import itertools
-import zlib
-from collections.abc import Sequence
+"""TF-IDF and overlap features for the baselines."""
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from kmatch.words import WORD
-
-# Terms are hashed, so that a name seen only at test time still matches itself.
-_WIDTH = 2**21
-_STEM_LETTERS = 4
+from kmatch.evaluation.terms import PairTerms
 
 
 class Lexicon:
     """Term statistics of training text, and the features of any pairs under them.
 
     Args:
-        texts: Training texts of both sides.
-        max_words: How many of the commonest words get a feature of their own.
+        train: The terms of the training pairs.
+        max_terms: How many of the commonest terms of the first kind get a feature of their own.
     """
 
-    def __init__(self, texts: Sequence[str], max_words: int) -> None:
-        distinct = list(dict.fromkeys(texts))
-        counts = [np.bincount(bag.indices, minlength=_WIDTH) for bag in _bags(distinct)]
-        self._idfs = [np.log((len(distinct) + 1) / (n + 1)).astype(np.float32) + 1 for n in counts]
+    def __init__(self, train: PairTerms, max_terms: int) -> None:
+        texts, buckets = train.bags[0].shape
+        counts = [np.bincount(bag.indices, minlength=buckets) for bag in train.bags]
+        idf_by_count = np.log((texts + 1) / np.arange(1, texts + 2)).astype(np.float32) + 1
+        self._idfs = [idf_by_count[n] for n in counts]
         seen = np.flatnonzero(counts[0])
-        commonest = seen[np.argsort(-counts[0][seen], kind="stable")[:max_words]]
-        self._words = np.sort(commonest) if len(seen) else np.zeros(1, int)
+        commonest = seen[np.argsort(-counts[0][seen], kind="stable")[:max_terms]]
+        self._terms = np.sort(commonest) if len(seen) else np.zeros(1, int)
 
-    def features(
-        self, texts1: Sequence[str], texts2: Sequence[str]
-    ) -> tuple[np.ndarray, dict[str, sparse.csr_array]]:
-        """Overlap measures, and word vectors: `text1`, `text2`, and `pair` (shared and not)."""
-        sides = list(zip(_bags(texts1), _bags(texts2), strict=True))
-        overlap = [_overlap(*bags, idf) for bags, idf in zip(sides, self._idfs, strict=True)]
-        first, second = (bag[:, self._words].sign() for bag in sides[0])
+    def overlap(self, terms: PairTerms) -> np.ndarray:
+        """Each pair's cosine and other measures of overlap, for each kind of term."""
+        kinds = zip(terms.bags, self._idfs, strict=True)
+        return np.hstack([_overlap(bag, terms.rows1, terms.rows2, idf) for bag, idf in kinds])
+
+    def pair_vectors(self, terms: PairTerms) -> sparse.csr_array:
+        """Which terms each pair shares, which only its `text1` has, and which only its `text2`."""
+        present = self._present(terms)
+        first, second = present[terms.rows1], present[terms.rows2]
         shared = first * second
         parts = [normalize(part) for part in (shared, first - shared, second - shared)]
-        return np.hstack(overlap), {
-            "pair": sparse.hstack(parts, format="csr"),
-            "text1": normalize(_weigh(first, self._idfs[0][self._words])),
-            "text2": normalize(_weigh(second, self._idfs[0][self._words])),
-        }
+        return sparse.hstack(parts, format="csr")
+
+    def side_vectors(self, terms: PairTerms) -> dict[str, sparse.csr_array]:
+        """The TF-IDF vectors of `text1` and of `text2`."""
+        vectors = normalize(_weigh(self._present(terms), self._idfs[0][self._terms]))
+        return {"text1": vectors[terms.rows1], "text2": vectors[terms.rows2]}
+
+    def _present(self, terms: PairTerms) -> sparse.csr_array:
+        return terms.bags[0][:, self._terms].sign()
 
 
-def _overlap(first: sparse.csr_array, second: sparse.csr_array, idf: np.ndarray) -> np.ndarray:
-    cosine = (normalize(_weigh(first, idf)) * normalize(_weigh(second, idf))).sum(axis=1)
-    first, second = first.sign(), second.sign()
-    shared = first * second
-    columns = [cosine, np.sqrt(cosine), np.log1p(shared @ idf)]
-    for side in first, second:
-        size, matched = side.sum(axis=1), shared.sum(axis=1)
+def _overlap(
+    bag: sparse.csr_array, rows1: np.ndarray, rows2: np.ndarray, idf: np.ndarray
+) -> np.ndarray:
+    vectors = normalize(_weigh(bag, idf), copy=False)
+    products = vectors[rows1] * vectors[rows2]
+    cosine, shared, present = products.sum(axis=1), products.sign(), bag.sign()
+    matched, matched_idf = shared.sum(axis=1), shared @ idf
+    sizes, total_idfs = present.sum(axis=1), present @ idf
+    columns = [cosine, np.sqrt(cosine), np.log1p(matched_idf)]
+    for rows in rows1, rows2:
         columns += [
-            matched / np.maximum(size, 1),
-            (shared @ idf) / np.maximum(side @ idf, 1),
-            np.log1p(size),
-            np.log1p(size - matched),
+            matched / np.maximum(sizes[rows], 1),
+            matched_idf / np.maximum(total_idfs[rows], 1),
+            np.log1p(sizes[rows]),
+            np.log1p(sizes[rows] - matched),
         ]
     return np.stack(columns, axis=1)
 
@@ -67,29 +68,3 @@ def _overlap(first: sparse.csr_array, second: sparse.csr_array, idf: np.ndarray)
 def _weigh(bag: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     weights = (1 + np.log(bag.data)) * idf[bag.indices]
     return sparse.csr_array((weights, bag.indices, bag.indptr), bag.shape)
-
-
-def _bags(texts: Sequence[str]) -> list[sparse.csr_array]:
-    """Counts of each text's words, of their first letters, and of neighbouring words."""
-    distinct = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-    vocabulary: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    ids = [
-        np.fromiter(map(vocabulary.__getitem__, WORD.findall(text.casefold())), np.int32)
-        for text in distinct
-    ]
-    rows = np.repeat(np.arange(len(ids), dtype=np.int32), [len(row) for row in ids])
-    flat = np.concatenate(ids)
-    words, stems = (
-        np.array([zlib.crc32(word[:end].encode()) for word in vocabulary], np.int64)[flat]
-        for end in (None, _STEM_LETTERS)
-    )
-    inside = rows[1:] == rows[:-1]
-    bigrams = (words[:-1] * 1_000_003 + words[1:])[inside]
-    order = np.array([distinct[text] for text in texts])
-    return [
-        sparse.csr_array(
-            (np.ones(len(at), np.float32), (at, (terms % _WIDTH).astype(np.int32))),
-            (len(ids), _WIDTH),
-        )[order]
-        for at, terms in ((rows, words), (rows, stems), (rows[1:][inside], bigrams))
-    ]

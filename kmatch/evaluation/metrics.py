@@ -76,10 +76,13 @@ class Outcomes:
         confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
         right, actual, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
         likelihoods = self.probabilities[np.arange(len(self.truth)), self.truth]
+        shares = {
+            name: (part / np.maximum(whole, 1)).tolist()
+            for name, (part, whole) in ratios(right, actual, called).items()
+        }
         per_class = [
-            {"rows": int(counts[1])}
-            | {name: float(part / max(whole, 1)) for name, (part, whole) in ratios(*counts).items()}
-            for counts in zip(right, actual, called, strict=True)
+            {"rows": int(actual[i]), **{name: share[i] for name, share in shares.items()}}
+            for i in range(classes)
         ]
         of_matches = {} if self.positive is None else per_class[self.positive]
         return {

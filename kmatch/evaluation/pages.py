@@ -10,6 +10,7 @@ import jinja2
 from kmatch.console import printable
 from kmatch.evaluation import findings
 from kmatch.evaluation.charts import Axis
+from kmatch.evaluation.metrics import MATCH_METRICS
 
 if TYPE_CHECKING:
     from kmatch.evaluation.explanation import Explanation
@@ -33,6 +34,7 @@ def report_page(report: Mapping[str, Any]) -> str:
         split=split,
         metric=metric,
         entry=report[split],
+        match_metrics=[key for key in MATCH_METRICS if key in report[split]],
         learning=[curves(f"dev_{metric}"), curves("loss", "dev_loss", "dev_log_loss")],
     )
 

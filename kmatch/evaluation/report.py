@@ -13,7 +13,7 @@ import numpy as np
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
-from kmatch.evaluation import calibration
+from kmatch.evaluation import calibration, findings
 from kmatch.evaluation.intervals import Bootstrap
 from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.pages import report_page
@@ -136,6 +136,7 @@ def build_report(
             "training": training,
             **entries,
             "baselines": baselines,
+            "best_baseline": findings.best_baseline(baselines, metric),
             "verdicts": verdicts,
             **teacher,
             "leakage": leakage(splits),

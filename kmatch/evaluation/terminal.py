@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kmatch.evaluation import findings
+from kmatch.evaluation.metrics import MATCH_METRICS
 from kmatch.evaluation.printing import COLOURS, cell, new_table, say, screen, shown
 
 if TYPE_CHECKING:
@@ -34,10 +35,13 @@ def print_report(report: Mapping[str, Any]) -> None:
             style=None if rival.verdict else "bold",
         )
     console.print(_classes(entry), "", table, "")
+    if "f1" in entry:
+        say(console, f'Finding "{report["positive_label"]}", in percent with 95% intervals:')
+        console.print(_matches(report), "")
     others = (
         f"{findings.METRIC_NAMES[key]} {findings.figure(entry[key], key)}"
         for key in entry["intervals"]
-        if key != metric
+        if key not in (metric, *MATCH_METRICS)
     )
     say(console, f"Also on {split}: {', '.join(others)}. {findings.coverage(entry)}")
     for caution in findings.cautions(report):
@@ -87,6 +91,14 @@ def print_explanation(explanation: "Explanation") -> None:
         say(console, f"Strongest alignments: {joined}")
     for note in explanation.notes:
         say(console, note, "yellow")
+
+
+def _matches(report: Mapping[str, Any]) -> Table:
+    table = new_table("", *(findings.METRIC_NAMES[key] for key in MATCH_METRICS))
+    for rival in findings.contenders(report):
+        cells = (findings.with_span(rival.figures, key) for key in MATCH_METRICS)
+        table.add_row(rival.name, *cells, style=None if rival.verdict else "bold")
+    return table
 
 
 def _classes(entry: Mapping[str, Any]) -> Table:

@@ -11,6 +11,9 @@ def test_a_folder_gives_the_reports_test_figures(cli, training, splits):
     assert found.keys() == reported.keys()
     for key in ("accuracy", "macro_f1", "log_loss", "unknown_rate"):
         assert found[key] == pytest.approx(reported[key], abs=1e-5)
+    for key in ("f1", "precision", "recall"):
+        assert found[key] == found["per_class"]["same"][key] == reported[key]
+        assert found["intervals"][key] == reported["intervals"][key]
 
 
 def test_a_folder_with_no_test_file_gives_dev_and_says_so(cli, run, splits, tmp_path):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import special, stats
 
 from kmatch.evaluation.calibration import (
     Calibration,
@@ -103,6 +104,25 @@ def test_macro_f1_lowers_the_threshold_for_a_rare_class():
     log_odds = random.normal(size=4000) - 4
     truth = (log_odds + random.logistic(size=4000) > 0).astype(int)
     assert calibrate(two_class(log_odds), truth, 1, "macro_f1").threshold < 0.25
+
+
+@pytest.mark.parametrize("bias", [-1, 0, 1])
+@pytest.mark.parametrize("separation", [1.5, 2.5, 3.5])
+def test_200_dev_matches_give_a_threshold_within_a_point_of_the_best_f1(separation, bias):
+    offset = special.logit(0.1) - separation**2 / 2 + bias
+
+    def true_f1(thresholds):
+        cuts = (special.logit(thresholds) - offset) / separation
+        found, false = 0.1 * stats.norm.sf(cuts - separation), 0.9 * stats.norm.sf(cuts)
+        return 2 * found / (0.1 + found + false)
+
+    chosen = []
+    for seed in range(15):
+        random = np.random.default_rng(seed)
+        truth = random.random(2000) < 0.1
+        log_odds = separation * (random.normal(size=2000) + separation * truth) + offset
+        chosen.append(fit_threshold(special.expit(log_odds), truth, "f1"))
+    assert true_f1(chosen).mean() > true_f1(np.linspace(0.01, 0.99, 99)).max() - 0.01
 
 
 def test_rows_with_no_label_are_not_used():

@@ -14,6 +14,7 @@ from kmatch.evaluation.calibration import decide
 from kmatch.evaluation.charts import Axis
 from kmatch.evaluation.report import (
     Scored,
+    Taught,
     build_report,
     evaluate_scores,
     print_figures,
@@ -92,11 +93,45 @@ def test_worst_errors_name_the_file_without_its_folder_and_are_short(report):
 
 
 def test_the_verdict_says_when_a_baseline_is_not_beaten(report):
-    sentence = "The model does not clearly beat the TF-IDF baseline on test accuracy."
+    sentence = "The model does not clearly beat the best cheap baseline (TF-IDF) on test accuracy."
     assert findings.verdict(report) == ("unclear", sentence)
+    assert report["best_baseline"] == "tfidf"
+
+
+def test_the_verdict_is_against_the_best_baseline_on_dev_and_hides_no_worse_outcome(report):
     changed = copy.deepcopy(report)
-    changed["verdicts"]["tfidf"]["outcome"] = "better"
-    assert findings.verdict(changed)[1] == "The model beats every baseline on test accuracy."
+    changed["baselines"]["tfidf"]["dev"]["accuracy"] = 0.9
+    changed["verdicts"]["char_ngrams"]["outcome"] = "better"
+    assert findings.verdict(changed) == (
+        "better",
+        "The model beats the best cheap baseline (char n-gram) on test accuracy. "
+        "It does not clearly beat the TF-IDF baseline.",
+    )
+
+
+def test_everyone_gets_the_figures_of_the_positive_label(splits, scores, tmp_path, capsys):
+    logits = {name: np.log(each.probabilities) for name, each in scores.items()}
+    report = build_report(
+        splits,
+        labels=LABELS,
+        positive=1,
+        scored=scores,
+        monitor="f1",
+        settings={},
+        training={},
+        taught=Taught({"name": "teacher", "transfer_rows": 0}, logits),
+    )
+    assert report["headline"]["metric"] == report["verdicts"]["char_ngrams"]["metric"] == "f1"
+    assert (report["test"]["precision"], report["test"]["recall"]) == (100 / 101, 1)
+    for system in report, report["teacher"], *report["baselines"].values():
+        for metric in "f1", "precision", "recall":
+            low, high = system["test"]["intervals"][metric]
+            assert low <= system["test"][metric] <= high
+    write_report(report, tmp_path)
+    print_report(report)
+    for shown in inert_text((tmp_path / "report.html").read_text("utf-8")), capsys.readouterr().out:
+        assert "on test F1." in shown
+        assert findings.span(report["test"]["intervals"]["precision"], "precision") in shown
 
 
 def test_cautions_name_leakage_cut_rows_and_unknown_words(report):
@@ -121,7 +156,7 @@ def test_a_ranker_that_learned_nothing_is_told_so_with_no_test_split(tmp_path):
     write_report(report, tmp_path)
     text = inert_text((tmp_path / "report.html").read_text("utf-8"))
     assert report["dev"]["map"] == report["baselines"]["majority"]["dev"]["map"] == 0.75
-    assert "The model is worse than the TF-IDF baseline on dev MAP." in text
+    assert "The model is worse than the best cheap baseline (TF-IDF) on dev MAP." in text
     assert "There is no test split" in text
     assert 'never predicts "yes"' in text
 
@@ -164,9 +199,9 @@ def test_users_text_stays_text_in_the_terminal(report, capsys, monkeypatch):
     print_report(report)
     print_figures(report["test"])
     printed = capsys.readouterr().out
-    assert printed.count("<script>alert(1)</script>[/bold][red]\\x1b[2") == 2
+    assert printed.count("<script>alert(1)</script>[/bold][red]\\x1b[2") == 3
     assert "\x1b[2J" not in printed
-    assert "does not clearly beat the TF-IDF baseline" in printed
+    assert "does not clearly beat the best cheap baseline (TF-IDF)" in printed
 
 
 def test_an_axis_has_round_ticks_around_its_values():
