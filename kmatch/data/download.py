@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
+import pooch
 import requests
-from rich import progress
 
 from kmatch import atomic, console
 from kmatch.errors import InputError, KmatchError
@@ -113,9 +113,16 @@ def _fetch_from_any(file: Download) -> None:
 
 def _fetch(url: str, sha256: str | None, path: Path) -> None:
     console.note(f"Downloading {url} to {path}.")
+    transfer = pooch.HTTPDownloader(
+        # Some publishers refuse the default User-Agent of `requests`.
+        headers={"User-Agent": "kmatch"},
+        progressbar=console.stderr.is_terminal,
+        chunk_size=_CHUNK_BYTES,
+        timeout=_TIMEOUT_SECONDS,
+    )
     with atomic.writing(path) as draft:
         try:
-            _transfer(url, draft)
+            transfer(url, draft, None)
         except requests.HTTPError as error:
             status = getattr(error.response, "status_code", "an error")
             raise _Unavailable(f"the server answered with {status}") from None
@@ -127,25 +134,6 @@ def _fetch(url: str, sha256: str | None, path: Path) -> None:
             raise _Unavailable("the server does not answer") from None
         if fault := _fault(draft, sha256):
             raise _Unavailable(f"what arrived {fault}")
-
-
-def _transfer(url: str, path: Path) -> None:
-    bar = progress.Progress(
-        progress.BarColumn(),
-        progress.DownloadColumn(),
-        progress.TransferSpeedColumn(),
-        progress.TimeRemainingColumn(),
-        console=console.stderr,
-        transient=True,
-        disable=not console.stderr.is_terminal,
-    )
-    with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-        response.raise_for_status()
-        size = response.headers.get("Content-Length", "")
-        with bar, path.open("wb") as file:
-            task = bar.add_task(path.name, total=int(size) if size.isdecimal() else None)
-            for chunk in response.iter_content(_CHUNK_BYTES):
-                bar.advance(task, file.write(chunk))
 
 
 def _fault(path: Path, sha256: str | None) -> str | None:

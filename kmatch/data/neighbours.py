@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kmatch.data.words import WORD
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 _WORDS_PER_QUERY = 12
 _QUERIES_AT_ONCE = 4096
-# Scripts written without spaces give a token a character.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+"
 
 
 class WordIndex:
@@ -22,7 +21,11 @@ class WordIndex:
         from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
         self._words = HashingVectorizer(
-            token_pattern=_WORD, binary=True, norm=None, alternate_sign=False, dtype=np.float32
+            token_pattern=WORD.pattern,
+            binary=True,
+            norm=None,
+            alternate_sign=False,
+            dtype=np.float32,
         )
         counts = self._words.transform(texts)
         self._weights = TfidfTransformer().fit(counts)

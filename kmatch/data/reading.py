@@ -12,11 +12,11 @@ import numpy as np
 from kmatch import console
 from kmatch.data.column_names import count_known
 from kmatch.data.columns import ColumnChoice, Columns, choose_columns, parse_columns
-from kmatch.data.delimited import open_unquoted
+from kmatch.data.formats.delimited import open_unquoted
+from kmatch.data.formats.input_file import InputFile
 from kmatch.data.labels import is_missing, is_number, spellings
 from kmatch.data.pairs import Pairs
 from kmatch.data.records import record_text
-from kmatch.data.source import Source
 from kmatch.data.table import Table, open_tables
 from kmatch.errors import InputError
 
@@ -97,7 +97,7 @@ def read_with_unlabelled(
 
 def read_unquoted(path: os.PathLike[str]) -> Pairs:
     """Reads a named set's TSV file, in which a quote is always part of the text."""
-    source = Source(path)
+    source = InputFile(path)
     table = Table(open_unquoted(source), source)
     pairs, _ = _collect(table, choose_columns(table, ()), skip_bad_rows=False)
     _note_left_out(table)
@@ -127,10 +127,9 @@ class PairStream:
 
 def read_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank, in any usual encoding."""
-    source = Source(path)
+    source = InputFile(path)
     lines = source.lines()
     yield from ((number, text) for number, line in lines if (text := line.strip()))
-    _note_encoding(source)
 
 
 def _open(path: Any, columns: ColumnChoice, texts_only: bool) -> tuple[Table, Columns]:
@@ -151,8 +150,6 @@ def _open(path: Any, columns: ColumnChoice, texts_only: bool) -> tuple[Table, Co
             continue
         if others := [other.grid.details["sheet"] for other in filled if other is not table]:
             console.note(f"{table.name}: one sheet is read, and not {', '.join(others)}.")
-        if table.source:
-            _note_encoding(table.source)
         return table, chosen
     raise errors[0]
 
@@ -291,14 +288,6 @@ def _unused(reading: Reading) -> str:
     names = [name[:40] for name in reading.unused_columns]
     more = f" and {len(names) - 20:,} more" if names[20:] else ""
     return f" Not used: {', '.join(names[:20])}{more}." if names else ""
-
-
-def _note_encoding(source: Source) -> None:
-    if source.decoded_sample is not None:
-        console.note(
-            f"{source.name}: is not UTF-8, so it is read as {source.encoding}. If "
-            f'"{source.decoded_sample}" looks wrong, save it as UTF-8.'
-        )
 
 
 def _note_left_out(table: Table) -> None:

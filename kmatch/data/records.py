@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from kmatch.data.grid import cell_text
+from kmatch.data.formats.grid import cell_text
 from kmatch.errors import InputError
 
 # Not with three digits after the point: in much of the world, 1.000 is a thousand.

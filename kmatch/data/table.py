@@ -9,13 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kmatch.data.column_names import count_known, name_key
-from kmatch.data.delimited import open_delimited
-from kmatch.data.grid import Grid, Row
-from kmatch.data.json_records import is_json, open_json
+from kmatch.data.formats import open_grids
+from kmatch.data.formats.dataframe import open_frame
+from kmatch.data.formats.grid import Grid, Row
+from kmatch.data.formats.input_file import MAX_CELL, TOO_LONG, InputFile
 from kmatch.data.labels import is_known_label, is_number, label_key
 from kmatch.data.pairs import place_name
-from kmatch.data.source import MAX_CELL, TOO_LONG, Source
-from kmatch.data.typed_tables import open_frame, open_parquet, open_workbook
 from kmatch.errors import InputError
 
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 500, 2_000_000
@@ -34,7 +33,7 @@ class Table:
         left_out: The lines that the latest pass did not yield, by reason.
     """
 
-    def __init__(self, grid: Grid, source: Source | None, wanted: Sequence[str] = ()) -> None:
+    def __init__(self, grid: Grid, source: InputFile | None, wanted: Sequence[str] = ()) -> None:
         self.grid, self.source = grid, source
         self.name = source.name if source else "The DataFrame"
         self.unit = place_name(source.name if source else None)
@@ -57,7 +56,7 @@ class Table:
 
         widths = Counter(map(len, rows))
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
-        if grid.format == "Excel":
+        if grid.ragged:
             usual = max(widths, default=0)
         elif header and _has_row_names(header, rows):
             header = ["", *header]
@@ -110,9 +109,7 @@ class Table:
                 self.leave_out(line, "repeated header")
             elif len(cells) == width:
                 yield line, cells
-            elif self.grid.format != "Excel" and (
-                len(cells) < needed or "".join(cells[width:]).strip()
-            ):
+            elif not self.grid.ragged and (len(cells) < needed or "".join(cells[width:]).strip()):
                 hint = " (is a separator inside a text not quoted?)" if len(cells) > width else ""
                 yield line, f"the table has {width} columns but this row has {len(cells)}{hint}"
             else:
@@ -153,14 +150,8 @@ def open_tables(path: Any, wanted: Sequence[str] = ()) -> list[Table]:
             f"Pairs are read from a path or a pandas DataFrame, not a {type(path).__name__}. "
             "For lists, use kmatch.data.Pairs(texts1, texts2, labels)."
         )
-    source = Source(path)
-    if source.head.startswith(b"PK\x03\x04"):
-        grids = open_workbook(source)
-    elif source.head.startswith(b"PAR1\x15"):
-        grids = [open_parquet(source)]
-    else:
-        grids = [open_json(source) if is_json(source) else open_delimited(source)]
-    return [Table(grid, source, wanted) for grid in grids]
+    source = InputFile(path)
+    return [Table(grid, source, wanted) for grid in open_grids(source)]
 
 
 def _find_start(rows: list[list[str]], wanted: Sequence[str]) -> tuple[int, bool]:

@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from kmatch import atomic
+from kmatch.data.words import UNSPACED, WORD
 from kmatch.evaluation.pages import explanation_page
 from kmatch.evaluation.terminal import print_explanation
-from kmatch.words import UNSPACED, WORD
 
 __all__ = ["Explanation", "Span", "explain", "print_explanation", "write_explanation"]
 

@@ -11,10 +11,10 @@ from kmatch.data.mining import mine
 from kmatch.data.negatives import pair_ids, text_ids
 from kmatch.data.queries import with_made_up_queries
 from kmatch.data.reading import PairStream
+from kmatch.data.words import WORD
 from kmatch.errors import InputError
 from kmatch.training.defaults import is_for_ranking
 from kmatch.training.settings import Settings
-from kmatch.words import WORD
 
 _NONE = Pairs([], [])
 # With this share of its `text1` unseen in training, held-out data measures new queries.

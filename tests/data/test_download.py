@@ -28,7 +28,7 @@ def test_a_file_is_downloaded_once_even_when_several_ask_at_once(server):
     assert server.requested == ["a.txt"]
 
 
-def test_a_terminal_shows_progress(server, monkeypatch):
+def test_a_terminal_shows_progress(server, monkeypatch, capsys):
     screen = io.StringIO()
     monkeypatch.setattr(
         console,
@@ -36,7 +36,12 @@ def test_a_terminal_shows_progress(server, monkeypatch):
         Console(file=screen, force_terminal=True, force_interactive=True, _environ={}),
     )
     download(server.publish("a.txt", b"x" * 200_000))
-    assert "200.0/200.0 kB" in screen.getvalue()
+    assert "200k/200k" in capsys.readouterr().err
+
+
+def test_a_publisher_is_told_that_it_is_kmatch_that_asks(server):
+    download(server.publish("a.txt", b"words"))
+    assert server.user_agent == "kmatch"
 
 
 @pytest.mark.parametrize(

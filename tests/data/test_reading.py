@@ -77,6 +77,10 @@ FORMS = {
     "json lines of lists": "\n".join(map(json.dumps, ROWS)),
     "json array": json.dumps(RECORDS, indent=2),
     "json in an envelope": json.dumps({"version": 1, "data": RECORDS}),
+    "json with NaN and a last comma": json.dumps([r | {"note": np.nan} for r in RECORDS])[:-1]
+    + ",]",
+    "indented json records": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "json lines in a fence": "```json\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n```\n",
     "json by column": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
     **{
         f"pandas json, {orient}": pd.DataFrame(RECORDS).to_json(orient=orient)
@@ -153,6 +157,19 @@ def test_json_larger_than_the_buffer_keeps_its_rows_and_lines(file):
     assert pairs.where(2999).endswith("line 5999")
     assert pairs == read(file(json.dumps(records), "a.json"), columns=[1, 2])
     assert len(read(file(json.dumps(records), "a.json"))) == 1
+
+
+def test_a_large_json_array_is_streamed_and_a_large_object_refused(file, monkeypatch):
+    monkeypatch.setattr("kmatch.data.formats.json_records._MOST_MEGABYTES_HELD", 0)
+    assert read(file(json.dumps(RECORDS).encode("utf-8-sig"), "a.json")) == PAIRS
+    with pytest.raises(InputError, match="Save the pairs as JSON Lines"):
+        read(file(json.dumps({"data": RECORDS}), "a.json"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_the_encoding_is_found_after_a_long_start_of_ascii(file, encoding):
+    rows = [HEADER, *[["plain words " * 40, "more words", "1"]] * 3000, *ROWS]
+    assert read(file(table(rows).encode(encoding))).texts1[-4] == ROWS[0][0]
 
 
 def test_a_pipe_is_read(tmp_path):

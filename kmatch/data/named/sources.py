@@ -6,7 +6,7 @@ from kmatch.data.download import Download
 
 
 @dataclasses.dataclass(frozen=True)
-class Source:
+class PublishedSet:
     """A data set's files, and the published size of each split that has public labels."""
 
     sizes: dict[str, int]
@@ -26,7 +26,7 @@ def _in(folder: str, name: str, sha256: str) -> Download:
 # The checksums are those that TFDS records, or for SICK and WikiQA, Hugging Face's `datasets`.
 # Files for TFDS's catalogue have the names under which it looks for manual downloads.
 SOURCES = {
-    "mrpc": Source(
+    "mrpc": PublishedSet(
         {"train": 3_668, "dev": 408},
         (
             _in(
@@ -47,7 +47,7 @@ SOURCES = {
             ),
         ),
     ),
-    "news": Source(
+    "news": PublishedSet(
         {"train": 5_900, "dev": 738, "test": 738},
         (
             Download(
@@ -58,7 +58,7 @@ SOURCES = {
             ),
         ),
     ),
-    "quora": Source(
+    "quora": PublishedSet(
         {"train": 384_348, "dev": 10_000, "test": 10_000},
         (
             Download(
@@ -68,7 +68,7 @@ SOURCES = {
             ),
         ),
     ),
-    "rte": Source(
+    "rte": PublishedSet(
         {"train": 2_490, "dev": 277},
         (
             _in(
@@ -76,7 +76,7 @@ SOURCES = {
             ),
         ),
     ),
-    "scitail": Source(
+    "scitail": PublishedSet(
         {"train": 23_596, "dev": 1_304, "test": 2_126},
         (
             _in(
@@ -86,7 +86,7 @@ SOURCES = {
             ),
         ),
     ),
-    "sick": Source(
+    "sick": PublishedSet(
         {"train": 4_500, "dev": 500, "test": 4_927},
         (
             _in(
@@ -106,7 +106,7 @@ SOURCES = {
             ),
         ),
     ),
-    "snli": Source(
+    "snli": PublishedSet(
         {"train": 549_367, "dev": 9_842, "test": 9_824},
         (
             _in(
@@ -116,7 +116,7 @@ SOURCES = {
             ),
         ),
     ),
-    "wikiqa": Source(
+    "wikiqa": PublishedSet(
         {"train": 20_360, "dev": 2_733, "test": 6_165},
         (
             _in(
@@ -126,7 +126,7 @@ SOURCES = {
             ),
         ),
     ),
-    "wnli": Source(
+    "wnli": PublishedSet(
         {"train": 635, "dev": 71},
         (
             _in(

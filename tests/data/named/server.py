@@ -24,6 +24,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path[1:]
         self.server.requested.append(name)
+        self.server.user_agent = self.headers["User-Agent"]
         if name not in self.server.files:
             self.send_error(404)
             return

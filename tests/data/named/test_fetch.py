@@ -9,7 +9,7 @@ from etils.epath import gpath
 
 from kmatch.data import named
 from kmatch.data.download import cache_folder
-from kmatch.data.named.sources import SOURCES, Source
+from kmatch.data.named.sources import SOURCES, PublishedSet
 from kmatch.errors import InputError, KmatchError, KmatchWarning
 from tests.data.named.server import server, zipped  # noqa: F401
 
@@ -109,7 +109,7 @@ def publish(server, monkeypatch):
         files = [
             server.publish(f.name, data) for f, data in zip(source.files, contents, strict=True)
         ]
-        monkeypatch.setitem(SOURCES, name, Source(source.sizes, tuple(files)))
+        monkeypatch.setitem(SOURCES, name, PublishedSet(source.sizes, tuple(files)))
         if name in CATALOGUE:
             builder = tfds.builder_cls(CATALOGUE[name])
             by_name = {file.name: file for file in files}

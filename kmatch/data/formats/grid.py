@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,20 @@ class Grid:
         format: The format's name, for people.
         rows: Starts a new pass over the rows.
         names: The columns' names, if the format keeps them apart from the rows.
+        ragged: Whether a row may be of any length, as in a spreadsheet.
         details: How the file was read, such as its separator or sheet.
     """
 
     format: str
     rows: Callable[[], Iterator[Row]]
     names: list[str] | None = None
+    ragged: bool = False
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+def numbered(rows: Iterable[Iterable[Any]]) -> Iterator[Row]:
+    """Rows of typed values as rows of text, numbered from 1."""
+    return ((number, list(map(cell_text, row))) for number, row in enumerate(rows, 1))
 
 
 def cell_text(value: Any) -> str:
@@ -42,8 +49,12 @@ def cell_text(value: Any) -> str:
         return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=_plain)
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,16 @@
+"""A reader for each file format.
+
+A reader is a module with `recognises(file) -> bool` and `grids(file) -> list[Grid]`.
+"""
+
+from kmatch.data.formats import delimited, excel, json_records, parquet
+from kmatch.data.formats.grid import Grid
+from kmatch.data.formats.input_file import InputFile
+
+# Tried in order. Any text passes for delimited.
+_READERS = (excel, parquet, json_records, delimited)
+
+
+def open_grids(file: InputFile) -> list[Grid]:
+    """The grid in a file, or those of a workbook's sheets. The content decides the format."""
+    return next(reader for reader in _READERS if reader.recognises(file)).grids(file)

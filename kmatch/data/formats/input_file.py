@@ -1,0 +1,188 @@
+"""A file's bytes and lines, whatever its compression and encoding, in bounded memory."""
+
+import codecs
+import contextlib
+import functools
+import gzip
+import importlib
+import io
+import os
+import shutil
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import IO, Any
+
+from kmatch import console
+from kmatch.errors import InputError
+
+MAX_CELL = 10_000_000
+TOO_LONG = f"holds more than {MAX_CELL:,} characters, which is too many for one pair"
+# Real text shrinks 3 to 20 times.
+BOMB_RATIO = 150
+
+_CHUNK = 1 << 20
+# Unicode, and the code pages that spreadsheets write.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 "
+    "cp1255 cp1256 cp1257 cp874 cp932 cp949 cp950 gb18030 euc_jp koi8_r iso8859_2 mac_roman cp850"
+)
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV",
+    b"BZh91AY": "a bzip2 archive. Unpack it first",
+    b"\xfd7zXZ": "an xz archive. Unpack it first",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive. Unpack it first",
+    b"%PDF-": "a PDF. Save the pairs as CSV",
+}
+
+
+class InputFile:
+    """A file that can be read many times, even if it is gzipped or a pipe.
+
+    `encoding` and `separator` are what the user said of it; None leaves them to be detected.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        encoding: str | None = None,
+        separator: str | None = None,
+    ) -> None:
+        self.name, self.encoding, self.separator = str(path), encoding, separator
+        self._path, self.gzipped = Path(path).expanduser(), False
+        with self._explained():
+            if self._path.is_fifo():
+                with self._path.open("rb") as pipe:
+                    self._path = self._spool(pipe)
+            with self._path.open("rb") as file:
+                self.gzipped = file.read(2) == b"\x1f\x8b"
+            with self.binary() as file:
+                self.head = file.read(16)
+        for magic, what in _UNREAD.items():
+            if self.head.startswith(magic):
+                raise InputError(f"{self.name}: is {what}.")
+
+    @functools.cached_property
+    def size(self) -> int:
+        """Its bytes, once unpacked."""
+        return sum(map(len, self._chunks()))
+
+    def binary(self) -> Any:
+        """Opens the unpacked bytes."""
+        return gzip.open(self._path) if self.gzipped else self._path.open("rb")
+
+    def plain_path(self) -> Path:
+        """The file itself, or an unpacked copy for readers that seek."""
+        if not (self.gzipped and self.size):
+            return self._path
+        with self._explained(), self.binary() as file:
+            return self._spool(file)
+
+    def refuse_bomb(self, unpacked: int, packed: int, allowed: int = 50_000_000) -> None:
+        """Stops at an archive that would exhaust memory."""
+        if unpacked > max(allowed, BOMB_RATIO * packed):
+            raise InputError(
+                f"{self.name}: unpacks to over {BOMB_RATIO} times its size, which real text does "
+                "not. If you trust it, unpack it or save it as plain CSV."
+            )
+
+    @contextlib.contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """The decoded file, with every kind of line end read as `\\n`."""
+        with self._explained(), io.TextIOWrapper(self.binary(), self._codec) as file:
+            yield file
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number, line end included."""
+        with self.text() as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_CELL + 1), ""), 1):
+                if len(line) > MAX_CELL:
+                    raise InputError(f"{self.name}, line {number}: {TOO_LONG}.")
+                yield number, line
+
+    @contextlib.contextmanager
+    def library(self, module: str, format: str) -> Iterator[ModuleType]:
+        """Imports the optional library that reads `format`, and explains its failures."""
+        try:
+            yield importlib.import_module(module)
+        except ImportError:
+            raise InputError(
+                f"{self.name}: reading it needs an extra: pip install 'kmatch[{format.lower()}]'."
+            ) from None
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # These libraries raise all sorts for a damaged file.
+            raise InputError(
+                f"{self.name}: this {format} file is damaged or cut short ({error!s:.120})."
+            ) from None
+
+    @functools.cached_property
+    def _codec(self) -> str:
+        """The encoding that was named or detected, once the whole file is known to decode."""
+        found = self.encoding or self._detect()
+        self.encoding = "utf-8" if found in (None, "ascii", "utf-8-sig") else found
+        decoder, line = codecs.getincrementaldecoder(self.encoding or "")(), 1
+        try:
+            for chunk in self._chunks():
+                line += decoder.decode(chunk).count("\n")
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            if found is None:
+                raise InputError(
+                    f"{self.name}: is a binary file, not text. Pairs are read from CSV, TSV, JSON, "
+                    "JSON Lines, Excel (.xlsx) and Parquet."
+                ) from None
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{self.name}, line {line}: has bytes that are not {self.encoding}, so the file "
+                "is damaged or mixes encodings. Mend it, or name its encoding with --encoding."
+            ) from None
+        return "utf-8-sig" if self.encoding == "utf-8" else self.encoding or ""
+
+    def _detect(self) -> str | None:
+        import chardet
+
+        # Plain ASCII says nothing of the encoding, and may fill the start of a file.
+        sample = next((chunk for chunk in self._chunks() if not chunk.isascii()), None)
+        sample = sample or next(self._chunks(), b"")
+        found = chardet.detect(
+            sample, max_bytes=_CHUNK - 1, include_encodings=_ENCODINGS.split(), compat_names=False
+        )["encoding"]
+        if found and not found.startswith(("ascii", "utf")):
+            # Some code page decodes any bytes, and would garble UTF-8 that is merely damaged.
+            as_utf8 = "".join(filter("\x7f".__lt__, sample.decode(errors="replace")))
+            if len(as_utf8) >= 2 * as_utf8.count("\ufffd"):
+                return "utf-8"
+            words = sample.decode(found, "ignore").replace(",", " ").replace(";", " ").split()
+            word = next((word[:30] for word in words if not word.isascii()), "")
+            console.note(
+                f'{self.name}: is not UTF-8, so it is read as {found}. If "{word}" looks wrong, '
+                "name the encoding with --encoding."
+            )
+        return found
+
+    def _chunks(self) -> Iterator[bytes]:
+        with self._explained(), self._path.open("rb") as packed:
+            file: Any = gzip.GzipFile(fileobj=packed) if self.gzipped else packed
+            while chunk := file.read(_CHUNK):
+                self.refuse_bomb(file.tell(), packed.tell())
+                yield chunk
+
+    def _spool(self, file: IO[bytes]) -> Path:
+        with tempfile.NamedTemporaryFile(prefix="kmatch-", delete=False) as copy:
+            weakref.finalize(self, os.unlink, copy.name)
+            shutil.copyfileobj(file, copy)
+        return Path(copy.name)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{self.name}: the gzip file is damaged or cut short.") from None
+        except OSError as error:
+            raise InputError(f"{self.name}: cannot be read: {error.strerror or error}.") from None
