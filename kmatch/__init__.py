@@ -42,6 +42,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("NO_GCE_CHECK", "true")
 # Otherwise each step hands its memory back, and faulting it in again takes a quarter of the next.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+# oneDNN compiles a kernel for each new shape, and nearly every packed batch has a new one.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 _HOMES = {
     "Head": "kmatch.head",
