@@ -49,11 +49,13 @@ def test_a_stored_model_scores_as_it_did(path):
 def test_a_stored_run_is_known_as_finished_and_scores_as_it_did(stored, tmp_path):
     run, data = shutil.copytree(stored, tmp_path / "run"), kmatch.data.load(stored / "../pairs.csv")
     settings = kmatch.Settings(epochs=2, encoder_options=TINY)
-    assert finished_run(data, run, settings)
+    assert finished_run(data.as_first_release(), run, settings)
     assert kmatch.train(data, run, settings) == json.loads((stored / "report.json").read_bytes())
     with np.load(stored / "scores.npz") as scores:
         expected = scores["dev_probabilities"]
-    np.testing.assert_allclose(kmatch.load(run).predict(data.dev), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        kmatch.load(run).predict(data.as_first_release().dev), expected, atol=1e-5
+    )
 
 
 @each_stored("awkward_scores.json")
@@ -112,5 +114,5 @@ def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
     for key in ("loss", "dev_log_loss"):
         found = [row[key] for row in training["history"]]
         np.testing.assert_allclose(found, recorded[f"{key}es"], atol=1e-5)
-    found = kmatch.load(run).predict(data.dev)
+    found = kmatch.load(run).predict(data.as_first_release().dev)
     np.testing.assert_allclose(found, recorded["dev_probabilities"], atol=1e-5)

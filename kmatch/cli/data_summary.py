@@ -24,19 +24,21 @@ _MOST_LABELS = 30
 _EXCERPT = 80
 
 
-def of_pairs(*parts: Pairs) -> dict[str, Any]:
+def of_pairs(parts: Sequence[Pairs], task: str) -> dict[str, Any]:
     """Counts, lengths and repeats of all the parts' rows together."""
 
     def column(name: str) -> list[Any]:
         return list(itertools.chain.from_iterable(getattr(part, name) or () for part in parts))
 
     texts1, texts2, labels = column("texts1"), column("texts2"), column("labels")
-    counts = Counter(labels)
+    counts = Counter(labels if task == "classes" else ())
     ids1, ids2 = text_ids(texts1, texts2)
     pair_ids = (ids1 << 32 | ids2).tolist()
     labels_of_pair = Counter(pair for pair, _ in set(zip(pair_ids, labels, strict=True)))
     return {
         "rows": len(texts1),
+        "task": task,
+        "scores": _scores(parts) if task == "score" else None,
         "labels": {name: counts[name] for name in ordered(filter(None, counts))},
         "matches_only": parts[0].negatives is not None,
         "groups": len(set(column("groups"))) or None,
@@ -56,7 +58,11 @@ def of_splits(splits: Splits) -> dict[str, Any]:
     parts = {"train": splits.train, "dev": splits.dev, "test": splits.test}
     return {
         "splits": {
-            name: {"rows": len(part), "labels": part.label_counts()}
+            name: {
+                "rows": len(part),
+                "labels": part.label_counts() if splits.labels else {},
+                "scores": None if splits.labels else _scores([part]),
+            }
             for name, part in parts.items()
             if part
         },
@@ -74,21 +80,17 @@ def print_summary(summary: Mapping[str, Any]) -> None:
     if "reading" in summary:
         _print_columns(summary["reading"])
 
-    counts = summary["labels"]
-    names = ordered({*counts, *splits.get("dev", {}).get("labels", ())})
-    table = [
-        [
-            _excerpt(name),
-            counts.get(name, 0),
-            f"{counts.get(name, 0) / rows:.1%}",
-            *(split["labels"].get(name, 0) for split in splits.values()),
-        ]
-        for name in names[:_MOST_LABELS]
-    ]
-    if names[_MOST_LABELS:]:
-        table.append([f"and {len(names) - _MOST_LABELS:,} more"])
-    table.append(["all", rows, "", *(split["rows"] for split in splits.values())])
-    _print_table(["label", "rows", "share", *splits], table)
+    if summary["scores"]:
+        shown = {"all": summary, **splits}
+        _print_table(
+            ["scores", "rows", "least", "median", "mean", "most", "distinct"],
+            (
+                [name, part["rows"], *(f"{value:,.6g}" for value in part["scores"].values())]
+                for name, part in shown.items()
+            ),
+        )
+    else:
+        _print_classes(summary["labels"], rows, splits)
     _print_table(
         ["words", "least", "median", "95%", "most"],
         ([side, *lengths.values()] for side, lengths in summary["words"].items()),
@@ -107,12 +109,37 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         say(f"\nTraining would stop: {summary['cannot_train']}")
 
 
+def _print_classes(counts: Mapping[str, int], rows: int, splits: Mapping[str, Any]) -> None:
+    names = ordered({*counts, *splits.get("dev", {}).get("labels", ())})
+    table: list[list[str | int]] = [
+        [
+            _excerpt(name),
+            counts.get(name, 0),
+            f"{counts.get(name, 0) / rows:.1%}",
+            *(split["labels"].get(name, 0) for split in splits.values()),
+        ]
+        for name in names[:_MOST_LABELS]
+    ]
+    if names[_MOST_LABELS:]:
+        table.append([f"and {len(names) - _MOST_LABELS:,} more"])
+    table.append(["all", rows, "", *(split["rows"] for split in splits.values())])
+    _print_table(["label", "rows", "share", *splits], table)
+
+
 def _print_columns(reading: Mapping[str, Any]) -> None:
     say("\nColumns:")
     for role, name in reading["columns"].items():
         say(f"  {role}: {' + '.join(map(_excerpt, reading['fields'].get(role, [name])))}")
     if unused := reading["unused_columns"]:
         say(f"  not used: {', '.join(map(_excerpt, unused))}")
+
+
+def _scores(parts: Sequence[Pairs]) -> dict[str, float]:
+    scores = np.concatenate([part.scores() for part in parts])
+    scores = scores[~np.isnan(scores)]
+    figures: dict[str, Any] = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
+    found = {name: round(float(figure(scores)), 6) for name, figure in figures.items()}
+    return found | {"distinct": len(np.unique(scores))}
 
 
 def _lengths(texts: Sequence[str]) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import kmatch
 from kmatch import console
@@ -20,6 +20,10 @@ def evaluate(
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     negatives: options.Negatives = "random",
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    keep_labels: options.KeepLabels = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on labelled pairs, with 95% intervals.
@@ -29,19 +33,22 @@ def evaluate(
     from kmatch.cli.stored_model import StoredModel
 
     stored = StoredModel(run)
+    how: dict[str, Any] = {"columns": columns, "skip_bad_rows": skip_bad_rows}
+    how |= {"encoding": encoding, "separator": separator, "header": header}
+    # A class that the model knows is never taken for a missing label.
+    how["keep_labels"] = [*stored.labels, *(keep_labels.split(",") if keep_labels else ())]
     if (path := options.one_file(data)) is None:
+        from kmatch.training.stored_split import with_stored_split
+
         splits = kmatch.data.load(
-            data,
-            columns=columns,
-            negatives=negatives,
-            skip_bad_rows=skip_bad_rows,
-            seed=stored.seed,
+            data, negatives=negatives, seed=stored.seed, task="classes", **how
         )
+        splits = with_stored_split(splits, [Path(run)])
         pairs = splits.test or splits.dev
         which = "the test split" if splits.test else "the dev split, for want of a test split"
         console.note(f"{data}: evaluating on {which} ({output.counted(len(pairs), 'pair')}).")
     else:
-        pairs = kmatch.data.read(path, columns=columns, skip_bad_rows=skip_bad_rows)
+        pairs = kmatch.data.read(path, **how)
         if pairs.negatives:
             pairs = _with_negatives(pairs.replace(negatives=negatives), stored)
         _warn_if_trained_on(path, run)

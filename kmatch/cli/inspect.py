@@ -14,26 +14,41 @@ def inspect(
     test: options.Test = None,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
+    task: options.Task = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    keep_labels: options.KeepLabels = None,
     as_json: options.Json = False,
 ) -> None:
     """Show how data is read: columns, labels, lengths, splits, leakage."""
     from kmatch.cli import data_summary
+    from kmatch.data.label_kinds import choose_task
     from kmatch.data.reading import read_with_details
 
     how: dict[str, Any] = {"columns": columns, "skip_bad_rows": skip_bad_rows}
+    how |= {
+        "encoding": encoding,
+        "separator": separator,
+        "header": header,
+        "keep_labels": keep_labels,
+    }
     if (path := options.one_file(data)) is None:
-        splits = kmatch.data.load(data, dev=dev, test=test, **how)
+        splits = kmatch.data.load(data, dev=dev, test=test, task=task, **how)
         parts = [part for part in (splits.train, splits.dev, splits.test) if part]
-        summary = data_summary.of_pairs(*parts) | data_summary.of_splits(splits)
+        summary = data_summary.of_pairs(parts, splits.task) | data_summary.of_splits(splits)
         if splits.reading:
             summary["reading"] = dataclasses.asdict(splits.reading)
     else:
         pairs, reading = read_with_details(path, **how)
-        summary = data_summary.of_pairs(pairs) | {"reading": dataclasses.asdict(reading)}
+        task = task or choose_task(pairs, reading.columns.get("label", ""))
+        summary = data_summary.of_pairs([pairs], task) | {"reading": dataclasses.asdict(reading)}
         given = {"dev": dev, "test": test}
         held_out = {name: kmatch.data.read(file, **how) for name, file in given.items() if file}
         try:
-            splits = kmatch.data.load(pairs, dev=held_out.get("dev"), test=held_out.get("test"))
+            splits = kmatch.data.load(
+                pairs, dev=held_out.get("dev"), test=held_out.get("test"), task=task
+            )
             summary |= data_summary.of_splits(splits)
         except InputError as error:
             # A file that cannot be trained on may be fine to evaluate on.

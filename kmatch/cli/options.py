@@ -87,6 +87,28 @@ SkipBadRows = Annotated[
     bool,
     typer.Option("--skip-bad-rows", help="Leave out rows with an empty text or missing cells."),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The file's encoding, such as cp1252. By default, detected."),
+]
+Separator = Annotated[
+    str | None,
+    typer.Option(metavar="CHAR", help="The character between cells, or tab. By default, detected."),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header", help="Whether the columns have names. By default, detected."
+    ),
+]
+KeepLabels = Annotated[
+    str | None,
+    typer.Option(metavar="A[,B]", help='Classes whose names would mean "no label", such as NA.'),
+]
+Task = Annotated[
+    str | None,
+    choice(("classes", "score"), "What the labels are. By default classes, unless clearly scores."),
+]
 Negatives = Annotated[
     str,
     choice(("random", "hard"), "How a file of matches only gets negatives. Hard ones share words."),

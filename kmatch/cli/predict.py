@@ -30,6 +30,9 @@ def predict(
         ),
     ] = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Label a file of pairs, or one pair.
@@ -50,7 +53,13 @@ def predict(
         names, rows, total = ["text1", "text2"], [(text1, text2, [text1, text2])], 1
     else:
         assert file is not None
-        rows = stream = PairStream(options.or_stdin(file), columns=columns)
+        rows = stream = PairStream(
+            options.or_stdin(file),
+            columns=columns,
+            encoding=encoding,
+            separator=separator,
+            header=header,
+        )
         names, total = stream.names, _check_rows(stream)
         if out and out.exists() and Path(file).exists() and out.samefile(file):
             raise InputError(f"{out}: is the file being read. Give --out another name.")

@@ -14,7 +14,10 @@ def rank(
     run: options.Run,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="The text1 of every pair.")],
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="One candidate a line; - for standard input.")
+        str,
+        typer.Argument(
+            metavar="FILE", help="A table, or one candidate a line; - for standard input."
+        ),
     ],
     top: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Show only the best N.")
@@ -23,15 +26,24 @@ def rank(
         str | None,
         typer.Option(metavar="NAME", help="The class to rank by. By default, that of a match."),
     ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="A table's column of candidates. Join fields with +."),
+    ] = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
     """Order candidates by how well they match a query."""
     from kmatch.cli.stored_model import StoredModel
-    from kmatch.data.reading import read_lines
+    from kmatch.data.candidates import read_candidates
 
     options.checked_text(query)
     stored = StoredModel(run)
-    candidates = dict(read_lines(options.or_stdin(file)))
+    candidates = read_candidates(
+        options.or_stdin(file), columns, encoding=encoding, separator=separator, header=header
+    )
     if not candidates:
         raise InputError(f"{file}: is empty. Put one candidate on each line.")
     label = _label_to_rank_by(stored.labels, positive_label)

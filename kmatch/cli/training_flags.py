@@ -28,6 +28,11 @@ class TrainingFlags:
     test: options.Test = None
     columns: options.Columns = None
     skip_bad_rows: options.SkipBadRows = False
+    task: options.Task = None
+    encoding: options.Encoding = None
+    separator: options.Separator = None
+    header: options.Header = None
+    keep_labels: options.KeepLabels = None
     negatives: options.Negatives = "random"
     encoder: Annotated[
         str | None, choice(ENCODERS, "By default re2, or bert if there is a --preset.")
@@ -82,8 +87,8 @@ class TrainingFlags:
         given["encoder"] = self.encoder or ("re2" if self.preset is None else "bert")
         if self.max_length is not None:
             given["encoder_options"] = {"max_length": self.max_length}
-        if self.transfer and self.columns:
-            given["transfer"] = read_transfer(self.transfer, self.columns)
+        if self.transfer and any(value is not None for value in self._how_to_read().values()):
+            given["transfer"] = read_transfer(self.transfer, **self._how_to_read())
         settings, preset = Settings(**given, **own), self.preset
         if preset and not preset.startswith("hf://") and not Path(preset).expanduser().is_dir():
             raise InputError(
@@ -97,11 +102,16 @@ class TrainingFlags:
             options.or_stdin(self.data),
             dev=self.dev,
             test=self.test,
-            columns=self.columns,
             negatives=self.negatives,
             skip_bad_rows=self.skip_bad_rows,
             seed=seed,
+            task=self.task,
+            keep_labels=self.keep_labels or (),
+            **self._how_to_read(),
         )
+
+    def _how_to_read(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("columns", "encoding", "separator", "header")}
 
 
 def takes_training_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -19,8 +19,9 @@ from kmatch.evaluation.comparison import cautions, comparison_page
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.folder import RunFolder
-from kmatch.training.run import train
+from kmatch.training.run import NO_SCORES_YET, train
 from kmatch.training.settings import Settings
+from kmatch.training.stored_split import with_stored_split
 
 
 def compare(
@@ -65,6 +66,8 @@ def compare(
         for seed in range(positive("seeds", seeds))
         for name, arm in planned.items()
     ]
+    if isinstance(data, Splits):
+        data = with_stored_split(data, out.glob("*/seed*"))
     _check(data, out, planned)
     # Whatever is wrong with the last folder is said before hours go into the first.
     finished = {folder: finished_run(data, folder, given) for _, given, folder in jobs}
@@ -92,6 +95,8 @@ def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun 
 def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
     if not isinstance(data, Splits):
         raise InputError("compare takes what `kmatch.data.load` returns.")
+    if data.task == "score":
+        raise InputError(NO_SCORES_YET)
     if cluster.worker_count() > 1:
         raise InputError("compare runs on one machine. Unset TF_CONFIG.")
     for folder in (out, *(out / name for name in arms)):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from kmatch.data.record_names import count_record_names
+from kmatch.data.record_names import count_record_names, name_words
 
 
 def _tiers(*tiers: str) -> tuple[frozenset[str], ...]:
@@ -39,10 +39,16 @@ ABOUT = frozenset(
 BOOKKEEPING = frozenset(
     {"id", "index", "idx", "pairid", "split", "fold", "lang", "language", "date", "year", "url"}
 )
+ANY_LABEL = frozenset().union(*LABEL)
+NOT_TEXT = ANY_LABEL.union(*GROUP, BOOKKEEPING)
 TEXT_STEMS = frozenset(
     {"", "text", "sentence", "sent", "string", "question", "s", "q", "t", "satz", "phrase", "句子"}
 )
 
+_SCORE = re.compile(
+    r".*(?:score|rating|similarity|relatedness|relevance)|grade|stars|sim|bewertung"
+)
+_NAME_WORDS = frozenset({"name", "title", "text", "description", "address", "id", "label"})
 _SIDES = (("1", "2"), ("a", "b"), ("left", "right"), ("first", "second"), ("0", "1"), ("x", "y"))
 _KNOWN = frozenset().union(*TEXT1, *TEXT2, *LABEL, *GROUP, BOOKKEEPING) - {"y"}
 _NUMBERED_TEXT = re.compile(rf"(?:{'|'.join(TEXT_STEMS - {'', 's', 'q', 't'})})[12ab]|[12]string")
@@ -59,6 +65,16 @@ def count_known(cells: Iterable[str]) -> int:
     keys = set(map(name_key, short))
     known = sum(key in _KNOWN or _NUMBERED_TEXT.fullmatch(key) is not None for key in keys)
     return max(known, count_record_names(short))
+
+
+def is_score_name(key: str) -> bool:
+    """Whether a column by this name is likelier to hold scores than classes."""
+    return _SCORE.fullmatch(key) is not None
+
+
+def looks_like_name(cell: str) -> bool:
+    """Whether a cell is written as a column's name is: `vendor_code` or `Company Name`."""
+    return ("_" in cell and " " not in cell) or not _NAME_WORDS.isdisjoint(name_words(cell))
 
 
 def twins(keys: list[str]) -> list[tuple[str, int, int]]:

@@ -1,25 +1,17 @@
 """Decides which columns hold the texts, the label and the group."""
 
-import re
-import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kmatch.data import column_names
 from kmatch.data.column_names import name_key
-from kmatch.data.labels import is_known_label, is_missing, is_number, label_key
+from kmatch.data.label_column import label_by_content
+from kmatch.data.labels import is_number
+from kmatch.data.read_options import COLUMNS_FLAG
 from kmatch.data.record_columns import RecordColumns, choose_record_columns
+from kmatch.data.record_names import is_id_name
 from kmatch.data.table import Table
 from kmatch.errors import InputError
-
-FLAG = "--columns TEXT1,TEXT2[,LABEL[,GROUP]]"
-
-# Text, or a sequence in which a side may itself be a sequence of fields.
-ColumnChoice = str | Sequence[str | int | Sequence[str | int] | None] | None
-
-_MOST_GUESSED_CLASSES = 20
-# Ids, dates and links.
-_CODE = re.compile(r"[^\W\d_]{0,8}[\W_]?\d[\w:/.#+-]*(?: [\d:.+-]+)?|[\da-f-]{16,}|\w+://\S+", re.A)
 
 
 class Columns(NamedTuple):
@@ -41,24 +33,10 @@ class Columns(NamedTuple):
         return [place for places in self.by_role().values() for place in places]
 
 
-def parse_columns(columns: ColumnChoice) -> list[str]:
-    """The names or numbers that the user gave. The label's may be empty."""
-    if columns is None:
-        return []
-    parts = columns.split(",") if isinstance(columns, str) else columns
-    wanted = [
-        "+".join(map(str, part)) if isinstance(part, list | tuple) else str(part).strip()
-        for part in ("" if part is None else part for part in parts)
-    ]
-    if not 2 <= len(wanted) <= 4 or not all(wanted[:2]):
-        raise InputError(f"{columns!r} is not two to four columns: write {FLAG}.")
-    return wanted
-
-
 def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False) -> Columns:
     """Finds the columns that the user named, or else guesses by their names and content."""
     if wanted:
-        fields1, fields2 = (_find_fields(table, side) for side in wanted[:2])
+        fields1, fields2 = (find_fields(table, side) for side in wanted[:2])
         others = [] if texts_only else wanted[2:]
         chosen = Columns(
             fields1, fields2, *(_find(table, name) if name else None for name in others)
@@ -66,18 +44,18 @@ def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False
         if len(set(chosen.places())) < len(chosen.places()):
             raise InputError(f"{table.name}: --columns names one column twice.")
         return chosen
-    keys = list(map(name_key, table.names)) if table.has_header else [""] * len(table.names)
-    text1, text2, ids = _sides(table, keys)
+    _refuse_ids_alone(table)
+    text1, text2, ids = _sides(table)
     if texts_only:
         return Columns(text1, text2)
-    rest = [place for place in range(len(keys)) if place not in text1 + text2]
-    group = _by_name(table, keys, rest, column_names.GROUP, "the group")
+    rest = [place for place in range(len(table.names)) if place not in text1 + text2]
+    group = table.by_name(rest, column_names.GROUP, "the group")
     rest = [place for place in rest if place != group and place not in ids]
-    label = _by_name(table, keys, rest, column_names.LABEL, "the label")
-    return Columns(text1, text2, _label(table, keys, rest) if label is None else label, group)
+    label = table.by_name(rest, column_names.LABEL, "the label")
+    return Columns(text1, text2, label_by_content(table, rest) if label is None else label, group)
 
 
-def _find_fields(table: Table, side: str) -> tuple[int, ...]:
+def find_fields(table: Table, side: str) -> tuple[int, ...]:
     """The columns of `name+brand`. A column's own name, such as `C++ skills`, is not split."""
     parts = side.split("+")
     with_plus = {_key_with_plus(name) for name in table.names if "+" in name}
@@ -110,34 +88,49 @@ def _find(table: Table, name: str) -> int:
         return int(name) - 1
     raise InputError(
         f'{table.name}: has no column "{name}". Give a name or a number from 1; '
-        f"the columns are {_listed(table, range(len(table.names)))}."
+        f"the columns are {table.listed(range(len(table.names)))}."
     )
 
 
-def _sides(table: Table, keys: list[str]) -> RecordColumns:
+def _refuse_ids_alone(table: Table) -> None:
+    ids = [place for place, name in enumerate(table.names) if is_id_name(name)]
+    others = [
+        values
+        for place, values in enumerate(table.columns)
+        if table.is_wordy(place)
+        or (
+            not (place in ids or table.keys[place] in column_names.NOT_TEXT)
+            # One word on every row names the table that the ids are from.
+            and not (all(map(is_number, values)) or (len(values) > 2 and len(set(values)) == 1))
+        )
+    ]
+    if ids[1:] and not others:
+        raise InputError(
+            f"{table.name}: holds ids ({table.listed(ids)}) and no text, and a pair needs two "
+            "columns of text. Join it to the tables that the ids are from, as with pandas.merge, "
+            "and name their text columns with --columns."
+        )
+
+
+def _sides(table: Table) -> RecordColumns:
     """The fields of two records, or else one column of text a side."""
-    values = [[cell for cell in column if cell] for column in zip(*table.sample, strict=True)]
-    values = values or [[] for _ in keys]
-    prose = [place for place, column in enumerate(values) if _is_prose(column)]
-    names = table.names if table.has_header else []
+    names, values = table.names if table.has_header else [], table.columns
     try:
-        text1, text2 = _texts(table, keys, values, prose)
+        text1, text2 = _texts(table)
     except InputError:
-        records = choose_record_columns(names, prose, None)
+        records = choose_record_columns(names, table.prose, None)
         if records is None or all(
             values[place] and all(map(is_number, values[place]))
             for place in records.fields1 + records.fields2
         ):
             raise
         return records
-    records = choose_record_columns(names, prose, (text1, text2))
+    records = choose_record_columns(names, table.prose, (text1, text2))
     return records or RecordColumns((text1,), (text2,), ids=())
 
 
-def _texts(
-    table: Table, keys: list[str], values: list[list[str]], prose: list[int]
-) -> tuple[int, int]:
-    twins = column_names.twins(keys)
+def _texts(table: Table) -> tuple[int, int]:
+    keys, prose, twins = table.keys, table.prose, column_names.twins(table.keys)
     for pairs in (
         [(one, two) for stem, one, two in twins if stem and stem in column_names.TEXT_STEMS],
         [(one, two) for _, one, two in twins if one in prose and two in prose],
@@ -146,115 +139,26 @@ def _texts(
         if len(pairs) == 1:
             return pairs[0]
         if pairs:
-            raise _unclear(table, sorted(set(sum(pairs, ()))), "the texts")
+            raise table.unclear(sorted(set(sum(pairs, ()))), "the texts")
 
-    usable = [place for place, column in enumerate(values) if place in prose or not column]
-    text1 = _by_name(table, keys, usable, column_names.TEXT1, "text1")
-    text2 = _by_name(table, keys, usable, column_names.TEXT2, "text2")
+    usable = [place for place, column in enumerate(table.columns) if place in prose or not column]
+    text1 = table.by_name(usable, column_names.TEXT1, "text1")
+    text2 = table.by_name(usable, column_names.TEXT2, "text2")
     if text1 is not None and text2 is not None:
         return text1, text2
 
-    reserved = frozenset().union(*column_names.LABEL, *column_names.GROUP, column_names.BOOKKEEPING)
-    prose = [place for place in prose if keys[place] not in reserved]
-    varied = [place for place in prose if not _is_classes(values[place])]
-    wordy = [place for place in prose if statistics.fmean(map(_words, values[place])) >= 2]
-    if len(keys) == 2 and not reserved.intersection(keys) and not table.sample[2:]:
+    prose = [place for place in prose if keys[place] not in column_names.NOT_TEXT]
+    varied, wordy = list(filter(table.is_varied, prose)), list(filter(table.is_wordy, prose))
+    if len(keys) == 2 and column_names.NOT_TEXT.isdisjoint(keys) and not table.sample[2:]:
         prose = [0, 1]
     for places in (prose, varied, wordy):
         if len(places) == 2:
             first, second = places
             return (second, first) if text1 == second or text2 == first else (first, second)
     if len(prose) > 2:
-        raise _unclear(table, prose, "the texts")
+        raise table.unclear(prose, "the texts")
     raise InputError(
-        f"{table.name}: a pair needs two columns of text, but of "
-        f"{_listed(table, range(len(keys)))}, "
-        f"{f'only {_listed(table, prose)} is' if prose else 'none is'} text. Cells are separated "
-        f"by commas, semicolons, tabs or bars; {FLAG} overrides the guess."
+        f"{table.name}: a pair needs two columns of text, but of {table.listed(range(len(keys)))}, "
+        f"{f'only {table.listed(prose)} is' if prose else 'none is'} text. Name the columns with "
+        f"{COLUMNS_FLAG}, or what separates them with --separator."
     )
-
-
-def _label(table: Table, keys: list[str], rest: list[int]) -> int | None:
-    """The column of classes, if one of `rest` looks like it."""
-    seen: dict[int, set[str]] = {
-        place: set() for place in rest if keys[place] not in column_names.BOOKKEEPING
-    }
-    # The whole file counts, since it may be sorted by label.
-    open_places, rows = list(seen), 0
-    for _, cells in table.rows(0):
-        if not open_places:
-            break
-        if isinstance(cells, list):
-            rows += 1
-            for place in open_places:
-                seen[place].add(cells[place].strip()[:60])
-            open_places = [place for place in open_places if len(seen[place]) < 100]
-    classes = {
-        place: {label_key(value) for value in values if not is_missing(value)}
-        for place, values in seen.items()
-    }
-    few = [
-        place
-        for place, names in classes.items()
-        if 1 < len(names) <= min(_MOST_GUESSED_CLASSES, rows * 0.75)
-    ]
-    familiar = [place for place, names in classes.items() if names]
-    familiar = [place for place in familiar if all(map(is_known_label, classes[place]))]
-    scores = [
-        place
-        for place, names in classes.items()
-        if all(map(is_number, names)) and any(re.search("[.,]", name) for name in names)
-    ]
-    for places in ([place for place in familiar if place in few], few, familiar, scores):
-        if len(places) > 1:
-            raise _unclear(table, places, "the label")
-        if places and places[0] not in familiar and keys[places[0]] in column_names.ABOUT:
-            raise InputError(
-                f"{table.name}: {_listed(table, places)} may or may not be the label. Say which "
-                "with --columns TEXT1,TEXT2,LABEL, or just TEXT1,TEXT2 if every row is a match."
-            )
-        if places:
-            return places[0]
-    return None
-
-
-def _by_name(
-    table: Table, keys: list[str], among: list[int], tiers: Iterable[frozenset[str]], role: str
-) -> int | None:
-    for names in tiers:
-        places = [place for place in among if keys[place] in names]
-        if len(places) > 1:
-            raise _unclear(table, places, role)
-        if places:
-            return places[0]
-    return None
-
-
-def _is_prose(values: list[str]) -> bool:
-    other = sum(
-        len(value) < 300 and (is_number(value) or _CODE.fullmatch(value) is not None)
-        for value in values
-    )
-    return other < 0.8 * len(values) and not all(is_known_label(value[:60]) for value in values)
-
-
-def _is_classes(values: list[str]) -> bool:
-    return len(set(values)) <= len(values) / 2 and max(map(len, values)) < 30
-
-
-def _words(text: str) -> int:
-    # Where words are not spaced, two characters make about one.
-    return len(text.split()) if text.isascii() or " " in text else len(text) // 2
-
-
-def _unclear(table: Table, places: list[int], role: str) -> InputError:
-    joining = ", joining the fields of one side with +" if role == "the texts" else ""
-    return InputError(
-        f"{table.name}: any of {_listed(table, places)} could be {role}. "
-        f"Choose with {FLAG}{joining}."
-    )
-
-
-def _listed(table: Table, places: Iterable[int]) -> str:
-    names = [f'"{table.names[place][:40]}"' for place in places]
-    return ", ".join(names[:20]) + (", ..." if names[20:] else "")

@@ -9,24 +9,30 @@ from kmatch.errors import InputError
 
 MATCH, NO_MATCH = "1", "0"
 
-_NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d+)?(?:[eE][-+]?\d\d)?")
+_NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d\d)?")
 _MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "nan", "null", "<na>", "\\n"})
 _SPREADSHEET_ERROR = re.compile(r"#(?:n/a|name\?|(?:div/0|value|ref|num|null)!)")
 _JOINERS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
 # fmt: off
-_POSITIVE = frozenset({
-    "1", "true", "t", "yes", "y", "positive", "pos", "entailment", "entails", "entailed",
-    "duplicate", "is_duplicate", "dup", "match", "matches", "matched", "paraphrase", "equivalent",
-    "same", "similar", "relevant", "related", "correct", "answer", "supports", "good",
-    "wahr", "ja", "vrai", "oui", "verdadero", "verdadeiro", "vero", "waar", "sí", "si", "sim",
-    "да", "истина", "是", "はい",
+_YES = frozenset({
+    "1", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "verdadeiro", "vero",
+    "waar", "sí", "si", "sim", "да", "истина", "是", "はい", "✓", "✔", "✅",
 })
-_NEGATIVE = frozenset({
-    "0", "-1", "false", "f", "no", "n", "negative", "neg", "neutral", "contradiction", "none",
-    "different", "mismatch", "irrelevant", "incorrect", "wrong", "bad", "other",
-    "falsch", "nein", "faux", "non", "falso", "onwaar", "nee", "não", "нет", "ложь", "否", "いいえ",
+_NO = frozenset({
+    "0", "false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso", "onwaar", "nee", "não",
+    "нет", "ложь", "否", "いいえ", "✗", "✘", "❌",
 })
+_POSITIVE = _YES | {
+    "+", "positive", "pos", "entailment", "entails", "entailed", "duplicate", "is_duplicate", "dup",
+    "match", "matches", "matched", "paraphrase", "equivalent", "same", "similar", "relevant",
+    "related", "correct", "answer", "supports", "good",
+}
+_NEGATIVE = _NO | {
+    "-1", "-", "negative", "neg", "neutral", "contradiction", "none", "different", "mismatch",
+    "irrelevant", "incorrect", "wrong", "bad", "other",
+}
 # fmt: on
+_TICKS = frozenset({"x", "X", "✓", "✔", "✅", "☑", "+"})
 _NEGATIONS = ("not_", "non_", "no_", "not", "non", "un", "in", "dis")
 
 
@@ -34,14 +40,14 @@ def label_key(name: str) -> str:
     """What all spellings of a label share: `Yes` and `yes`, `1` and `1.0`, `no-go` and `no go`."""
     name = unicodedata.normalize("NFKC", name).strip().casefold()
     # Plain digits stay as they are: the codes 01 and 1 may differ.
-    if is_number(name) and not name.isdigit() and (value := _value(name)).is_integer():
+    if is_number(name) and not name.isdigit() and (value := number(name)).is_integer():
         return str(int(value))
     return _JOINERS.sub("_", name)
 
 
-def spellings(names: Iterable[str | None]) -> dict[str, str]:
+def spellings(names: Iterable[str]) -> dict[str, str]:
     """Maps each spelling to its class's name: the commonest spelling, and `1` for `1.0`."""
-    counts = Counter(name for name in names if name is not None)
+    counts = Counter(names)
     chosen: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name != name.lower(), name)):
         key = label_key(name)
@@ -51,6 +57,37 @@ def spellings(names: Iterable[str | None]) -> dict[str, str]:
     if any(name != name.lower() and final.islower() for name, final in named.items()):
         return {name: final.lower() for name, final in named.items()}
     return named
+
+
+def class_names(cells: Iterable[str], keep: Iterable[str] = ()) -> dict[str, str]:
+    """Maps each cell of a label column to its class. Those that mean "no label" are left out.
+
+    `keep` names the classes that only look like no label, such as `NA`.
+    """
+    counts, kept = Counter(cells), set(map(label_key, keep))
+    if counts.keys() - {""} == {"+", "-"}:
+        kept.add("-")
+    elif 0 < len(ticks := counts.keys() - ({"", "-"} - kept)) < len(counts) and ticks <= _TICKS:
+        return {cell: MATCH if cell in ticks else NO_MATCH for cell in counts}
+    names = {
+        cell: name
+        for cell, name in spellings(counts).items()
+        if not is_missing(cell) or (cell and label_key(cell) in kept)
+    }
+    if None not in map(truth, names) and len(set(map(truth, names))) == 2:
+        classes: Counter[str] = Counter()
+        for cell, name in names.items():
+            classes[name.rstrip(".!")] += counts[cell]
+        # The commonest word for each, and of two that are as common, the same in any row order.
+        chosen = {truth(name): name for name in sorted(classes, key=lambda n: (classes[n], n))}
+        return {cell: chosen[truth(cell)] for cell in names}
+    return names
+
+
+def truth(name: str) -> bool | None:
+    """Whether a label is a way to say yes or no; None if it is neither."""
+    key = label_key(name).rstrip(".!")
+    return True if key in _YES else False if key in _NO else None
 
 
 def is_number(name: str) -> bool:
@@ -67,7 +104,9 @@ def is_missing(name: str) -> bool:
 def is_known_label(name: str) -> bool:
     """Whether a word commonly names a class."""
     key = label_key(name)
-    return key in _POSITIVE or key in _NEGATIVE or _negates(key, _POSITIVE)
+    return (
+        truth(key) is not None or key in _POSITIVE or key in _NEGATIVE or _negates(key, _POSITIVE)
+    )
 
 
 def ordered(names: Iterable[str]) -> tuple[str, ...]:
@@ -76,7 +115,7 @@ def ordered(names: Iterable[str]) -> tuple[str, ...]:
         sorted(
             names,
             key=lambda name: (
-                _value(name) if is_number(name) else float("inf"),
+                number(name) if is_number(name) else float("inf"),
                 name.casefold(),
             ),
         )
@@ -101,8 +140,9 @@ def guess_positive_label(labels: Sequence[str]) -> str | None:
     return None
 
 
-def _value(number: str) -> float:
-    return float(number.replace(",", "."))
+def number(cell: str) -> float:
+    """The value of a cell that `is_number`."""
+    return float(cell.replace(",", "."))
 
 
 def checked_positive_label(labels: Sequence[str], name: str | None) -> str | None:

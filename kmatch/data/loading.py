@@ -1,5 +1,6 @@
 """From whatever the user has to train, dev and test splits."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -9,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data import named
-from kmatch.data.columns import ColumnChoice
-from kmatch.data.labels import MATCH, NO_MATCH, guess_positive_label, is_number
+from kmatch.data import first_splitting, label_kinds, named, splitting
+from kmatch.data.description import Reading
+from kmatch.data.labels import guess_positive_label
 from kmatch.data.pairs import Pairs, Splits, check_negatives
-from kmatch.data.reading import Reading, read_unquoted, read_with_unlabelled
-from kmatch.data.splitting import split_rows
-from kmatch.errors import InputError
+from kmatch.data.read_options import ColumnChoice, ReadOptions
+from kmatch.data.reading import read_unquoted, read_with_unlabelled
+from kmatch.errors import InputError, one_of
 
 Found = dict[str, Pairs | None]
+Splitter = Callable[[Pairs, float, int, int], list[np.ndarray]]
 
 _DOCSTRINGS = "docstrings"
 _WITHOUT_PUBLIC_TEST = ("mrpc", "rte", "wnli")
@@ -39,6 +41,11 @@ def load(
     negatives: str = "random",
     skip_bad_rows: bool = False,
     seed: int = 0,
+    task: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    keep_labels: str | Sequence[str] = (),
 ) -> Splits:
     """Loads train, dev and test splits, making those that are missing.
 
@@ -56,6 +63,12 @@ def load(
         skip_bad_rows: Leaves out rows with an empty text or the wrong number of cells, where the
             default is to stop.
         seed: Decides the split and the negatives of dev and test. Named sets never vary.
+        task: `"classes"` or `"score"`. By default, labels are classes unless they are clearly
+            scores, as fractions and ratings are.
+        encoding: Such as `"cp1252"`. By default it is detected.
+        separator: The character between the cells of a text file. By default it is detected.
+        header: Whether the file has a row of column names. By default it is detected.
+        keep_labels: Classes whose names would otherwise mean "no label", such as `["NA"]`.
 
     Example:
         >>> data = kmatch.data.load("docstrings")
@@ -63,14 +76,14 @@ def load(
         ('0', '1')
     """
     check_negatives(negatives)
+    one_of("task", task, (*label_kinds.TASKS, None))
+    options = ReadOptions(columns, skip_bad_rows, encoding, separator, header, keep_labels)
     unlabelled: dict[str, Pairs | None] = {}
     readings: dict[str, Reading] = {}
 
     def get(part: Any, split: str = "train") -> Pairs:
         if not isinstance(part, Pairs):
-            part, unlabelled[split], readings[split] = read_with_unlabelled(
-                part, columns, skip_bad_rows
-            )
+            part, unlabelled[split], readings[split] = read_with_unlabelled(part, options)
             return part.replace(negatives=negatives) if part.negatives else part
         if part.labels is None or (part.negatives and negatives == "hard"):
             return part.replace(negatives=negatives)
@@ -82,7 +95,7 @@ def load(
     name = "pairs" if path is None else path.absolute().name
     share, makes_test = 0.1, False
     found: Found
-    if source_is_named(source):
+    if is_named := source_is_named(source):
         seed = 0
         if source == _DOCSTRINGS:
             from kmatch.data import docstrings
@@ -103,35 +116,61 @@ def load(
         found, makes_test = {"train": get(source)}, True
 
     found |= given
-    train = found["train"]
+    train, reading = found["train"], readings.get("train")
     assert train is not None
-    train = _as_matches_if_one_class(train, negatives)
-    labels = _classes(train)
-    held_out = {
-        split: _with_labels_of(train, labels, pairs, seed)
-        for split in ("dev", "test")
-        if (pairs := found.get(split)) is not None
-    }
-    if "dev" not in held_out:
-        parts = 2 if makes_test and "test" not in held_out else 1
-        train, carved = _carve(train, share, parts, seed)
-        held_out |= carved
-    if train.negatives:
+    if not train:
+        raise InputError(f"{train.source or 'The data'}: has no rows.")
+    column = reading.columns.get("label", "") if reading else ""
+    are_scores = (task or label_kinds.choose_task(train, column)) == "score"
+    split = functools.partial(
+        _split,
+        train if are_scores else _as_matches_if_one_class(train, negatives),
+        {split: pairs for split in ("dev", "test") if (pairs := found.get(split)) is not None},
+        share=share,
+        makes_test=makes_test,
+        seed=seed,
+        is_task_given=task is not None,
+        about=(name, unlabelled.get("train"), reading),
+    )
+    splitter: Splitter = functools.partial(splitting.split_rows, are_scores=are_scores)
+    splits = split(first_splitting.split_rows if is_named else splitter, are_scores)
+    if task != "score":
+        as_then = functools.partial(split, first_splitting.split_rows, False)
+        vars(splits)["_split_as_first_release"] = as_then
+    if splits.train.negatives:
         console.note(
-            f"Every row is a match, so {train.negatives} negatives are drawn: "
+            f"Every row is a match, so {splits.train.negatives} negatives are drawn: "
             "afresh each epoch for training, once for dev and test."
         )
     elif negatives == "hard":
         console.note("No negatives are drawn, since the data has labels of its own.")
-    return Splits(
-        train,
-        held_out["dev"],
-        held_out.get("test"),
-        labels,
-        name,
-        unlabelled.get("train"),
-        readings.get("train"),
-    )
+    return splits
+
+
+def _split(
+    train: Pairs,
+    given: dict[str, Pairs],
+    splitter: Splitter,
+    are_scores: bool,
+    *,
+    share: float,
+    makes_test: bool,
+    seed: int,
+    is_task_given: bool,
+    about: tuple[str, Pairs | None, Reading | None],
+) -> Splits:
+    """Checks the labels of the `given` splits, and holds out those that are missing."""
+    labels = () if are_scores else label_kinds.checked_classes(train, is_task_given)
+    if are_scores:
+        label_kinds.check_scores(train)
+    held_out = {name: _with_labels_of(train, labels, pairs, seed) for name, pairs in given.items()}
+    if "dev" not in held_out:
+        parts = 2 if makes_test and "test" not in held_out else 1
+        train, carved = _carve(train, splitter(train, share, parts, seed), parts, seed)
+        held_out |= carved
+        if are_scores:
+            label_kinds.check_scores(train)
+    return Splits(train, held_out["dev"], held_out.get("test"), labels, *about)
 
 
 def source_is_named(source: Any) -> bool:
@@ -195,29 +234,6 @@ def _as_matches_if_one_class(train: Pairs, negatives: str) -> Pairs:
     return train.replace(labels=None, negatives=negatives)
 
 
-def _classes(train: Pairs) -> tuple[str, ...]:
-    where = train.source or "The data"
-    if not train:
-        raise InputError(f"{where}: has no rows.")
-    if train.negatives:
-        return NO_MATCH, MATCH
-    names = tuple(train.label_counts())
-    if len(names) < 2:
-        raise InputError(
-            f"{where}: training needs two classes or more, but the only label is "
-            f'"{"".join(names)}". If every row is a match, name just the texts: '
-            "--columns TEXT1,TEXT2."
-        )
-    scores = all(map(is_number, names)) and any(re.search("[.,]", name) for name in names)
-    if len(names) > (10 if scores else max(20, len(train) // 2)):
-        raise InputError(
-            f"{where}: the labels take {len(names):,} values ({', '.join(names[:3]):.80}, ...), "
-            "so they look like scores or ids. kmatch predicts classes: round them to a few, or "
-            "choose another column with --columns TEXT1,TEXT2,LABEL."
-        )
-    return names
-
-
 def _with_labels_of(train: Pairs, labels: tuple[str, ...], pairs: Pairs, seed: int) -> Pairs:
     """A given dev or test set, with its negatives drawn and its labels spelled as in training."""
     if not pairs:
@@ -229,6 +245,9 @@ def _with_labels_of(train: Pairs, labels: tuple[str, ...], pairs: Pairs, seed: i
                 "has. Add a label column, or name it with --columns TEXT1,TEXT2,LABEL."
             )
         return pairs.for_epoch(0, seed)
+    if not labels:
+        pairs.scores()  # Names the line of any that is not a number.
+        return pairs
     names: Sequence[str] = labels
     if train.negatives:
         own = list(pairs.label_counts())
@@ -240,8 +259,10 @@ def _with_labels_of(train: Pairs, labels: tuple[str, ...], pairs: Pairs, seed: i
     return pairs.replace(labels=[labels[place] if place >= 0 else None for place in ids])
 
 
-def _carve(pairs: Pairs, share: float, parts: int, seed: int) -> tuple[Pairs, dict[str, Pairs]]:
-    train_rows, *held_out = split_rows(pairs, share, parts, seed)
+def _carve(
+    pairs: Pairs, rows_by_split: list[np.ndarray], parts: int, seed: int
+) -> tuple[Pairs, dict[str, Pairs]]:
+    train_rows, *held_out = rows_by_split
     carved = {
         split: _with_negatives(pairs, rows, seed)
         for split, rows in zip(("dev", "test"), held_out, strict=False)

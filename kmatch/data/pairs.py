@@ -6,18 +6,18 @@ import hashlib
 import json
 import numbers
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from kmatch.data.labels import MATCH, NO_MATCH, label_key, ordered
+from kmatch.data.labels import MATCH, NO_MATCH, is_number, label_key, number, ordered, truth
 from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
 
 if TYPE_CHECKING:
-    from kmatch.data.columns import ColumnChoice
-    from kmatch.data.reading import Reading
+    from kmatch.data.description import Reading
+    from kmatch.data.read_options import ColumnChoice
 
 NEGATIVES = ("random", "hard")
 _UNDRAWN = (
@@ -34,8 +34,8 @@ class Pairs:
     Args:
         texts1: The premise, question or title of each pair.
         texts2: The other text of each pair.
-        labels: Each pair's class, or None for a pair that has none. Numbers and booleans become
-            their names: `1`, `1.0` and `"1"` are the class `"1"`.
+        labels: Each pair's class or score, or None for a pair that has none. Numbers and booleans
+            become text: `1`, `1.0` and `"1"` are the class `"1"`.
         groups: What ties rows together, such as a question's id. Ranking figures go by group.
         negatives: `"random"` or `"hard"` when every row is a match, so that training has to draw
             pairs that are not. Hard ones share many words with `text1`.
@@ -159,10 +159,10 @@ class Pairs:
 
     def where(self, row: int) -> str:
         """Names row `row` (from 0) for a message: `pairs.csv, line 812`, or `row 3` (from 1)."""
-        number = row + 1 if self.lines is None else self.lines[row]
+        line = row + 1 if self.lines is None else self.lines[row]
         if self.source is None:
-            return f"row {number}"
-        return f"{self.source}, {place_name(self.source)} {number}"
+            return f"row {line}"
+        return f"{self.source}, {place_name(self.source)} {line}"
 
     def label_ids(self, names: Sequence[str]) -> np.ndarray:
         """Each label's place in `names`, however it is spelled; -1 for a row with no label."""
@@ -170,17 +170,33 @@ class Pairs:
             return np.full(len(self), -1, np.int32)
         exact = {name: place for place, name in enumerate(names)}
         loose = {label_key(name): place for place, name in enumerate(names)}
+        # A file may say yes and no where the training data said 1 and 0.
+        truths = {truth(name): place for place, name in enumerate(names[:3])}
+        truths = truths if truths.keys() == {True, False} and len(names) == 2 else {}
         ids: dict[str | None, int] = {None: -1}
         for label in dict.fromkeys(self.labels):
             if label is None:
                 continue
-            if (place := exact.get(label, loose.get(label_key(label)))) is None:
+            place = exact.get(label, loose.get(label_key(label), truths.get(truth(label))))
+            if place is None:
                 raise InputError(
                     f"{self.where(self.labels.index(label))}: "
                     f'label "{label[:80]}" is not one of {", ".join(names)}.'
                 )
             ids[label] = place
         return np.fromiter(map(ids.__getitem__, self.labels), np.int32, len(self))
+
+    def scores(self) -> np.ndarray:
+        """Each label as a float64; NaN for a row with no label."""
+        labels = self.labels or (None,) * len(self)
+        values: dict[str | None, float] = {None: np.nan}
+        for label in filter(None, dict.fromkeys(labels)):
+            if not is_number(label.strip()):
+                raise InputError(
+                    f'{self.where(labels.index(label))}: score "{label[:80]}" is not a number.'
+                )
+            values[label] = number(label)
+        return np.fromiter(map(values.__getitem__, labels), np.float64, len(self))
 
     def label_counts(self) -> dict[str, int]:
         """The number of rows in each class, in order of name."""
@@ -233,7 +249,7 @@ class Splits:
         train: What the model learns from.
         dev: What choices are made on. Negatives, if drawn, are already there and fixed.
         test: What gives the final figure, likewise; None when there is none.
-        labels: The names of the classes, in the order of a model's outputs.
+        labels: The names of the classes, in the order of a model's outputs. Empty for scores.
         name: The data set's name, or the file's.
         unlabelled: The training file's rows that have no label. Only a teacher can use them.
         reading: How the training file was read; None for a named set or `Pairs`.
@@ -246,6 +262,27 @@ class Splits:
     name: str
     unlabelled: Pairs | None = None
     reading: "Reading | None" = dataclasses.field(default=None, compare=False, repr=False)
+    # Not an argument, so that a copy with other rows does not inherit it.
+    _split_as_first_release: "Callable[[], Splits] | None" = dataclasses.field(
+        default=None, init=False, compare=False, repr=False
+    )
+
+    @property
+    def task(self) -> str:
+        """What the labels are: `"classes"` or `"score"`."""
+        return "classes" if self.labels else "score"
+
+    @functools.cached_property
+    def scale(self) -> tuple[float, float] | None:
+        """The lowest and the highest training score; None for classes."""
+        if self.labels:
+            return None
+        scores = self.train.scores()
+        return float(np.nanmin(scores)), float(np.nanmax(scores))
+
+    def as_first_release(self) -> "Splits":
+        """The same rows as kmatch 0.1 split them. Only for runs that it stored."""
+        return self._split_as_first_release() if self._split_as_first_release else self
 
 
 def place_name(source: str | None) -> str:

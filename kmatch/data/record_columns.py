@@ -16,7 +16,6 @@ _RECORD_FIELDS = frozenset(
     {"title", "name", "headline", "subject", "description", "brand", "price"}
 )
 _TEXT_NAMES = frozenset().union(*column_names.TEXT1, *column_names.TEXT2)
-_LABEL_NAMES = frozenset().union(*column_names.LABEL)
 
 
 class RecordColumns(NamedTuple):
@@ -88,7 +87,11 @@ def _fields(content: RecordNames) -> tuple[tuple[int, ...], tuple[int, ...]]:
             for place, field in side.items()
             # `target_class` and `a_equals_b` judge the pair.
             if place in shared
-            or (takes_all and "".join(field) not in _LABEL_NAMES and other_mark not in field)
+            or (
+                takes_all
+                and "".join(field) not in column_names.ANY_LABEL
+                and other_mark not in field
+            )
         )
         for side, other_mark in zip(content.sides, reversed(content.marks), strict=True)
     )

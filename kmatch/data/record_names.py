@@ -97,7 +97,7 @@ def find_record_names(names: Sequence[str]) -> list[RecordNames]:
     found: dict[tuple[Words, str], RecordNames] = {}
     by_word = defaultdict(list)
     for place, name in enumerate(names):
-        for word, position, field in _without_a_word(_words(name)):
+        for word, position, field in _without_a_word(name_words(name)):
             by_word[word].append((position, place, field))
     for marks in _MARKS:
         for side, mark in enumerate(marks):
@@ -118,7 +118,14 @@ def count_record_names(cells: Sequence[str]) -> int:
     return 0
 
 
-def _words(name: str) -> Words:
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it holds ids, as `unique_id_l` and `qid1` do."""
+    words = [word for word in name_words(name) if not any(word in marks for marks in _MARKS)]
+    return bool(words) and _is_id(tuple(words))
+
+
+def name_words(name: str) -> Words:
+    """The words of `left_name`, `leftName` or `Left Name`."""
     parts = _WORD_BREAK.split(unicodedata.normalize("NFKC", name[:200]))
     return tuple(part.casefold() for part in parts if part)
 

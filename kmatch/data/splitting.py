@@ -1,5 +1,6 @@
 """Splits pairs so that nothing held out has been seen in training."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,54 +11,72 @@ from kmatch.data.pairs import Pairs
 from kmatch.errors import InputError
 
 # More than this would slow each evaluation and hardly narrow its interval.
-_MOST_HELD_OUT = 10_000
-_FEWEST_FOR_TEST = 10
-_FEWEST_FOR_DEV = {"labelled": 2, "matches": 3}
+MOST_HELD_OUT = 10_000
+FEWEST_FOR_TEST = 10
+# With more rare classes than this, a row of each in every split would starve training.
+_MOST_RARE_CLASSES = 20
 
 
-def split_rows(pairs: Pairs, share: float, parts: int, seed: int) -> list[np.ndarray]:
+def split_rows(
+    pairs: Pairs, share: float, parts: int, seed: int, are_scores: bool = False
+) -> list[np.ndarray]:
     """Row numbers for training, then for each of `parts` held-out sets of about `share`.
 
     Rows that belong together stay together, and each class is shared out evenly. With too few
-    rows for two held-out sets there is one.
+    rows for two held-out sets there is one. Rows line up by a hash of their content, so adding
+    or removing some moves hardly any of the others.
     """
-    units = _units(pairs)
-    sizes = np.bincount(units)
-    needed = _FEWEST_FOR_DEV["matches" if pairs.negatives else "labelled"]
-    if len(sizes) < needed:
-        raise InputError(
-            f"{pairs.source or 'The data'}: too small to hold out a dev set. That takes at least "
-            f"{needed} rows that are not the same pair or group, and it has {len(sizes)}. "
-            "Add rows, or give a dev file with --dev."
-        )
-    if len(sizes) < _FEWEST_FOR_TEST:
-        parts = 1
-    share = min(share, _MOST_HELD_OUT / len(pairs))
-    order = np.random.default_rng(seed % 2**64).permutation(len(sizes))
-    # A unit too large for a held-out set goes last, and so to training.
-    order = order[np.argsort(sizes[order] > 2 * share * len(pairs), kind="stable")]
-    strata = _rarest_label(pairs, units)
+    names = () if are_scores else tuple(pairs.label_counts())
+    classes = np.isfinite(pairs.scores()) - 1 if are_scores else pairs.label_ids(names)
+    units = tied_rows(pairs, may_rank=len(names) <= 2)
+    sizes, strata = np.bincount(units), _strata(classes, units)
+    order = np.argsort(_lots(pairs, units, seed), kind="stable")
+    order = order[strata[order] >= 0]
+    needed = check_enough(pairs, len(order))
+    parts = parts if len(order) >= FEWEST_FOR_TEST else 1
+    share = min(share, MOST_HELD_OUT / len(pairs))
+    # A unit too large for a held-out set trains.
+    must_train = sizes > max(2 * share * len(pairs), np.median(sizes[order]))
+    rare = order[np.bincount(strata[order])[strata[order]] < FEWEST_FOR_TEST]
+    _, first_of_class = np.unique(strata[rare], return_index=True)
+    if len(first_of_class) > _MOST_RARE_CLASSES:
+        must_train[rare[first_of_class]], strata[rare] = True, strata.max() + 1
+
     part_of = np.zeros(len(sizes), np.int8)
-    for stratum in np.unique(strata[strata >= 0]):
-        members = order[strata[order] == stratum]
-        wanted = share * sizes[members].sum()
+    by_stratum = order[np.argsort(strata[order], kind="stable")]
+    for stratum in np.split(by_stratum, np.flatnonzero(np.diff(strata[by_stratum])) + 1):
+        members = stratum[~must_train[stratum]]
+        wanted = min(share * sizes[stratum].sum(), sizes[members].sum() / 3)
         for part in range(1, parts + 1):
             count = np.searchsorted(np.cumsum(sizes[members]) - sizes[members] / 2, wanted)
             count = min(max(count, len(members) > 2), len(members) - 1)
-            part_of[members[:count]], members = part, members[count:]
+            # Dev and test take from opposite ends, so that neither shifts the other.
+            part_of[members[:count]], members = part, members[count:][::-1]
 
     # Negatives are drawn inside a set, which takes two units.
-    fewest = 2 if pairs.negatives and len(sizes) > needed else 1
+    fewest = 2 if pairs.negatives and len(order) > needed else 1
     for part in range(1, parts + 1):
-        spare = order[(part_of[order] == 0) & (strata[order] >= 0)]
+        spare = order[part_of[order] == 0]
         # Taking from the commonest class leaves every class in training when that can be done.
-        spare = spare[np.argsort(-np.bincount(strata[spare])[strata[spare]], kind="stable")]
+        spare = spare[np.lexsort((-np.bincount(strata[spare])[strata[spare]], must_train[spare]))]
         part_of[spare[: max(fewest - (part_of == part).sum(), 0)]] = part
     return [np.flatnonzero(part_of[units] == part) for part in range(parts + 1)]
 
 
-def _units(pairs: Pairs) -> np.ndarray:
-    """Numbers the sets of rows that have to stay together."""
+def check_enough(pairs: Pairs, units: int) -> int:
+    """The number of units that a dev set takes, having checked that there are so many."""
+    needed = 3 if pairs.negatives else 2
+    if units < needed:
+        raise InputError(
+            f"{pairs.source or 'The data'}: too small to hold out a dev set. That takes at least "
+            f"{needed} rows that are not the same pair or group, and it has {units}. "
+            "Add rows, or give a dev file with --dev."
+        )
+    return needed
+
+
+def tied_rows(pairs: Pairs, may_rank: bool) -> np.ndarray:
+    """Numbers the units: the sets of rows that have to stay together."""
     ids1, ids2 = text_ids(pairs.texts1, pairs.texts2)
     always = [pair_ids(ids1, ids2)]
     if pairs.groups is not None:
@@ -68,8 +87,8 @@ def _units(pairs: Pairs) -> np.ndarray:
     stricter = []
     if pairs.negatives:
         stricter.append(("text", np.stack([ids1, ids2])))
-    # Two classes and a repeated text1 make a ranking task, whose groups are its queries.
-    if pairs.negatives or (pairs.groups is None and len(pairs.label_counts()) == 2):
+    # With two classes or scores, a repeated text1 is the query of a ranking task.
+    if pairs.negatives or (pairs.groups is None and may_rank):
         stricter.append(("text1", ids1))
     for name, key in stricter:
         units = _components([*always, key])
@@ -96,10 +115,30 @@ def _components(keys: Sequence[np.ndarray]) -> np.ndarray:
     return csgraph.connected_components(graph, directed=False)[1]
 
 
-def _rarest_label(pairs: Pairs, units: np.ndarray) -> np.ndarray:
-    """For each unit, its rarest class, counted from the commonest; -1 if it has no label."""
-    counts = pairs.label_counts()
-    ranks = pairs.label_ids(sorted(counts, key=lambda name: -counts[name]))
-    rarest = np.full(units.max() + 1, -1)
-    np.maximum.at(rarest, units, ranks)
-    return rarest
+def _strata(classes: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Each unit's class; one more number for all that mix classes, and -1 for no label."""
+    strata, labelled = np.full(units.max() + 1, -1), classes >= 0
+    np.maximum.at(strata, units, classes)
+    strata[units[labelled & (classes != strata[units])]] = classes.max() + 1
+    return strata
+
+
+def _lots(pairs: Pairs, units: np.ndarray, seed: int) -> np.ndarray:
+    """A random number for each unit, which depends only on its content and the seed."""
+    keys = _hashes(pairs.groups) if pairs.groups else _hashes(pairs.texts1) + _hashes(pairs.texts2)
+    least = np.full(units.max() + 1, np.iinfo(np.uint64).max)
+    np.minimum.at(least, units, keys)
+    # Mixed again, since a large unit's least key tends to be small.
+    return _mixed(least ^ _mixed(np.array([seed % 2**64], np.uint64)))
+
+
+def _hashes(texts: Sequence[str]) -> np.ndarray:
+    checksums = (zlib.crc32(text.encode(errors="surrogatepass")) for text in texts)
+    return _mixed(np.fromiter(checksums, np.uint64, len(texts)))
+
+
+def _mixed(values: np.ndarray) -> np.ndarray:
+    """SplitMix64's scrambling of 64 bits."""
+    values = (values ^ values >> 30) * 0xBF58476D1CE4E5B9
+    values = (values ^ values >> 27) * 0x94D049BB133111EB
+    return values ^ values >> 31

@@ -1,11 +1,11 @@
 """Opens a file of any format as a table: named columns over rows of text."""
 
-import itertools
+import functools
 import os
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kmatch.data.column_names import count_known, name_key
@@ -13,13 +13,16 @@ from kmatch.data.formats import open_grids
 from kmatch.data.formats.dataframe import open_frame
 from kmatch.data.formats.grid import Grid, Row
 from kmatch.data.formats.input_file import MAX_CELL, TOO_LONG, InputFile
-from kmatch.data.labels import is_known_label, is_number, label_key
+from kmatch.data.header import find_start, is_counting
+from kmatch.data.labels import is_known_label, is_number
 from kmatch.data.pairs import place_name
+from kmatch.data.read_options import COLUMNS_FLAG, ReadOptions
 from kmatch.errors import InputError
 
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 500, 2_000_000
-_MOST_TITLE_ROWS = 30
 _MOST_COLUMNS = 16_384
+# Ids, dates and links.
+_CODE = re.compile(r"[^\W\d_]{0,8}[\W_]?\d[\w:/.#+-]*(?: [\d:.+-]+)?|[\da-f-]{16,}|\w+://\S+", re.A)
 _UNIT = re.compile(r"\(.{1,20}\)|\[.{1,20}\]|[-–—:]+")
 
 
@@ -29,11 +32,19 @@ class Table:
     Attributes:
         names: The columns' names; `column1` and so on where the file gives none.
         has_header: Whether the file names its columns.
+        keys: The names that the file gives, without letter case or punctuation.
         sample: The first rows, stripped and all of one width.
+        columns: The cells of each column of `sample` that are not empty.
         left_out: The lines that the latest pass did not yield, by reason.
     """
 
-    def __init__(self, grid: Grid, source: InputFile | None, wanted: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        source: InputFile | None,
+        is_headed: bool | None = None,
+        wanted: Sequence[str] = (),
+    ) -> None:
         self.grid, self.source = grid, source
         self.name = source.name if source else "The DataFrame"
         self.unit = place_name(source.name if source else None)
@@ -41,7 +52,7 @@ class Table:
         numbers, rows = self._first_rows()
         header, self._titles, start = grid.names, [], 0
         if header is None and rows:
-            start, is_header = _find_start(rows, wanted)
+            start, is_header = find_start(rows, numbers, self.where, is_headed, wanted)
             self._titles = numbers[:start]
             if is_header:
                 header, start = rows[start], start + 1
@@ -51,7 +62,7 @@ class Table:
         self._last_preamble_line = numbers[start - 1] if start else 0
         rows = rows[start:]
         self._header = header
-        header = [] if header is None or _is_counting(header) else header
+        header = [] if header is None or is_counting(header) else header
         self.has_header = bool(header)
 
         widths = Counter(map(len, rows))
@@ -62,9 +73,9 @@ class Table:
             header = ["", *header]
         elif header and any(len(row) == usual and any(row[len(header) :]) for row in rows):
             usual = len(header)
-        self._full_width = max(len(header), usual)
+        full_width = max(len(header), usual)
         # A separator at the end of each line makes a column with no name and no values.
-        even = [row for row in [header, *rows] if len(row) <= self._full_width]
+        even = [row for row in [header, *rows] if len(row) <= full_width]
         width = max(
             (place + 1 for row in even for place, cell in enumerate(row) if cell), default=0
         )
@@ -73,10 +84,56 @@ class Table:
             for place in range(width)
         ]
         self.sample = [
-            (row + [""] * width)[:width]
-            for row in rows
-            if len(row) <= self._full_width and row != header
+            (row + [""] * width)[:width] for row in rows if len(row) <= full_width and row != header
         ]
+        self.keys = [name_key(name) if self.has_header else "" for name in self.names]
+        self.columns = [[row[place] for row in self.sample if row[place]] for place in range(width)]
+
+    @functools.cached_property
+    def prose(self) -> list[int]:
+        """The columns that hold words, and not numbers, codes or familiar labels."""
+        return [place for place, values in enumerate(self.columns) if _is_prose(values)]
+
+    def is_varied(self, place: int) -> bool:
+        """Whether a column is more than a few short names, repeated."""
+        values = self.columns[place]
+        return len(set(values)) > len(values) / 2 or max(map(len, values)) >= 30
+
+    def is_wordy(self, place: int) -> bool:
+        """Whether a column's cells have two words or more."""
+        # Where words are not spaced, two characters make about one.
+        return (
+            place in self.prose
+            and statistics.fmean(
+                len(text.split()) if text.isascii() or " " in text else len(text) // 2
+                for text in self.columns[place]
+            )
+            >= 2
+        )
+
+    def by_name(
+        self, among: Sequence[int], tiers: Iterable[frozenset[str]], role: str
+    ) -> int | None:
+        """The column that has a name of the earliest tier."""
+        for names in tiers:
+            if len(places := [place for place in among if self.keys[place] in names]) > 1:
+                raise self.unclear(places, role)
+            if places:
+                return places[0]
+        return None
+
+    def unclear(self, places: list[int], role: str) -> InputError:
+        """Asks which of several columns has a role."""
+        joining = ", joining the fields of one side with +" if role == "the texts" else ""
+        return InputError(
+            f"{self.name}: any of {self.listed(places)} could be {role}. "
+            f"Choose with {COLUMNS_FLAG}{joining}."
+        )
+
+    def listed(self, places: Iterable[int]) -> str:
+        """Names columns for a message."""
+        names = [f'"{self.names[place][:40]}"' for place in places]
+        return ", ".join(names[:20]) + (", ..." if names[20:] else "")
 
     def where(self, line: int) -> str:
         """Names a line for a message."""
@@ -110,7 +167,11 @@ class Table:
             elif len(cells) == width:
                 yield line, cells
             elif not self.grid.ragged and (len(cells) < needed or "".join(cells[width:]).strip()):
-                hint = " (is a separator inside a text not quoted?)" if len(cells) > width else ""
+                hint = (
+                    " (is a separator inside a text not quoted, or is --separator needed?)"
+                    if len(cells) > width
+                    else ""
+                )
                 yield line, f"the table has {width} columns but this row has {len(cells)}{hint}"
             else:
                 yield line, (cells + [""] * width)[:width]
@@ -138,89 +199,40 @@ class Table:
         return numbers, rows
 
 
-def open_tables(path: Any, wanted: Sequence[str] = ()) -> list[Table]:
-    """The table in a file or DataFrame, or those of a workbook's sheets.
+def open_tables(path: Any, options: ReadOptions, wanted: Sequence[str]) -> list[Table]:
+    """The table in a file or DataFrame, or those of a workbook's sheets, the likeliest first.
 
     `wanted` holds the columns that the user named, which help to find the header.
     """
-    if hasattr(path, "iloc") and hasattr(path, "columns"):
-        return [Table(open_frame(path), None)]
-    if not isinstance(path, str | os.PathLike):
+    if isinstance(path, str | os.PathLike):
+        path = InputFile(path, options.encoding, options.separator)
+    if isinstance(path, InputFile):
+        tables = [Table(grid, path, options.header, wanted) for grid in open_grids(path)]
+    elif hasattr(path, "iloc") and hasattr(path, "columns"):
+        tables = [Table(open_frame(path), None)]
+    else:
         raise InputError(
             f"Pairs are read from a path or a pandas DataFrame, not a {type(path).__name__}. "
             "For lists, use kmatch.data.Pairs(texts1, texts2, labels)."
         )
-    source = InputFile(path)
-    return [Table(grid, source, wanted) for grid in open_grids(source)]
+    if not (filled := [table for table in tables if table.sample]):
+        what = "has no rows" if any(table.names for table in tables) else "is empty"
+        raise InputError(f"{tables[0].name if tables else path.name}: {what}.")
+    # A sheet with familiar column names goes before one of notes.
+    return sorted(filled, key=lambda table: (count_known(table.names) < 2, len(table.sample) < 5))
 
 
-def _find_start(rows: list[list[str]], wanted: Sequence[str]) -> tuple[int, bool]:
-    """Where the table starts, below any titles, and whether that row is a header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    usual = statistics.median_high(filled)
-    names = [name for name in wanted if name and not name.replace("+", "").isdigit()]
-    top = rows[:_MOST_TITLE_ROWS]
-    for place, row in enumerate(top):
-        # Below two full rows, names are more likely to be someone's data.
-        if usual > 2 and sum(count >= usual for count in filled[:place]) > 1:
-            break
-        if names and all(_is_named_in(row, name) for name in names):
-            return place, True
-        if count_known(row) > 1 and filled[place] >= usual - 1 and not any(map(is_number, row)):
-            return place, True
-    first = next((place for place in range(len(top)) if filled[place] > 1), 0)
-    full = next((place for place in range(len(top)) if filled[place] >= usual), first)
-    # A header that leaves a column unnamed is not a full row.
-    for place in dict.fromkeys((full, first)):
-        if _is_counting(rows[place]) or _is_header(rows[place], rows[place + 1 :]):
-            return place, True
-    return first, False
-
-
-def _is_named_in(row: list[str], name: str) -> bool:
-    """Whether a row holds a column's name, or each name of `name+brand`."""
-    keys = set(map(name_key, row))
-    fields = [field for field in name.split("+") if not field.strip().isdigit()]
-    return name_key(name) in keys or keys.issuperset(map(name_key, fields))
-
-
-def _is_header(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row of unfamiliar names differs in kind from the rows below it."""
-    cells = [cell for cell in row if cell]
-    if any(
-        is_number(cell) or len(cell) > 60 or cell.count(" ") > 4 or cell[-1] in ".!。"
-        for cell in cells
-    ):
-        return False
-    columns = itertools.zip_longest(*below, fillvalue="")
-    shorter = []
-    for cell, column in zip(row, columns, strict=False):
-        if not cell or not (values := [value for value in column if value]):
-            continue
-        keys = {label_key(value[:60]) for value in values}
-        if label_key(cell) in keys:
-            return False
-        if sum(map(is_number, values)) > 0.8 * len(values):
-            return True
-        if all(map(is_known_label, keys)):
-            return not is_known_label(cell) or label_key(cell).startswith("is_")
-        if len(keys) <= len(values) / 4 and max(map(len, keys)) < 30 and len(row) > 2:
-            return True
-        words = statistics.median(len(value.split()) for value in values)
-        size = statistics.median(map(len, values))
-        shorter.append(len(cell.split()) <= min(2, words - 2) or len(cell) <= size / 3)
-    return count_known(cells) > 0 or (bool(shorter) and all(shorter))
+def _is_prose(values: list[str]) -> bool:
+    other = sum(
+        len(value) < 300 and (is_number(value) or _CODE.fullmatch(value) is not None)
+        for value in values
+    )
+    return other < 0.8 * len(values) and not all(is_known_label(value[:60]) for value in values)
 
 
 def _is_units(row: list[str]) -> bool:
     """Whether a row below the header only annotates it, as in `(text)` or `[0/1]`."""
     return all(_UNIT.fullmatch(cell) for cell in row if cell)
-
-
-def _is_counting(row: list[str]) -> bool:
-    """Whether a header is pandas's 0, 1, 2, which names nothing."""
-    cells = row[1:] if row and not row[0] else row
-    return len(cells) > 1 and cells == list(map(str, range(len(cells))))
 
 
 def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 from typing import Any
 
 from kmatch import console, runtime
@@ -12,7 +13,12 @@ from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
+from kmatch.training.stored_split import with_stored_split
 from kmatch.training.transfer import with_transfer
+
+NO_SCORES_YET = (
+    "The labels are scores, and training needs classes. Round them, or use --task classes."
+)
 
 
 def train(
@@ -37,6 +43,9 @@ def train(
     settings = settings or Settings()
     if not isinstance(data, Splits):
         raise InputError("train takes what `kmatch.data.load` returns.")
+    data = with_stored_split(data, [Path(out)])
+    if data.task == "score":
+        raise InputError(NO_SCORES_YET)
     check_source(settings.vectors)
     folder = RunFolder(out, settings, data)
     pairs = own = defaults.training_pairs(data, settings)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from typing import Any
 
 import numpy as np
 
@@ -72,9 +73,9 @@ def _given(transfer: str | os.PathLike[str] | Pairs | None) -> Pairs:
     return read_transfer(transfer)
 
 
-def read_transfer(path: str | os.PathLike[str], columns: str | None = None) -> Pairs:
+def read_transfer(path: str | os.PathLike[str], columns: str | None = None, **how: Any) -> Pairs:
     """The texts of a file of pairs."""
-    rows = [row[:2] for row in PairStream(path, columns=columns)]
+    rows = [row[:2] for row in PairStream(path, columns=columns, **how)]
     whole = [row for row in rows if all(row)]
     if not whole:
         raise InputError(f"{path}: no row has both texts.")

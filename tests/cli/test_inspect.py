@@ -60,3 +60,26 @@ def test_a_records_fields_and_the_unused_columns_are_shown(cli, write):
         assert "text1: l_name + l_brand\n" in shown and "not used: l_id, r_id\n" in shown
         reading = cli("inspect", data, "--json").record()["reading"]
         assert reading["fields"] == {"text1": ["l_name", "l_brand"], "text2": ["r_name", "r_brand"]}
+
+
+def test_scores_are_described_by_their_range(cli, inputs):
+    path = inputs / "shapes/ratings.csv"
+    found = cli("inspect", path, "--json").record()
+    assert (found["task"], found["labels"]) == ("score", {})
+    assert found["scores"] == {"min": 5, "median": 57.5, "mean": 54.75, "max": 97, "distinct": 8}
+    lines = [line.split() for line in cli("inspect", path).out.splitlines()]
+    assert ["all", "8", "5", "57.5", "54.75", "97", "8"] in lines
+    assert len(cli("inspect", path, "--task", "classes", "--json").record()["labels"]) == 8
+
+
+def test_flags_settle_how_a_file_is_read(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("question~answer~NA\nдом~кот~EU\n".encode("koi8_r"))
+    flags = ["--encoding", "koi8-r", "--separator", "~", "--no-header", "--keep-labels", "NA"]
+    found = cli("inspect", path, *flags, "--columns", "1,2,3", "--json").record()
+    assert (found["labels"], found["reading"]["encoding"]) == ({"EU": 1, "NA": 1}, "koi8-r")
+
+
+@pytest.mark.parametrize("command", ["train", "compare", "inspect", "evaluate", "predict", "rank"])
+def test_every_command_that_reads_a_file_has_those_flags(cli, command):
+    shown = cli(command, "--help").out
+    assert all(flag in shown for flag in ("--encoding", "--separator", "--no-header"))

@@ -38,3 +38,9 @@ def test_numbered_classes_need_the_flag(cli, three_classes, write):
 
 def test_a_file_with_no_candidates_is_refused(cli, run, write):
     assert "is empty" in cli("rank", run, "a hat", write("a.txt", "\n \n")).error()
+
+
+def test_the_text_column_of_a_csv_is_ranked(cli, run, write):
+    candidates = write("a.csv", 'id,text\n7,kip kot rum\n8,"bip ben, bax"\n')
+    found = cli("rank", run, "bax ben bip", candidates, "--json").records()
+    assert {row["line"]: row["text"] for row in found} == {2: "kip kot rum", 3: "bip ben, bax"}

@@ -66,7 +66,7 @@ def test_matches_take_a_labelled_dev_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [(["0"] * 9, 'the only label is "0"'), ([f"{n / 7:.2f}" for n in range(30)], "like scores")],
+    [(["0"] * 9, 'the only label is "0"'), ([f"a{n}" for n in range(30)], "column an id")],
 )
 def test_labels_that_are_not_classes_are_refused(tmp_path, labels, message):
     with pytest.raises(InputError, match=message):

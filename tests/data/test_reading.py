@@ -13,7 +13,8 @@ import pytest
 
 from kmatch import InputError, KmatchWarning
 from kmatch.data import Pairs, read
-from kmatch.data.reading import PairStream, read_lines, read_with_details
+from kmatch.data.candidates import read_candidates
+from kmatch.data.reading import PairStream, read_with_details
 
 HEADER = ["text1", "text2", "label"]
 ROWS = [
@@ -30,15 +31,6 @@ def table(rows=(HEADER, *ROWS), **dialect):
     text = io.StringIO()
     csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
     return text.getvalue()
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(content, name="pairs.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
 
 
 FORMS = {
@@ -94,12 +86,12 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_a_file_gives_the_same_pairs(file, form):
-    assert read(file(FORMS[form], "pairs.txt")) == PAIRS
+def test_every_form_of_a_file_gives_the_same_pairs(write, form):
+    assert read(write(FORMS[form], "pairs.txt")) == PAIRS
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_excel_and_parquet_give_the_same_pairs(file, pack):
+def test_excel_and_parquet_give_the_same_pairs(write, pack):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Notes", "Made in March by the support team"])
     workbook.active.append(["Contact", "Ask at the front desk"])
@@ -107,10 +99,10 @@ def test_excel_and_parquet_give_the_same_pairs(file, pack):
     for row in [["Tickets"], [], [None, *HEADER], *([None, *r.values()] for r in RECORDS)]:
         sheet.append(row)
     workbook.save(content := io.BytesIO())
-    pairs = read(file(pack(content.getvalue()), "pairs.xlsx"))
+    pairs = read(write(pack(content.getvalue()), "pairs.xlsx"))
     assert pairs == PAIRS
     assert pairs.where(0).endswith("pairs.xlsx, row 4")
-    assert read(file(pack(pd.DataFrame(RECORDS).to_parquet()), "pairs.parquet")) == PAIRS
+    assert read(write(pack(pd.DataFrame(RECORDS).to_parquet()), "pairs.parquet")) == PAIRS
 
 
 @pytest.mark.parametrize(
@@ -126,50 +118,50 @@ def test_excel_and_parquet_give_the_same_pairs(file, pack):
         ("cp949", "비밀번호를 어떻게 변경할 수 있나요", "오늘은 날씨가 정말 좋습니다"),
     ],
 )
-def test_legacy_encodings_are_recognised(file, encoding, text1, text2):
-    pairs = read(file(table([HEADER, [text1, text2, 1], [text2, text1, 0]]).encode(encoding)))
+def test_legacy_encodings_are_recognised(write, encoding, text1, text2):
+    pairs = read(write(table([HEADER, [text1, text2, 1], [text2, text1, 0]]).encode(encoding)))
     assert pairs.texts1 == (text1, text2)
 
 
 @pytest.mark.parametrize("separator", ",;\t")
 @pytest.mark.parametrize("seed", range(15))
-def test_whatever_the_csv_module_writes_is_read_back(file, separator, seed):
+def test_whatever_the_csv_module_writes_is_read_back(write, separator, seed):
     rng = np.random.default_rng(seed)
     pieces = ["word", " ", '"', ",", ";", "\t", "\n", "é", "'", "\\", "|"]
     texts = ["".join(rng.choice(pieces, rng.integers(6))) for _ in range(40)]
     texts = [f"{text}x{text[::-1]}".strip() for text in texts]
     rows = list(zip(texts[:20], texts[20:], "01" * 10, strict=True))
-    path = file(table([HEADER, *rows], delimiter=separator))
+    path = write(table([HEADER, *rows], delimiter=separator))
     assert read(path) == Pairs(*zip(*rows, strict=True))
 
 
 @pytest.mark.parametrize("separator", ",\t")
-def test_two_stray_quotes_do_not_swallow_the_rows_between(file, separator):
+def test_two_stray_quotes_do_not_swallow_the_rows_between(write, separator):
     rows = [['"Stop', "b", "1"], ["c", "d", "0"], ['A 27"', '"Yes" she said', "1"]]
-    path = file("\n".join(map(separator.join, [HEADER, *rows])))
+    path = write("\n".join(map(separator.join, [HEADER, *rows])))
     assert read(path) == Pairs(*zip(*rows, strict=True))
 
 
-def test_json_larger_than_the_buffer_keeps_its_rows_and_lines(file):
+def test_json_larger_than_the_buffer_keeps_its_rows_and_lines(write):
     records = [{"text1": f"a {row} " + "x" * 997, "text2": "b c"} for row in range(3000)]
     records[-1]["label"] = 1
-    pairs = read(file("\n\n".join(map(json.dumps, records)), "a.jsonl"), columns="text1,text2")
+    pairs = read(write("\n\n".join(map(json.dumps, records)), "a.jsonl"), columns="text1,text2")
     assert pairs.where(2999).endswith("line 5999")
-    assert pairs == read(file(json.dumps(records), "a.json"), columns=[1, 2])
-    assert len(read(file(json.dumps(records), "a.json"))) == 1
+    assert pairs == read(write(json.dumps(records), "a.json"), columns=[1, 2])
+    assert len(read(write(json.dumps(records), "a.json"))) == 1
 
 
-def test_a_large_json_array_is_streamed_and_a_large_object_refused(file, monkeypatch):
+def test_a_large_json_array_is_streamed_and_a_large_object_refused(write, monkeypatch):
     monkeypatch.setattr("kmatch.data.formats.json_records._MOST_MEGABYTES_HELD", 0)
-    assert read(file(json.dumps(RECORDS).encode("utf-8-sig"), "a.json")) == PAIRS
+    assert read(write(json.dumps(RECORDS).encode("utf-8-sig"), "a.json")) == PAIRS
     with pytest.raises(InputError, match="Save the pairs as JSON Lines"):
-        read(file(json.dumps({"data": RECORDS}), "a.json"))
+        read(write(json.dumps({"data": RECORDS}), "a.json"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
-def test_the_encoding_is_found_after_a_long_start_of_ascii(file, encoding):
+def test_the_encoding_is_found_after_a_long_start_of_ascii(write, encoding):
     rows = [HEADER, *[["plain words " * 40, "more words", "1"]] * 3000, *ROWS]
-    assert read(file(table(rows).encode(encoding))).texts1[-4] == ROWS[0][0]
+    assert read(write(table(rows).encode(encoding))).texts1[-4] == ROWS[0][0]
 
 
 def test_a_pipe_is_read(tmp_path):
@@ -221,13 +213,13 @@ def test_label_spellings_are_one_class_and_no_label_is_counted(inputs, capsys):
     assert "left out 1 row, at line 6: no label" in capsys.readouterr().err
 
 
-def test_minus_is_a_class_beside_plus(file):
-    assert read(file("text1,text2,label\na,b,+\nc,d,-\n")).labels == ("+", "-")
+def test_minus_is_a_class_beside_plus(write):
+    assert read(write("text1,text2,label\na,b,+\nc,d,-\n")).labels == ("+", "-")
 
 
-def test_a_likely_slip_in_a_label_is_pointed_at(file):
+def test_a_likely_slip_in_a_label_is_pointed_at(write):
     with pytest.warns(KmatchWarning, match='line 62: label "O" is on only 1 of 61 rows'):
-        read(file(table([HEADER, *ROWS * 15, ["a", "b", "O"]])))
+        read(write(table([HEADER, *ROWS * 15, ["a", "b", "O"]])))
 
 
 def test_a_file_with_no_label_is_all_matches(inputs):
@@ -248,17 +240,17 @@ def test_unspaced_scripts_and_groups_are_read(inputs):
         ('"one, two,three,1', r'a quote \("\) is not closed'),
     ],
 )
-def test_a_bad_row_is_named_or_skipped_alone(file, row, message):
-    path = file(table([HEADER, *ROWS[:2]]) + row + "\n" + table(ROWS[2:]))
+def test_a_bad_row_is_named_or_skipped_alone(write, row, message):
+    path = write(table([HEADER, *ROWS[:2]]) + row + "\n" + table(ROWS[2:]))
     with pytest.raises(InputError, match=f"line 4: {message}"):
         read(path)
     assert read(path, skip_bad_rows=True) == PAIRS
 
 
 @pytest.mark.parametrize("line", ['{"text1": "a", "te', '{"text1": "\\ud83d", "text2": "b"}', "7"])
-def test_a_bad_json_line_is_named_or_skipped_alone(file, line):
+def test_a_bad_json_line_is_named_or_skipped_alone(write, line):
     lines = list(map(json.dumps, RECORDS))
-    path = file("\n".join([*lines[:2], line, *lines[2:]]), "pairs.jsonl")
+    path = write("\n".join([*lines[:2], line, *lines[2:]]), "pairs.jsonl")
     with pytest.raises(InputError, match="line 3: "):
         read(path)
     assert read(path, skip_bad_rows=True) == PAIRS
@@ -283,9 +275,9 @@ UNUSABLE = {
 
 
 @pytest.mark.parametrize("message", UNUSABLE)
-def test_an_unusable_file_gets_a_clear_error(file, message):
+def test_an_unusable_file_gets_a_clear_error(write, message):
     with pytest.raises(InputError, match=rf"pairs\.csv.*{message}"):
-        read(file(UNUSABLE[message]()))
+        read(write(UNUSABLE[message]()))
 
 
 def test_a_missing_file_is_named(tmp_path):
@@ -293,9 +285,9 @@ def test_a_missing_file_is_named(tmp_path):
         read(tmp_path / "absent.csv")
 
 
-def test_candidates_are_read_a_line_each(file):
-    path = file('one, "two"\r\n\r\n café \r\n'.encode("utf-16"))
-    assert list(read_lines(path)) == [(1, 'one, "two"'), (3, "café")]
+def test_candidates_are_read_a_line_each(write):
+    path = write('one, "two"\r\n\r\n café \r\n'.encode("utf-16"), "candidates.txt")
+    assert list(read_candidates(path).items()) == [(1, 'one, "two"'), (3, "café")]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
+import dataclasses
+import json
+
 import numpy as np
 import pytest
 
 from kmatch import InputError
 from kmatch.data import Pairs, load
+from kmatch.training.stored_split import with_stored_split
 
 
 def distinct(labels, **options):
@@ -75,3 +79,50 @@ def test_too_few_rows_are_refused_with_the_number_needed():
         load(Pairs(["a", "b"], ["c", "d"]))
     with pytest.raises(InputError, match=r"at least 2 rows .* it has 1"):
         load(distinct([0, 1, 0], groups=[7, 7, 7]))
+
+
+@pytest.mark.parametrize("kind", ["classes", "scores", "matches", "queries"])
+@pytest.mark.parametrize("place", [0, 777, 2000])
+def test_one_added_row_moves_hardly_any_other(kind, place):
+    rows = np.arange(2001)
+    labels = {"scores": rows % 97 / 10, "matches": None}.get(kind, rows % 2)
+    queries = rows // 4 if kind == "queries" else rows
+    pairs = Pairs([f"a{row}" for row in queries], [f"b{row}" for row in rows], labels)
+    before, after = load(pairs.take(rows != place)), load(pairs)
+    for old, new in zip(parts(before), parts(after), strict=True):
+        assert len(set(old.texts1) - set(new.texts1)) < 0.05 * len(set(old.texts1))
+
+
+def test_the_order_of_the_rows_makes_no_difference():
+    pairs = distinct([0, 1, 2] * 50)
+    assert set(load(pairs).test.texts1) == set(load(pairs.take(slice(None, None, -1))).test.texts1)
+
+
+def test_a_thousand_classes_of_three_rows_give_usable_splits():
+    splits = load(distinct([f"c{row // 3}" for row in range(3000)]))
+    assert [len(part) for part in parts(splits)] == [2400, 300, 300]
+    assert len(splits.train.label_counts()) == 1000
+
+
+def test_a_very_large_group_trains(inputs):
+    splits = load(inputs / "shapes/one-big-group.csv")
+    assert splits.train.groups.count("big") == 1000
+    assert (len(splits.dev), len(splits.test)) == (35, 35)
+
+
+@pytest.mark.parametrize("labelled", [2, 3, 9, 10, 11])
+def test_no_split_is_empty_however_few_rows_have_labels(labelled):
+    found = parts(load(distinct([row % 2 for row in range(labelled)] + [None] * 30)))
+    assert len(found) == 2 + (labelled >= 10)
+    assert all(part.label_counts() for part in found)
+
+
+def test_a_stored_run_keeps_its_split_and_other_data_does_not_get_it(inputs, tmp_path):
+    stored = inputs.parent / "stored/1"
+    data, run = load(stored / "pairs.csv"), stored / "run"
+    recorded = json.loads((run / "run.json").read_bytes())["data"]
+    assert data.test.fingerprint() != recorded["test"]
+    assert with_stored_split(data, [run]).test.fingerprint() == recorded["test"]
+    assert with_stored_split(data, [tmp_path]) is data
+    changed = dataclasses.replace(data, train=data.train.take(slice(5)))
+    assert with_stored_split(changed, [run]) is changed

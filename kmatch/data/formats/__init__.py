@@ -11,6 +11,11 @@ from kmatch.data.formats.input_file import InputFile
 _READERS = (excel, parquet, json_records, delimited)
 
 
+def is_plain_text(file: InputFile) -> bool:
+    """Whether a file has no marks of any particular format."""
+    return not any(reader.recognises(file) for reader in _READERS[:-1])
+
+
 def open_grids(file: InputFile) -> list[Grid]:
     """The grid in a file, or those of a workbook's sheets. The content decides the format."""
     return next(reader for reader in _READERS if reader.recognises(file)).grids(file)

@@ -13,6 +13,10 @@ import numpy as np
 Row = tuple[int, list[str] | str]
 
 
+class ListCell(str):
+    """A cell that held a list, written as JSON."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Grid:
     """Rows as a file holds them, before any header has been looked for.
@@ -50,7 +54,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, list | tuple | dict | np.ndarray):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        text = json.dumps(value, ensure_ascii=False, default=_plain)
+        return text if isinstance(value, dict) else ListCell(text)
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)

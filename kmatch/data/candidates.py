@@ -1,0 +1,73 @@
+"""Reads single texts: a line each, or one column of a table."""
+
+import itertools
+import re
+from typing import Any
+
+from kmatch import console
+from kmatch.data.columns import find_fields
+from kmatch.data.description import note_left_out
+from kmatch.data.formats import is_plain_text
+from kmatch.data.formats.input_file import InputFile
+from kmatch.data.read_options import ReadOptions
+from kmatch.data.records import record_text
+from kmatch.data.shapes.shape import plain_texts
+from kmatch.data.table import Table, open_tables
+from kmatch.errors import InputError
+
+_TABLE_FILE = re.compile(r"\.(csv|tsv|tab)(\.gz)?$", re.IGNORECASE)
+_TEXT_FILE = re.compile(r"\.txt(\.gz)?$", re.IGNORECASE)
+_NAMES = (frozenset({"text", "candidate", "passage", "document", "sentence"}),)
+_NO_SEPARATOR = "\x1f"
+
+
+def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[int, str]:
+    """Each text by its line. `column` may join fields with `+`; `how` is as for `read`."""
+    options = ReadOptions(**how)
+    file = InputFile(path, options.encoding, options.separator)
+    is_table = column or options.separator or options.header or _TABLE_FILE.search(file.name)
+    if not is_table and (_TEXT_FILE.search(file.name) or is_plain_text(file)):
+        return {number: text for number, line in file.lines() if (text := line.strip())}
+    wanted = [column] if column else []
+    table = open_tables(file, options, wanted)[0]
+    if not options.separator and _is_one_column(table):
+        file.separator = _NO_SEPARATOR
+        table = open_tables(file, options, wanted)[0]
+    places = find_fields(table, column) if column else (_text_column(table),)
+    texts = {}
+    for line, cells in table.rows(max(places) + 1 if table.has_header else len(table.names)):
+        if isinstance(cells, str):
+            raise InputError(f"{table.where(line)}: {cells}.")
+        if text := record_text([cells[place] for place in places]):
+            texts[line] = text
+        else:
+            table.leave_out(line, "no text")
+    headerless = "" if table.has_header else ", with no header (if it has one: --header)"
+    console.note(f"{table.name}: the candidates are in {table.listed(places)}{headerless}.")
+    note_left_out(table)
+    return texts
+
+
+def _is_one_column(table: Table) -> bool:
+    """Whether what looks like a text file's separator is only the punctuation of its texts."""
+    if "separator" not in table.grid.details or len(table.names) == 1:
+        return "separator" in table.grid.details
+    rows = itertools.islice(table.grid.rows(), len(table.sample))
+    later_cells = (cell for _, cells in rows for cell in cells[1:])
+    return (
+        not table.has_header and 0 in table.prose and all(cell[:1] == " " for cell in later_cells)
+    )
+
+
+def _text_column(table: Table) -> int:
+    texts = plain_texts(table) or list(range(len(table.names)))
+    if (named := table.by_name(texts, _NAMES, "the candidates")) is not None:
+        return named
+    for fits in (table.is_varied, table.is_wordy):
+        texts = [place for place in texts if table.columns[place] and fits(place)] or texts
+    if len(texts) > 1:
+        raise InputError(
+            f"{table.name}: any of {table.listed(texts)} could hold the candidates. Choose with "
+            "--columns NAME, or join several with +."
+        )
+    return texts[0]

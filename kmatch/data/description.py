@@ -1,0 +1,127 @@
+"""Says how a file was read, and what was left out."""
+
+import dataclasses
+from collections import Counter, defaultdict
+
+from kmatch import console
+from kmatch.data.labels import is_number
+from kmatch.data.layout import Layout
+from kmatch.data.pairs import Pairs
+from kmatch.data.table import Table
+
+_SEPARATORS = {";": "semicolons", "|": "bars"}
+_FEW_CLASSES = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """How a file was read. `dataclasses.asdict` makes it JSON.
+
+    Attributes:
+        columns: The column that fills each of `text1`, `text2`, `label` and `group`, if any does.
+            A record's columns are joined by `+`. A shape has roles of its own, such as `negative`.
+        fields: The columns of `text1` and of `text2`, in the order that they are joined.
+        left_out: For each reason, `{"rows": how many, "first_line": where}`.
+        shape: What a row holds, if not one pair.
+    """
+
+    source: str
+    format: str
+    gzipped: bool
+    encoding: str | None
+    header: bool
+    columns: dict[str, str]
+    unused_columns: list[str]
+    left_out: dict[str, dict[str, int]]
+    separator: str | None = None
+    quoted: bool | None = None
+    sheet: str | None = None
+    fields: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    shape: str | None = None
+
+
+def describe(layout: Layout) -> Reading:
+    """How a table is read, and what its latest pass left out."""
+    table, roles = layout.table, layout.roles()
+    names = {role: [table.names[place] for place in places] for role, places in roles.items()}
+    used = {place for places in roles.values() for place in places}
+    return Reading(
+        source=table.name,
+        format=table.grid.format,
+        gzipped=bool(table.source and table.source.gzipped),
+        encoding=table.source.encoding if table.source else None,
+        header=table.has_header,
+        columns={role: "+".join(columns) for role, columns in names.items()},
+        fields={role: names[role] for role in names if role not in ("label", "group")},
+        unused_columns=[name for place, name in enumerate(table.names) if place not in used],
+        left_out=table.left_out,
+        shape=layout.shape.name if layout.shape else None,
+        **table.grid.details,
+    )
+
+
+def summary(reading: Reading) -> str:
+    """The format and the columns, in a line."""
+    form = reading.format
+    if reading.separator in _SEPARATORS:
+        form += f" with {_SEPARATORS[reading.separator]}"
+    if reading.quoted and reading.separator == "\t":
+        form += " with quoted cells"
+    form += f' sheet "{reading.sheet}"' if reading.sheet else ""
+    form += f", {reading.shape}" if reading.shape else ""
+    form += "" if reading.header else ", no header (if it has one: --header)"
+    roles = ", ".join(
+        role if role == name else f"{role} = {_quoted(reading.fields.get(role, [name]), ' + ')}"
+        for role, name in reading.columns.items()
+    )
+    unused = [name[:40] for name in reading.unused_columns]
+    more = f" and {len(unused) - 20:,} more" if unused[20:] else ""
+    return f"{form}. Columns: {roles}." + f" Not used: {', '.join(unused[:20])}{more}." * bool(
+        unused
+    )
+
+
+def note_left_out(table: Table, missing: tuple[str, ...] = ()) -> None:
+    """Counts the rows that were not read. `missing` are the cells that stood for no label."""
+    for reason, found in table.left_out.items():
+        rows = "1 row, at" if found["rows"] == 1 else f"{found['rows']:,} rows, the first at"
+        if reason == "no label" and missing:
+            reason += f". To keep {_quoted(missing[:3], ' or ')} as a class, use --keep-labels"
+        console.note(f"{table.name}: left out {rows} {table.unit} {found['first_line']}: {reason}.")
+
+
+def note_merged(table: Table, names: dict[str, str]) -> None:
+    """Says which cells were read as another class than they spell."""
+    merged = defaultdict(list)
+    for cell, name in names.items():
+        merged[name].append(cell)
+    said = [
+        f'{_quoted(cells[:8], ", ")} as "{name[:40]}"'
+        for name, cells in merged.items()
+        if cells[1:] or (cells != [name] and not is_number(cells[0]))
+    ]
+    if said and len(merged) <= _FEW_CLASSES:
+        console.note(f"{table.name}: merged labels, reading {'; '.join(said)}.")
+
+
+def warn_of_odd_labels(pairs: Pairs) -> None:
+    """Points at a label that is more likely a slip than a class."""
+    counts = Counter(filter(None, pairs.labels or ()))
+    if len(counts) > _FEW_CLASSES:
+        return
+    numeric = sum(count for name, count in counts.items() if is_number(name))
+    odd = [
+        name
+        for name, count in counts.items()
+        if (count == 1 or count < len(pairs) / 2000)
+        and (len(pairs) >= 15 * len(counts) or (numeric > len(pairs) / 2 and not is_number(name)))
+    ]
+    for name in odd[:3]:
+        console.warn(
+            f'{pairs.where((pairs.labels or ()).index(name))}: label "{name[:80]}" is on only '
+            f"{counts[name]} of {len(pairs):,} rows. Is it a slip?"
+        )
+
+
+def _quoted(names: list[str] | tuple[str, ...], joiner: str) -> str:
+    return joiner.join(f'"{name[:40]}"' for name in names)

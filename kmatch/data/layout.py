@@ -1,0 +1,80 @@
+"""Opens a file of pairs: which table, which columns, and in what shape."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kmatch import console
+from kmatch.data.columns import Columns, choose_columns
+from kmatch.data.formats.grid import ListCell, Row
+from kmatch.data.label_column import warn_of_unused
+from kmatch.data.read_options import ReadOptions
+from kmatch.data.shapes import Shape, find_shape, labelled_lists
+from kmatch.data.shapes.shape import holds_lists
+from kmatch.data.table import Table, open_tables
+from kmatch.errors import InputError
+
+
+class Layout(NamedTuple):
+    """A table as rows of one pair each. `columns` are places in those rows."""
+
+    table: Table
+    columns: Columns
+    shape: Shape | None = None
+
+    def roles(self) -> dict[str, tuple[int, ...]]:
+        """The table's own columns that fill each role."""
+        return self.shape.columns if self.shape else self.columns.by_role()
+
+    def rows(self) -> Iterator[Row]:
+        """A new pass over the pairs."""
+        if self.shape:
+            return self.shape.rows(self.table)
+        rows = self.table.rows(max(self.columns.places()) + 1)
+        return rows if self.table.grid.names is None else map(self._without_lists, rows)
+
+    def _without_lists(self, row: Row) -> Row:
+        if ListCell in map(type, row[1]):
+            for places in self.columns.by_role().values():
+                if len(places) == 1 and isinstance(row[1][places[0]], ListCell):
+                    return row[0], f"column {self.table.listed(places)} holds a list, not one value"
+        return row
+
+
+def open_layout(path: Any, options: ReadOptions, texts_only: bool = False) -> Layout:
+    """Reads the first sheet that holds pairs. With `texts_only`, labels are not looked for."""
+    tables, errors = open_tables(path, options, options.columns), []
+    for table in tables:
+        try:
+            layout = _layout(table, options, texts_only)
+        except InputError as error:
+            errors.append(error)
+            continue
+        if others := [other.grid.details["sheet"] for other in tables if other is not table]:
+            console.note(f"{table.name}: one sheet is read, and not {', '.join(others)}.")
+        return layout
+    raise errors[0]
+
+
+def _layout(table: Table, options: ReadOptions, texts_only: bool) -> Layout:
+    # A DataFrame that is scored gets one result for each of its own rows.
+    keeps_rows = texts_only and table.source is None
+    found = None if options.columns else find_shape(table)
+    shape = None if keeps_rows else found
+    if shape is None:
+        columns = choose_columns(table, options.columns, texts_only)
+        roles = {role: places for role, places in columns.by_role().items() if len(places) == 1}
+        lists = [role for role, (place,) in roles.items() if holds_lists(table, place)]
+        if "text2" in lists and "text1" in roles.keys() - lists and not keeps_rows:
+            shape = labelled_lists.of_columns(table, columns.by_role())
+        elif lists:
+            raise InputError(
+                f"{table.name}: column {table.listed(roles[lists[0]])} holds lists, where a pair "
+                "needs one value. Join or unpack each list, or choose others with --columns."
+            )
+    if shape is not None:
+        columns = Columns((0,), (1,), 2 if shape.has_labels else None, 3)
+    layout = Layout(table, columns, shape)
+    if not options.columns and (found or not texts_only):
+        used = [place for places in layout.roles().values() for place in places]
+        warn_of_unused(table, used, has_label=texts_only or columns.label is not None)
+    return layout

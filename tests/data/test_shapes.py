@@ -1,0 +1,117 @@
+import json
+
+import pandas as pd
+import pytest
+
+from kmatch import InputError, KmatchWarning
+from kmatch.data import Pairs, load, read
+from kmatch.data.reading import PairStream
+
+THINGS = ("kettle", "router", "printer", "scooter")
+RIGHT = "Hold the {} button for five seconds."
+WRONG = ("The {} ships in two days.", "Clean the {} with a dry cloth.")
+NEGATIVES = {
+    "triplets.csv": 1,
+    "preference.csv": 1,
+    "numbered-negatives.jsonl": 2,
+    "lists-by-role.jsonl": 2,
+    "lists-with-labels.jsonl": 2,
+}
+
+
+def rows(pairs):
+    return sorted(zip(pairs.texts1, pairs.texts2, pairs.labels, pairs.groups, strict=True))
+
+
+def expected(negatives):
+    return sorted(
+        (query := f"how do I reset the {thing}", text.format(thing), str(int(text == RIGHT)), query)
+        for thing in THINGS
+        for text in (RIGHT, *WRONG[:negatives])
+    )
+
+
+def lines(*records):
+    return "\n".join(map(json.dumps, records))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", NEGATIVES)
+def test_a_shape_gives_grouped_pairs_in_every_format(inputs, tmp_path, name):
+    path = inputs / "shapes" / name
+    frame = pd.read_csv(path) if name.endswith("csv") else pd.read_json(path, lines=True)
+    frame.to_csv(table := tmp_path / "a.csv")
+    frame.to_parquet(parquet := tmp_path / "a.parquet")
+    for form in (path, frame, frame.iloc[:, ::-1], table, parquet, pd.read_parquet(parquet)):
+        assert rows(read(form)) == expected(NEGATIVES[name])
+    assert load(path).train.negatives is None
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Anchor,Positive,Negative",
+        "query,positive_passage,hard_negative",
+        "Question,Correct Answer,Wrong Answer",
+        "prompt,chosen,rejected",
+        "sent0,sent1,hard_neg",
+        "QUERY,POS,NEG-1",
+    ],
+)
+def test_roles_are_known_in_any_spelling(inputs, write, header):
+    body = (inputs / "shapes/triplets.csv").read_text().split("\n", 1)[1]
+    assert rows(read(write(f"{header}\n{body}"))) == expected(1)
+
+
+def test_a_repeated_positive_counts_once_and_a_given_group_is_used(write, capsys):
+    pairs = read(write("qid,query,pos,neg1,neg2\n7,ask,yes a,no b,\n7,ask,yes a,no c,no d\n"))
+    assert pairs == Pairs(["ask"] * 4, ["yes a", "no b", "no c", "no d"], [1, 0, 0, 0], [7] * 4)
+    assert "1 row, at line 3: candidate already listed" in capsys.readouterr().err
+
+
+def test_lists_of_positives_alone_are_matches(write):
+    pairs = read(write(lines({"query": "ask", "positives": ["a b", "c d"]}), "a.jsonl"))
+    assert (pairs.texts2, pairs.negatives) == (("a b", "c d"), "random")
+
+
+def test_a_tie_is_left_out_and_counted(write, capsys):
+    text = "prompt,answer 1,answer 2,winner\nask,one,two,Answer 2\nsay,three,four,tie\n"
+    assert read(write(text)).labels == ("0", "1")
+    assert "at line 3: a tie" in capsys.readouterr().err
+
+
+def test_named_columns_may_hold_lists_and_otherwise_override_a_shape(inputs, write):
+    record = {"q": "ask", "docs": ["a b", "c d"], "titles": ["e", "f"], "gain": [0.5, 2]}
+    pairs = read(write(lines(record), "a.jsonl"), columns="q,docs,gain")
+    assert (pairs.texts2, pairs.labels) == (("a b", "c d"), ("0.5", "2"))
+    assert read(inputs / "shapes/triplets.csv", columns="anchor,positive").negatives == "random"
+
+
+@pytest.mark.parametrize(
+    ("good", "change", "message"),
+    [
+        ({"pos": "a b", "neg": "c d"}, {"pos": ""}, '"pos" is empty'),
+        ({"pos": ["a b"], "neg": ["c d"]}, {"neg": [{"id": 1}]}, "not all texts"),
+        ({"docs": ["a b", "c d"], "labels": [1, 0]}, {"labels": [1]}, "one label for each"),
+        ({"answer": "a b", "label": 1}, {"answer": ["a", "b"]}, '"answer" holds a list'),
+        ({"answer": "a b", "label": 1}, {"label": [1]}, '"label" holds a list'),
+        ({"r_a": "a b", "r_b": "c d", "winner": "a"}, {"winner": "c"}, "is not a, b or tie"),
+    ],
+)
+def test_a_bad_row_of_a_shape_is_named_or_skipped(write, good, change, message):
+    path = write(lines({"query": "ask", **good}, {"query": "say", **good, **change}), "a.jsonl")
+    with pytest.raises(InputError, match=f"line 2: .*{message}"):
+        read(path)
+    assert set(read(path, skip_bad_rows=True).texts1) == {"ask"}
+
+
+def test_lists_that_fit_no_shape_are_refused(write):
+    with pytest.raises(InputError, match='"text1" holds lists'):
+        read(write(lines({"text1": ["a", "b"], "text2": ["c"], "label": 1}), "a.jsonl"))
+
+
+def test_prediction_scores_each_candidate_of_a_file_and_each_row_of_a_dataframe(inputs):
+    path = inputs / "shapes/triplets.csv"
+    assert sorted(tuple(cells) for *_, cells in PairStream(path)) == expected(1)
+    with pytest.warns(KmatchWarning, match='"negative" could be a text'):
+        assert len(list(PairStream(pd.read_csv(path)))) == 4

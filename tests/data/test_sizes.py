@@ -1,0 +1,56 @@
+"""Small files that once took gigabytes or minutes, each read under a cap on memory and time."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+
+CAPPED = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
+resource.setrlimit(resource.RLIMIT_CPU, (8, 8))
+import kmatch
+try:
+    print(len(kmatch.data.load(sys.argv[1]).train))
+except kmatch.InputError as error:
+    print(error)
+"""
+
+
+def loaded(path):
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    command = [sys.executable, "-c", CAPPED, path]
+    return subprocess.check_output(command, text=True, timeout=120, env=one_thread).strip()
+
+
+@pytest.mark.parametrize("as_dictionary", [False, True])
+def test_a_parquet_file_that_repeats_a_huge_text_is_refused(tmp_path, as_dictionary):
+    huge = np.random.default_rng(0).bytes(450_000).hex()
+    texts = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), [huge])
+    table = pa.table({"text1": texts, "text2": [f"text {row}" for row in range(20_000)]})
+    pq.write_table(table, path := tmp_path / "a.parquet", store_schema=as_dictionary)
+    assert "unpacks to over 150 times its size" in loaded(path)
+
+
+def test_thousands_of_labels_are_refused_with_a_question(write):
+    rows = "".join(f"ask {row},tell {row},{row % 5000}\n" for row in range(15_000))
+    said = loaded(write(f"text1,text2,label\n{rows}"))
+    assert "5,000 values" in said and "1,000 classes. Is the column an id?" in said
+
+
+def test_formatted_empty_cells_of_a_workbook_cost_little(tmp_path):
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    sheet.append(["text1", "text2", "label"])
+    for row in range(1000):
+        sheet.append([f"ask {row}", f"tell {row}", row % 2])
+        sheet.cell(row + 2, 16_384).number_format = "0.00"
+    workbook.save(path := tmp_path / "a.xlsx")
+    assert loaded(path) == "800"
