@@ -10,6 +10,7 @@ from kmatch.data.description import note_left_out
 from kmatch.data.formats import is_plain_text
 from kmatch.data.formats.input_file import InputFile
 from kmatch.data.read_options import ReadOptions
+from kmatch.data.record_names import is_id_name
 from kmatch.data.records import record_text
 from kmatch.data.shapes.shape import plain_texts
 from kmatch.data.table import Table, open_tables
@@ -60,7 +61,9 @@ def _is_one_column(table: Table) -> bool:
 
 
 def _text_column(table: Table) -> int:
-    texts = plain_texts(table) or list(range(len(table.names)))
+    not_ids = [place for place, name in enumerate(table.names) if not is_id_name(name)]
+    if not (texts := plain_texts(table) or not_ids):
+        raise InputError(f"{table.name}: holds ids and no text. Name a column with --columns NAME.")
     if (named := table.by_name(texts, _NAMES, "the candidates")) is not None:
         return named
     for fits in (table.is_varied, table.is_wordy):

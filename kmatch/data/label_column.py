@@ -36,13 +36,14 @@ def label_by_content(table: Table, rest: list[int]) -> int | None:
     most = min(_MOST_GUESSED_CLASSES, rows * 0.75)
     few = [place for place, names in found.items() if 1 < len(names) <= most]
     familiar = [place for place, names in found.items() if all(map(is_known_label, names))]
-    numeric = [place for place, names in found.items() if all(map(is_number, names))]
+    numeric = [place for place, names in found.items() if _mostly_numbers(names)]
     rated = [place for place in numeric if column_names.is_score_name(keys[place])]
     decimal = [place for place in numeric if re.search("[.,]", "".join(found[place]))]
     percent = [
         place
         for place in numeric
-        if all(0 <= number(name) <= 100 for name in found[place]) and not _is_serial(table, place)
+        if all(0 <= number(name) <= 100 for name in filter(is_number, found[place]))
+        and not _is_serial(table, place)
     ]
     for places in ([each for each in familiar if each in few], few, familiar, rated, decimal):
         if len(places) > 1:
@@ -84,6 +85,11 @@ def warn_of_unused(table: Table, used: Collection[int], has_label: bool) -> None
                 f"{table.name}: {table.listed(places)} could be {role}, but "
                 f"{'are' if places[1:] else 'is'} not used. Name the columns with --columns."
             )
+
+
+def _mostly_numbers(names: Collection[str]) -> bool:
+    """A few slips do not stop a column from being scores."""
+    return sum(map(is_number, names)) >= 0.8 * len(names)
 
 
 def _is_serial(table: Table, place: int) -> bool:

@@ -22,7 +22,7 @@ def choose_task(pairs: Pairs, column: str = "") -> str:
     numeric = [name for name in counts if is_number(name)]
     values, rows = set(map(number, numeric)), counts.total()
     # A few slips among scores are better named by line than taken for classes.
-    if len(values) < 3 or sum(map(counts.__getitem__, numeric)) < 0.9 * rows:
+    if len(values) < 3 or sum(map(counts.__getitem__, numeric)) < 0.8 * rows:
         return "classes"
     lowest, highest, is_named = min(values), max(values), is_score_name(name_key(column))
     # Ids have no gaps, and classes have many rows each.

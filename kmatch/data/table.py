@@ -14,7 +14,7 @@ from kmatch.data.formats.dataframe import open_frame
 from kmatch.data.formats.grid import Grid, Row
 from kmatch.data.formats.input_file import MAX_CELL, TOO_LONG, InputFile
 from kmatch.data.header import find_start, is_counting
-from kmatch.data.labels import is_known_label, is_number
+from kmatch.data.labels import is_known_label, is_missing, is_number
 from kmatch.data.pairs import place_name
 from kmatch.data.read_options import COLUMNS_FLAG, ReadOptions
 from kmatch.errors import InputError
@@ -223,6 +223,7 @@ def open_tables(path: Any, options: ReadOptions, wanted: Sequence[str]) -> list[
 
 
 def _is_prose(values: list[str]) -> bool:
+    values = [value for value in values if not is_missing(value[:60])] or values
     other = sum(
         len(value) < 300 and (is_number(value) or _CODE.fullmatch(value) is not None)
         for value in values

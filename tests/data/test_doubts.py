@@ -84,6 +84,11 @@ def test_semicolons_in_the_texts_are_no_separator(shapes):
     assert (pairs.texts1[0], pairs.labels) == ("red; large", ("1", "0", "1", "0"))
 
 
+def test_a_missing_label_does_not_make_its_column_a_text(shapes, write):
+    text = (shapes / "semicolons-in-text.csv").read_text().replace(",1", ",NaN", 1)
+    assert read(write(text)).texts2 == ("big red shirt", "green wool hat", "green wool hat")
+
+
 def test_two_possible_separators_are_asked_about(write):
     path = write("red;large,shirt\nblue;small,hat\ngreen;wool,sock\n")
     with pytest.raises(InputError, match="--separator"):

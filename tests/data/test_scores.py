@@ -63,6 +63,12 @@ def test_what_is_no_score_is_refused(labels, how, message):
         load(pairs(labels), **how)
 
 
+def test_a_slip_among_ratings_is_named(inputs, write):
+    text = (inputs / "shapes/ratings.csv").read_text().replace("88", "about 88")
+    with pytest.warns(kmatch.KmatchWarning), pytest.raises(InputError, match="line 3: score"):
+        load(write(text))
+
+
 def test_training_on_scores_is_refused_before_it_starts(inputs, tmp_path):
     with pytest.raises(InputError, match="labels are scores"):
         kmatch.train(load(inputs / "shapes/ratings.csv"), tmp_path / "run")

@@ -44,6 +44,8 @@ def test_a_shape_gives_grouped_pairs_in_every_format(inputs, tmp_path, name):
     frame.to_parquet(parquet := tmp_path / "a.parquet")
     for form in (path, frame, frame.iloc[:, ::-1], table, parquet, pd.read_parquet(parquet)):
         assert rows(read(form)) == expected(NEGATIVES[name])
+    (by_column := tmp_path / "a.json").write_text(json.dumps(frame.to_dict("list")))
+    assert read(by_column) == read(path)
     assert load(path).train.negatives is None
 
 
@@ -103,6 +105,11 @@ def test_a_bad_row_of_a_shape_is_named_or_skipped(write, good, change, message):
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         read(path)
     assert set(read(path, skip_bad_rows=True).texts1) == {"ask"}
+
+
+def test_negatives_with_no_query_are_warned_of(write):
+    with pytest.warns(KmatchWarning, match='"negative" could hold negatives'):
+        read(write("positive,negative\nHold the button.,It ships soon.\n"))
 
 
 def test_lists_that_fit_no_shape_are_refused(write):

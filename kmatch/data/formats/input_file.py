@@ -98,7 +98,8 @@ class InputFile:
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number, line end included."""
         with self.text() as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_CELL + 1), ""), 1):
+            read_line = functools.partial(file.readline, MAX_CELL + 1)
+            for number, line in enumerate(iter(read_line, ""), 1):
                 if len(line) > MAX_CELL:
                     raise InputError(f"{self.name}, line {number}: {TOO_LONG}.")
                 yield number, line

@@ -64,14 +64,16 @@ def _unwrap(value: Any) -> list[Any] | None:
     parts = list(value.values())
     tables = [part for part in parts if isinstance(part, list) and part]
     tables = [part for part in tables if isinstance(part[0], dict | list)]
-    if len(tables) == 1:
+    are_lists = all(isinstance(part, list) for part in parts)
+    # A column may itself hold lists, such as each query's candidates.
+    are_columns = are_lists and parts[1:] and len(set(map(len, parts))) == 1
+    are_columns = are_columns and all(isinstance(part[0], list) for part in tables)
+    if len(tables) == 1 and ("columns" in value or not are_columns):
         names = value.get("columns")
         if isinstance(names, list) and all(isinstance(row, list) for row in tables[0]):
             return [dict(zip(map(str, names), row, strict=False)) for row in tables[0]]
         return tables[0]
-    if all(isinstance(part, list) for part in parts) and not any(
-        isinstance(part[0], dict) for part in tables
-    ):
+    if are_columns or (are_lists and not tables):
         return [dict(zip(value, row, strict=True)) for row in itertools.zip_longest(*parts)]
     if all(isinstance(part, dict) for part in parts):
         if not all(key.isdigit() for key in parts[0]):
@@ -87,7 +89,14 @@ def _records(file: InputFile, is_array: bool) -> Iterator[tuple[int, Any]]:
     has_lines = not is_array and rest.strip() and first.rstrip(", \t").endswith(("}", "]"))
     if has_lines and not isinstance(next(_values(file, first, 1))[1], InputError):
         for number, line in file.lines():
-            yield from _values(file, line, number)
+            try:
+                value, end = _decode(line)
+            except (ValueError, RecursionError):
+                end = 0
+            if end and end >= len(line.rstrip()):
+                yield number, value
+            else:  # The line is more than one plain record, or less.
+                yield from _values(file, line, number)
         return
     if file.size > _MOST_MEGABYTES_HELD << 20:
         yield from enumerate(_streamed(file, is_array), 1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from kmatch import console
 from kmatch.data import column_names
 from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.data.shapes.shape import Shape, holds_lists, plain_texts, query_and_group, texts_in
@@ -48,6 +49,11 @@ def find(table: Table) -> Shape | None:
             named = others[table.by_name(others, column_names.TEXT1, "the query") != others[1]]
         positives = (named,)
     if not (columns := query_and_group(table, positives + negatives)):
+        if negatives:
+            console.warn(
+                f"{table.name}: {table.listed(negatives)} could hold negatives, but no column is "
+                "clearly their query. Name one query, or choose a pair with --columns."
+            )
         return None
 
     def candidates(cells: list[str]) -> Iterator[tuple[str, str]]:
