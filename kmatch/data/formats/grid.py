@@ -45,6 +45,8 @@ def cell_text(value: Any) -> str:
     """A typed value as a person would write it. A missing one is empty."""
     if isinstance(value, str):
         return value
+    if isinstance(value, int):
+        return str(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
     if isinstance(value, np.float32 | np.float16):
