@@ -76,7 +76,10 @@ def test_a_reader_that_stops_early_is_no_error(cli, run, write):
     os.close(reader)
     with os.fdopen(writer, "w") as pipe:  # Closing it flushes, as Python does on exit.
         result = cli("predict", run, pairs, stdout=pipe)
-    assert (result.code, result.err) == (0, f"{pairs}: CSV. Columns: text1, text2.\n")
+    assert (result.code, result.err) == (
+        0,
+        f"{pairs}: CSV. Columns: text1, text2. Not used: note.\n",
+    )
 
 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")
