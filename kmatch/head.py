@@ -9,7 +9,7 @@ from keras import ops
 
 from kmatch.errors import InputError, fraction, one_of, positive
 from kmatch.layers.bottleneck import GaussianBottleneck
-from kmatch.layers.weight_norm import WeightNormDense, gelu
+from kmatch.layers.dense import PlainDense, dense_kind, gelu
 from kmatch.match import Encoding, Gaussian, Tensor
 from kmatch.part import Part
 
@@ -43,12 +43,13 @@ class Head(Part):
         dropout: The rate before each layer.
         bottleneck: `"sides"` makes a Gaussian code of each vector, `"fused"` makes one of the
             features, and `None` makes none.
+        weight_norm: Whether the layers' kernels are weight-normalised, as in the RE2 paper.
 
     Example:
         >>> head = kmatch.Head("abs_diff", hidden=100, bottleneck="sides")
     """
 
-    output_layer: WeightNormDense
+    output_layer: PlainDense
 
     def __init__(
         self,
@@ -57,6 +58,7 @@ class Head(Part):
         hidden: int | None = 200,
         dropout: float = 0.2,
         bottleneck: str | None = None,
+        weight_norm: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -66,7 +68,9 @@ class Head(Part):
         if features == "pooled" and bottleneck == "sides":
             raise InputError('A "pooled" head reads one vector, so its bottleneck must be "fused".')
         self.dropout = keras.layers.Dropout(fraction("dropout", dropout))
-        self.hidden_layer = None if hidden is None else WeightNormDense(positive("hidden", hidden))
+        self.weight_norm = weight_norm
+        dense = dense_kind(weight_norm)
+        self.hidden_layer = None if hidden is None else dense(positive("hidden", hidden))
 
     def prepare(self, encoding: Encoding, classes: int) -> None:
         """Makes the layers whose sizes the encoder and the labels decide."""
@@ -78,7 +82,7 @@ class Head(Part):
             return
         width = encoding.sides[0].vector.shape[-1]
         self.coder = GaussianBottleneck(width) if self.bottleneck else None
-        self.output_layer = WeightNormDense(classes, dtype="float32")
+        self.output_layer = dense_kind(self.weight_norm)(classes, dtype="float32")
 
     def call(self, *, encoding: Encoding, training: bool = False) -> Decision:
         code1, code2 = (side.vector for side in encoding.sides)
@@ -110,4 +114,5 @@ class Head(Part):
             "hidden": self.hidden,
             "dropout": self.dropout.rate,
             "bottleneck": self.bottleneck,
+            "weight_norm": self.weight_norm,
         }

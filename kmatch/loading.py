@@ -16,8 +16,8 @@ from kmatch.errors import InputError, KmatchError
 if TYPE_CHECKING:
     from kmatch.matcher import Matcher
 
-MODEL_FORMAT = 1
-RUN_FORMAT = 1
+MODEL_FORMAT = 2
+RUN_FORMAT = 2
 
 _MODEL, _CONFIG, _WEIGHTS = "model.keras", "config.json", "model.weights.h5"
 _WANTED = "Name a run folder, a .keras file or a reranker as hf://NAME."

@@ -17,7 +17,7 @@ from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.network import Network
 from kmatch.objectives.distillation import NO_SCORES, Distillation
-from kmatch.text import word_preprocessor  # noqa: F401  Registers it, for loading.
+from kmatch.text import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
 from kmatch.text.feed import Feed, Targets, teacher_inputs
 
 _TRAIN_BATCH = 32

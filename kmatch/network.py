@@ -13,12 +13,12 @@ from kmatch.data.labels import checked_positive_label, label_key
 from kmatch.encoders import Encoder
 from kmatch.errors import InputError
 from kmatch.head import Decision, Head
+from kmatch.loading import MODEL_FORMAT
 from kmatch.match import Encoding, Match, Tensor
 from kmatch.objectives import Estimate, Objective
 from kmatch.text.feed import Feeder
 from kmatch.training import step
 
-FORMAT_VERSION = 1
 _RESERVED = ("loss", "task", "accuracy")
 
 
@@ -156,7 +156,7 @@ class Network(keras.Model):
     def get_config(self) -> dict[str, Any]:
         serialize = keras.saving.serialize_keras_object
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": MODEL_FORMAT,
             "name": self.name,
             "encoder": serialize(self.encoder),
             "labels": list(self.labels),
@@ -171,9 +171,9 @@ class Network(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         config = dict(config)
-        if (version := config.pop("format_version")) > FORMAT_VERSION:
+        if (version := config.pop("format_version")) > MODEL_FORMAT:
             raise InputError(
-                f"The model has format {version}, and this kmatch reads up to {FORMAT_VERSION}. "
+                f"The model has format {version}, and this kmatch reads up to {MODEL_FORMAT}. "
                 "Upgrade kmatch."
             )
         for part in ("encoder", "objectives", "head"):

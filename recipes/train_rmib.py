@@ -31,7 +31,7 @@ def main(
     search: Annotated[bool, Option("--search", help="Choose the weights on dev.")] = False,
     without: Annotated[list[Term] | None, Option(help="A term to switch off.")] = None,
     inadequacy: Annotated[Literal["adapter", "adversarial"], Option(help="Its form.")] = "adapter",
-    vectors: Annotated[str | None, Option(help="A file, glove.840B.300d or hf://NAME.")] = None,
+    vectors: Annotated[str | None, Option(help="auto, none, a file or hf://NAME.")] = None,
     preset: Annotated[str | None, Option(help="For bert and sbert: hf://NAME or a folder.")] = None,
     paper: Annotated[bool, Option("--paper", help="The published sizes and schedule.")] = False,
     epochs: Annotated[int | None, Option(help="The default suits the data.")] = None,

@@ -22,7 +22,7 @@ def main(
     ] = None,
     weight: Annotated[float | None, Option(help="TIM's weight; --paper makes it 1.")] = None,
     bound: Annotated[Literal["dv", "jsd", "infonce"], Option(help="The estimator.")] = "dv",
-    vectors: Annotated[str | None, Option(help="A file, glove.840B.300d or hf://NAME.")] = None,
+    vectors: Annotated[str | None, Option(help="auto, none, a file or hf://NAME.")] = None,
     paper: Annotated[bool, Option("--paper", help="The published sizes and schedule.")] = False,
     epochs: Annotated[int | None, Option(help="The default suits the data.")] = None,
     seed: Annotated[int, Option(help="Decides all randomness in training.")] = 0,

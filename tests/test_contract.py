@@ -17,6 +17,9 @@ PAIRS = pairs_of(8)
 AWKWARD = (["", "???", "a\0dog runs", "the old dog", ""], ["hello", "a cat", "a dog", "dog", ""])
 ENCODERS = {
     "re2": lambda _: encoders.RE2.from_pairs(PAIRS, hidden=6, convs=1, positions=True, dropout=0.0),
+    "re2-exact": lambda _: encoders.RE2.from_pairs(
+        PAIRS, soft_match=False, hidden=6, convs=1, positions=True, dropout=0.0
+    ),
     "esim": lambda _: encoders.ESIM.from_pairs(PAIRS, hidden=4, dropout=0.0),
     "bert": lambda folder: encoders.BERT.from_preset(folder, dropout=0.0),
     "sbert": lambda folder: encoders.SBERT.from_preset(folder, dropout=0.0),

@@ -212,7 +212,7 @@ def test_align_gives_each_token_its_attention(model):
         (lambda m: m.fit(TEXTS), "no labels"),
         (lambda m: m.fit((["a"], ["b"]), ["maybe"]), 'row 1: label "maybe" is not one of no, yes'),
         (lambda m: m.fit(PAIRS, sample_weight=[1.0]), "1 values for 24 pairs"),
-        (lambda m: m.fit(PAIRS, class_weight={"ja": 2}), 'class_weight.*"ja"'),
+        (lambda m: m.fit(PAIRS, class_weight={"maybe": 2}), 'class_weight.*"maybe"'),
         (lambda m: m.fit(PAIRS, sample_weight=[np.nan] * 24), "row 1: its weight is not finite"),
         (lambda m: m.compile(metrics=[keras.metrics.AUC()]), "AUC cannot read"),
         (lambda m: m.compile(loss="binary_crossentropy"), "binary_crossentropy cannot read"),
@@ -252,18 +252,18 @@ def test_a_fit_that_is_refused_keeps_the_calibration():
 
 def test_a_regulariser_adds_to_the_loss_and_the_gradient():
     models = [new_model(dropout=0.0) for _ in range(2)]
-    scale = models[1].head.output_layer.scale
-    scale.regularizer, start = keras.regularizers.L2(0.5), scale.numpy()
+    matrix = models[1].head.output_layer.matrix
+    matrix.regularizer, start = keras.regularizers.L2(0.5), matrix.numpy()
     for model in models:
         model.compile(keras.optimizers.SGD(0.1), run_eagerly=True)
     plain, regularised = (model.train_on_batch(PAIRS)[0] for model in models)
     assert regularised - plain == pytest.approx(0.5 * np.sum(start**2), 1e-5)
-    np.testing.assert_allclose(models[0].head.output_layer.scale - scale, 0.1 * start, atol=1e-6)
+    np.testing.assert_allclose(models[0].head.output_layer.matrix - matrix, 0.1 * start, atol=1e-6)
 
 
 def test_frozen_layers_stay_frozen_when_saved(tmp_path):
     model = new_model(trainable=False)
     model.head.hidden_layer.trainable = False
     model.save(tmp_path / "model.keras")
-    assert len(model.trainable_weights) == 3
-    assert len(kmatch.load(tmp_path / "model.keras").trainable_weights) == 3
+    assert len(model.trainable_weights) == 2
+    assert len(kmatch.load(tmp_path / "model.keras").trainable_weights) == 2

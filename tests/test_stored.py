@@ -92,7 +92,7 @@ def test_a_stored_report_still_prints_and_renders(stored, tmp_path, capsys):
 
 @each_stored("comparison")
 def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_path, monkeypatch):
-    monkeypatch.setattr("kmatch.comparison.run.train", lambda *_: pytest.fail("It trained."))
+    monkeypatch.setattr("kmatch.comparison.run.train_in", lambda *_: pytest.fail("It trained."))
     out, data = shutil.copytree(stored, tmp_path / "out"), kmatch.data.load(stored / "../pairs.csv")
     arms = {
         "slow": kmatch.Settings(epochs=1, encoder_options=TINY),

@@ -42,8 +42,12 @@ class TrainingFlags:
         typer.Option(metavar="hf://NAME|DIR", help="The model that bert or sbert starts from."),
     ] = None
     vectors: Annotated[
-        str | None, typer.Option(metavar="FILE|hf://NAME", help="Word vectors for re2 or esim.")
-    ] = None
+        str,
+        typer.Option(
+            metavar="auto|none|FILE|DIR|hf://NAME",
+            help="Pretrained vectors for re2 or esim. auto downloads MiniLM's, once.",
+        ),
+    ] = "auto"
     teacher: Annotated[
         str | None,
         typer.Option(metavar="RUN|hf://NAME", help="A larger model whose scores to learn from."),

@@ -18,8 +18,8 @@ from kmatch.errors import InputError, positive
 from kmatch.evaluation.comparison import cautions, comparison_page
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
-from kmatch.training.folder import RunFolder
-from kmatch.training.run import NO_SCORES_YET, train
+from kmatch.training.folder import RunFolder, oldest_format
+from kmatch.training.run import NO_SCORES_YET, train_in
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 
@@ -73,11 +73,13 @@ def compare(
     finished = {folder: finished_run(data, folder, given) for _, given, folder in jobs}
     _announce(planned, len(jobs), sum(map(bool, finished.values())))
 
+    # New seeds and arms get the defaults of those that they are compared with.
+    version = oldest_format(finished)
     runs: dict[str, dict[int, FinishedRun]] = {name: {} for name in planned}
     for number, (name, given, folder) in enumerate(jobs, start=1):
         if not finished[folder]:
             console.note(f"Run {number} of {len(jobs)}: {name}, seed {given.seed}.")
-            train(data, folder, given)
+            train_in(RunFolder(folder, given, data, version), data, given)
             gc.collect()  # A model and its graphs are held by cycles.
         runs[name][given.seed] = finished[folder] or FinishedRun.read(folder, data)
         if not finished[folder] and number % len(planned) == 0 and number < len(jobs):

@@ -19,7 +19,7 @@ from kmatch.evaluation.report import read_report
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """ESIM: Chen et al. 2017, "Enhanced LSTM for Natural Language Inference"."""
 
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import keras
@@ -24,11 +25,15 @@ class ESIM(WordEncoder):
     Args:
         preprocessor: Made by `from_pairs`.
         hidden: The width of each LSTM direction.
-        **kwargs: `exact_match`, `positions` and `dropout`, as in `WordEncoder`.
+        **kwargs: Those of `WordEncoder`.
 
     Example:
         >>> encoder = kmatch.encoders.ESIM.from_pairs(data.train, hidden=100)
     """
+
+    soft_options = MappingProxyType(
+        {"hidden": 64, "positions": True, "projected_width": 64, "word_dropout": 0.5}
+    )
 
     def __init__(self, preprocessor: "Preprocessor", *, hidden: int = 150, **kwargs: Any) -> None:
         super().__init__(preprocessor, **kwargs)
@@ -39,10 +44,12 @@ class ESIM(WordEncoder):
         self.composer = _bilstm(hidden)
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
-        layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
+        reading = self.read(batch, packed)
+        layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"], reading.hints)
+        sides = zip(reading.vectors, reading.features or (None, None), layout.masks, strict=True)
         read = [
-            self.reader(self.embed(batch, side, training).joined, mask=mask)
-            for side, mask in enumerate(layout.masks, start=1)
+            self.reader(self.inputs(words, features, training).joined, mask=mask)
+            for words, features, mask in sides
         ]
         enhanced, alignment = self.attention(*read, layout=layout)
         projected = self.dropout(self.projection(enhanced), training=training)
@@ -50,7 +57,7 @@ class ESIM(WordEncoder):
         for tokens, mask in zip(layout.split(projected), layout.masks, strict=True):
             x = self.composer(tokens, mask=mask)
             vectors.append(ops.concatenate([masked_mean(x, mask), masked_max(x, mask)], -1))
-        return Encoding(self.sides(batch, vectors), alignment)
+        return Encoding(self.sides(batch, vectors, reading), alignment)
 
     def default_head(self, bottleneck: bool = False) -> Head:
         return Head(
@@ -58,6 +65,7 @@ class ESIM(WordEncoder):
             hidden=self.hidden,
             dropout=self.dropout.rate,
             bottleneck="sides" if bottleneck else None,
+            weight_norm=not self.soft_match,
         )
 
     def get_config(self) -> dict[str, Any]:

@@ -3,15 +3,17 @@
 import contextlib
 import math
 from collections.abc import Iterator
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import keras
+from keras import ops
 
-from kmatch.encoders.word_encoder import WordEncoder
-from kmatch.errors import one_of, positive
+from kmatch.encoders.word_encoder import Reading, WordEncoder
+from kmatch.errors import fraction, one_of, positive
 from kmatch.head import Head
-from kmatch.layers.layouts import Features, Packed, Padded
-from kmatch.layers.masked import masked_max
+from kmatch.layers.layouts import Packed, Padded
+from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
 from kmatch.layers.word_products import CommonProducts, DistinctWords
 from kmatch.match import Batch, Encoding, Tensor
@@ -22,7 +24,10 @@ if TYPE_CHECKING:
 
 @keras.saving.register_keras_serializable(package="kmatch")
 class RE2(WordEncoder):
-    """A small, fast encoder: blocks that convolve, align and fuse, then a max over tokens.
+    """A small, fast encoder: blocks that convolve, align and fuse, then pooling over tokens.
+
+    The defaults below are the constructor's. With soft matches, `from_pairs` makes it smaller: see
+    `soft_options`.
 
     Args:
         preprocessor: Made by `from_pairs`.
@@ -30,13 +35,22 @@ class RE2(WordEncoder):
         blocks: How many blocks.
         convs: How many convolutions each block has.
         alignment: Tokens are compared as they are (`"identity"`) or through a `"dense"` layer.
-        fusion: `"full"` or `"simple"`.
+        fusion: The paper's `"full"` or `"simple"`, or a `"single"` layer on `[x; a; x - a; x * a]`.
+        pooling: `"max"`, or `"max_mean"` for both.
+        weight_norm: Whether kernels are weight-normalised, as in the paper.
+        block_dropout: Another rate than `dropout` inside the blocks.
         classifier: The default head's `features`.
-        **kwargs: `exact_match`, `positions` and `dropout`, as in `WordEncoder`.
+        **kwargs: Those of `WordEncoder`.
 
     Example:
         >>> encoder = kmatch.encoders.RE2.from_pairs(data.train, hidden=200, alignment="dense")
     """
+
+    soft_options = MappingProxyType(
+        {"hidden": 64, "blocks": 1, "convs": 1, "fusion": "single", "pooling": "max_mean"}
+        | {"classifier": "abs_diff", "weight_norm": False, "positions": True}
+        | {"projected_width": 64, "word_dropout": 0.5, "block_dropout": 0.0}
+    )
 
     def __init__(
         self,
@@ -48,15 +62,24 @@ class RE2(WordEncoder):
         alignment: str = "identity",
         fusion: str = "full",
         classifier: str = "full",
+        pooling: str = "max",
+        weight_norm: bool = True,
+        block_dropout: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(preprocessor, **kwargs)
         self.hidden = positive("hidden", hidden)
         self.convs = positive("convs", convs)
         self.alignment = one_of("alignment", alignment, ["identity", "dense"])
-        self.fusion = one_of("fusion", fusion, ["full", "simple"])
+        self.fusion = one_of("fusion", fusion, ["full", "simple", "single"])
+        self.pooling = one_of("pooling", pooling, ["max", "max_mean"])
         self.classifier = one_of("classifier", classifier, ["full", "simple", "abs_diff"])
-        options = (convs, alignment == "dense", fusion == "full", self.dropout.rate)
+        self.weight_norm = weight_norm
+        self.block_dropout = block_dropout
+        rate = (
+            self.dropout.rate if block_dropout is None else fraction("block_dropout", block_dropout)
+        )
+        options = (convs, alignment == "dense", fusion, rate, weight_norm)
         self.blocks = [
             RE2Block(self.feature_width + (hidden if number else 0), hidden, *options)
             for number in range(positive("blocks", blocks))
@@ -64,33 +87,41 @@ class RE2(WordEncoder):
         self._common: CommonProducts | None = None
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
-        layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"])
-        if isinstance(layout, Packed) and not training:
+        reading = self.read(batch, packed)
+        layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"], reading.hints)
+        if isinstance(layout, Packed) and self._shares_words and not training:
             ids = layout.join(batch["ids1"], batch["ids2"])
             layout.share_words(DistinctWords(self.table, ids, self._common))
-        return self._encode(batch, layout, training)
+        return self._encode(batch, reading, layout, training)
+
+    @property
+    def _shares_words(self) -> bool:
+        """Whether the kernels meet rows of the table as they are, which many tokens share."""
+        return not (self.soft_match or self.word_projection)
 
     @contextlib.contextmanager
     def serving(self) -> Iterator[list[keras.Variable]]:
+        if not self._shares_words:
+            yield []
+            return
         batch = self.preprocessor(["a b"], ["a b"])
         layout = Packed(batch["mask1"], batch["mask2"])
         words = DistinctWords(self.table, layout.join(batch["ids1"], batch["ids2"]))
         layout.share_words(words)
-        self._encode(batch, layout, training=False)  # To see which kernels meet the words.
+        self._encode(batch, self.read(batch), layout, False)  # To see which kernels meet the words.
         self._common = CommonProducts(self.table, words.kernels)
         try:
             yield [self._common.rows, *self._common.products]
         finally:
             self._common = None
 
-    def _encode(self, batch: Batch, layout: Padded, training: bool) -> Encoding:
-        # Not through `embed`, which would look up and drop the vectors of padding too.
-        words = self.table(layout.join(batch["ids1"], batch["ids2"]))
-        features1, features2 = (self.token_features(batch, side) for side in (1, 2))
-        x = embedded = Features(
-            self.dropout(words, training=training),
-            None if features1 is None else layout.join(features1, features2),
-        )
+    def _encode(self, batch: Batch, reading: Reading, layout: Padded, training: bool) -> Encoding:
+        if self.soft_match:
+            words = layout.join(*reading.vectors)
+        else:  # Looking up the real tokens alone is quicker than picking them from among padding.
+            words = self.table(layout.join(batch["ids1"], batch["ids2"]))
+        features = reading.features and layout.join(*reading.features)
+        x = embedded = self.inputs(words, features, training)
         outputs: list[Tensor] = []
         for block in self.blocks:
             if outputs:
@@ -100,8 +131,13 @@ class RE2(WordEncoder):
                 x = embedded.extended(residual)
             output, alignment = block(x=x, layout=layout, training=training)
             outputs.append(output)
-        vectors = list(map(masked_max, layout.split(outputs[-1]), layout.masks))
-        return Encoding(self.sides(batch, vectors), alignment)
+        vectors = list(map(self._pool, layout.split(outputs[-1]), layout.masks))
+        return Encoding(self.sides(batch, vectors, reading), alignment)
+
+    def _pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        if self.pooling == "max":
+            return masked_max(tokens, mask)
+        return ops.concatenate([masked_max(tokens, mask), masked_mean(tokens, mask)], -1)
 
     def default_head(self, bottleneck: bool = False) -> Head:
         return Head(
@@ -109,6 +145,7 @@ class RE2(WordEncoder):
             hidden=self.hidden,
             dropout=self.dropout.rate,
             bottleneck="sides" if bottleneck else None,
+            weight_norm=self.weight_norm,
         )
 
     def get_config(self) -> dict[str, Any]:
@@ -120,4 +157,7 @@ class RE2(WordEncoder):
             "alignment": self.alignment,
             "fusion": self.fusion,
             "classifier": self.classifier,
+            "pooling": self.pooling,
+            "weight_norm": self.weight_norm,
+            "block_dropout": self.block_dropout,
         }

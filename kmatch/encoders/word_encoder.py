@@ -2,16 +2,26 @@
 
 import inspect
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from keras import ops
 
 from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction, positive
+from kmatch.layers.attention import Sides
+from kmatch.layers.dense import PlainDense
 from kmatch.layers.layouts import Features
 from kmatch.layers.rows import TokenDropout
-from kmatch.layers.word_table import MATCH_FEATURES, POSITION_FEATURES, WordTable, position_features
+from kmatch.layers.soft_match import SOFT_MATCH_FEATURES, PieceTable, match_features
+from kmatch.layers.word_table import (
+    FEATURE_SCALE,
+    MATCH_FEATURES,
+    POSITION_FEATURES,
+    WordTable,
+    position_features,
+)
 from kmatch.match import Batch, Side, Tensor
 
 if TYPE_CHECKING:
@@ -19,18 +29,46 @@ if TYPE_CHECKING:
     from kmatch.text.preprocessor import Preprocessor
 
 
+# Soft matching has word vectors of length 1. Times this, their numbers are of about GloVe's size.
+_GAIN = 5.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Both sides of a batch as a `WordEncoder` reads them, each `[batch, length, width]`.
+
+    Attributes:
+        vectors: The frozen word vectors.
+        features: What each token has besides, if anything.
+        hints: Vectors whose dot products say which tokens to align.
+    """
+
+    vectors: Sides
+    features: Sides | None
+    hints: Sequence[Sides] = ()
+
+
 class WordEncoder(Encoder):
     """An encoder over frozen word vectors. Make one with `from_pairs`.
 
     Args:
-        preprocessor: A `WordPreprocessor`.
+        preprocessor: Made by `from_pairs`. It decides whether matches are soft.
         vector_width: The width of the word vectors.
-        exact_match: Whether each token also says if the other text has its word or stem, and how
-            rare it is. The papers have no such features.
+        exact_match: Whether each token also says how well the other text matches it, and how rare
+            it is. The papers have no such features.
         positions: Whether each token also says how early it stands, and how long its text is.
             That helps in ranking answers.
         dropout: The rate, for the word vectors and throughout. The papers have 0.2.
+        word_dropout: Another rate for the word vectors.
+        projected_width: If given, the word vectors reach the other layers only through a trained
+            projection to this width, which leaves little room to memorise words.
+
+    Attributes:
+        soft_options: What `from_pairs` passes to the class, unless told otherwise, along with soft
+            matches. In a class that has `None`, they are off by default.
     """
+
+    soft_options: ClassVar[Mapping[str, Any] | None] = None
 
     def __init__(
         self,
@@ -40,24 +78,39 @@ class WordEncoder(Encoder):
         exact_match: bool = True,
         positions: bool = False,
         dropout: float = 0.1,
+        word_dropout: float | None = None,
+        projected_width: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(preprocessor, **kwargs)
         self.vector_width = vector_width
         self.exact_match = exact_match
         self.positions = positions
-        self.table = WordTable(preprocessor.tokenizer.size, vector_width)
+        tokenizer: Any = preprocessor.tokenizer
+        self.soft_match = hasattr(tokenizer, "pieces")
+        self.table: Any
+        if self.soft_match:
+            self.table = PieceTable(tokenizer.size, len(tokenizer.pieces), vector_width)
+        else:
+            self.table = WordTable(tokenizer.size, vector_width)
         self.dropout = TokenDropout(fraction("dropout", dropout))
+        self.word_dropout = self.word_projection = None
+        if word_dropout is not None:
+            self.word_dropout = TokenDropout(fraction("word_dropout", word_dropout))
+        if projected_width is not None:
+            units = positive("projected_width", projected_width)
+            self.word_projection = PlainDense.between(vector_width, units)
 
     @classmethod
     def from_pairs(
         cls,
         pairs: "Pairs",
-        vectors: str | os.PathLike[str] | None = None,
+        vectors: str | os.PathLike[str] | None = "auto",
         *,
+        soft_match: bool | None = None,
         max_words: int = 100_000,
         max_length: int = 65_536,
-        filter_symbols: bool = True,
+        filter_symbols: bool | None = None,
         vector_width: int | None = None,
         **options: Any,
     ) -> Self:
@@ -65,15 +118,22 @@ class WordEncoder(Encoder):
 
         Args:
             pairs: The training pairs. Never pass test pairs.
-            vectors: A GloVe, word2vec or fastText text file, `"glove.840B.300d"`, or `hf://NAME`
-                for a hub model's subwords. Words with no vector get a hashed one.
+            vectors: `hf://NAME` or a model's folder, for its subwords; a GloVe, word2vec or
+                fastText text file; or `"glove.840B.300d"`. `"auto"` is MiniLM's subwords, if
+                matches are soft and the hub can be reached. `"none"` or `None` never goes online.
+            soft_match: Whether tokens match by spelling and meaning too, and text is normalised.
+                RE2 and ESIM have that by default, unless `exact_match` is off, as in the papers.
             max_words: The cap on the vocabulary: training words first, then the vectors' own.
             max_length: The limit on each text, in tokens.
-            filter_symbols: Whether to drop punctuation, symbols and emoji.
-            vector_width: Narrows the vectors to this many principal components, for speed.
+            filter_symbols: `True` drops punctuation, symbols and emoji, and `False` keeps them.
+                By default, soft matching keeps symbols and signs, as in `C++`, `-5` and `x > 5`.
+            vector_width: Narrows the vectors to this many principal components. With soft matches
+                the default is 128.
             **options: Arguments of the encoder's class.
         """
         # Imported here so that the encoders themselves need no TensorFlow.
+        from kmatch.text.soft_preprocessor import SoftMatchPreprocessor
+        from kmatch.text.soft_vocabulary import build_soft_vocabulary
         from kmatch.text.vocabulary import build_vocabulary
         from kmatch.text.word_preprocessor import WordPreprocessor
 
@@ -82,10 +142,22 @@ class WordEncoder(Encoder):
         if unknown := sorted(set(options) - known):
             raise InputError(f"{cls.__name__} has no option named {', '.join(unknown)}.")
         texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
-        words = build_vocabulary(texts, vectors, positive("max_words", max_words), filter_symbols)
+        positive("max_words", max_words)
         if vector_width is not None:
-            words = words.narrowed(positive("vector_width", vector_width))
-        preprocessor = WordPreprocessor(words.tokenizer, max_length)
+            positive("vector_width", vector_width)
+        if soft_match is None:
+            soft_match = cls.soft_options is not None and options.get("exact_match", True)
+        if vectors == "none" or (vectors == "auto" and not soft_match):
+            vectors = None
+        preprocessor: Preprocessor
+        if soft_match:
+            words = build_soft_vocabulary(texts, vectors, max_words, filter_symbols, vector_width)
+            preprocessor = SoftMatchPreprocessor(words.tokenizer, max_length)
+            options = _with_defaults(options, cls.soft_options or {})
+        else:
+            words = build_vocabulary(texts, vectors, max_words, filter_symbols is not False)
+            words = words.narrowed(vector_width or words.vectors.shape[1])
+            preprocessor = WordPreprocessor(words.tokenizer, max_length)
         encoder = cls(preprocessor, vector_width=words.vectors.shape[1], **options)
         encoder.table.vectors.assign(words.vectors)
         encoder.table.idf.assign(words.idf)
@@ -94,36 +166,86 @@ class WordEncoder(Encoder):
     @property
     def feature_width(self) -> int:
         """The width of what `embed` gives."""
-        extra = MATCH_FEATURES * self.exact_match + POSITION_FEATURES * self.positions
-        return self.vector_width + extra
+        words = self.word_projection.units if self.word_projection else self.vector_width
+        matches = SOFT_MATCH_FEATURES if self.soft_match else MATCH_FEATURES
+        return words + matches * self.exact_match + POSITION_FEATURES * self.positions
 
     def embed(self, batch: Batch, side: int, training: bool = False) -> Features:
         """Side 1 or 2 as `[batch, length, ...]`: word vectors after dropout, and the features."""
-        vectors = self.dropout(self.table(batch[f"ids{side}"]), training=training)
-        return Features(vectors, self.token_features(batch, side))
+        reading = self.read(batch)
+        features = reading.features and reading.features[side - 1]
+        return self.inputs(reading.vectors[side - 1], features, training)
 
-    def token_features(self, batch: Batch, side: int) -> Tensor | None:
-        """What each token has besides its word vector, if anything."""
-        features = []
-        if self.exact_match:
-            features.append(self.table.match_features(batch[f"ids{side}"], batch[f"shared{side}"]))
-        if self.positions:
-            features.append(ops.cast(position_features(batch[f"mask{side}"]), self.compute_dtype))
-        return ops.concatenate(features, -1) if features else None
+    def read(self, batch: Batch, packed: bool = False) -> Reading:
+        """All that needs no trained weight."""
+        if not self.soft_match:
+            vectors = self.table(batch["ids1"]), self.table(batch["ids2"])
+            return Reading(vectors, self._features(batch, self._exact_matches(batch)))
+        words1, words2 = words = self.table.words(batch, packed)
+        meanings = self._cast(words1.meaning, words2.meaning)
+        if not self.exact_match:
+            return Reading(meanings, self._features(batch, ()))
+        matches = match_features(*words, blocks=packed)
+        hints = meanings, self._cast(words1.spelling, words2.spelling)
+        return Reading(meanings, self._features(batch, matches), hints)
 
-    def sides(self, batch: Batch, vectors: Sequence[Tensor]) -> tuple[Side, Side]:
+    def inputs(self, vectors: Tensor, features: Tensor | None, training: bool) -> Features:
+        """What the first layer gets, from some tokens' part of a `Reading`."""
+        vectors = (self.word_dropout or self.dropout)(vectors, training=training)
+        if self.soft_match:
+            vectors *= _GAIN
+        if not self.word_projection:
+            return Features(vectors, features)
+        return Features(None, Features(self.word_projection(vectors), features).joined)
+
+    def sides(
+        self, batch: Batch, vectors: Sequence[Tensor], reading: Reading | None = None
+    ) -> tuple[Side, Side]:
         """The record for each side, given its `[batch, width]` vector."""
+        embeddings = (reading or self.read(batch)).vectors
+        if self.soft_match:
+            embeddings = embeddings[0] * _GAIN, embeddings[1] * _GAIN
         side1, side2 = (
-            Side(batch[f"ids{n}"], batch[f"mask{n}"], self.table(batch[f"ids{n}"]), vector)
-            for n, vector in zip("12", vectors, strict=True)
+            Side(batch[f"ids{n}"], batch[f"mask{n}"], words, vector)
+            for n, words, vector in zip("12", embeddings, vectors, strict=True)
         )
         return side1, side2
 
     def get_config(self) -> dict[str, Any]:
-        return {
+        config = {
             **super().get_config(),
             "vector_width": self.vector_width,
             "exact_match": self.exact_match,
             "positions": self.positions,
             "dropout": self.dropout.rate,
         }
+        # Only if set, since a subclass of your own need not take them.
+        if self.word_dropout:
+            config["word_dropout"] = self.word_dropout.rate
+        if self.word_projection:
+            config["projected_width"] = self.word_projection.units
+        return config
+
+    def _exact_matches(self, batch: Batch) -> list[Tensor]:
+        sides = "12" if self.exact_match else ""
+        return [self.table.match_features(batch[f"ids{n}"], batch[f"shared{n}"]) for n in sides]
+
+    def _features(self, batch: Batch, matches: Sequence[Tensor]) -> Sides | None:
+        kinds = [self._cast(*matches)] if matches else []
+        if self.positions:
+            scale = 1.0 if self.soft_match else FEATURE_SCALE
+            kinds.append(self._cast(*(position_features(batch[f"mask{n}"], scale) for n in "12")))
+        if not kinds:
+            return None
+        side1, side2 = (ops.concatenate(parts, -1) for parts in zip(*kinds, strict=True))
+        return side1, side2
+
+    def _cast(self, side1: Tensor, side2: Tensor) -> Sides:
+        return ops.cast(side1, self.compute_dtype), ops.cast(side2, self.compute_dtype)
+
+
+def _with_defaults(options: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A `dropout` that is asked for holds throughout, so no default rate of one part stays."""
+    is_overruled = "dropout" in options
+    kept = {k: v for k, v in defaults.items() if not (is_overruled and k.endswith("_dropout"))}
+    return kept | options

@@ -30,7 +30,7 @@ __all__ = [
     "write_report",
 ]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _WORST_ERRORS = 20
 _EXCERPT = 300
 _BINS = 10

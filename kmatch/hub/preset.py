@@ -22,6 +22,25 @@ _SMALL_FILES = [
     "tokenizer_config.json",
     "vocab.txt",
 ]
+_PATIENCE_SECONDS = 5
+
+
+class UnreachableError(InputError):
+    """A model that is not in the cache, from a hub that does not hand it over."""
+
+
+def is_within_reach(preset: str) -> bool:
+    """Whether `hf://NAME` is in the hub's cache, or the hub offers it. Takes seconds at most.
+
+    A download would wait, and try again, for minutes.
+    """
+    name = preset.removeprefix("hf://")
+    try:
+        url = huggingface_hub.hf_hub_url(name, WEIGHTS)
+        huggingface_hub.get_hf_file_metadata(url, timeout=_PATIENCE_SECONDS)
+    except (OSError, errors.HTTPError):
+        return isinstance(huggingface_hub.try_to_load_from_cache(name, WEIGHTS), str)
+    return True
 
 
 class Preset:
@@ -98,8 +117,8 @@ class Preset:
                 "model is private or gated."
             ) from None
         except (errors.LocalEntryNotFoundError, errors.HTTPError) as error:
-            raise self.error(
-                "it could not be fetched from the hub, and is not in the cache. Check the name and "
-                f"the network, or run `hf download {name} --local-dir FOLDER` elsewhere and give "
-                "that folder as the preset."
+            raise UnreachableError(
+                f"{self.name}: it could not be fetched from the hub, and is not in the cache. "
+                f"Check the name and the network, or run `hf download {name} --local-dir FOLDER` "
+                "elsewhere and give that folder in its place."
             ) from error

@@ -66,7 +66,7 @@ def read_tokenizer(preset: Preset) -> WordPieceTokenizer:
     """The model's own tokenizer."""
     config, full = preset.json("tokenizer_config.json"), preset.json("tokenizer.json")
     normalizer = full.get("normalizer") or {}
-    vocabulary = _read_vocabulary(preset, full.get("model"))
+    vocabulary = read_vocabulary(preset)
     if "Japanese" in str(config.get("tokenizer_class")) or (
         full and normalizer.get("type") != "BertNormalizer"
     ):
@@ -118,7 +118,9 @@ def read_sentence_settings(preset: Preset, positions: int) -> dict[str, Any]:
     }
 
 
-def _read_vocabulary(preset: Preset, model: dict[str, Any] | None) -> list[str]:
+def read_vocabulary(preset: Preset) -> list[str]:
+    """The model's subwords, in the order of their ids."""
+    model = preset.json("tokenizer.json").get("model")
     if model is None:
         return preset.text("vocab.txt").removesuffix("\n").split("\n")
     if model.get("continuing_subword_prefix") != "##" or "merges" in model:

@@ -11,6 +11,7 @@ from kmatch.match import Tensor
 
 Sides = tuple[Tensor, Tensor]
 SCORES_AT_ONCE = 2**22
+HINT_WEIGHT = 2.0
 
 
 def attention_weights(queries: Tensor, keys: Tensor, key_mask: Tensor) -> Tensor:
@@ -24,15 +25,23 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> T
 
 
 def attend_both_ways(
-    keys: Sides, values: Sequence[Sides], masks: Sides, scale: Tensor = 1.0, blocks: bool = False
+    keys: Sides,
+    values: Sequence[Sides],
+    masks: Sides,
+    scale: Tensor = 1.0,
+    blocks: bool = False,
+    hints: Sequence[Sides] = (),
 ) -> list[Sides]:
     """For each of `values`, gives each token a mix of the other text's, and padded places zeros.
 
+    The scores are `scale * key . key`, plus `HINT_WEIGHT * hint . hint` for each of `hints`.
     With `blocks`, memory stays linear in the lengths. XLA cannot compile that.
     """
 
     def at_once() -> list[Sides]:
         scores = ops.einsum("bqw,bkw->bqk", *keys) * scale
+        for hint in hints:
+            scores += HINT_WEIGHT * ops.einsum("bqw,bkw->bqk", *hint)
         weights = masked_softmax(scores, masks[1]) * real[0]
         turned = masked_softmax(ops.transpose(scores, [0, 2, 1]), masks[0]) * real[1]
         return [
@@ -40,11 +49,11 @@ def attend_both_ways(
         ]
 
     def in_blocks() -> list[Sides]:
-        scaled = keys[0] * scale
+        keys1, keys2 = plain_keys(keys, scale, hints)
         return [
             (
-                attend_in_blocks(scaled, keys[1], second, masks[1]) * real[0],
-                attend_in_blocks(keys[1], scaled, first, masks[0]) * real[1],
+                attend_in_blocks(keys1, keys2, second, masks[1]) * real[0],
+                attend_in_blocks(keys2, keys1, first, masks[0]) * real[1],
             )
             for first, second in values
         ]
@@ -52,8 +61,20 @@ def attend_both_ways(
     real = [ops.cast(ops.expand_dims(mask, -1), keys[0].dtype) for mask in masks]
     if not blocks:
         return at_once()
-    fits = ops.size(masks[0]) <= SCORES_AT_ONCE // ops.shape(masks[1])[1]
-    return ops.cond(fits, at_once, in_blocks)
+    return ops.cond(all_scores_fit(*masks), at_once, in_blocks)
+
+
+def plain_keys(keys: Sides, scale: Tensor, hints: Sequence[Sides]) -> Sides:
+    """Keys whose dot products alone are the scores of `attend_both_ways`."""
+    return (
+        ops.concatenate([keys[0] * scale, *(HINT_WEIGHT * hint[0] for hint in hints)], -1),
+        ops.concatenate([keys[1], *(hint[1] for hint in hints)], -1),
+    )
+
+
+def all_scores_fit(side1: Tensor, side2: Tensor) -> Tensor:
+    """Whether a score for every two tokens of `[batch, length]` sides may be held at once."""
+    return ops.size(side1) <= SCORES_AT_ONCE // ops.shape(side2)[1]
 
 
 def attend_in_blocks(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> Tensor:
@@ -81,17 +102,17 @@ def attend_in_blocks(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Te
                     ops.einsum("bqk,bqw->bkw", weights, upstream[:, block]),
                 )
 
-            return _over_blocks(backward, ops.shape(queries)[1], size)
+            return over_blocks(backward, ops.shape(queries)[1], size)
 
         def forward(block: slice) -> tuple[Tensor, ...]:
             return (attend(queries[:, block], keys, values, key_mask),)
 
-        return _over_blocks(forward, ops.shape(queries)[1], size)[0], gradient
+        return over_blocks(forward, ops.shape(queries)[1], size)[0], gradient
 
     return mix(queries, keys, values)
 
 
-def _over_blocks(
+def over_blocks(
     compute: Callable[[slice], tuple[Tensor, ...]], length: Tensor, size: Tensor
 ) -> tuple[Tensor, ...]:
     """Joins each block's first result along the queries, and sums its others."""

@@ -6,7 +6,6 @@ from typing import Any
 import keras
 from keras import ops
 
-from kmatch.layers.attention import attention_weights
 from kmatch.layers.layouts import Padded
 from kmatch.match import Tensor
 
@@ -27,4 +26,4 @@ class ESIMAttention(keras.layers.Layer):
         x = layout.join(x1, x2)
         (mixed,) = layout.align(x, x)
         enhanced = ops.concatenate([x, mixed, x - mixed, x * mixed], -1)
-        return enhanced, lambda: attention_weights(x1, x2, layout.masks[1])
+        return enhanced, lambda: layout.alignment((x1, x2))

@@ -2,12 +2,12 @@
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from keras import ops
 
-from kmatch.layers.attention import attend_both_ways
+from kmatch.layers.attention import Sides, attend_both_ways, attention_weights, plain_keys
 from kmatch.layers.rows import convolve_rows, regrouped, take
 from kmatch.layers.word_products import DistinctWords
 from kmatch.match import Tensor
@@ -49,10 +49,13 @@ class Features:
 
 
 class Padded:
-    """Both sides in one `[batch, length1 + length2, width]` tensor. XLA can compile it."""
+    """Both sides in one `[batch, length1 + length2, width]` tensor. XLA can compile it.
 
-    def __init__(self, mask1: Tensor, mask2: Tensor) -> None:
-        self.masks = (mask1, mask2)
+    `hints` are vectors of each side's tokens whose dot products add to every alignment's scores.
+    """
+
+    def __init__(self, mask1: Tensor, mask2: Tensor, hints: Sequence[Sides] = ()) -> None:
+        self.masks, self.hints = (mask1, mask2), hints
 
     def join(self, side1: Tensor, side2: Tensor) -> Tensor:
         """Lays out a `[batch, length, ...]` tensor for each side as tokens."""
@@ -65,8 +68,13 @@ class Padded:
 
     def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
         """Mixes each of `values` over the other text, by a softmax of `scale * key . key`."""
-        mixes = attend_both_ways(self.split(keys), list(map(self.split, values)), self.masks, scale)
+        padded = list(map(self.split, values))
+        mixes = attend_both_ways(self.split(keys), padded, self.masks, scale, hints=self.hints)
         return [self.join(*sides) for sides in mixes]
+
+    def alignment(self, keys: Sides, scale: Tensor = 1.0) -> Tensor:
+        """`[batch, length1, length2]`: the weights by which `align` mixes for the first text."""
+        return attention_weights(*plain_keys(keys, scale, self.hints), self.masks[1])
 
     def free_width(self, x: Features) -> int:
         """How much of the width of `x` costs `project` next to nothing."""
@@ -88,8 +96,8 @@ class Padded:
 class Packed(Padded):
     """The real tokens of both sides in one `[tokens, width]` matrix: no arithmetic on padding."""
 
-    def __init__(self, mask1: Tensor, mask2: Tensor) -> None:
-        super().__init__(mask1, mask2)
+    def __init__(self, mask1: Tensor, mask2: Tensor, hints: Sequence[Sides] = ()) -> None:
+        super().__init__(mask1, mask2, hints)
         self._places, self._rows = [], []
         starts = []
         count = 0
@@ -128,7 +136,9 @@ class Packed(Padded):
     def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
         padded = list(map(self.split, values))
         key_sides = padded[0] if keys is values[0] else self.split(keys)
-        mixes = attend_both_ways(key_sides, padded, self.masks, scale, blocks=True)
+        mixes = attend_both_ways(
+            key_sides, padded, self.masks, scale, blocks=True, hints=self.hints
+        )
         # Padded places get a stray gradient here, which their zero weights stop.
         return [regrouped(self.join, self._padded)(*sides) for sides in mixes]
 

@@ -8,10 +8,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from kmatch.layers.attention import attention_weights
+from kmatch.layers.dense import PlainConv, WeightNormConv, dense_kind, gelu
 from kmatch.layers.layouts import Features, Padded
 from kmatch.layers.rows import TokenDropout
-from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense, gelu
 from kmatch.match import Tensor
 from kmatch.part import Part
 
@@ -31,9 +30,11 @@ class Alignment(Part):
         dense: Whether `F` is a dense GELU layer of `hidden` units, or the identity.
     """
 
-    def __init__(self, width: int, hidden: int, dense: bool, **kwargs: Any) -> None:
+    def __init__(
+        self, width: int, hidden: int, dense: bool, weight_norm: bool = True, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.projection = WeightNormDense.between(width, hidden) if dense else None
+        self.projection = dense_kind(weight_norm).between(width, hidden) if dense else None
         start = keras.initializers.Constant(1 / math.sqrt(hidden))
         self.temperature = self.add_weight((), start, name="temperature")
 
@@ -45,8 +46,7 @@ class Alignment(Part):
         scale = ops.convert_to_tensor(self.temperature)
 
         def weights() -> Tensor:
-            keys1, keys2 = layout.split(keys)
-            return attention_weights(keys1 * scale, keys2, layout.masks[1])
+            return layout.alignment(layout.split(keys), scale)
 
         return functools.partial(layout.align, keys, scale=scale), weights
 
@@ -58,11 +58,20 @@ class Fusion(Part):
     outputs. With `full=False` the first is all there is.
     """
 
-    def __init__(self, width: int, hidden: int, full: bool, dropout: float, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        width: int,
+        hidden: int,
+        full: bool,
+        dropout: float,
+        weight_norm: bool = True,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.views = [WeightNormDense.between(2 * width, hidden) for _ in range(3 if full else 1)]
+        dense = dense_kind(weight_norm)
+        self.views = [dense.between(2 * width, hidden) for _ in range(3 if full else 1)]
         self.dropout = TokenDropout(dropout)
-        self.merge = WeightNormDense.between(3 * hidden, hidden) if full else None
+        self.merge = dense.between(3 * hidden, hidden) if full else None
 
     def call(self, *, x: Features, mix: Mix, layout: Padded, training: bool = False) -> Tensor:
         # `[x; y] @ K` is `x @ top + y @ bottom`, so the views share products and copy nothing.
@@ -86,6 +95,25 @@ class Fusion(Part):
         return gelu(ops.add(ops.matmul(first, top), self.merge.bias) + ops.matmul(last, bottom))
 
 
+class SingleFusion(Part):
+    """Compares each token `x` with its aligned mix `a` in one dense GELU layer.
+
+    It reads `[x; a; x - a; x * a]`.
+    """
+
+    def __init__(self, width: int, hidden: int, weight_norm: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.layer = dense_kind(weight_norm).between(4 * width, hidden)
+
+    def call(self, *, x: Features, mix: Mix, layout: Padded, training: bool = False) -> Tensor:
+        (mixed,) = mix(x.joined)
+        # The rows for `x - a` join those for `x` and `a`, which saves a quarter of the products.
+        own, other, difference, product = ops.split(self.layer.kernel, 4)
+        linear = ops.add(ops.matmul(x.joined, own + difference), self.layer.bias)
+        linear += ops.matmul(mixed, other - difference)
+        return gelu(linear + ops.matmul(x.joined * mixed, product))
+
+
 class RE2Block(Part):
     """Convolves each text, aligns it with the other, and fuses the two views of each token.
 
@@ -98,15 +126,21 @@ class RE2Block(Part):
         hidden: int,
         convs: int,
         dense_alignment: bool,
-        full_fusion: bool,
+        fusion: str,
         dropout: float,
+        weight_norm: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.dropout = TokenDropout(dropout)
-        self.convs = [WeightNormConv.between(hidden if n else width, hidden) for n in range(convs)]
-        self.alignment = Alignment(width + hidden, hidden, dense_alignment)
-        self.fusion = Fusion(width + hidden, hidden, full_fusion, dropout)
+        conv = WeightNormConv if weight_norm else PlainConv
+        self.convs = [conv.between(hidden if n else width, hidden) for n in range(convs)]
+        self.alignment = Alignment(width + hidden, hidden, dense_alignment, weight_norm)
+        self.fusion: Part
+        if fusion == "single":
+            self.fusion = SingleFusion(width + hidden, hidden, weight_norm)
+        else:
+            self.fusion = Fusion(width + hidden, hidden, fusion == "full", dropout, weight_norm)
 
     def call(
         self, *, x: Features, layout: Padded, training: bool = False

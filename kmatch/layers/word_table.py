@@ -11,7 +11,7 @@ from kmatch.match import Tensor
 MATCH_FEATURES = 5
 POSITION_FEATURES = 2
 # They are a few numbers among a hundred or more. At this scale the layers heed them early.
-_SCALE = 3.0
+FEATURE_SCALE = 3.0
 
 
 class WordTable(keras.layers.Layer):
@@ -33,13 +33,13 @@ class WordTable(keras.layers.Layer):
         """
         idf = take(self.idf, ids)[..., None]
         shared = ops.cast(shared, "float32")
-        features = _SCALE * ops.concatenate([idf, shared, shared * idf], -1)
+        features = FEATURE_SCALE * ops.concatenate([idf, shared, shared * idf], -1)
         return ops.cast(features, self.compute_dtype)
 
 
-def position_features(mask: Tensor) -> Tensor:
+def position_features(mask: Tensor, scale: float = FEATURE_SCALE) -> Tensor:
     """For each token: 1 if it is first, falling toward 0, and its text's log length, centred."""
     real = ops.cast(mask, "float32")
     places = ops.cumsum(ops.ones_like(real), axis=1) - 1
     length = ops.log1p(ops.sum(real, axis=1, keepdims=True)) / 2 - 1.3
-    return _SCALE * ops.stack([1 / (1 + places / 3), length + ops.zeros_like(real)], -1)
+    return scale * ops.stack([1 / (1 + places / 3), length + ops.zeros_like(real)], -1)

@@ -22,7 +22,7 @@ from kmatch.serving.graph import serving_module
 if TYPE_CHECKING:
     from kmatch.matcher import Matcher
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_version(model: "Matcher", folder: Path, check: bool = True) -> None:

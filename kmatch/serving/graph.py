@@ -27,7 +27,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     feeder = Feeder(preprocessor, model.symmetric, _SLICE_TOKENS, rounded=False)
     temperature, threshold = float(model.temperature.numpy()), float(model.threshold.numpy())
     weights = [*model.encoder.weights, *model.head.weights]
-    folded = _normalised_weights(model)
+    folded = _dense_weights(model)
 
     def score(*tokens: tf.RaggedTensor) -> tf.Tensor:
         with _as_constants(folded):
@@ -105,11 +105,12 @@ def _signature(function: Callable[..., Any], *names: str) -> Any:
     return tf.function(function, specs, autograph=False).get_concrete_function()
 
 
-def _normalised_weights(model: "Matcher") -> list[keras.Variable]:
-    """The weights of the weight-normalised layers of the encoder and head."""
-    names = {"direction", "scale", "bias"}
+def _dense_weights(model: "Matcher") -> list[keras.Variable]:
+    """The weights of the encoder's and the head's layers of `kmatch.layers.dense`."""
+    kernels = {"direction", "matrix"}
+    names = {*kernels, "scale", "bias"}
     weights = [*model.encoder.weights, *model.head.weights]
-    owners = {each.path.rpartition("/")[0] for each in weights if each.name == "direction"}
+    owners = {each.path.rpartition("/")[0] for each in weights if each.name in kernels}
     return [w for w in weights if w.name in names and w.path.rpartition("/")[0] in owners]
 
 

@@ -16,8 +16,6 @@ from kmatch.text.token_store import TokenStore
 Targets = Callable[[Pairs], tuple[np.ndarray, np.ndarray]]
 """Gives each row's class index, -1 for none, and its sample weight."""
 
-_VECTOR = tf.TensorSpec([None], tf.int64)
-
 
 class Feeder:
     """Turns strings into a model's input: one batch of features for each order of the texts.
@@ -36,6 +34,8 @@ class Feeder:
         self.symmetric = symmetric
         self.batch_tokens = batch_tokens // (2 if symmetric else 1)
         self.rounded = rounded
+        kinds = preprocessor.tokenizer.key_dtype, tf.int64
+        self._flat_specs = [tf.TensorSpec([None], kind) for kind in kinds] * 2
 
     @functools.cached_property
     def tokenize(self) -> Callable[[tf.Tensor], tf.RaggedTensor]:
@@ -44,7 +44,7 @@ class Feeder:
 
     @functools.cached_property
     def _from_flat(self) -> Any:
-        return _traced(self._assemble_flat, *[_VECTOR] * 4)
+        return _traced(self._assemble_flat, *self._flat_specs)
 
     @functools.cached_property
     def spec(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Feeder:
         targets = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.float32)
         dataset = tf.data.Dataset.from_generator(
             tf.autograph.experimental.do_not_convert(batches),
-            output_signature=(*[_VECTOR] * 4, *targets, *specs),
+            output_signature=(*self._flat_specs, *targets, *specs),
         )
         from_flat = self._from_flat
 
@@ -131,7 +131,8 @@ class Feed:
     @functools.cached_property
     def unknown_rate(self) -> float:
         """The share of the distinct texts' tokens that the vocabulary lacks."""
-        unknown = self.feeder.preprocessor.tokenizer.is_unknown(tf.constant(self.store.keys))
+        tokenizer = self.feeder.preprocessor.tokenizer
+        unknown = tokenizer.is_unknown(tf.constant(self.store.keys, tokenizer.key_dtype))
         return float(np.sum(unknown) / max(len(self.store.keys), 1))
 
     @functools.cached_property

@@ -85,7 +85,10 @@ def padded_length(lengths: tf.Tensor, rounded: bool) -> tf.Tensor:
 def _fingerprint(tokens: tf.RaggedTensor) -> tf.Tensor:
     rows = tokens.value_rowids()
     places = tf.range(tf.size(rows, tf.int64)) - tf.gather(tokens.row_starts(), rows)
-    keys = tokens.values % _PRIME
+    if tokens.dtype == tf.string:
+        keys = tf.strings.to_hash_bucket_fast(tokens.values, _PRIME)
+    else:
+        keys = tokens.values % _PRIME
     mixed = (keys + 40503 * places + 1) % _PRIME
     mixed = (mixed * mixed % _PRIME) * (keys + 7) % _PRIME
     return tf.cast(tf.math.unsorted_segment_sum(mixed, rows, tokens.nrows()) % _PRIME, tf.int32)

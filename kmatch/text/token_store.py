@@ -15,10 +15,13 @@ class TokenStore:
     def __init__(self, pairs: Pairs, tokenize: Callable[[tf.Tensor], tf.RaggedTensor]) -> None:
         texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
         self._numbers = {text: number for number, text in enumerate(texts)}
-        chunks = [tokenize(chunk) for chunk in in_chunks(texts)]
-        empty = [np.zeros(0, np.int64)]
-        self.keys = np.concatenate(empty + [chunk.values.numpy() for chunk in chunks])
-        self.lengths = np.concatenate(empty + [np.diff(chunk.row_splits) for chunk in chunks])
+        keys, lengths = [], []
+        for tokens in map(tokenize, in_chunks(texts) if texts else [tf.constant([], tf.string)]):
+            # Where keys are strings, a word's tokens then share one object.
+            distinct, index = tf.unique(tokens.values)
+            keys.append(distinct.numpy()[index.numpy()])
+            lengths.append(np.diff(tokens.row_splits))
+        self.keys, self.lengths = np.concatenate(keys), np.concatenate(lengths)
         self._starts = np.cumsum(self.lengths) - self.lengths
 
     def find(self, texts: Sequence[str]) -> np.ndarray:

@@ -8,13 +8,15 @@ import tensorflow as tf
 class Tokenizer:
     """Turns strings into tokens with TensorFlow ops, so that an export can do the same.
 
-    A token is an int64 key, and two tokens are the same word exactly when their keys are equal.
+    A token is a key, and two tokens are the same word exactly when their keys are equal.
 
     Attributes:
+        key_dtype: `tf.int64` or `tf.string`.
         size: One more than the largest id.
         tables: The lookup tables and other resources that an export has to keep.
     """
 
+    key_dtype = tf.int64
     size: int
     tables: tuple[Any, ...] = ()
 

@@ -9,7 +9,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -20,6 +20,8 @@ from kmatch import console
 from kmatch.data.download import download
 from kmatch.data.named.sources import VECTORS
 from kmatch.errors import InputError
+
+AUTO, NONE = "auto", "none"
 
 _Row = tuple[int, str, str]  # Line number, word, and values yet to be parsed.
 
@@ -44,11 +46,14 @@ class WordVectors:
 
 
 def read_vectors(
-    source: str | os.PathLike[str], wanted: Collection[str], extra: int
+    source: str | os.PathLike[str],
+    wanted: Collection[str],
+    extra: int,
+    normalize: Callable[[str], str] = str.lower,
 ) -> WordVectors:
     """Reads the rows that a model needs from a file of word vectors.
 
-    Words are lower-cased, as text is. Where several rows then share a word, the one
+    Words are normalised, as text is. Where several rows then share a word, the one
     already spelled that way wins, or else the first.
 
     Args:
@@ -56,13 +61,14 @@ def read_vectors(
             as `glove.6B.zip/glove.6B.100d.txt`. The name `"glove.840B.300d"` downloads those.
         wanted: Normalised words to keep wherever they come in the file.
         extra: How many other words to keep, from the top, where the most frequent are.
+        normalize: Turns a word as the file spells it into the word as text would have it.
     """
     where = os.fspath(source)
     kept: dict[str, np.ndarray] = {}
     with _open_text(_locate(source)) as text:
         rows = _rows(text, where)
         first = next(rows)
-        chosen = _choose(itertools.chain([first], rows), frozenset(wanted), extra)
+        chosen = _choose(itertools.chain([first], rows), frozenset(wanted), extra, normalize)
         while batch := list(itertools.islice(chosen, _BATCH_ROWS)):
             kept.update(zip([word for _, word, _ in batch], _parse(batch, where), strict=True))
     width = first[2].count(" ") + 1
@@ -71,9 +77,21 @@ def read_vectors(
 
 def check_source(source: str | os.PathLike[str] | None) -> None:
     """Raises at once what `read_vectors` would about a file that is missing or of another kind."""
-    if source is not None and source not in VECTORS and not str(source).startswith("hf://"):
+    if source is None or source in (AUTO, NONE, *VECTORS):
+        return
+    if not (is_on_hub(source) or is_model_folder(source)):
         with _open_text(_locate(source)) as text:
             next(_rows(text, os.fspath(source)))
+
+
+def is_on_hub(source: str | os.PathLike[str]) -> bool:
+    """Whether `source` names a model on the hub, whose subwords' vectors are meant."""
+    return str(source).startswith("hf://")
+
+
+def is_model_folder(source: str | os.PathLike[str]) -> bool:
+    """Whether `source` is a copy of such a model."""
+    return Path(source, "model.safetensors").expanduser().is_file()
 
 
 def _locate(source: str | os.PathLike[str]) -> Path:
@@ -84,11 +102,13 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _choose(rows: Iterator[_Row], wanted: frozenset[str], extra: int) -> Iterator[_Row]:
+def _choose(
+    rows: Iterator[_Row], wanted: frozenset[str], extra: int, normalize: Callable[[str], str]
+) -> Iterator[_Row]:
     """Yields the rows to keep, with normalised words. A word that comes again is a better row."""
     is_exact: dict[str, bool] = {}
     for line, spelling, values in rows:
-        word = spelling.lower()
+        word = normalize(spelling)
         if word in is_exact:
             if is_exact[word] or word != spelling:
                 continue
@@ -198,7 +218,8 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
         raise InputError(f"{path}: is a folder. Name the file of vectors in it.")
     if file != path and not (file.is_file() and zipfile.is_zipfile(file)):
         raise InputError(
-            f"{path}: no such file. Give a file of word vectors, or {' or '.join(VECTORS)}."
+            f"{path}: no such file. Give a file of word vectors, hf://NAME, "
+            f"{', '.join(VECTORS)}, {AUTO} or {NONE}."
         )
     try:
         with contextlib.ExitStack() as stack:

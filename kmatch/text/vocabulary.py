@@ -12,7 +12,7 @@ import tensorflow as tf
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.text.tokenizer import Tokenizer
-from kmatch.text.vectors import read_vectors
+from kmatch.text.vectors import is_model_folder, is_on_hub, read_vectors
 from kmatch.text.word_tokenizer import WordTokenizer, normalize
 
 _HASHED_WIDTH = 64
@@ -25,7 +25,7 @@ _CHUNK_CHARACTERS = 2_000_000
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A tokenizer, with a vector and an IDF for each of its ids."""
+    """A tokenizer, its table of vectors, and an IDF for each of its ids."""
 
     tokenizer: Tokenizer
     vectors: np.ndarray
@@ -36,17 +36,23 @@ class Vocabulary:
 
         Words count by the log of how many training texts have them.
         """
-        if width > (own := self.vectors.shape[1]):
-            raise InputError(f"vector_width is {width}, but the vectors have only {own} numbers.")
-        if width == own:
+        if width == self.vectors.shape[1]:
             return self
-        weights = 1 - self.idf + _UNSEEN_WEIGHT
-        centred = self.vectors - np.average(self.vectors, axis=0, weights=weights)
-        axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, : -width - 1 : -1]
-        # An axis's sign is arbitrary, and would differ between builds of LAPACK.
-        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(width)])
-        narrow = centred @ axes
+        narrow = principal_components(self.vectors, width, 1 - self.idf + _UNSEEN_WEIGHT)
         return replace(self, vectors=narrow * (self.vectors.std() / narrow.std()))
+
+
+def principal_components(
+    vectors: np.ndarray, width: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Each vector, centred, along the `width` axes in which the vectors vary most."""
+    if width > (own := vectors.shape[1]):
+        raise InputError(f"vector_width is {width}, but the vectors have only {own} numbers.")
+    centred = vectors - np.average(vectors, axis=0, weights=weights)
+    weighted = centred.T if weights is None else centred.T * weights
+    axes = np.linalg.eigh(weighted @ centred)[1][:, : -width - 1 : -1]
+    # An axis's sign is arbitrary, and would differ between builds of LAPACK.
+    return centred @ (axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(width)]))
 
 
 def build_vocabulary(
@@ -56,7 +62,7 @@ def build_vocabulary(
     filter_symbols: bool,
 ) -> Vocabulary:
     """Takes the words of `texts`, then the vectors' most frequent others, up to `max_words`."""
-    if str(vectors).startswith("hf://"):
+    if vectors is not None and (is_on_hub(vectors) or is_model_folder(vectors)):
         return _from_hub(texts, str(vectors))
     tokens: Counter[bytes] = Counter()
     documents: Counter[bytes] = Counter()
@@ -82,7 +88,7 @@ def build_vocabulary(
         table[row] = known[word] if word in known else spread * _hashed_vector(word, width)
     frequencies = np.zeros(tokenizer.size)
     frequencies[1 : len(ranked) + 1] = [documents[word] for word in ranked]
-    return Vocabulary(tokenizer, table, _idf(frequencies, len(texts)))
+    return Vocabulary(tokenizer, table, idf(frequencies, len(texts)))
 
 
 def in_chunks(texts: Sequence[str]) -> Iterator[tf.Tensor]:
@@ -107,9 +113,9 @@ def _from_hub(texts: Sequence[str], preset: str) -> Vocabulary:
         frequencies += np.bincount(cells % tokenizer.size, minlength=tokenizer.size)
         unknown += int(np.sum(tokenizer.is_unknown(keys.values)))
         total += len(keys.values)
-    _tell_coverage(preset, 1 - unknown / max(total, 1), "")
+    tell_coverage(preset, 1 - unknown / max(total, 1))
     table = table - table.mean(axis=0)
-    return Vocabulary(tokenizer, table * (_SPREAD / table.std()), _idf(frequencies, len(texts)))
+    return Vocabulary(tokenizer, table * (_SPREAD / table.std()), idf(frequencies, len(texts)))
 
 
 def _hashed_vector(word: str, width: int) -> np.ndarray:
@@ -118,16 +124,18 @@ def _hashed_vector(word: str, width: int) -> np.ndarray:
     return (np.frombuffer(digest, np.uint8) - 127.5) / 73.9
 
 
-def _idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
+def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
+    """From 0, for a word in every one of `documents`, to 1 for a word in none."""
     return (np.log((documents + 2) / (frequencies + 1)) / np.log(documents + 2)).astype(np.float32)
 
 
 def _report_coverage(source: object, tokens: Counter[bytes], covered: list[bytes]) -> None:
     share = sum(tokens[word] for word in covered) / max(tokens.total(), 1)
-    _tell_coverage(source, share, f" and {len(covered):,} of its {len(tokens):,} words")
+    tell_coverage(source, share, f" and {len(covered):,} of its {len(tokens):,} words")
 
 
-def _tell_coverage(source: object, share: float, detail: str) -> None:
+def tell_coverage(source: object, share: float, detail: str = "") -> None:
+    """Says how much of the text some vectors cover, and warns if it is little."""
     console.note(f"Vectors cover {share:.1%} of the training text's tokens{detail}.")
     if share < _POOR_COVERAGE:
         console.warn(f"{source} covers only {share:.1%} of the text. Is it for another language?")

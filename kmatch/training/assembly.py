@@ -10,6 +10,7 @@ from kmatch.errors import InputError
 from kmatch.head import Head
 from kmatch.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
+from kmatch.text.pretrained import DEFAULT_VECTORS
 from kmatch.training.settings import Settings
 
 _OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {
@@ -58,6 +59,12 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
         symmetric=settings.symmetric,
         seed=settings.seed,
     )
+
+
+def chosen_vectors(model: Matcher) -> str | None:
+    """What `vectors="auto"` came to in a new model."""
+    has_pieces = getattr(model.encoder.preprocessor.tokenizer, "pieces", None)
+    return DEFAULT_VECTORS if has_pieces else None
 
 
 def copy_in_precision(model: Matcher, precision: str) -> Matcher:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from kmatch.training.settings import RANKING_MONITORS, Settings
 
 DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
 _LONG_PAIR_BYTES = 400
+_ARTICLE_BYTES = 2000
 _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
@@ -37,6 +39,12 @@ def for_data(
     options: dict[str, Any] = {}
     if settings.is_transformer:
         batch_size, epochs = 32, 2 if is_large else 3
+    elif settings.matches_softly:
+        batch_size = 128 if rows >= _LARGE_ROWS else 32
+        is_article = 2 * size > _ARTICLE_BYTES
+        epochs = 4 if is_article else 6 if is_large or is_ranking else 8 if is_long else 16
+        if is_large:  # So many pairs can teach what words mean, so there is room to learn it.
+            options = {"hidden": 128, "projected_width": 96, "dropout": 0.1}
     else:
         batch_size = 128 if rows >= _LARGE_ROWS else 32 if is_long or rows < 3000 else 64
         epochs = 4 if is_long or is_ranking else 6 if is_large else 12
@@ -63,9 +71,27 @@ def for_data(
         "warmup_pairs": warmup,
         "weight_decay": 0.1 if regularised else 0.0,
         "label_smoothing": 0.05 if regularised else 0.0,
+        "weight_averaging": 0.15 if settings.matches_softly else 0.0,
     }
     unset = {name: value for name, value in suited.items() if getattr(settings, name) is None}
     return {**unset, "encoder_options": {**options, **settings.encoder_options}}
+
+
+def of_first_release(
+    settings: Settings,
+    data: Splits,
+    train: Pairs,
+    with_transfer: Pairs,
+    recorded: dict[str, Any] | None,
+) -> dict[str, Any]:
+    """`for_data` for a run of format 1, whose model had no soft matches. `recorded` values win."""
+    options = {} if settings.is_transformer else {"soft_match": False}
+    options |= settings.encoder_options
+    chosen = for_data(replace(settings, encoder_options=options), data, train, with_transfer)
+    if chosen.get("monitor") == "f1":
+        chosen["monitor"] = "accuracy"
+    chosen |= recorded or {}
+    return chosen | {"encoder_options": options | chosen["encoder_options"]}
 
 
 def training_pairs(data: Splits, settings: Settings) -> Pairs:

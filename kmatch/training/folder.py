@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,8 @@ from kmatch import atomic, loading
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
 from kmatch.evaluation.report import Scored
+from kmatch.text.vectors import AUTO, NONE, is_model_folder
 from kmatch.training.settings import Settings
-
-FORMAT_VERSION = 1
 
 
 @dataclasses.dataclass
@@ -42,9 +41,20 @@ class Progress:
 
 
 class RunFolder:
-    """The files of a run. Each is written whole or not at all."""
+    """The files of a run. Each is written whole or not at all.
 
-    def __init__(self, path: str | os.PathLike[str], settings: Settings, data: Splits) -> None:
+    Attributes:
+        format_version: A run keeps the format that it began with, and that format's defaults.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        settings: Settings,
+        data: Splits,
+        format_version: int = loading.RUN_FORMAT,
+    ) -> None:
+        self.format_version = format_version
         self.path = Path(path)
         self.model = self.path / "model.keras"
         self.logs = self.path / "logs"
@@ -85,7 +95,7 @@ class RunFolder:
             return None
         try:
             record = json.loads(self._record.read_bytes())
-            is_newer = record["format_version"] > FORMAT_VERSION
+            is_newer = record["format_version"] > loading.RUN_FORMAT
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             raise InputError(
                 f"{self.path} holds a model or report, but no readable run.json to say whose. "
@@ -93,10 +103,16 @@ class RunFolder:
             ) from None
         if is_newer:
             raise InputError(f"{self.path} was written by a newer kmatch. Upgrade kmatch.")
-        defaults = as_json(Settings())
+        self.format_version = record["format_version"]
+        defaults, now = as_json(Settings()), self._identity["settings"]
+        if self.format_version == 1 and {now["vectors"], record["settings"]["vectors"]} <= {
+            None,
+            AUTO,
+        }:
+            record["settings"]["vectors"] = now["vectors"]  # It had no vectors by default.
         changes = [
             f"{name} was {json.dumps(earlier)} and is now {json.dumps(value)}"
-            for name, value in self._identity["settings"].items()
+            for name, value in now.items()
             if (earlier := record["settings"].get(name, defaults[name])) != value
         ]
         data = self._identity["data"]
@@ -111,7 +127,7 @@ class RunFolder:
 
     def begin(self, chosen: dict[str, Any]) -> None:
         """Records whose folder this is."""
-        record = {"format_version": FORMAT_VERSION, **self._identity, "chosen": chosen}
+        record = {"format_version": self.format_version, **self._identity, "chosen": chosen}
         atomic.write_text(self._record, json.dumps(record, indent=2, default=str) + "\n")
 
     def save(self, progress: Progress, variables: Sequence[Any]) -> None:
@@ -159,6 +175,15 @@ class RunFolder:
             raise InputError(
                 f"{self.checkpoint} is damaged. Delete it to train from the start."
             ) from None
+
+
+def oldest_format(folders: Iterable[Path]) -> int:
+    """The lowest format among the runs that some folders hold, or else today's."""
+    versions = [loading.RUN_FORMAT]
+    for folder in folders:
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            versions.append(int(json.loads((folder / "run.json").read_bytes())["format_version"]))
+    return min(versions)
 
 
 def as_json(settings: Settings) -> dict[str, Any]:
@@ -209,8 +234,12 @@ def _identify_pairs(pairs: str | os.PathLike[str] | Pairs | None) -> str | None:
 
 def _identify(vectors: str | os.PathLike[str] | None) -> str | None:
     """Names vectors by their content, so that a run can move to where their path differs."""
-    if vectors is None or not Path(vectors).is_file():
-        return None if vectors is None else str(vectors)
+    if vectors is None or vectors == NONE:
+        return None
+    if is_model_folder(vectors):
+        return _identify_model(vectors)
+    if vectors == AUTO or not Path(vectors).is_file():
+        return str(vectors)
     with Path(vectors).open("rb") as file:
         start = hashlib.sha256(file.read(2**20)).hexdigest()[:12]
     return f"{Path(vectors).name} ({Path(vectors).stat().st_size} bytes, {start})"

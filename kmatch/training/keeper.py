@@ -72,6 +72,8 @@ class Keeper(keras.callbacks.Callback):
             self.twin.trainable_weights, self.model.trainable_weights, strict=True
         ):
             ours.assign(theirs.numpy())
+        # If the optimiser averages the weights, the twin gets the averages.
+        self.model.optimizer.finalize_variable_values(self.twin.trainable_weights)
         logs["epoch"] = round((epoch + 1) * self.passes_per_round, 4)
         logs.update(self._dev_figures())
         progress = self.progress

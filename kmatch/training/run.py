@@ -47,13 +47,19 @@ def train(
     if data.task == "score":
         raise InputError(NO_SCORES_YET)
     check_source(settings.vectors)
-    folder = RunFolder(out, settings, data)
+    return train_in(RunFolder(out, settings, data), data, settings)
+
+
+def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, Any]:
+    """`train`, once its arguments are checked."""
     pairs = own = defaults.training_pairs(data, settings)
     if settings.teacher is not None and not folder.report.exists():
         pairs = with_transfer(own, data, settings)
     fresh_choices = defaults.for_data(settings, data, own, pairs)
     with folder.locked() if cluster.is_chief() else contextlib.nullcontext():
-        chosen = folder.earlier_choices() or fresh_choices
+        chosen = folder.earlier_choices()
+        if folder.format_version == 1:
+            chosen = defaults.of_first_release(settings, data, own, pairs, chosen)
         if folder.report.exists():
             console.note(f"{folder.path} holds this run already, finished.")
         else:
@@ -61,5 +67,5 @@ def train(
             runtime.import_tensorflow_quietly()
             from kmatch.training.trainer import run_training
 
-            run_training(data, pairs, settings, chosen, folder)
+            run_training(data, pairs, settings, chosen or fresh_choices, folder)
     return read_report(folder.path)

@@ -30,7 +30,8 @@ class Settings:
         encoder: `"re2"`, `"esim"`, `"bert"` or `"sbert"`.
         encoder_options: Arguments for the encoder's `from_pairs` or `from_preset`.
         preset: For BERT and SBERT, `hf://NAME` or a folder. The default is MiniLM-L6.
-        vectors: For RE2 and ESIM, a file of word vectors, `"glove.840B.300d"` or `hf://NAME`.
+        vectors: For RE2 and ESIM: `"auto"`, which downloads MiniLM's subword vectors once; `"none"`
+            or `None`; `hf://NAME` or its folder; a file of word vectors; or `"glove.840B.300d"`.
         head: Arguments for `kmatch.Head`, in place of the encoder's default head.
         objectives: Names as on the command line, or `Objective`s.
         teacher: A run folder, a `.keras` file or an `hf://` reranker whose scores to learn from.
@@ -46,6 +47,8 @@ class Settings:
             pairs, as in the RE2 paper. With `None` it falls in a line to zero at the last step.
         weight_decay: AdamW's: each step shrinks the weights by this times the rate.
         label_smoothing: The share of each label that is spread over all classes.
+        weight_averaging: The model that is scored and kept is a moving average of the weights, over
+            about this share of the run's steps. Zero keeps the last weights.
         monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`,
             or `"f1"` of the positive label, which is the default when matches are rare.
         class_weight: `"balanced"` makes each class count equally.
@@ -58,7 +61,7 @@ class Settings:
     encoder: str = "re2"
     encoder_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     preset: str | os.PathLike[str] | None = None
-    vectors: str | os.PathLike[str] | None = None
+    vectors: str | os.PathLike[str] | None = "auto"
     head: Mapping[str, Any] | None = None
     objectives: Sequence[Any] = ()
     teacher: str | os.PathLike[str] | None = None
@@ -72,6 +75,7 @@ class Settings:
     decay: tuple[float, int] | None = None
     weight_decay: float | None = None
     label_smoothing: float | None = None
+    weight_averaging: float | None = None
     monitor: str | None = None
     class_weight: str | None = None
     positive_label: str | None = None
@@ -95,17 +99,21 @@ class Settings:
                 positive(name, getattr(self, name))
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise InputError(f"The learning rate must be above zero, not {self.learning_rate}.")
-        for name in ("weight_decay", "label_smoothing"):
+        for name in ("weight_decay", "label_smoothing", "weight_averaging"):
             fraction(name, getattr(self, name) or 0)
         if (self.warmup_pairs or 0) < 0:
             raise InputError(f"warmup_pairs must be zero or more, not {self.warmup_pairs}.")
         if self.decay and not (len(self.decay) == 2 and 0 < self.decay[0] <= 1 <= self.decay[1]):
             raise InputError(f"decay is a factor up to 1 and a number of pairs, not {self.decay}.")
         for name in self.head or ():
-            one_of("An argument of head", name, ("features", "hidden", "dropout", "bottleneck"))
+            one_of(
+                "An argument of head",
+                name,
+                ("features", "hidden", "dropout", "bottleneck", "weight_norm"),
+            )
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
-        if self.is_transformer and self.vectors is not None:
+        if self.is_transformer and self.vectors not in (None, "none", "auto"):
             raise InputError(f"Word vectors are for re2 and esim; {self.encoder} takes a preset.")
         if not self.is_transformer and self.preset is not None:
             raise InputError(f"A preset is for bert and sbert; {self.encoder} takes word vectors.")
@@ -122,3 +130,10 @@ class Settings:
     def is_transformer(self) -> bool:
         """Whether the encoder starts from a preset."""
         return self.encoder in ("bert", "sbert")
+
+    @property
+    def matches_softly(self) -> bool:
+        """Whether the encoder is RE2 or ESIM with soft matches, as `from_pairs` decides it."""
+        asked = self.encoder_options.get("soft_match")
+        wanted = self.encoder_options.get("exact_match", True) if asked is None else asked
+        return bool(wanted) and not self.is_transformer

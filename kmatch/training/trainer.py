@@ -18,6 +18,7 @@ from kmatch.errors import KmatchError
 from kmatch.evaluation.report import Taught, build_report, write_report
 from kmatch.matcher import Matcher
 from kmatch.text.feed import Feed
+from kmatch.text.vectors import AUTO
 from kmatch.training import assembly, cluster, defaults, display, strategies, teaching
 from kmatch.training.folder import Progress, RunFolder, as_json
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
@@ -55,7 +56,10 @@ def run_training(
         console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
     twin = assembly.new_model(settings, readable)
     rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
-    settings = dataclasses.replace(settings, learning_rate=rate)
+    chosen = {**chosen, "learning_rate": rate}
+    if settings.vectors == AUTO:  # A resumed run must not choose again.
+        chosen["vectors"] = assembly.chosen_vectors(twin)
+    settings = dataclasses.replace(settings, **chosen)
     with strategy.scope():
         model = assembly.copy_in_precision(twin, settings.precision)
     feed = _training_feed(model, train, settings)
@@ -63,12 +67,12 @@ def run_training(
     with strategy.scope():
         _compile(model, settings, plan)
     progress = folder.restore(changing_variables(model))
-    done = len(progress.history)
-    mean, mean_square = strategies.mean_over_workers(strategy, [done, done**2])
-    if not math.isclose(mean**2, mean_square, rel_tol=1e-5):
+    if not _workers_agree(strategy, len(progress.history)):
         raise KmatchError(f"The workers see different runs in {folder.path}: they must share it.")
+    if not _workers_agree(strategy, settings.vectors is None):
+        raise KmatchError("Only some workers reach the hub. Give --vectors a folder, or none.")
     if cluster.is_chief():
-        folder.begin({**chosen, "learning_rate": rate})
+        folder.begin(chosen)
         if chosen.get("monitor") == "f1":
             display.note_rare_matches(twin, data.train)
         _announce(twin, settings, feed, progress)
@@ -77,6 +81,11 @@ def run_training(
         if cluster.is_chief():
             _report(twin, feed, data, settings, folder, progress, taught)
     strategies.mean_over_workers(strategy, [0])  # The others wait for the report.
+
+
+def _workers_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
+    mean, mean_square = strategies.mean_over_workers(strategy, [int(value), value**2])
+    return math.isclose(mean**2, mean_square, rel_tol=1e-5)
 
 
 def _training_feed(model: Matcher, train: Pairs, settings: Settings) -> Feed:
@@ -112,7 +121,15 @@ def _compile(model: Matcher, settings: Settings, plan: _Plan) -> None:
         smoothing = settings.label_smoothing or 0.0
         return keras.losses.categorical_crossentropy(targets, probabilities, False, smoothing)
 
-    model.compile(keras.optimizers.Adam(rate, weight_decay=decay, global_clipnorm=_CLIP_NORM), loss)
+    averaged_steps = (settings.weight_averaging or 0) * rate.total_steps
+    optimizer = keras.optimizers.Adam(
+        rate,
+        weight_decay=decay,
+        global_clipnorm=_CLIP_NORM,
+        use_ema=averaged_steps > 1,
+        ema_momentum=1 - 1 / max(averaged_steps, 1),
+    )
+    model.compile(optimizer, loss)
     model.optimizer.build(model.trainable_weights)
 
 

@@ -54,9 +54,12 @@ class Trainer:
 
 
 def stand_in(monkeypatch):
-    """Puts a `Trainer` in the place of `train`, and returns it."""
+    """Puts a `Trainer` in the place of training, and returns it."""
     trainer = Trainer()
-    monkeypatch.setattr("kmatch.comparison.run.train", trainer)
+    monkeypatch.setattr(
+        "kmatch.comparison.run.train_in",
+        lambda folder, *rest: trainer(rest[0], folder.path, rest[1]),
+    )
     monkeypatch.setattr("kmatch.comparison.run.gc.collect", lambda: None)
     monkeypatch.setattr("kmatch.evaluation.intervals._DRAWS", 1)
     return trainer

@@ -173,7 +173,7 @@ def test_a_report_survives_as_strict_json(report, tmp_path):
     ("content", "message"),
     [
         (None, "no such file"),
-        (b'{"format_version": 2}', "format 2 is newer .* Upgrade"),
+        (b'{"format_version": 99}', "format 99 is newer .* Upgrade"),
         (b'{"format_ver', "damaged"),
         (b"[1]", "damaged"),
         (b"\xff\x00\xfe", "damaged"),

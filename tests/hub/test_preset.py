@@ -75,7 +75,7 @@ def test_with_no_network_the_cache_serves_or_the_error_says_what_to_do(hub, tmp_
     write_tiny_backbone(cached / "snapshots" / commit)
     (cached / "refs").mkdir()
     (cached / "refs/main").write_text(commit)
-    encoder = RE2.from_pairs(Pairs(["a dog"], ["Cats"], ["1"]), "hf://some/model")
+    encoder = RE2.from_pairs(Pairs(["a dog"], ["Cats"], ["1"]), "hf://some/model", soft_match=False)
     batch = encoder.preprocessor(["a dog"], ["Cats"])
     assert [VOCABULARY[n] for n in batch["ids2"][0]] == ["cat", "##s"]
 

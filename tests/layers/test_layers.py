@@ -8,13 +8,13 @@ from keras import ops
 from kmatch.head import Head
 from kmatch.layers import attention, re2_block, word_products
 from kmatch.layers.bottleneck import GaussianBottleneck
+from kmatch.layers.dense import WeightNormConv, WeightNormDense
 from kmatch.layers.discriminator import LocalDiscriminator
 from kmatch.layers.esim_attention import ESIMAttention
 from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
 from kmatch.layers.rows import TokenDropout
-from kmatch.layers.weight_norm import WeightNormConv, WeightNormDense
 from kmatch.layers.word_table import WordTable, position_features
 from kmatch.match import Encoding, Side
 from tests import reference
@@ -75,7 +75,7 @@ def test_convolution_stops_at_the_ends_of_each_text(layout_class, texts):
 @both_layouts
 @pytest.mark.parametrize(("dense", "full"), [(True, True), (False, False)])
 def test_re2_block(layout_class, dense, full, texts):
-    layer = RE2Block(WIDTH, 5, 2, dense, full, dropout=0.5)
+    layer = RE2Block(WIDTH, 5, 2, dense, "full" if full else "simple", dropout=0.5)
     randomise(layer)
     layout, x = lay_out(layout_class, texts)
     sides = layout.split(layer(x=x, layout=layout)[0])
@@ -93,7 +93,7 @@ def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch, w
     mask = ops.convert_to_tensor(ids > 0)
     layout = Packed(mask[:, :3], mask[:, 3:])
     flat, others = (layout.join(*ops.split(ops.array(each), 2, 1)) for each in (ids, rest))
-    layer, x = RE2Block(WIDTH, 5, 1, True, True, dropout=0.0), Features(table(flat), others)
+    layer, x = RE2Block(WIDTH, 5, 1, True, "full", dropout=0.0), Features(table(flat), others)
     expected = array(layer(x=x, layout=layout)[0])
 
     layout.share_words(words := word_products.DistinctWords(table, flat))

@@ -15,7 +15,7 @@ from tests.reference import randomise
 @pytest.mark.parametrize("shapes_known", [True, False])
 def test_packed_gradients_equal_padded_ones(monkeypatch, dense, scores, shapes_known):
     monkeypatch.setattr(attention, "SCORES_AT_ONCE", scores)
-    block = RE2Block(4, 3, 2, dense, True, dropout=0.0)
+    block = RE2Block(4, 3, 2, dense, "full", dropout=0.0)
     randomise(block)
     sides = [tf.random.stateless_normal([4, n, 4], [n, 0]) for n in (7, 5)]
     masks = tf.sequence_mask([7, 0, 3, 1], 7), tf.sequence_mask([5, 2, 0, 4], 5)

@@ -27,7 +27,7 @@ def names(folder):
 
 def test_an_export_states_its_format_and_labels(version):
     about = json.loads((version / "assets.extra" / "kmatch.json").read_text())
-    expected = {"format_version": 1, "kmatch_version": kmatch.__version__, "labels": ["no", "yes"]}
+    expected = {"format_version": 2, "kmatch_version": kmatch.__version__, "labels": ["no", "yes"]}
     assert about == expected
 
 

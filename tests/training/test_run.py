@@ -105,7 +105,7 @@ def test_a_newer_a_foreign_or_a_busy_folder_is_refused(run, tmp_path):
     shutil.copy(run[0] / "model.keras", tmp_path)
     with pytest.raises(InputError, match=r"no readable run\.json"):
         kmatch.train(DATA, tmp_path, SETTINGS)
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="newer kmatch"):
         kmatch.train(DATA, tmp_path, SETTINGS)
     busy = RunFolder(tmp_path, SETTINGS, DATA)
@@ -119,6 +119,7 @@ def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, m
     settings = Settings(
         encoder_options=TINY, epochs=4, batch_size=32, learning_rate=0.03, class_weight="balanced"
     )
+    settings = dataclasses.replace(settings, weight_averaging=0.0)
 
     evaluate = keeper.Keeper.on_epoch_end
 
@@ -127,7 +128,7 @@ def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, m
         if epoch == 2 and not resumed:
             raise KeyboardInterrupt
         if epoch:
-            output.scale.assign([0.0, 0.0])  # Every pair gets the same score.
+            output.matrix.assign(np.zeros(output.matrix.shape))  # Every pair gets the same score.
         evaluate(self, epoch, logs)
         if epoch == 2:
             output.bias.assign([np.nan, 0.0])
@@ -176,3 +177,21 @@ def test_ranking_learns_from_the_groups_that_have_an_answer(inputs):
     assert defaults.for_data(Settings(), data)["monitor"] == "map"
     assert set(defaults.training_pairs(data, Settings()).groups) == {"q1", "q2"}
     assert defaults.training_pairs(data, Settings(monitor="accuracy")) == pairs
+
+
+def test_the_kept_model_is_the_moving_average_of_the_steps(tmp_path, monkeypatch):
+    steps = []
+
+    def record(self, batch, logs):
+        steps.append(self.model.head.output_layer.matrix.numpy())
+
+    monkeypatch.setattr(keeper.StopOnNaN, "on_train_batch_end", record)
+    data = Splits(pairs_of(40), pairs_of(8, 1), None, LABELS, "few")
+    settings = Settings(encoder_options=TINY, epochs=1, batch_size=4, weight_averaging=0.5)
+    kmatch.train(data, tmp_path, settings)
+    assert len(steps) == 10
+    average = steps[0]
+    for weights in steps[1:]:
+        average = 0.8 * average + 0.2 * weights
+    assert np.abs(average - steps[-1]).max() > 1e-4
+    np.testing.assert_allclose(kmatch.load(tmp_path).head.output_layer.matrix, average, atol=1e-6)

@@ -1,4 +1,4 @@
-"""Dense and convolution layers with weight-normalised kernels."""
+"""Dense and convolution layers with plain or weight-normalised kernels."""
 
 import math
 from typing import Any, Self
@@ -17,11 +17,8 @@ def gelu(x: Tensor) -> Tensor:
     return x * ops.sigmoid(x * (scale + scale * 0.044715 * ops.square(x)))
 
 
-class WeightNormDense(keras.layers.Layer):
-    """`x @ (scale * direction / |direction|) + bias`, with one scale for each unit.
-
-    The kernel starts at a standard deviation of `sqrt(2 / fan_in)`.
-    """
+class PlainDense(keras.layers.Layer):
+    """`x @ kernel + bias`. The kernel starts small: uniform, within `1 / sqrt(fan_in)`."""
 
     taps: tuple[int, ...] = ()
 
@@ -37,12 +34,37 @@ class WeightNormDense(keras.layers.Layer):
         return layer
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
-        shape = (*self.taps, input_shape[-1], self.units)
+        self._add_kernel((*self.taps, input_shape[-1], self.units))
+        self.bias = self.add_weight((self.units,), "zeros", name="bias")
+
+    def _add_kernel(self, shape: tuple[int, ...]) -> None:
+        limit = 1 / math.sqrt(math.prod(shape[:-1]))
+        uniform = keras.initializers.RandomUniform(-limit, limit)
+        self.matrix = self.add_weight(shape, uniform, name="matrix", autocast=False)
+
+    @property
+    def kernel(self) -> Tensor:
+        """The kernel, as a tensor."""
+        return ops.cast(ops.copy(self.matrix), self.compute_dtype)
+
+    def call(self, x: Tensor) -> Tensor:
+        return ops.add(ops.matmul(x, self.kernel), self.bias)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "units": self.units}
+
+
+class WeightNormDense(PlainDense):
+    """`x @ (scale * direction / |direction|) + bias`, with one scale for each unit.
+
+    The kernel starts at a standard deviation of `sqrt(2 / fan_in)`.
+    """
+
+    def _add_kernel(self, shape: tuple[int, ...]) -> None:
         normal = keras.initializers.RandomNormal(stddev=math.sqrt(2 / math.prod(shape[:-1])))
         self.direction = self.add_weight(shape, normal, name="direction", autocast=False)
         root_two = keras.initializers.Constant(math.sqrt(2))
         self.scale = self.add_weight((self.units,), root_two, name="scale", autocast=False)
-        self.bias = self.add_weight((self.units,), "zeros", name="bias")
 
     @property
     def kernel(self) -> Tensor:
@@ -57,17 +79,20 @@ class WeightNormDense(keras.layers.Layer):
         self.scale.assign(np.linalg.norm(kernel.reshape(-1, self.units), axis=0))
         self.bias.assign(bias)
 
-    def call(self, x: Tensor) -> Tensor:
-        return ops.add(ops.matmul(x, self.kernel), self.bias)
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "units": self.units}
-
-
-class WeightNormConv(WeightNormDense):
+class PlainConv(PlainDense):
     """A convolution of width 3 over each text of a layout."""
 
     taps = (3,)
 
     def call(self, *, x: Features, layout: Padded) -> Tensor:  # type: ignore[override]
         return ops.add(layout.convolve(x, self.kernel), self.bias)
+
+
+class WeightNormConv(PlainConv, WeightNormDense):
+    """That convolution, with a weight-normalised kernel."""
+
+
+def dense_kind(weight_norm: bool) -> type[PlainDense]:
+    """The class of a dense layer with or without weight normalisation."""
+    return WeightNormDense if weight_norm else PlainDense

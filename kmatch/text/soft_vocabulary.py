@@ -1,0 +1,77 @@
+"""Chooses a soft-matching model's pieces, vectors and IDFs from training text."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from kmatch import console
+from kmatch.text import pretrained
+from kmatch.text.rules import text_rules
+from kmatch.text.soft_tokenizer import SoftMatchTokenizer
+from kmatch.text.splitter import Splitter
+from kmatch.text.vectors import AUTO
+from kmatch.text.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
+
+_LEAST_COVERAGE = 0.05
+
+
+def build_soft_vocabulary(
+    texts: Sequence[str],
+    vectors: str | os.PathLike[str] | None,
+    max_words: int,
+    filter_symbols: bool | None,
+    width: int | None,
+) -> Vocabulary:
+    """The arguments are those of `WordEncoder.from_pairs`. `vectors` has a row for each piece."""
+    rules = text_rules(filter_symbols)
+    tokens, documents = _count_words(texts, Splitter(rules))
+    words = sorted(tokens, key=lambda word: (-documents[word], word))[:max_words]
+    idfs = idf(np.array([0, 0, *(documents[word] for word in words)]), len(texts))
+    pieces = None
+    if vectors == AUTO:
+        vectors, pieces = pretrained.DEFAULT_VECTORS, pretrained.default_pieces(rules, width)
+    elif vectors is not None:
+        pieces = pretrained.read_pieces(vectors, rules, width, set(words), max_words - len(words))
+    if pieces is not None:
+        tokenizer = SoftMatchTokenizer(rules, words, pieces.names, pieces.subwords)
+        share = _coverage(tokenizer, tokens)
+        if share >= _LEAST_COVERAGE:
+            tell_coverage(vectors, share)
+            return Vocabulary(tokenizer, np.pad(pieces.vectors, [(1, 0), (0, 0)]), idfs)
+        console.warn(
+            f"{vectors} covers only {share:.1%} of the text, so it is left out, and training goes "
+            "on with spelling alone. --vectors takes vectors for this language."
+        )
+    padding = np.zeros((1, width or pretrained.DEFAULT_WIDTH), np.float16)
+    return Vocabulary(SoftMatchTokenizer(rules, words), padding, idfs)
+
+
+def _count_words(texts: Sequence[str], splitter: Splitter) -> tuple[Counter[str], Counter[str]]:
+    """How often each word occurs, and in how many texts."""
+    tokens: Counter[str] = Counter()
+    documents: Counter[str] = Counter()
+    for chunk in in_chunks(texts):
+        split = splitter(chunk)
+        distinct, numbers = (each.numpy() for each in tf.unique(split.values))
+        words = [word.decode() for word in distinct]
+        once_a_text = np.unique(split.value_rowids().numpy() * len(words) + numbers)
+        for counter, found in ((tokens, numbers), (documents, once_a_text % max(len(words), 1))):
+            counter.update(dict(zip(words, np.bincount(found).tolist(), strict=True)))
+    return tokens, documents
+
+
+def _coverage(tokenizer: SoftMatchTokenizer, tokens: Counter[str]) -> float:
+    """The share of the tokens with a letter that have a vector.
+
+    A word that falls apart into single letters has none to speak of, and any language has numbers.
+    """
+    words = [word for word, _ in tokens.most_common(20_000) if any(map(str.isalpha, word))]
+    if not words:
+        return 0.0
+    rows = tokenizer.piece_rows(tf.constant(words)).numpy()
+    counts, lengths = np.count_nonzero(rows, axis=1), np.array([len(word) for word in words])
+    covered = (counts > 0) & (counts <= np.maximum(lengths * 0.6, 1)) & (rows[:, :2].any(axis=1))
+    return float(np.average(covered, weights=[tokens[word] for word in words]))

@@ -1,0 +1,83 @@
+"""Applies `TextRules` with core TensorFlow ops, once for each distinct stretch between spaces."""
+
+import numpy as np
+import tensorflow as tf
+
+from kmatch.text.rules import TextRules
+
+_PAST_UNICODE = 0x110000
+
+
+class Splitter:
+    """Splits strings into words, as `rules` say."""
+
+    def __init__(self, rules: TextRules) -> None:
+        self._steps = rules.steps
+        folds = sorted(rules.table.items())
+        self._sources = np.array([*(code for code, _ in folds), _PAST_UNICODE], np.int32)
+        self._targets = np.array([ord(part) for _, fold in folds for part in fold], np.int32)
+        self._limits = np.cumsum([0, *(len(fold) for _, fold in folds), 0], dtype=np.int32)
+        self._marks = np.array([*map(ord, rules.marks), _PAST_UNICODE], np.int32)
+        self._mark_order = np.array([*rules.mark_order, 0], np.int64)
+
+    def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        """`[batch]` strings to `[batch, (length)]` words."""
+        stretches, stretch_splits = _split_at_spaces(texts)
+        distinct, index = tf.unique(stretches)
+        spaced = self._fold(distinct)
+        for pattern, replacement in self._steps:
+            spaced = tf.strings.regex_replace(spaced, pattern, replacement)
+        words, splits = _split_at_spaces(spaced)
+        ends, places = _ranges(tf.gather(splits, index), tf.gather(splits, index + 1))
+        return tf.RaggedTensor.from_row_splits(
+            tf.gather(words, places), tf.gather(ends, stretch_splits), validate=False
+        )
+
+    def _fold(self, texts: tf.Tensor) -> tf.Tensor:
+        splits, codes = code_points(texts)
+        rows, changes = _find(self._sources, codes)
+        # A character that stays is read from a copy of the input, which follows the folds.
+        own = tf.range(tf.size(codes)) + len(self._targets)
+        starts = tf.where(changes, tf.gather(self._limits, rows), own)
+        limits = tf.where(changes, tf.gather(self._limits, rows + 1), own + 1)
+        ends, places = _ranges(starts, limits)
+        codes = tf.gather(tf.concat([self._targets, codes], 0), places)
+        splits = tf.gather(ends, splits)
+        return tf.raw_ops.UnicodeEncode(
+            input_values=self._order_marks(codes, splits),
+            input_splits=splits,
+            output_encoding="UTF-8",
+        )
+
+    def _order_marks(self, codes: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
+        rows, is_mark = _find(self._marks, codes)
+
+        def ordered() -> tf.Tensor:
+            texts = tf.searchsorted(splits, tf.range(tf.size(codes, tf.int64)), "right", tf.int64)
+            runs = tf.cumsum(tf.cast(~is_mark, tf.int64)) + texts
+            order = tf.where(is_mark, tf.gather(self._mark_order, rows), 0)
+            return tf.gather(codes, tf.argsort(runs * 256 + order, stable=True))
+
+        return tf.cond(tf.reduce_any(is_mark[1:] & is_mark[:-1]), ordered, lambda: codes)
+
+
+def code_points(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The row splits and values of `[texts, (characters)]`. Bytes that are no UTF-8 give U+FFFD."""
+    return tuple(tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8"))
+
+
+def _split_at_spaces(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    found = tf.raw_ops.StringSplitV2(input=texts, sep="")
+    rows = tf.range(found.shape[0] + 1)
+    return found.values, tf.searchsorted(found.indices[:, 0], rows, out_type=tf.int64)
+
+
+def _ranges(starts: tf.Tensor, limits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The row splits and values of `tf.ragged.range`, which would add ops to check and cast."""
+    return tuple(tf.raw_ops.RaggedRange(starts=starts, limits=limits, deltas=1))
+
+
+def _find(ascending: np.ndarray, codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    table = tf.constant(ascending)
+    rows = tf.searchsorted(table, codes)
+    return rows, tf.gather(table, rows) == codes

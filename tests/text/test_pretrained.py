@@ -1,0 +1,157 @@
+import json
+import socket
+import time
+
+import huggingface_hub
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import kmatch
+from kmatch.data import Pairs
+from kmatch.text import pretrained
+from kmatch.text.soft_vocabulary import build_soft_vocabulary
+from tests.made_up import pairs_of
+from tests.tiny_backbone import write_tiny_backbone
+
+SETTINGS = kmatch.Settings(epochs=2, encoder_options={"hidden": 4})
+
+
+def build(texts, vectors, width=None):
+    return build_soft_vocabulary(texts, vectors, 100, None, width)
+
+
+@pytest.fixture
+def no_hub(monkeypatch, tmp_path):
+    """Empty caches, and a hub on loopback that takes connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        constants, address = (
+            huggingface_hub.constants,
+            f"http://127.0.0.1:{server.getsockname()[1]}",
+        )
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(
+            constants,
+            "HUGGINGFACE_CO_URL_TEMPLATE",
+            address + "/{repo_id}/resolve/{revision}/{filename}",
+        )
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("kmatch.hub.preset._PATIENCE_SECONDS", 0.2)
+        monkeypatch.setenv("KMATCH_CACHE", str(tmp_path / "cache"))
+        server.setblocking(False)
+        yield server
+
+
+@pytest.fixture
+def in_hub_cache(no_hub, monkeypatch, tmp_path):
+    """Puts a tiny model where the hub's cache would have the default one."""
+
+    def put():
+        name = "models--" + pretrained.DEFAULT_VECTORS.removeprefix("hf://").replace("/", "--")
+        cached, commit = tmp_path / "hub" / name, "0" * 40
+        write_tiny_backbone(cached / "snapshots" / commit)
+        (cached / "refs").mkdir()
+        (cached / "refs/main").write_text(commit)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+        return cached
+
+    return put
+
+
+def test_a_silent_hub_costs_moments_and_a_warning(no_hub):
+    began = time.monotonic()
+    with pytest.warns(kmatch.KmatchWarning, match="cannot be reached.*spelling alone"):
+        assert not build(["a dog"], "auto").tokenizer.pieces
+    assert time.monotonic() - began < 30  # A download would try for minutes.
+    no_hub.accept()[0].close()
+
+
+@pytest.mark.parametrize("vectors", ["none", None])
+def test_no_vectors_never_go_online(no_hub, vectors):
+    assert not kmatch.encoders.RE2.from_pairs(pairs_of(4), vectors).preprocessor.tokenizer.pieces
+    with pytest.raises(BlockingIOError):
+        no_hub.accept()
+
+
+def test_the_table_is_narrowed_once_and_then_needs_no_hub(in_hub_cache, monkeypatch, tmp_path):
+    in_hub_cache()
+    first = build(["a dog runs"], "auto", 3)
+    monkeypatch.setattr(pretrained, "read_piece_table", lambda _: pytest.fail("Read again."))
+    np.testing.assert_array_equal(build(["a cat"], "auto", 3).vectors, first.vectors)
+    assert first.vectors.shape == (len(first.tokenizer.pieces) + 1, 3)
+
+
+def test_a_damaged_cache_is_made_again(in_hub_cache, tmp_path):
+    in_hub_cache()
+    first = build(["a dog runs"], "auto")
+    (file,) = (tmp_path / "cache").rglob("*.npz")
+    file.write_bytes(file.read_bytes()[:100])
+    np.testing.assert_array_equal(build(["a dog runs"], "auto").vectors, first.vectors)
+
+
+def test_a_run_records_that_it_had_no_vectors_and_resumes_without(
+    in_hub_cache, tmp_path, monkeypatch
+):
+    data = kmatch.data.Splits(pairs_of(24), pairs_of(8, 1), None, ("no", "yes"), "made up")
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(KeyboardInterrupt),
+        pytest.warns(match="reached"),
+    ):
+        patch.setattr("kmatch.training.display.Terminal.on_epoch_end", stop)
+        kmatch.train(data, tmp_path / "run", SETTINGS)
+    assert json.loads((tmp_path / "run/run.json").read_bytes())["chosen"]["vectors"] is None
+    in_hub_cache()
+    assert kmatch.train(data, tmp_path / "run", SETTINGS)["settings"]["vectors"] is None
+    assert not kmatch.load(tmp_path / "run").encoder.preprocessor.tokenizer.pieces
+
+
+def test_a_saved_model_holds_its_vectors(in_hub_cache, tmp_path, monkeypatch):
+    in_hub_cache()
+    pairs = Pairs(["a dog runs", "the cat"], ["cats", "a dog"], ["0", "1"])
+    model = kmatch.Matcher(kmatch.encoders.RE2.from_pairs(pairs, hidden=4), ["0", "1"])
+    model.save(tmp_path / "model.keras")
+    monkeypatch.setattr(pretrained, "_cached_table", lambda *_: pytest.fail("It looked."))
+    loaded = kmatch.load(tmp_path / "model.keras")
+    assert "##s" in loaded.encoder.preprocessor.tokenizer.pieces
+    assert np.any(loaded.encoder.table.vectors.numpy())
+    np.testing.assert_array_equal(
+        loaded.encoder.table.vectors.numpy(), model.encoder.table.vectors.numpy()
+    )
+
+
+def test_a_models_folder_serves_as_vectors(tmp_path):
+    tokenizer = build(["Cats"], write_tiny_backbone(tmp_path / "tiny")).tokenizer
+    rows = tokenizer.piece_rows(tf.constant(["cats"])).numpy()[0]
+    assert [tokenizer.pieces[row - 1] for row in rows if row] == ["cat", "##s"]
+
+
+def test_a_files_words_are_folded_as_text_is(tmp_path):
+    (tmp_path / "v.txt").write_text("Café 1 0\ndog 0 1\nnew york 1 1\n", "utf-8")
+    tokenizer = build(["CAFE dogs dog"], tmp_path / "v.txt").tokenizer
+    assert tokenizer.piece_rows(tf.constant(["cafe", "dog", "dogs"])).numpy().tolist() == [
+        [1],
+        [2],
+        [0],
+    ]
+
+
+@pytest.mark.parametrize("text", ["собака бежит 2024 " * 40 + "dog", "12 34"])
+def test_vectors_that_cover_almost_nothing_are_left_out(tmp_path, text):
+    (tmp_path / "v.txt").write_text("dog 900 1\n2024 3 4\n")
+    with pytest.warns(
+        kmatch.KmatchWarning, match=r"covers only \d\.\d% of the text, so it is left out"
+    ):
+        words = build([text], tmp_path / "v.txt")
+    assert not words.tokenizer.pieces and not words.vectors.any()
+
+
+def test_idf_counts_texts_not_tokens():
+    words = build(["a a a b", "A c", "a b"], None)
+    assert words.tokenizer.vocabulary == ["a", "b", "c"]
+    np.testing.assert_allclose(words.idf[1:], np.log(5 / np.array([1, 4, 3, 2])) / np.log(5), 1e-6)
