@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
+from kmatch import old_paths
 from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
     from kmatch import data, encoders, objectives
     from kmatch.comparison.run import compare
-    from kmatch.head import Head
-    from kmatch.loading import load
-    from kmatch.matcher import Matcher
+    from kmatch.layers.head import Head
+    from kmatch.model.loading import load
+    from kmatch.model.matcher import Matcher
     from kmatch.training.run import train
     from kmatch.training.settings import Settings
 
@@ -46,11 +47,11 @@ os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 _HOMES = {
-    "Head": "kmatch.head",
-    "Matcher": "kmatch.matcher",
+    "Head": "kmatch.layers.head",
+    "Matcher": "kmatch.model.matcher",
     "Settings": "kmatch.training.settings",
     "compare": "kmatch.comparison.run",
-    "load": "kmatch.loading",
+    "load": "kmatch.model.loading",
     "train": "kmatch.training.run",
 }
 
@@ -62,7 +63,7 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module(_HOMES[name]), name)
     if name in __all__:
         return importlib.import_module(f"kmatch.{name}")
-    raise AttributeError(f"module 'kmatch' has no attribute {name!r}")
+    return old_paths.find_attribute("kmatch", name)
 
 
 def __dir__() -> list[str]:
@@ -81,4 +82,5 @@ def _register_with(keras: ModuleType) -> None:
     keras.saving.get_custom_objects().setdefault("kmatch>Matcher", _MatcherOnDemand)
 
 
+old_paths.install()
 wrapt.register_post_import_hook(_register_with, "keras")

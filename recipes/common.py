@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import kmatch
-from kmatch.evaluation.terminal import print_report
+from kmatch.report.terminal import print_report
 from kmatch.training.cluster import is_chief
 
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())

@@ -12,7 +12,7 @@ from typer import Option
 
 import kmatch
 from kmatch.console import plain_errors
-from kmatch.training.search import best_on_dev
+from kmatch.training.tuning import best_on_dev
 
 Term = enum.StrEnum("Term", "compression interaction inadequacy")
 GRID = (0.01, 0.02, 0.03)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import kmatch
 from kmatch.data import Pairs
-from kmatch.text.pretrained import default_pieces
+from kmatch.hub.pretrained import default_pieces
 from kmatch.text.rules import text_rules
 from tests.scripts import REWRITINGS, random_texts
 from tests.serving.tiny import served

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 import kmatch
 from kmatch.comparison.run import finished_run
-from kmatch.evaluation.comparison import comparison_page, print_comparison
-from kmatch.evaluation.report import print_report, read_report, write_report
+from kmatch.report.comparison import comparison_page, print_comparison
+from kmatch.report.run_report import print_report, read_report, write_report
 
 STORED = Path(__file__).with_name("stored")
 MODELS = sorted(STORED.glob("*/*.keras"))

@@ -30,7 +30,7 @@ app = typer.Typer(
 
 @app.command()
 def run(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
-    """Train what is missing, and write results/STUDY.json."""
+    """Train what is missing, and write docs/results/STUDY.json."""
     vectors = vectors or default_vectors()
     for name in _chosen(only):
         study = STUDIES[name]
@@ -43,14 +43,14 @@ def run(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
 
 @app.command()
 def collect(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
-    """Write results/STUDY.json from the runs that are finished. Trains nothing."""
+    """Write docs/results/STUDY.json from the runs that are finished. Trains nothing."""
     for name in _chosen(only):
         _record(name, vectors or default_vectors(), root)
 
 
 @app.command()
 def page() -> None:
-    """Write docs/results.md from results/*.json."""
+    """Write docs/results.md from docs/results/*.json."""
     atomic.write_text(PAGE, render())
 
 

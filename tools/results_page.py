@@ -1,4 +1,4 @@
-"""Fills results.md.jinja with tables and figures from results/*.json."""
+"""Fills results.md.jinja with tables and figures from docs/results/*.json."""
 
 import json
 import statistics
@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 from results_studies import ROOT, STUDIES
 
-from kmatch.evaluation import findings
-from kmatch.evaluation.comparison import OUTCOME_NAMES, spread
+from kmatch.report import findings
+from kmatch.report.comparison import OUTCOME_NAMES, spread
 
-RESULTS = ROOT / "results"
+RESULTS = ROOT / "docs" / "results"
 PAGE = ROOT / "docs" / "results.md"
 _NOT_RUN = "not run yet"
 

@@ -43,7 +43,7 @@ def compare(
     if as_json:
         output.print_json(comparison)
     else:
-        from kmatch.evaluation.comparison import print_comparison
+        from kmatch.report.comparison import print_comparison
 
         print_comparison(comparison)
     console.note(f"The runs, comparison.html and TensorBoard's logs are in {out}.")

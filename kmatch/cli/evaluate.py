@@ -54,7 +54,7 @@ def evaluate(
         _warn_if_trained_on(path, run)
     pairs.label_ids(stored.labels)
 
-    from kmatch.evaluation.report import evaluate_scores, print_figures
+    from kmatch.report.run_report import evaluate_scores, print_figures
 
     model = stored.model
     figures = evaluate_scores(pairs, model.labels, model.positive, stored.score(pairs))
@@ -81,7 +81,7 @@ def _with_negatives(matches: "Pairs", stored: "StoredModel") -> "Pairs":
 
 
 def _warn_if_trained_on(path: Path, run: str) -> None:
-    from kmatch.evaluation.report import read_report
+    from kmatch.report.run_report import read_report
 
     with contextlib.suppress(InputError, OSError):
         if read_report(run).get("data", {}).get("name") == path.name:

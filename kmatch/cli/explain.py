@@ -32,19 +32,21 @@ def explain(
     stored = StoredModel(run)
     ((_, prediction),) = stored.predictions([(text1, text2, ())])
 
-    from kmatch.evaluation import explanation
+    from kmatch.evaluation.explanation import explain as explain_pair
+    from kmatch.report.explanation import write_explanation
+    from kmatch.report.terminal import print_explanation
 
     with warnings.catch_warnings():
         # It would count every trial pair as cut, where the user gave one.
         warnings.simplefilter("ignore", KmatchWarning)
-        found = explanation.explain(stored.model, text1, text2)
+        found = explain_pair(stored.model, text1, text2)
     if prediction.truncated:
         limit = stored.model.encoder.preprocessor.max_length
         found.notes.append(f"The pair was cut at the model's limit of {limit:,} tokens.")
     if out:
-        explanation.write_explanation(found, out)
+        write_explanation(found, out)
         console.note(f"Wrote {out}.")
     if as_json:
         output.print_json(dataclasses.asdict(found) | {"truncated": prediction.truncated})
     else:
-        explanation.print_explanation(found)
+        print_explanation(found)

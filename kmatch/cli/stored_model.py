@@ -14,10 +14,10 @@ from kmatch import console
 from kmatch.cli import output
 from kmatch.data import Pairs
 from kmatch.errors import KmatchError
-from kmatch.loading import locate
+from kmatch.model.loading import locate
 
 if TYPE_CHECKING:
-    from kmatch.evaluation.report import Scored
+    from kmatch.model.scored import Scored
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 4096, 8_000_000
 _LISTED = 5
@@ -63,12 +63,12 @@ class StoredModel:
         model = self.model
         import keras
 
-        from kmatch.matcher import SCORE_BATCH
-        from kmatch.text.feed import Feed
-        from kmatch.training import scoring
+        from kmatch.model import scoring
+        from kmatch.model.feed import PairBatches
+        from kmatch.model.matcher import SCORE_BATCH
 
         with output.progress(len(pairs)) as advance:
-            feed = Feed(model.feeder, pairs, SCORE_BATCH)
+            feed = PairBatches(model.feeder, pairs, SCORE_BATCH)
             tick = keras.callbacks.LambdaCallback(
                 on_predict_batch_end=lambda batch, logs: advance(len(feed.sorted_batches[batch]))
             )
@@ -79,7 +79,7 @@ class StoredModel:
     ) -> Iterator[tuple[Row, Prediction]]:
         """Scores rows in order and in bounded memory."""
         model = self.model
-        from kmatch.training import scoring
+        from kmatch.model import scoring
 
         labels = model.labels
         for chunk in _chunks(rows):

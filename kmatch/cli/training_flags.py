@@ -84,7 +84,9 @@ class TrainingFlags:
 
     def settings(self, **own: Any) -> Settings:
         """What the flags say, with the command's `own` settings."""
-        from kmatch.training.transfer import read_transfer  # Not sooner: --help needs no NumPy.
+        from kmatch.training.distillation.transfer import (
+            read_transfer,  # Not sooner: --help needs no NumPy.
+        )
 
         names = {field.name for field in dataclasses.fields(Settings)}
         given = {name: value for name, value in vars(self).items() if name in names}

@@ -10,7 +10,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from kmatch import atomic
 from kmatch.comparison.summary import FinishedRun, Runs
-from kmatch.evaluation.comparison import differing, flat_settings
+from kmatch.report.comparison import differing, flat_settings
 
 # TensorBoard reads a folder's files by name, and keeps the first session that it meets. So this
 # file's session replaces the one that training logged, and a run stays one row.

@@ -15,7 +15,7 @@ from kmatch.comparison.summary import FinishedRun, Runs, summarise
 from kmatch.data import Splits
 from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError, positive
-from kmatch.evaluation.comparison import cautions, comparison_page
+from kmatch.report.comparison import cautions, comparison_page
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.folder import RunFolder, oldest_format

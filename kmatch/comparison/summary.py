@@ -12,10 +12,10 @@ import numpy as np
 from kmatch.comparison.arms import Arm
 from kmatch.data import Splits
 from kmatch.errors import InputError
-from kmatch.evaluation.comparison import differing
 from kmatch.evaluation.differences import contributions, paired_difference
 from kmatch.evaluation.metrics import Outcomes
-from kmatch.evaluation.report import read_report
+from kmatch.report.comparison import differing
+from kmatch.report.run_report import read_report
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
 

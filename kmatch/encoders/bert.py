@@ -14,9 +14,10 @@ from kmatch.encoders.transformer_encoder import (
     lengths_of,
     side_states,
 )
-from kmatch.head import Head
+from kmatch.errors import InputError
 from kmatch.hub.preset import Preset
 from kmatch.hub.reranker import TrainedHead, read_head
+from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max
 from kmatch.match import Batch, Encoding
 from kmatch.text.wordpiece_preprocessor import PairPreprocessor
@@ -103,3 +104,15 @@ class BERT(TransformerEncoder):
             return TrainedHead(tuple(labels), trained.kernel[:, order], trained.bias[order])
         console.warn(f"The reranker's trained head is replaced by an untrained one: {reason}.")
         return None
+
+
+def read_reranker(preset: str | os.PathLike[str]) -> tuple[BERT, tuple[str, ...]]:
+    """An encoder that carries the preset's trained head, and that head's labels."""
+    encoder = BERT.from_preset(preset)
+    if encoder.trained_head is None:
+        raise InputError(
+            f"{preset} has no trained head that gives a pair one label, so it cannot score yet. "
+            "Train it as a BERT or SBERT encoder, or name a reranker such as "
+            "hf://cross-encoder/ms-marco-MiniLM-L6-v2."
+        )
+    return encoder, encoder.trained_head.labels

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import keras
 
-from kmatch.head import Head
+from kmatch.layers.head import Head
+from kmatch.layers.part import Part
 from kmatch.match import Batch, Encoding
-from kmatch.part import Part
 
 if TYPE_CHECKING:
     from kmatch.text.preprocessor import Preprocessor

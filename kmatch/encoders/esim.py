@@ -8,8 +8,8 @@ from keras import ops
 
 from kmatch.encoders.word_encoder import WordEncoder
 from kmatch.errors import positive
-from kmatch.head import Head
 from kmatch.layers.esim_attention import ESIMAttention
+from kmatch.layers.head import Head
 from kmatch.layers.layouts import Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.match import Batch, Encoding

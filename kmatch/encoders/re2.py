@@ -11,7 +11,7 @@ from keras import ops
 
 from kmatch.encoders.word_encoder import Reading, WordEncoder
 from kmatch.errors import fraction, one_of, positive
-from kmatch.head import Head
+from kmatch.layers.head import Head
 from kmatch.layers.layouts import Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block

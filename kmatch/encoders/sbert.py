@@ -17,13 +17,14 @@ from kmatch.encoders.transformer_encoder import (
     side_states,
 )
 from kmatch.errors import InputError, one_of, positive
-from kmatch.head import Head
 from kmatch.hub.preset import Preset
 from kmatch.hub.reranker import is_classifier
 from kmatch.hub.settings import read_architecture, read_sentence_settings
+from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.match import Batch, Encoding, Tensor
 from kmatch.text.batching import plan_batches
+from kmatch.text.slices import by_length
 from kmatch.text.vocabulary import in_chunks
 from kmatch.text.wordpiece_preprocessor import SentencePreprocessor, WordPiecePreprocessor
 
@@ -139,8 +140,6 @@ class SBERT(TransformerEncoder):
 
     def encode_strings(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         """`encode` as a graph: each string's `vector`, and whether it was `truncated`."""
-        from kmatch.serving.graph import by_length  # It imports the model, which imports this.
-
         tokens = self.preprocessor.tokenize(text)
         lengths, room = tokens.row_lengths(), self.preprocessor.room
         vectors = by_length(

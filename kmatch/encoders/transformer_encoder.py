@@ -8,11 +8,11 @@ from keras import ops
 
 from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction
-from kmatch.head import Head
 from kmatch.hub.preset import Preset
 from kmatch.hub.settings import read_architecture, read_tokenizer
 from kmatch.hub.weights import Checkpoint
 from kmatch.layers.attention import attention_weights
+from kmatch.layers.head import Head
 from kmatch.layers.transformer import Architecture, Transformer
 from kmatch.match import Batch, Encoding, Side, Tensor
 from kmatch.text.wordpiece_preprocessor import WordPiecePreprocessor

@@ -132,9 +132,9 @@ class WordEncoder(Encoder):
             **options: Arguments of the encoder's class.
         """
         # Imported here so that the encoders themselves need no TensorFlow.
+        from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
+        from kmatch.encoders.word_vocabulary import build_vocabulary
         from kmatch.text.soft_preprocessor import SoftMatchPreprocessor
-        from kmatch.text.soft_vocabulary import build_soft_vocabulary
-        from kmatch.text.vocabulary import build_vocabulary
         from kmatch.text.word_preprocessor import WordPreprocessor
 
         makers = [vars(kind)["__init__"] for kind in cls.__mro__ if "__init__" in vars(kind)]

@@ -1,1 +1,1 @@
-"""Metrics, calibration, baselines, reports and explanations, on NumPy arrays alone."""
+"""Metrics, calibration, baselines and explanations: numbers only, on NumPy arrays."""

@@ -3,19 +3,15 @@
 import dataclasses
 import functools
 import math
-import os
 import re
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from kmatch import atomic
 from kmatch.data.words import UNSPACED, WORD
-from kmatch.evaluation.pages import explanation_page
-from kmatch.evaluation.terminal import print_explanation
 
-__all__ = ["Explanation", "Span", "explain", "print_explanation", "write_explanation"]
+__all__ = ["Explanation", "Span", "explain"]
 
 _WHOLE_WORD = re.compile(rf"(?:{WORD.pattern})(?:['’][a-zà-ÿ]+)*", re.IGNORECASE)
 # Every trial has the model read the whole pair, so longer pairs get fewer trials a side.
@@ -145,11 +141,6 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
         np.asarray(weights)[:_MAX_ALIGNED, :_MAX_ALIGNED].tolist(),
         notes,
     )
-
-
-def write_explanation(explanation: Explanation, path: str | os.PathLike[str]) -> None:
-    """Writes the explanation as one self-contained HTML page, atomically."""
-    atomic.write_text(path, explanation_page(explanation))
 
 
 def _without(text: str, start: int, end: int) -> str:

@@ -1,18 +1,12 @@
-"""Reads a trained cross-encoder with its classifier."""
+"""Reads a trained cross-encoder's classifier."""
 
-import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmatch import console
-from kmatch.errors import InputError
 from kmatch.hub.preset import Preset
 from kmatch.hub.weights import Checkpoint
-
-if TYPE_CHECKING:
-    from kmatch.encoders.bert import BERT
 
 
 @dataclass(frozen=True)
@@ -22,20 +16,6 @@ class TrainedHead:
     labels: tuple[str, ...]
     kernel: np.ndarray
     bias: np.ndarray
-
-
-def read_reranker(preset: str | os.PathLike[str]) -> tuple["BERT", tuple[str, ...]]:
-    """An encoder that carries the preset's trained head, and that head's labels."""
-    from kmatch.encoders.bert import BERT  # It imports this module.
-
-    encoder = BERT.from_preset(preset)
-    if encoder.trained_head is None:
-        raise InputError(
-            f"{preset} has no trained head that gives a pair one label, so it cannot score yet. "
-            "Train it as a BERT or SBERT encoder, or name a reranker such as "
-            "hf://cross-encoder/ms-marco-MiniLM-L6-v2."
-        )
-    return encoder, encoder.trained_head.labels
 
 
 def is_classifier(preset: Preset) -> bool:

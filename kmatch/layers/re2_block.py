@@ -10,9 +10,9 @@ from keras import ops
 
 from kmatch.layers.dense import PlainConv, WeightNormConv, dense_kind, gelu
 from kmatch.layers.layouts import Features, Padded
+from kmatch.layers.part import Part
 from kmatch.layers.rows import TokenDropout
 from kmatch.match import Tensor
-from kmatch.part import Part
 
 Mix = Callable[..., list[Tensor]]
 # With narrower word vectors, mixing their products costs more than the arithmetic that it saves.

@@ -8,9 +8,9 @@ import keras
 from keras import ops
 
 from kmatch.errors import one_of
+from kmatch.layers.part import Part
 from kmatch.layers.rows import TokenDropout
 from kmatch.match import Tensor
-from kmatch.part import Part
 
 _tanh_gelu = functools.partial(ops.gelu, approximate=True)
 

@@ -8,8 +8,8 @@ import keras
 from keras import ops
 
 from kmatch.errors import InputError
+from kmatch.layers.part import Part
 from kmatch.match import Match, Tensor
-from kmatch.part import Part
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from kmatch.errors import KmatchError, KmatchWarning
 from kmatch.serving import ops, session
 
 if TYPE_CHECKING:
-    from kmatch.matcher import Matcher
+    from kmatch.model.matcher import Matcher
 
 Request = tuple[str, Mapping[str, Sequence[str]]]
 

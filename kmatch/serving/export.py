@@ -20,7 +20,7 @@ from kmatch.serving.check import check_export
 from kmatch.serving.graph import serving_module
 
 if TYPE_CHECKING:
-    from kmatch.matcher import Matcher
+    from kmatch.model.matcher import Matcher
 
 FORMAT_VERSION = 2
 

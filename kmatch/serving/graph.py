@@ -7,15 +7,11 @@ from typing import TYPE_CHECKING, Any
 import keras
 import tensorflow as tf
 
-from kmatch.text.feed import Feeder
+from kmatch.model.feed import Collator
+from kmatch.text.slices import SLICE_TOKENS, by_length
 
 if TYPE_CHECKING:
-    from kmatch.matcher import Matcher
-
-# A request is scored in slices of this many padded tokens, whose activations stay in the cache.
-_SLICE_TOKENS = 2048
-# Small ops use one core each, so slices run side by side.
-_SLICES_AT_ONCE = 2
+    from kmatch.model.matcher import Matcher
 
 
 def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
@@ -24,7 +20,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     Stock exports would also ship the critics, the optimiser or a second copy of each weight.
     """
     preprocessor = model.encoder.preprocessor
-    feeder = Feeder(preprocessor, model.symmetric, _SLICE_TOKENS, rounded=False)
+    feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
     temperature, threshold = float(model.temperature.numpy()), float(model.threshold.numpy())
     weights = [*model.encoder.weights, *model.head.weights]
     folded = _dense_weights(model)
@@ -47,7 +43,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
         )
         probabilities = tf.nn.softmax(logits / temperature)
         return {
-            "label": tf.gather(list(model.labels), model.label_ids(probabilities, threshold)),
+            "label": tf.gather(list(model.labels), model.predicted_ids(probabilities, threshold)),
             "probabilities": probabilities,
             "truncated": preprocessor.is_cut(*sides),
         }
@@ -65,39 +61,6 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     module.weights = [each.value for each in weights if not any(each is w for w in folded)]
     module.tables = list(preprocessor.tokenizer.tables)
     return module, signatures
-
-
-def by_length(
-    compute: Callable[[tf.Tensor], tf.Tensor], lengths: list[tf.Tensor], width: int
-) -> tf.Tensor:
-    """Runs `compute` on slices of rows of like length, and returns `[rows, width]` in order.
-
-    `lengths` has each side's token counts. `compute` takes the indices of a slice's rows.
-    """
-    order = tf.argsort(tf.add_n(lengths), stable=True)
-    rows = tf.size(order)
-
-    def step(start: tf.Tensor, done: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        window = order[start : start + _SLICE_TOKENS // 2]
-        padded = tf.add_n([_running_max(tf.gather(side, window)) for side in lengths])
-        fits = padded * tf.range(1, tf.size(window, tf.int64) + 1) <= _SLICE_TOKENS
-        count = tf.maximum(tf.reduce_sum(tf.cast(fits, tf.int32)), 1)
-        return start + count, tf.concat([done, compute(window[:count])], 0)
-
-    _, results = tf.while_loop(
-        lambda start, _: start < rows,
-        step,
-        (0, tf.zeros([0, width])),
-        shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, width])),
-        parallel_iterations=_SLICES_AT_ONCE,
-    )
-    return tf.gather(results, tf.math.invert_permutation(order))
-
-
-def _running_max(values: tf.Tensor) -> tf.Tensor:
-    """TensorFlow has no such op, but a running log-sum-exp of spread-out integers rounds to it."""
-    spread = tf.math.cumulative_logsumexp(tf.cast(values, tf.float64) * 64)
-    return tf.cast(tf.round(spread / 64), values.dtype)
 
 
 def _signature(function: Callable[..., Any], *names: str) -> Any:

@@ -7,10 +7,10 @@ import keras
 from kmatch import encoders, objectives
 from kmatch.data import Splits
 from kmatch.errors import InputError
-from kmatch.head import Head
-from kmatch.matcher import Matcher
+from kmatch.hub.pretrained import DEFAULT_VECTORS
+from kmatch.layers.head import Head
+from kmatch.model.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
-from kmatch.text.pretrained import DEFAULT_VECTORS
 from kmatch.training.settings import Settings
 
 _OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {

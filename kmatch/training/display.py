@@ -12,9 +12,9 @@ from tensorboard.plugins.hparams import api as hparams
 
 from kmatch import console
 from kmatch.data import Pairs
-from kmatch.evaluation.alignment_image import alignment_image
-from kmatch.evaluation.comparison import flat_settings
-from kmatch.matcher import Matcher
+from kmatch.model.matcher import Matcher
+from kmatch.report.alignment_image import alignment_image
+from kmatch.report.comparison import flat_settings
 from kmatch.training.folder import Progress
 
 _PICTURED_PAIRS = 3

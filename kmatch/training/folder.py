@@ -13,10 +13,11 @@ from typing import Any
 import filelock
 import numpy as np
 
-from kmatch import atomic, loading
+from kmatch import atomic
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
-from kmatch.evaluation.report import Scored
+from kmatch.model import loading
+from kmatch.model.scored import Scored
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
 from kmatch.training.settings import Settings
 

@@ -11,10 +11,10 @@ from kmatch.data import Pairs
 from kmatch.errors import KmatchError
 from kmatch.evaluation.calibration import aim_for, calibrate
 from kmatch.evaluation.metrics import measure
-from kmatch.matcher import SCORE_BATCH, Matcher
-from kmatch.text.feed import Feed
+from kmatch.model.feed import PairBatches
+from kmatch.model.matcher import SCORE_BATCH, Matcher
+from kmatch.model.scoring import from_logits
 from kmatch.training.folder import Progress, RunFolder
-from kmatch.training.scoring import from_logits
 
 _DEV_FIGURES = ("accuracy", "macro_f1", "f1", "log_loss", "map", "mrr", "ndcg")
 
@@ -61,7 +61,7 @@ class Keeper(keras.callbacks.Callback):
         super().__init__()
         self.twin, self.dev, self.folder, self.progress = twin, dev, folder, progress
         self.monitor, self.patience, self.passes_per_round = monitor, patience, passes_per_round
-        self.feed = Feed(twin.feeder, dev, SCORE_BATCH)
+        self.feed = PairBatches(twin.feeder, dev, SCORE_BATCH)
         self.label_ids = dev.label_ids(twin.labels)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 from kmatch import console, runtime
 from kmatch.data import Splits
 from kmatch.errors import InputError
-from kmatch.evaluation.report import read_report
+from kmatch.report.run_report import read_report
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
+from kmatch.training.distillation.transfer import with_transfer
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
-from kmatch.training.transfer import with_transfer
 
 NO_SCORES_YET = (
     "The labels are scores, and training needs classes. Round them, or use --task classes."

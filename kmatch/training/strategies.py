@@ -8,8 +8,8 @@ import keras
 import tensorflow as tf
 
 from kmatch.errors import KmatchError
-from kmatch.matcher import Matcher
-from kmatch.text.feed import Feed
+from kmatch.model.feed import PairBatches
+from kmatch.model.matcher import Matcher
 from kmatch.training import cluster
 
 
@@ -42,7 +42,7 @@ def mean_over_workers(strategy: tf.distribute.Strategy, values: Sequence[float])
 
 def fit_on_workers(
     model: Matcher,
-    feed: Feed,
+    feed: PairBatches,
     callbacks: Sequence[keras.callbacks.Callback],
     *,
     initial_epoch: int,

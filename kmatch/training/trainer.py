@@ -11,19 +11,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kmatch import console, inputs
+from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.data.labels import guess_positive_label
 from kmatch.errors import KmatchError
-from kmatch.evaluation.report import Taught, build_report, write_report
-from kmatch.matcher import Matcher
-from kmatch.text.feed import Feed
+from kmatch.model import inputs
+from kmatch.model.feed import PairBatches
+from kmatch.model.matcher import Matcher
+from kmatch.model.scoring import score
+from kmatch.report.run_report import Taught, build_report, write_report
 from kmatch.text.vectors import AUTO
-from kmatch.training import assembly, cluster, defaults, display, strategies, teaching
+from kmatch.training import assembly, cluster, defaults, display, strategies
+from kmatch.training.distillation import soft_labels
 from kmatch.training.folder import Progress, RunFolder, as_json
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
 from kmatch.training.schedule import WarmupDecay
-from kmatch.training.scoring import score
 from kmatch.training.settings import Settings
 
 _CLIP_NORM = 5.0
@@ -50,7 +52,7 @@ def run_training(
     settings = dataclasses.replace(given, **chosen)
     taught, readable = None, data
     if settings.teacher is not None:
-        train, taught = teaching.teach(train, data, settings, folder)
+        train, taught = soft_labels.teach(train, data, settings, folder)
         readable = dataclasses.replace(data, train=train)
     elif left_out := len(data.train) - len(train):
         console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
@@ -88,17 +90,17 @@ def _workers_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
     return math.isclose(mean**2, mean_square, rel_tol=1e-5)
 
 
-def _training_feed(model: Matcher, train: Pairs, settings: Settings) -> Feed:
+def _training_feed(model: Matcher, train: Pairs, settings: Settings) -> PairBatches:
     class_weight = None
     if settings.class_weight and not train.negatives:
         counts = train.label_counts()
         class_weight = {name: sum(counts.values()) / len(counts) / n for name, n in counts.items()}
     targets = inputs.targets(model.labels, class_weight=class_weight)
     assert settings.batch_size
-    return Feed(model.feeder, train, settings.batch_size, targets, settings.seed)
+    return PairBatches(model.feeder, train, settings.batch_size, targets, settings.seed)
 
 
-def _plan(feed: Feed, settings: Settings) -> _Plan:
+def _plan(feed: PairBatches, settings: Settings) -> _Plan:
     assert settings.epochs
     steps = feed.steps_per_pass()
     most = _TRANSFORMER_ROUND_PAIRS if settings.is_transformer else _ROUND_PAIRS
@@ -133,7 +135,7 @@ def _compile(model: Matcher, settings: Settings, plan: _Plan) -> None:
     model.optimizer.build(model.trainable_weights)
 
 
-def _announce(model: Matcher, settings: Settings, feed: Feed, progress: Progress) -> None:
+def _announce(model: Matcher, settings: Settings, feed: PairBatches, progress: Progress) -> None:
     options = "".join(f", {name} {value}" for name, value in settings.encoder_options.items())
     console.note(
         f"{type(model.encoder).__name__}{options}: {_served_weights(model):,} trainable weights. "
@@ -150,7 +152,7 @@ def _announce(model: Matcher, settings: Settings, feed: Feed, progress: Progress
 def _fit(
     model: Matcher,
     twin: Matcher,
-    feed: Feed,
+    feed: PairBatches,
     data: Splits,
     settings: Settings,
     plan: _Plan,
@@ -185,7 +187,7 @@ def _fit(
 
 def _report(
     model: Matcher,
-    feed: Feed,
+    feed: PairBatches,
     data: Splits,
     settings: Settings,
     folder: RunFolder,

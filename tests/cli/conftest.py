@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pytest
 
 import kmatch
-from kmatch import loading
 from kmatch.cli import main
+from kmatch.model import loading
 from kmatch.training import defaults
 
 _load_once = functools.cache(loading.load)

@@ -7,8 +7,8 @@ import pytest
 
 import kmatch
 from kmatch.cli import stored_model
-from kmatch.training import scoring
-from kmatch.training.transfer import read_transfer
+from kmatch.model import scoring
+from kmatch.training.distillation.transfer import read_transfer
 
 LONG = "bax " * 9
 

@@ -6,7 +6,8 @@ import zlib
 import numpy as np
 
 from kmatch.data import Splits
-from kmatch.evaluation.report import Scored, build_report, write_report
+from kmatch.model.scored import Scored
+from kmatch.report.run_report import build_report, write_report
 from kmatch.training import defaults
 from kmatch.training.folder import RunFolder, as_json
 from tests.evaluation.made_up import overlapping

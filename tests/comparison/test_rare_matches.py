@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import kmatch
-from kmatch.evaluation.comparison import print_comparison
+from kmatch.report.comparison import print_comparison
 from tests.comparison.made_up import DATA, stand_in
 
 RARE = dataclasses.replace(DATA, train=DATA.train.take([*range(0, 40, 2), 1, 3, 5]))

@@ -14,9 +14,9 @@ from werkzeug.test import Client
 import kmatch
 from kmatch import InputError, Settings
 from kmatch.comparison.arms import NEEDING_CODES
-from kmatch.evaluation.report import read_report
+from kmatch.report.run_report import read_report
 from tests.comparison.made_up import DATA, stand_in
-from tests.evaluation.markup import HOSTILE, SHOWN, inert_text
+from tests.report.markup import HOSTILE, SHOWN, inert_text
 
 
 @pytest.fixture

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from kmatch.evaluation.calibration import probabilities
-from kmatch.evaluation.explanation import explain, print_explanation, write_explanation
-from tests.evaluation.markup import HOSTILE, SHOWN, inert_text
+from kmatch.evaluation.explanation import explain
+from kmatch.report.explanation import write_explanation
+from kmatch.report.terminal import print_explanation
+from tests.report.markup import HOSTILE, SHOWN, inert_text
 
 
 class Keywords:

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from keras import ops
 
-from kmatch.head import Head
 from kmatch.layers import attention, re2_block, word_products
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.dense import WeightNormConv, WeightNormDense
 from kmatch.layers.discriminator import LocalDiscriminator
 from kmatch.layers.esim_attention import ESIMAttention
+from kmatch.layers.head import Head
 from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block

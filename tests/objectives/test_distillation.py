@@ -7,9 +7,9 @@ from scipy import special
 import kmatch
 from kmatch import InputError, KmatchWarning
 from kmatch.data import Pairs
+from kmatch.model import step
+from kmatch.model.feed import PairBatches
 from kmatch.objectives import Distillation
-from kmatch.text.feed import Feed
-from kmatch.training import step
 from tests.made_up import pairs_of
 
 LABELS = ("no", "yes")
@@ -56,7 +56,7 @@ def test_a_student_learns_a_rule_from_rows_that_only_the_teacher_scored():
 
 def test_a_replica_with_no_rows_gets_a_blank_one_that_counts_for_nothing():
     model = new_model([Distillation()])
-    feed = Feed(model.feeder, MIXED.take([1]), 4)
+    feed = PairBatches(model.feeder, MIXED.take([1]), 4)
     x, y, weights = step.with_a_row(next(iter(feed.endless(lambda: 0, True, slice(1, 2), 2))))
     _, terms, _ = model._gradients(x, y, weights, 0.0, tf.constant([0, 0]))
     assert float(terms["distillation"]) == 0

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 import kmatch
-from kmatch.training import search
+from kmatch.training import tuning
 from tests.made_up import pairs_of
 
 SETS = ["sick", "scitail", "wikiqa", "snli", "quora"]
@@ -100,7 +100,7 @@ def test_the_search_tries_27_points_without_test_data(settings_of, monkeypatch):
         dev = {"accuracy": a1 - a2 - abs(a3 - 0.02), "log_loss": 1}
         return {"headline": {"metric": "accuracy"}, "dev": dev}
 
-    monkeypatch.setattr(search, "train", train)
+    monkeypatch.setattr(tuning, "train", train)
     assert weights(settings_of("train_rmib", "--search")) == [0.03, 0.01, 0.02]
     assert len(set(tried)) == 27
 

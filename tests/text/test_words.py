@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
 from kmatch import InputError, KmatchWarning
+from kmatch.encoders.word_vocabulary import build_vocabulary
 from kmatch.text.batching import plan_batches, with_count
-from kmatch.text.vocabulary import Vocabulary, build_vocabulary
+from kmatch.text.vocabulary import Vocabulary
 from kmatch.text.word_preprocessor import WordPreprocessor
 from kmatch.text.word_tokenizer import WordTokenizer
 

@@ -19,7 +19,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kmatch.training import keeper, step, strategies
+from kmatch.model import step
+from kmatch.training import keeper, strategies
 from tests.made_up import pairs_of
 
 DATA = Splits(pairs_of(49), pairs_of(20, 1), None, ("no", "yes"), "made up")

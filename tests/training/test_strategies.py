@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import kmatch
-from kmatch.evaluation.report import read_report
+from kmatch.report.run_report import read_report
 from kmatch.training import cluster
 from tests.training.on_replicas import DATA, PLAIN
 

@@ -13,8 +13,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from kmatch.model.feed import prefetched
 from kmatch.serving.check import run_in_session
-from kmatch.text.feed import prefetched
 
 Texts = list[str]
 _BATCH = 128

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Table
 from rich.text import Text
 
-from kmatch.evaluation import findings
 from kmatch.evaluation.metrics import MATCH_METRICS
-from kmatch.evaluation.printing import COLOURS, cell, new_table, say, screen, shown
+from kmatch.report import findings
+from kmatch.report.printing import COLOURS, cell, new_table, say, screen, shown
 
 if TYPE_CHECKING:
     from kmatch.evaluation.explanation import Explanation

@@ -11,14 +11,16 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from kmatch import atomic, console, inputs
+from kmatch import atomic, console
 from kmatch.data import Pairs
+from kmatch.encoders.bert import read_reranker
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
-from kmatch.network import Network
+from kmatch.model import inputs
+from kmatch.model.feed import PairBatches, Targets, teacher_inputs
+from kmatch.model.network import Network
 from kmatch.objectives.distillation import NO_SCORES, Distillation
 from kmatch.text import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
-from kmatch.text.feed import Feed, Targets, teacher_inputs
 
 _TRAIN_BATCH = 32
 SCORE_BATCH = 256
@@ -55,8 +57,6 @@ class Matcher(Network):
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str]) -> "Matcher":
         """Loads a trained reranker whole, head included, from `hf://NAME` or a folder."""
-        from kmatch.hub.reranker import read_reranker
-
         encoder, labels = read_reranker(preset)
         return cls(encoder, labels)
 
@@ -92,8 +92,8 @@ class Matcher(Network):
             (x, y, sample_weight), validation_data = parts
         targets = inputs.targets(self.labels, sample_weight, class_weight)
         batches = self._prepare(x, y, targets, batch_size)
-        self._check_teacher(batches.pairs if isinstance(batches, Feed) else None)
-        if isinstance(batches, Feed):
+        self._check_teacher(batches.pairs if isinstance(batches, PairBatches) else None)
+        if isinstance(batches, PairBatches):
             steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
             start = _Start(steps)
             callbacks = [*keras.tree.flatten(callbacks or []), start]
@@ -160,7 +160,7 @@ class Matcher(Network):
         logits, truncated = [np.zeros((0, len(self.labels)))], 0
         for start in range(0, rows, _PREDICT_CHUNK):
             chunk = pairs.take(slice(start, min(start + _PREDICT_CHUNK, rows)))
-            feed = Feed(self.feeder, chunk, batch_size)
+            feed = PairBatches(self.feeder, chunk, batch_size)
             logits.append(self.feed_logits(feed, **options))
             truncated += int(feed.truncated().sum())
         self.warn_of_cuts(truncated, rows)
@@ -242,8 +242,8 @@ class Matcher(Network):
 
     def _prepare(
         self, x: Any, y: Any, targets: Targets | None, batch_size: int
-    ) -> Feed | tf.data.Dataset:
-        if isinstance(x, Feed) or inputs.is_prepared(x):
+    ) -> PairBatches | tf.data.Dataset:
+        if isinstance(x, PairBatches) or inputs.is_prepared(x):
             return x
         if isinstance(x, tf.data.Dataset):
             if y is not None:
@@ -252,7 +252,7 @@ class Matcher(Network):
         pairs = inputs.as_pairs(x, y, self.labels)
         if not len(pairs):
             raise InputError("There are no pairs.")
-        feed = Feed(self.feeder, pairs, batch_size, targets, self.seed)
+        feed = PairBatches(self.feeder, pairs, batch_size, targets, self.seed)
         self.warn_of_cuts(int(feed.truncated().sum()), len(feed))
         return feed
 
@@ -260,7 +260,7 @@ class Matcher(Network):
         self, x: Any, y: Any, targets: Targets, batch_size: int, steps: int | None
     ) -> tf.data.Dataset:
         batches = self._prepare(x, y, targets, batch_size)
-        if not isinstance(batches, Feed):
+        if not isinstance(batches, PairBatches):
             return batches
         # Stopping early in sorted batches would measure the shortest pairs alone.
         return (
@@ -288,7 +288,9 @@ class Matcher(Network):
         elif not self.objectives:
             console.warn("No objective reads these pairs' teacher_logits: add `Distillation`.")
 
-    def feed_logits(self, feed: Feed, verbose: int | str = 0, callbacks: Any = None) -> np.ndarray:
+    def feed_logits(
+        self, feed: PairBatches, verbose: int | str = 0, callbacks: Any = None
+    ) -> np.ndarray:
         """The logits of a feed's rows, in their order."""
         if verbose or callbacks or self.distribute_strategy.num_replicas_in_sync > 1:
             by_length = super().predict(feed.by_length, verbose=verbose, callbacks=callbacks)

@@ -11,13 +11,14 @@ import numpy as np
 from rich import progress as bars
 
 import kmatch
-from kmatch import console, loading
+from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
-from kmatch.matcher import SCORE_BATCH, Matcher
-from kmatch.text.feed import Feed
+from kmatch.model import loading
+from kmatch.model.feed import PairBatches
+from kmatch.model.matcher import SCORE_BATCH, Matcher
+from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
 from kmatch.training.folder import digest, fingerprints
-from kmatch.training.score_cache import ScoreCache, pair_keys
 
 # The most work that a kill can lose.
 _CHUNK_PAIRS = 2048
@@ -115,7 +116,7 @@ class Teacher:
             chunk = range(start, min(start + _CHUNK_PAIRS, len(pairs)))
             # Another process may have scored some of them meanwhile.
             if rows := [start + row for row in self._cache.missing(keys[start : chunk.stop])]:
-                feed = Feed(model.feeder, pairs.take(rows), SCORE_BATCH)
+                feed = PairBatches(model.feeder, pairs.take(rows), SCORE_BATCH)
                 logits = model.feed_logits(feed)
                 if not np.isfinite(logits).all():
                     raise InputError(f"{self.name} gives scores that are not finite.")

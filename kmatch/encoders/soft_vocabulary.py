@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch import console
-from kmatch.text import pretrained
+from kmatch.hub import pretrained
 from kmatch.text.rules import text_rules
 from kmatch.text.soft_tokenizer import SoftMatchTokenizer
 from kmatch.text.splitter import Splitter

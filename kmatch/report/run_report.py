@@ -13,14 +13,15 @@ import numpy as np
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
-from kmatch.evaluation import calibration, findings
+from kmatch.evaluation import calibration
 from kmatch.evaluation.intervals import Bootstrap
 from kmatch.evaluation.metrics import Outcomes
-from kmatch.evaluation.pages import report_page
-from kmatch.evaluation.terminal import print_figures, print_report
+from kmatch.model.scored import Scored
+from kmatch.report import findings
+from kmatch.report.pages import report_page
+from kmatch.report.terminal import print_figures, print_report
 
 __all__ = [
-    "Scored",
     "Taught",
     "build_report",
     "evaluate_scores",
@@ -34,23 +35,6 @@ FORMAT_VERSION = 2
 _WORST_ERRORS = 20
 _EXCERPT = 300
 _BINS = 10
-
-
-@dataclasses.dataclass(frozen=True)
-class Scored:
-    """A model's output on one split.
-
-    Args:
-        probabilities: `[rows, classes]`, calibrated.
-        predicted: The decided label id of each row.
-        truncated: Whether each row was cut at the model's length limit.
-        unknown_rate: The share of tokens outside the vocabulary, for a model that has such tokens.
-    """
-
-    probabilities: np.ndarray
-    predicted: np.ndarray
-    truncated: np.ndarray
-    unknown_rate: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)

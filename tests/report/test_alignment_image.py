@@ -1,6 +1,6 @@
 import numpy as np
 
-from kmatch.evaluation.alignment_image import alignment_image
+from kmatch.report.alignment_image import alignment_image
 
 
 def test_the_full_colour_lies_where_the_weight_is():

@@ -12,12 +12,12 @@ from keras import ops
 from kmatch.data.labels import checked_positive_label, label_key
 from kmatch.encoders import Encoder
 from kmatch.errors import InputError
-from kmatch.head import Decision, Head
-from kmatch.loading import MODEL_FORMAT
+from kmatch.layers.head import Decision, Head
 from kmatch.match import Encoding, Match, Tensor
+from kmatch.model import step
+from kmatch.model.feed import Collator
+from kmatch.model.loading import MODEL_FORMAT
 from kmatch.objectives import Estimate, Objective
-from kmatch.text.feed import Feeder
-from kmatch.training import step
 
 _RESERVED = ("loss", "task", "accuracy")
 
@@ -96,7 +96,7 @@ class Network(keras.Model):
         self._choose_path(jit_compile)
 
     def call(self, inputs: dict[str, Any], training: bool = False) -> Tensor:
-        """Probabilities for a `Feeder`'s output. For strings, use `predict`."""
+        """Probabilities for a `Collator`'s output. For strings, use `predict`."""
         logits = self.logits(inputs, self.packed, training)
         return keras.activations.softmax(logits if training else logits / self.temperature)
 
@@ -104,7 +104,7 @@ class Network(keras.Model):
         """The logits before the temperature."""
         return self._forward(inputs, packed, training)[2]
 
-    def label_ids(self, probabilities: Tensor, threshold: Tensor) -> Tensor:
+    def predicted_ids(self, probabilities: Tensor, threshold: Tensor) -> Tensor:
         """The decided class of each row."""
         if self.positive is None:
             return ops.argmax(probabilities, axis=1)
@@ -200,7 +200,7 @@ class Network(keras.Model):
         has_gpu = bool(tf.config.get_visible_devices("GPU"))
         self._xla = has_gpu if jit_compile == "auto" else bool(jit_compile)
         self.packed = not (self._xla or has_gpu)
-        self.feeder = Feeder(
+        self.feeder = Collator(
             self.encoder.preprocessor, self.symmetric, self.encoder.batch_tokens, self._xla
         )
         self._scorer: Any = None
@@ -301,7 +301,7 @@ class Network(keras.Model):
         x, y, weights = data
         rows = tf.shape(y)[0]
         probabilities = probabilities[:rows]
-        decided = self.label_ids(probabilities, self.threshold)
+        decided = self.predicted_ids(probabilities, self.threshold)
         right = tf.cast(tf.cast(decided, y.dtype) == y, tf.float32)
         sums = {name: term * share for name, term in terms.items()}
         counts = [tf.cast(rows, tf.float32), tf.reduce_sum(tf.cast(y >= 0, tf.float32))]

@@ -12,7 +12,7 @@ from kmatch.data import Pairs
 from kmatch.data.labels import is_number
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
-from kmatch.text.feed import Feeder, Targets, prefetched
+from kmatch.model.feed import Collator, Targets, prefetched
 
 _FORMS = "Pairs, a DataFrame, (texts1, texts2), or a tf.data.Dataset of those"
 
@@ -91,7 +91,7 @@ def unpack(data: Any) -> tuple[Any, Any, Any]:
 
 
 def is_prepared(x: Any) -> bool:
-    """Whether `x` is a dataset that a `Feeder` made."""
+    """Whether `x` is a dataset that a `Collator` made."""
     if not isinstance(x, tf.data.Dataset) or not isinstance(x.element_spec, tuple):
         return False
     return isinstance(x.element_spec[0], dict) and "given" in x.element_spec[0]
@@ -99,7 +99,7 @@ def is_prepared(x: Any) -> bool:
 
 def from_dataset(
     dataset: tf.data.Dataset,
-    feeder: Feeder,
+    feeder: Collator,
     labels: Sequence[str],
     batch_size: int,
     label_targets: Targets | None,

@@ -14,7 +14,7 @@ from kmatch import runtime
 from kmatch.errors import InputError, KmatchError
 
 if TYPE_CHECKING:
-    from kmatch.matcher import Matcher
+    from kmatch.model.matcher import Matcher
 
 MODEL_FORMAT = 2
 RUN_FORMAT = 2
@@ -52,7 +52,7 @@ def load(source: str | os.PathLike[str]) -> "Matcher":
     path = locate(source)
     if isinstance(path, str):
         runtime.import_tensorflow_quietly()
-        from kmatch.matcher import Matcher
+        from kmatch.model.matcher import Matcher
 
         return Matcher.from_preset(path)
     with _reading(path), zipfile.ZipFile(path) as archive:
@@ -62,7 +62,7 @@ def load(source: str | os.PathLike[str]) -> "Matcher":
     runtime.import_tensorflow_quietly()
     import keras
 
-    from kmatch.matcher import Matcher
+    from kmatch.model.matcher import Matcher
 
     with _reading(path):
         for part in parts:

@@ -8,8 +8,8 @@ import kmatch
 from kmatch import InputError, KmatchWarning
 from kmatch.data import Pairs
 from kmatch.encoders import RE2
+from kmatch.model.scoring import score
 from kmatch.objectives import RMIB, TIM
-from kmatch.training.scoring import score
 from tests.made_up import WORDS, pairs_of
 
 PAIRS = pairs_of(24)

@@ -13,11 +13,11 @@ from kmatch.data import Pairs, Splits
 from kmatch.data.labels import MATCH, NO_MATCH, checked_positive_label, label_key
 from kmatch.errors import InputError
 from kmatch.evaluation.calibration import calibrate
-from kmatch.evaluation.report import Taught
+from kmatch.report.run_report import Taught
 from kmatch.training import cluster
+from kmatch.training.distillation.teacher_model import Teacher
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
-from kmatch.training.teacher import Teacher
 
 
 def teach(

@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.text import Text
 
-from kmatch.evaluation import findings, pages
-from kmatch.evaluation.printing import COLOURS, cell, new_table, say, screen
+from kmatch.report import findings, pages
+from kmatch.report.printing import COLOURS, cell, new_table, say, screen
 
 OUTCOME_NAMES = {**findings.OUTCOME_NAMES, "unclear": "no clear difference"}
 _BUDGET = ("epochs", "patience", "batch_size", "monitor")

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 import kmatch
-from kmatch import InputError, loading, network
-from kmatch.loading import locate
+from kmatch import InputError
+from kmatch.model import loading, network
+from kmatch.model.loading import locate
 from kmatch.training import folder
 from tests.serving.tiny import TEXTS, tiny_re2
 from tests.tiny_backbone import write_tiny_backbone

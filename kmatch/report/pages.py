@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from kmatch.console import printable
-from kmatch.evaluation import findings
-from kmatch.evaluation.charts import Axis
 from kmatch.evaluation.metrics import MATCH_METRICS
+from kmatch.report import findings
+from kmatch.report.charts import Axis
 
 if TYPE_CHECKING:
     from kmatch.evaluation.explanation import Explanation
@@ -59,7 +59,7 @@ def _setting(value: object) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("kmatch.evaluation"),
+        loader=jinja2.PackageLoader("kmatch.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -9,11 +9,11 @@ import pytest
 
 from kmatch import InputError
 from kmatch.data import Pairs, Splits
-from kmatch.evaluation import findings
 from kmatch.evaluation.calibration import decide
-from kmatch.evaluation.charts import Axis
-from kmatch.evaluation.report import (
-    Scored,
+from kmatch.model.scored import Scored
+from kmatch.report import findings
+from kmatch.report.charts import Axis
+from kmatch.report.run_report import (
     Taught,
     build_report,
     evaluate_scores,
@@ -23,7 +23,7 @@ from kmatch.evaluation.report import (
     write_report,
 )
 from tests.evaluation.made_up import overlapping
-from tests.evaluation.markup import HOSTILE, SHOWN, inert_text
+from tests.report.markup import HOSTILE, SHOWN, inert_text
 
 LABELS = ("no", HOSTILE)
 
@@ -211,9 +211,15 @@ def test_an_axis_has_round_ticks_around_its_values():
     assert 0 <= Axis.covering([0], 0, 100).at(0) <= 100
 
 
-def test_evaluation_does_not_import_tensorflow():
-    modules = "report, explanation, baselines, alignment_image"
-    code = f"import sys; from kmatch.evaluation import {modules}; print(*sys.modules)"
+def test_reports_and_evaluation_do_not_import_tensorflow():
+    modules = (
+        "report.run_report",
+        "report.explanation",
+        "report.alignment_image",
+        "evaluation.baselines",
+    )
+    imports = ", ".join(f"kmatch.{module}" for module in modules)
+    code = f"import sys, {imports}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "kmatch.evaluation.report" in loaded
+    assert "kmatch.report.run_report" in loaded
     assert not {"tensorflow", "keras"} & set(loaded)

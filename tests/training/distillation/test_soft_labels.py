@@ -11,10 +11,10 @@ from scipy import special
 import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning, Settings
 from kmatch.data import Pairs, Splits
-from kmatch.evaluation.report import print_report
-from kmatch.training import teacher, teaching
+from kmatch.report.run_report import print_report
+from kmatch.training.distillation import soft_labels, teacher_model
+from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
 from kmatch.training.folder import RunFolder
-from kmatch.training.score_cache import ScoreCache, pair_keys
 from tests.made_up import pairs_of
 from tests.tiny_backbone import write_tiny_backbone
 
@@ -46,7 +46,7 @@ def run(reranker, tmp_path_factory):
 
 def taught(data, source, out):
     settings = Settings(teacher=source)
-    return teaching.teach(data.train, data, settings, RunFolder(out, settings, data))
+    return soft_labels.teach(data.train, data, settings, RunFolder(out, settings, data))
 
 
 def test_a_student_is_trained_on_all_pairs_and_reported_beside_its_teacher(run, reranker, capsys):
@@ -77,8 +77,8 @@ def test_a_teacher_that_may_have_seen_held_out_pairs_is_warned_of(run, tmp_path)
     with pytest.warns(KmatchWarning, match="trained on the test pairs"):
         taught(dataclasses.replace(DATA, train=DATA.test, test=DATA.train), run[0], tmp_path)
     resplit = dataclasses.replace(DATA, train=DATA.dev, dev=DATA.train.take(range(9)))
-    assert "other splits" in teacher.Teacher(run[0]).leak(resplit)
-    assert teacher.Teacher(run[0]).leak(dataclasses.replace(resplit, name="other")) is None
+    assert "other splits" in teacher_model.Teacher(run[0]).leak(resplit)
+    assert teacher_model.Teacher(run[0]).leak(dataclasses.replace(resplit, name="other")) is None
 
 
 def test_scores_outlast_a_stop_and_are_never_computed_twice(tmp_path, monkeypatch):
@@ -97,21 +97,21 @@ def test_scores_outlast_a_stop_and_are_never_computed_twice(tmp_path, monkeypatc
         shared = ("labels", "positive_label", "temperature", "feeder")
         return SimpleNamespace(feed_logits=feed_logits, **{n: getattr(model, n) for n in shared})
 
-    monkeypatch.setattr(teacher, "_CHUNK_PAIRS", 10)
-    monkeypatch.setattr(teacher.loading, "load", load)
+    monkeypatch.setattr(teacher_model, "_CHUNK_PAIRS", 10)
+    monkeypatch.setattr(teacher_model.loading, "load", load)
     with pytest.raises(KeyboardInterrupt):
-        teacher.Teacher(source).logits(pairs.take(range(20)))
-    found = teacher.Teacher(source).logits(pairs + pairs)
+        teacher_model.Teacher(source).logits(pairs.take(range(20)))
+    found = teacher_model.Teacher(source).logits(pairs + pairs)
     assert sizes == [10, 10, 10, 5]
     np.testing.assert_allclose(special.log_softmax(found[25:], axis=1), expected, atol=1e-5)
-    monkeypatch.delattr(teacher.loading, "load")
-    moved = teacher.Teacher(shutil.move(source, tmp_path / "moved"))
+    monkeypatch.delattr(teacher_model.loading, "load")
+    moved = teacher_model.Teacher(shutil.move(source, tmp_path / "moved"))
     np.testing.assert_array_equal(moved.logits(pairs), found[:25])
 
 
 def test_a_stopped_run_holds_its_scores_itself(run, tmp_path, monkeypatch):
     first, _ = taught(DATA, run[0], tmp_path)
-    monkeypatch.delattr(teacher.Teacher, "logits")
+    monkeypatch.delattr(teacher_model.Teacher, "logits")
     assert taught(DATA, run[0], tmp_path)[0] == first
 
 
@@ -135,13 +135,13 @@ def test_a_rerankers_scores_are_fitted_to_the_labels_whichever_class_means_a_mat
     matches = random.random(len(scores)) < special.expit(0.4 * scores - 2)
     fake = SimpleNamespace(is_preset=True, labels=["0", "1"], positive_label="1")
     for positive in (0, 1):
-        columns = teaching._columns(fake, ("0", "1"), str(positive))
+        columns = soft_labels._columns(fake, ("0", "1"), str(positive))
         logits = np.stack([-scores / 2, scores / 2], axis=1)[:, columns]
-        fit = teaching._calibration(fake, logits, np.where(matches, positive, 1 - positive))
+        fit = soft_labels._calibration(fake, logits, np.where(matches, positive, 1 - positive))
         assert fit.scale == pytest.approx(0.4, abs=0.02)
         found = special.softmax(fit.apply(logits), axis=1)[:, positive]
         np.testing.assert_allclose(found, special.expit(0.4 * scores - 2), atol=0.02)
-    assert 0 < teaching.platt(np.array([-3.0, 3.0]), np.array([False, True]))[0] < 1
+    assert 0 < soft_labels.platt(np.array([-3.0, 3.0]), np.array([False, True]))[0] < 1
 
 
 def test_a_folder_knows_its_teacher_and_transfer_file_by_content(run, reranker, tmp_path):

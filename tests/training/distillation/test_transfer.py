@@ -4,7 +4,7 @@ import kmatch
 from kmatch import InputError, Settings
 from kmatch.data import Pairs, Splits
 from kmatch.training import defaults
-from kmatch.training.transfer import with_transfer
+from kmatch.training.distillation.transfer import with_transfer
 
 LABELS = ("0", "1")
 

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 import kmatch
 from kmatch.data import Pairs
-from kmatch.text import pretrained
-from kmatch.text.soft_vocabulary import build_soft_vocabulary
+from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
+from kmatch.hub import pretrained
 from tests.made_up import pairs_of
 from tests.tiny_backbone import write_tiny_backbone
 

@@ -10,8 +10,8 @@ from keras import ops
 from kmatch.errors import InputError, fraction, one_of, positive
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.dense import PlainDense, dense_kind, gelu
+from kmatch.layers.part import Part
 from kmatch.match import Encoding, Gaussian, Tensor
-from kmatch.part import Part
 
 _FEATURES: dict[str, Callable[[Tensor, Tensor], list[Tensor]]] = {
     "simple": lambda v1, v2: [v1, v2],

@@ -17,7 +17,7 @@ Targets = Callable[[Pairs], tuple[np.ndarray, np.ndarray]]
 """Gives each row's class index, -1 for none, and its sample weight."""
 
 
-class Feeder:
+class Collator:
     """Turns strings into a model's input: one batch of features for each order of the texts.
 
     Args:
@@ -67,7 +67,7 @@ class Feeder:
     def dataset(
         self, batches: Callable[[], Iterable[tuple[np.ndarray, ...]]], **extras: np.ndarray
     ) -> tf.data.Dataset:
-        """`(input, labels, sample weights)` for each batch from `Feed`.
+        """`(input, labels, sample weights)` for each batch from `PairBatches`.
 
         A batch ends with its rows of each of `extras`, which join the input under their names.
         """
@@ -92,7 +92,7 @@ class Feeder:
         )
 
 
-class Feed:
+class PairBatches:
     """Some pairs, tokenised once and batched by length.
 
     Args:
@@ -105,7 +105,7 @@ class Feed:
 
     def __init__(
         self,
-        feeder: Feeder,
+        feeder: Collator,
         pairs: Pairs,
         batch_size: int,
         targets: Targets | None = None,

@@ -1,0 +1,1 @@
+"""`Matcher`: its steps, its inputs, scoring, saving and loading."""

@@ -1,0 +1,1 @@
+"""Shows figures as pages, charts and terminal output. Nothing here imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""Has a teacher score the pairs that a student learns from."""
