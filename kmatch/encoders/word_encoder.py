@@ -181,11 +181,11 @@ class WordEncoder(Encoder):
         if not self.soft_match:
             vectors = self.table(batch["ids1"]), self.table(batch["ids2"])
             return Reading(vectors, self._features(batch, self._exact_matches(batch)))
-        words1, words2 = words = self.table.words(batch, packed)
+        words1, words2 = self.table.words(batch, packed)
         meanings = self._cast(words1.meaning, words2.meaning)
         if not self.exact_match:
             return Reading(meanings, self._features(batch, ()))
-        matches = match_features(*words, blocks=packed)
+        matches = match_features(words1, words2, blocks=packed)
         hints = meanings, self._cast(words1.spelling, words2.spelling)
         return Reading(meanings, self._features(batch, matches), hints)
 

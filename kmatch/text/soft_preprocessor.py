@@ -30,7 +30,7 @@ class SoftMatchPreprocessor(Preprocessor):
             about["letters"] = _widened(about["letters"], LONGEST_WORD)
             if self.tokenizer.subwords:
                 about["pieces"] = _widened(about["pieces"], LONGEST_WORD + 1)
-        batch = {}
+        batch: dict[str, tf.Tensor] = {}
         firsts = 1, tf.size(tokens1.values, tf.int64) + 1
         for side, tokens, first in zip("12", (tokens1, tokens2), firsts, strict=True):
             lengths = tf.minimum(tokens.row_lengths(), self.max_length)

@@ -113,9 +113,8 @@ class SoftMatchTokenizer(Tokenizer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         rules = TextRules(**keras.saving.deserialize_keras_object(config["rules"]))
-        vocabulary, pieces = (
-            config[name].split(" ") if config[name] else [] for name in ("vocabulary", "pieces")
-        )
+        vocabulary: list[str] = config["vocabulary"].split(" ") if config["vocabulary"] else []
+        pieces: list[str] = config["pieces"].split(" ") if config["pieces"] else []
         return cls(rules, vocabulary, pieces, config["subwords"])
 
 
