@@ -10,11 +10,11 @@ from keras import ops
 
 from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction, positive
-from kmatch.layers.attention import Sides
+from kmatch.layers.attention import Hints, Sides
 from kmatch.layers.dense import PlainDense
 from kmatch.layers.layouts import Features
 from kmatch.layers.rows import TokenDropout
-from kmatch.layers.soft_match import SOFT_MATCH_FEATURES, PieceTable, match_features
+from kmatch.layers.soft_match import SOFT_MATCH_FEATURES, PieceTable, best_matches, match_features
 from kmatch.layers.word_table import (
     FEATURE_SCALE,
     MATCH_FEATURES,
@@ -40,12 +40,12 @@ class Reading:
     Attributes:
         vectors: The frozen word vectors.
         features: What each token has besides, if anything.
-        hints: Vectors whose dot products say which tokens to align.
+        hints: What says which tokens to align.
     """
 
     vectors: Sides
     features: Sides | None
-    hints: Sequence[Sides] = ()
+    hints: Hints | None = None
 
 
 class WordEncoder(Encoder):
@@ -185,8 +185,9 @@ class WordEncoder(Encoder):
         meanings = self._cast(words1.meaning, words2.meaning)
         if not self.exact_match:
             return Reading(meanings, self._features(batch, ()))
-        matches = match_features(words1, words2, blocks=packed)
-        hints = meanings, self._cast(words1.spelling, words2.spelling)
+        best1, best2, cosines = best_matches(words1, words2, blocks=packed)
+        matches = match_features(words1, words2, best1, 1), match_features(words2, words1, best2, 2)
+        hints = Hints([meanings, self._cast(words1.spelling, words2.spelling)], cosines)
         return Reading(meanings, self._features(batch, matches), hints)
 
     def inputs(self, vectors: Tensor, features: Tensor | None, training: bool) -> Features:

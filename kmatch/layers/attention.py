@@ -1,7 +1,7 @@
 """Dot-product attention from one text to another."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from keras import ops
 
@@ -11,7 +11,25 @@ from kmatch.match import Tensor
 
 Sides = tuple[Tensor, Tensor]
 SCORES_AT_ONCE = 2**22
-HINT_WEIGHT = 2.0
+_HINT_WEIGHT = 2.0
+
+
+class Hints(NamedTuple):
+    """Vectors of each side's tokens, twice whose dot products add to the scores of attention.
+
+    Attributes:
+        vectors: Each kind of vector.
+        products: The sum of the kinds' `dot_products`. Only read if `all_scores_fit`.
+    """
+
+    vectors: Sequence[Sides]
+    products: Tensor
+
+
+def dot_products(side1: Tensor, side2: Tensor) -> Tensor:
+    """`[batch, length1, length2]`, from `[batch, length, width]` a side."""
+    # On a CPU the second operand is the costly one, and the second text is usually the longer.
+    return ops.transpose(ops.einsum("bkw,bqw->bkq", side2, side1), [0, 2, 1])
 
 
 def attention_weights(queries: Tensor, keys: Tensor, key_mask: Tensor) -> Tensor:
@@ -30,18 +48,18 @@ def attend_both_ways(
     masks: Sides,
     scale: Tensor = 1.0,
     blocks: bool = False,
-    hints: Sequence[Sides] = (),
+    hints: Hints | None = None,
 ) -> list[Sides]:
     """For each of `values`, gives each token a mix of the other text's, and padded places zeros.
 
-    The scores are `scale * key . key`, plus `HINT_WEIGHT * hint . hint` for each of `hints`.
+    The scores are `scale * key . key`, plus what `hints` add.
     With `blocks`, memory stays linear in the lengths. XLA cannot compile that.
     """
 
     def at_once() -> list[Sides]:
-        scores = ops.einsum("bqw,bkw->bqk", *keys) * scale
-        for hint in hints:
-            scores += HINT_WEIGHT * ops.einsum("bqw,bkw->bqk", *hint)
+        scores = dot_products(*keys) * scale
+        if hints:
+            scores += _HINT_WEIGHT * ops.cast(hints.products, scores.dtype)
         weights = masked_softmax(scores, masks[1]) * real[0]
         turned = masked_softmax(ops.transpose(scores, [0, 2, 1]), masks[0]) * real[1]
         return [
@@ -64,11 +82,12 @@ def attend_both_ways(
     return ops.cond(all_scores_fit(*masks), at_once, in_blocks)
 
 
-def plain_keys(keys: Sides, scale: Tensor, hints: Sequence[Sides]) -> Sides:
+def plain_keys(keys: Sides, scale: Tensor, hints: Hints | None) -> Sides:
     """Keys whose dot products alone are the scores of `attend_both_ways`."""
+    more = hints.vectors if hints else ()
     return (
-        ops.concatenate([keys[0] * scale, *(HINT_WEIGHT * hint[0] for hint in hints)], -1),
-        ops.concatenate([keys[1], *(hint[1] for hint in hints)], -1),
+        ops.concatenate([keys[0] * scale, *(_HINT_WEIGHT * each[0] for each in more)], -1),
+        ops.concatenate([keys[1], *(each[1] for each in more)], -1),
     )
 
 

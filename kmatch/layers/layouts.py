@@ -2,12 +2,12 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from keras import ops
 
-from kmatch.layers.attention import Sides, attend_both_ways, attention_weights, plain_keys
+from kmatch.layers.attention import Hints, Sides, attend_both_ways, attention_weights, plain_keys
 from kmatch.layers.rows import convolve_rows, regrouped, take
 from kmatch.layers.word_products import DistinctWords
 from kmatch.match import Tensor
@@ -51,10 +51,10 @@ class Features:
 class Padded:
     """Both sides in one `[batch, length1 + length2, width]` tensor. XLA can compile it.
 
-    `hints` are vectors of each side's tokens whose dot products add to every alignment's scores.
+    `hints` add to the scores of every alignment.
     """
 
-    def __init__(self, mask1: Tensor, mask2: Tensor, hints: Sequence[Sides] = ()) -> None:
+    def __init__(self, mask1: Tensor, mask2: Tensor, hints: Hints | None = None) -> None:
         self.masks, self.hints = (mask1, mask2), hints
 
     def join(self, side1: Tensor, side2: Tensor) -> Tensor:
@@ -96,7 +96,7 @@ class Padded:
 class Packed(Padded):
     """The real tokens of both sides in one `[tokens, width]` matrix: no arithmetic on padding."""
 
-    def __init__(self, mask1: Tensor, mask2: Tensor, hints: Sequence[Sides] = ()) -> None:
+    def __init__(self, mask1: Tensor, mask2: Tensor, hints: Hints | None = None) -> None:
         super().__init__(mask1, mask2, hints)
         self._places, self._rows = [], []
         starts = []

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from kmatch.layers import spelling
-from kmatch.layers.attention import SCORES_AT_ONCE, Sides, all_scores_fit, over_blocks
+from kmatch.layers.attention import SCORES_AT_ONCE, all_scores_fit, dot_products, over_blocks
 from kmatch.layers.rows import take
 from kmatch.match import Batch, Tensor
 
@@ -72,40 +72,37 @@ class PieceTable(keras.layers.Layer):
         return words1, words2
 
 
-def match_features(words1: Words, words2: Words, blocks: bool = False) -> Sides:
-    """`[batch, length, SOFT_MATCH_FEATURES]` a side: what each token says of the other text."""
-
-    def of_side(words: Words, others: Words, best: Tensor, side: float) -> Tensor:
-        length, has_digit, is_number, log_value, idf = ops.split(words.traits, 5, -1)
-        matches, is_equal = best[..., :3], best[..., :1]
-        gist = _unit(ops.einsum("bkw,bk->bw", others.meaning, others.traits[..., 4]))
-        features = [
-            best,
-            matches * idf,
-            best[..., :2] * has_digit,
-            (1 - is_equal) * idf,
-            2 * ops.matmul(words.meaning, gist[..., None]),
-            *(idf, has_digit, is_number, log_value / 8, ops.log1p(length) / 2 - 0.8),
-            ops.zeros_like(idf) + side,
-        ]
-        return ops.concatenate(features, -1)
-
-    best1, best2 = best_matches(words1, words2, blocks)
-    return of_side(words1, words2, best1, -0.5), of_side(words2, words1, best2, 0.5)
+def match_features(words: Words, others: Words, best: Tensor, side: int) -> Tensor:
+    """`[batch, length, SOFT_MATCH_FEATURES]` for side 1 or 2, given its `best_matches`."""
+    length, has_digit, is_number, log_value, idf = ops.split(words.traits, 5, -1)
+    matches, is_equal = best[..., :3], best[..., :1]
+    gist = _unit(ops.einsum("bkw,bk->bw", others.meaning, others.traits[..., 4]))
+    features = [
+        best,
+        matches * idf,
+        best[..., :2] * has_digit,
+        (1 - is_equal) * idf,
+        2 * ops.matmul(words.meaning, gist[..., None]),
+        *(idf, has_digit, is_number, log_value / 8, ops.log1p(length) / 2 - 0.8),
+        ops.zeros_like(idf) + (side - 1.5),
+    ]
+    return ops.concatenate(features, -1)
 
 
-def best_matches(words1: Words, words2: Words, blocks: bool = False) -> Sides:
+def best_matches(words1: Words, words2: Words, blocks: bool = False) -> tuple[Tensor, ...]:
     """`[batch, length, 5]` a side: each token's highest `similarities` to the other text, from 0.
 
+    Third comes the sum of the two cosines, as `Hints.products`.
     With `blocks`, memory stays linear in the lengths. XLA cannot compile that.
     """
 
-    def at_once() -> Sides:
+    def at_once() -> tuple[Tensor, ...]:
         scores = similarities(words1, words2)
-        return _highest(scores, 2), _highest(scores, 1)
+        return _highest(scores, 2), _highest(scores, 1), scores[1] + scores[2]
 
-    def in_blocks() -> Sides:
-        return _highest_in_blocks(words1, words2), _highest_in_blocks(words2, words1)
+    def in_blocks() -> tuple[Tensor, ...]:
+        unread = ops.zeros([1, 1, 1], "float32")
+        return _highest_in_blocks(words1, words2), _highest_in_blocks(words2, words1), unread
 
     if not blocks:
         return at_once()
@@ -121,13 +118,14 @@ def similarities(words: Words, others: Words) -> list[Tensor]:
     is_equal = ops.equal(words.identity[:, :, None], others.identity[:, None])
     both_numbers = words.traits[:, :, None, 2] * others.traits[:, None, :, 2]
     log_ratio = words.traits[:, :, None, 3] - others.traits[:, None, :, 3]
-    meaning = ops.relu(ops.einsum("bqw,bkw->bqk", words.meaning, others.meaning))
+    meaning = dot_products(words.meaning, others.meaning)
+    alike = ops.relu(meaning)
     return [
         ops.cast(is_equal, "float32"),
-        ops.einsum("bqw,bkw->bqk", words.spelling, others.spelling),
+        dot_products(words.spelling, others.spelling),
         meaning,
         both_numbers * ops.exp(-ops.abs(log_ratio)),
-        meaning * ops.pad(meaning[:, 1:, 1:], [[0, 0], [0, 1], [0, 1]]),
+        alike * ops.pad(alike[:, 1:, 1:], [[0, 0], [0, 1], [0, 1]]),
     ]
 
 

@@ -102,7 +102,7 @@ def test_best_matches_are_those_of_the_formulas(table, packed, at_once, monkeypa
         )
 
     found = best_matches(*table.words(batch_of(*texts), packed), blocks=packed)
-    for side, (own, others) in zip(found, (texts, texts[::-1]), strict=True):
+    for side, (own, others) in zip(found[:2], (texts, texts[::-1]), strict=True):
         for row, text, other in zip(array(side), own, others, strict=True):
             words, other_words = text.split(), other.split()
             table = np.zeros((len(words) + 1, len(other_words) + 1, 5))
