@@ -7,13 +7,14 @@ from typing import Any, Self
 from keras import ops
 
 from kmatch.encoders.encoder import Encoder
-from kmatch.errors import InputError, fraction
+from kmatch.errors import InputError, fraction, one_of
+from kmatch.hub.families import FAMILIES
 from kmatch.hub.preset import Preset
 from kmatch.hub.settings import read_architecture, read_tokenizer
 from kmatch.hub.weights import Checkpoint
 from kmatch.layers.attention import attention_weights
 from kmatch.layers.head import Head
-from kmatch.layers.transformer import Architecture, Transformer
+from kmatch.layers.transformer import Architecture
 from kmatch.match import Batch, Encoding, Side, Tensor
 from kmatch.text.wordpiece_preprocessor import WordPiecePreprocessor
 
@@ -22,7 +23,7 @@ _ACTIVATIONS_PER_BATCH = 1536 * 12 * 768
 
 
 class TransformerEncoder(Encoder):
-    """An encoder on a keras-nlp backbone. Make one with a subclass's `from_preset`.
+    """An encoder on a keras-hub backbone. Make one with a subclass's `from_preset`.
 
     Args:
         preprocessor: A subclass's `preprocessor_class`.
@@ -42,7 +43,8 @@ class TransformerEncoder(Encoder):
                 f"max_length is {preprocessor.max_length:,}, and this model reads at most "
                 f"{shape.positions:,} tokens. RE2 and ESIM read longer texts."
             )
-        self.transformer = Transformer(shape, dtype=self.dtype_policy)
+        family = FAMILIES[one_of("family", shape.family, FAMILIES)]
+        self.transformer = family.transformer(shape, dtype=self.dtype_policy)
         self.transformer.trainable = self.trainable
         fitting = _ACTIVATIONS_PER_BATCH // (shape.layers * shape.width)
         self.batch_tokens = min(fitting, Encoder.batch_tokens)

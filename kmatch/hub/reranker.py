@@ -6,6 +6,7 @@ import numpy as np
 
 from kmatch import console
 from kmatch.hub.preset import Preset
+from kmatch.hub.settings import read_family
 from kmatch.hub.weights import Checkpoint
 
 
@@ -30,7 +31,8 @@ def read_head(checkpoint: Checkpoint) -> TrainedHead | None:
     if not is_classifier(preset):
         return None
     config = preset.json("config.json")
-    kernel, bias = checkpoint["classifier.weight"].T, checkpoint["classifier.bias"]
+    layer = read_family(preset).classifier
+    kernel, bias = checkpoint[f"{layer}.weight"].T, checkpoint[f"{layer}.bias"]
     if len(bias) == 1:
         # The softmax of [-s/2, s/2] is the sigmoid of s.
         halves = np.array([-0.5, 0.5], np.float32)

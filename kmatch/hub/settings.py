@@ -3,51 +3,35 @@
 from typing import Any
 
 from kmatch import console
+from kmatch.hub.families import FAMILIES
+from kmatch.hub.families.family import Family
 from kmatch.hub.preset import Preset
 from kmatch.layers.transformer import ACTIVATIONS, Architecture
 from kmatch.text.wordpiece import SPECIAL_TOKENS, WordPieceTokenizer
 
-# For each field of `Architecture`: its key in config.json, and transformers' default.
-_SHARED = {"vocabulary_size": ("vocab_size", 30522), "positions": ("max_position_embeddings", 512)}
-_FIELDS: dict[str, dict[str, tuple[str, Any]]] = {
-    "bert": {
-        "segments": ("type_vocab_size", 2),
-        "layers": ("num_hidden_layers", 12),
-        "heads": ("num_attention_heads", 12),
-        "width": ("hidden_size", 768),
-        "inner_width": ("intermediate_size", 3072),
-        "activation": ("hidden_act", "gelu"),
-        "epsilon": ("layer_norm_eps", 1e-12),
-        "dropout": ("hidden_dropout_prob", 0.1),
-    },
-    "distilbert": {
-        "segments": ("", 1),
-        "layers": ("n_layers", 6),
-        "heads": ("n_heads", 12),
-        "width": ("dim", 768),
-        "inner_width": ("hidden_dim", 3072),
-        "activation": ("activation", "gelu"),
-        "epsilon": ("", 1e-12),
-        "dropout": ("dropout", 0.1),
-    },
-}
 _POOLING_FLAGS = {"mean_tokens": "mean", "max_tokens": "max", "cls_token": "cls"}
+
+
+def read_family(preset: Preset) -> Family:
+    """The family that config.json names."""
+    model_type = str(preset.json("config.json", required=True).get("model_type"))
+    if model_type not in FAMILIES:
+        known = ", ".join(f'"{name}"' for name in FAMILIES)
+        raise preset.error(
+            f'its model_type is "{model_type}", and kmatch reads {known}. Most MiniLM models are '
+            '"bert": try hf://sentence-transformers/all-MiniLM-L6-v2.'
+        )
+    return FAMILIES[model_type]
 
 
 def read_architecture(preset: Preset) -> Architecture:
     """The transformer that config.json describes."""
-    config = preset.json("config.json", required=True)
-    family = str(config.get("model_type"))
-    if family not in _FIELDS:
-        raise preset.error(
-            f'its model_type is "{family}", and kmatch reads "bert" (as most MiniLM models are) '
-            'and "distilbert". Try hf://sentence-transformers/all-MiniLM-L6-v2.'
-        )
+    family, config = read_family(preset), preset.json("config.json")
     for key, usual in (("position_embedding_type", "absolute"), ("is_decoder", False)):
         if config.get(key, usual) != usual:
             raise preset.error(f"its {key} is {config[key]!r}, and kmatch reads only {usual!r}.")
     fields: dict[str, Any] = {}
-    for field, (key, default) in {**_SHARED, **_FIELDS[family]}.items():
+    for field, (key, default) in family.config_keys.items():
         value = fields[field] = config.get(key, default)
         if isinstance(default, str):
             usable = str(value) in ACTIVATIONS
@@ -59,7 +43,7 @@ def read_architecture(preset: Preset) -> Architecture:
             raise preset.error(f"config.json sets {key} to {value!r}, which kmatch cannot use.")
     if fields["width"] % fields["heads"]:
         raise preset.error("config.json has a width that its attention heads do not divide.")
-    return Architecture(family, **fields)
+    return Architecture(family.model_type, **fields)
 
 
 def read_tokenizer(preset: Preset) -> WordPieceTokenizer:

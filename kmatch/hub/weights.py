@@ -1,37 +1,16 @@
-"""Copies a Hugging Face checkpoint into a keras-nlp backbone."""
+"""Copies a Hugging Face checkpoint into a keras-hub backbone."""
 
-import re
 from typing import Any
 
 import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which some checkpoints use.
 import numpy as np
 import safetensors
 
+from kmatch.hub.families import FAMILIES
 from kmatch.hub.preset import WEIGHTS, Preset
-from kmatch.layers.transformer import Block, Transformer
+from kmatch.layers.transformer import Transformer
 
 WORD_TABLE = "embeddings.word_embeddings.weight"
-
-_BERT_BLOCK = Block(
-    query="encoder.layer.{}.attention.self.query",
-    key="encoder.layer.{}.attention.self.key",
-    value="encoder.layer.{}.attention.self.value",
-    mix="encoder.layer.{}.attention.output.dense",
-    mix_norm="encoder.layer.{}.attention.output.LayerNorm",
-    expand="encoder.layer.{}.intermediate.dense",
-    contract="encoder.layer.{}.output.dense",
-    norm="encoder.layer.{}.output.LayerNorm",
-)
-_DISTILBERT_BLOCK = Block(
-    query="transformer.layer.{}.attention.q_lin",
-    key="transformer.layer.{}.attention.k_lin",
-    value="transformer.layer.{}.attention.v_lin",
-    mix="transformer.layer.{}.attention.out_lin",
-    mix_norm="transformer.layer.{}.sa_layer_norm",
-    expand="transformer.layer.{}.ffn.lin1",
-    contract="transformer.layer.{}.ffn.lin2",
-    norm="transformer.layer.{}.output_layer_norm",
-)
 
 
 class Checkpoint:
@@ -56,19 +35,18 @@ class Checkpoint:
 
     def copy_into(self, transformer: Transformer) -> None:
         """Sets every weight, but leaves the pooler as it is if the checkpoint has none."""
-        backbone = transformer.backbone
+        backbone, family = transformer.backbone, FAMILIES[transformer.architecture.family]
         self._set(backbone.token_embedding.embeddings, WORD_TABLE)
         self._set(transformer.position_table, "embeddings.position_embeddings.weight")
-        if transformer.is_bert:
-            segments = backbone.segment_embedding.embeddings
+        if transformer.segment_embedding is not None:
+            segments = transformer.segment_embedding.embeddings
             self._set(segments, "embeddings.token_type_embeddings.weight")
         layers = {"embeddings.LayerNorm": backbone.embeddings_layer_norm}
-        pooler = "pooler.dense" if transformer.is_bert else "pre_classifier"
-        if f"{pooler}.weight" in self:
-            layers[pooler] = transformer.pooler
-        names = _BERT_BLOCK if transformer.is_bert else _DISTILBERT_BLOCK
+        if f"{family.pooler}.weight" in self:
+            layers[family.pooler] = transformer.pooler
         for number, block in enumerate(transformer.blocks()):
-            layers |= {name.format(number): layer for name, layer in zip(names, block, strict=True)}
+            names = (name.format(number) for name in family.block)
+            layers |= dict(zip(names, block, strict=True))
         for name, layer in layers.items():
             weight, bias = layer.weights
             self._set(weight, f"{name}.weight", transpose=True)
@@ -84,5 +62,7 @@ class Checkpoint:
 
 
 def _plain_name(name: str) -> str:
-    name = re.sub(r"^(distil)?bert\.", "", name)
+    owner, _, rest = name.partition(".")
+    if owner in FAMILIES:
+        name = rest
     return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

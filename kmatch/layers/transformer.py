@@ -1,4 +1,4 @@
-"""A keras-nlp backbone, with a second way through its weights that suits a CPU."""
+"""A keras-hub backbone, with a second way through its weights that suits a CPU."""
 
 import functools
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ ACTIVATIONS = {
 
 @dataclass(frozen=True)
 class Architecture:
-    """The shape of a transformer. `family` is `"bert"` or `"distilbert"`."""
+    """The shape of a transformer. `family` is the `model_type` of its config.json."""
 
     family: str
     vocabulary_size: int
@@ -61,32 +61,25 @@ class Transformer(Part):
 
     Padded batches go through the backbone itself. Packed ones use its weights in plain matrix
     products over real tokens only, since TensorFlow runs its einsums slowly on a CPU.
+
+    Each model family has a subclass, in `kmatch.hub.families`.
     """
+
+    backbone: Any
 
     def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        from keras_nlp import models  # Slow to import, and most models never need it.
-
         self.architecture = architecture
-        sizes = {
-            "vocabulary_size": architecture.vocabulary_size,
-            "num_layers": architecture.layers,
-            "num_heads": architecture.heads,
-            "hidden_dim": architecture.width,
-            "intermediate_dim": architecture.inner_width,
-            "dropout": architecture.dropout,
-            "max_sequence_length": architecture.positions,
-            "dtype": self.dtype_policy,
-        }
-        self.is_bert = one_of("family", architecture.family, ["bert", "distilbert"]) == "bert"
-        if self.is_bert:
-            self.backbone = models.BertBackbone(**sizes, num_segments=architecture.segments)
-        else:
-            self.backbone = models.DistilBertBackbone(**sizes)
-            self.pre_classifier = keras.layers.Dense(
-                architecture.width, "relu", dtype=self.dtype_policy
-            )
-            self.pre_classifier.build((None, architecture.width))
+        self.add_backbone(
+            vocabulary_size=architecture.vocabulary_size,
+            num_layers=architecture.layers,
+            num_heads=architecture.heads,
+            hidden_dim=architecture.width,
+            intermediate_dim=architecture.inner_width,
+            dropout=architecture.dropout,
+            max_sequence_length=architecture.positions,
+            dtype=self.dtype_policy,
+        )
         self.use_pooler(False)
         # The backbones take neither of these as an argument.
         activation = ACTIVATIONS[one_of("activation", architecture.activation, ACTIVATIONS)]
@@ -111,19 +104,31 @@ class Transformer(Part):
         self._pooler_is_used = used
         self.pooler.trainable = used and self.trainable
 
+    def add_backbone(self, **sizes: Any) -> None:
+        """Sets `backbone`, given the arguments that keras-hub's backbones share."""
+        raise NotImplementedError
+
+    def run_backbone(self, inputs: dict[str, Tensor], segments: Tensor, training: bool) -> Tensor:
+        """`[batch, length, width]` states, given `token_ids` and `padding_mask`."""
+        raise NotImplementedError
+
     @property
     def pooler(self) -> keras.layers.Dense:
         """Turns the state of `[CLS]` into what a Hugging Face classifier reads."""
-        return self.backbone.pooled_dense if self.is_bert else self.pre_classifier
+        raise NotImplementedError
 
     @property
     def position_table(self) -> keras.Variable:
         """`[positions, width]`."""
-        owner = self.backbone if self.is_bert else self.backbone.embeddings
-        return owner.position_embedding.position_embeddings
+        raise NotImplementedError
+
+    @property
+    def segment_embedding(self) -> keras.layers.Embedding | None:
+        """The layer that tells a pair's texts apart, if the family has one."""
+        return None
 
     def blocks(self) -> list[Block]:
-        """Each block's layers. keras-nlp has no public names for them."""
+        """Each block's layers. keras-hub has no public names for them."""
         return [
             Block(
                 layer._self_attention_layer.query_dense,
@@ -159,11 +164,7 @@ class Transformer(Part):
         if packed:
             return self._packed_states(ids, real, segments, training)
         inputs = {"token_ids": ids, "padding_mask": ops.cast(real, "int32")}
-        if self.is_bert:
-            outputs = self.backbone({**inputs, "segment_ids": segments}, training=training)
-            states = outputs["sequence_output"]
-        else:
-            states = self.backbone(inputs, training=training)
+        states = self.run_backbone(inputs, segments, training)
         return states, states[:, 0]
 
     def _packed_states(
@@ -175,8 +176,8 @@ class Transformer(Part):
         penalty = ops.cast(layout.penalty, self.compute_dtype)
         x = self.backbone.token_embedding(layout.pack(ids))
         x += ops.take(self.position_table, layout.columns, axis=0)
-        if self.is_bert:
-            x += self.backbone.segment_embedding(layout.pack(segments))
+        if self.segment_embedding is not None:
+            x += self.segment_embedding(layout.pack(segments))
         x = drop(_normalize(self.backbone.embeddings_layer_norm, x))
 
         def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
