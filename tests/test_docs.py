@@ -45,7 +45,7 @@ def test_the_readmes_commands_lead_to_an_export(folder):
         ("docs/keras.md", "mine.keras"),
         ("docs/training.md", "runs/mine/report.html"),
         ("docs/distillation.md", "student.keras"),
-        ("docs/extending.md", "bag.keras"),
+        ("docs/extending.md", "runs/bag/model.keras"),
     ],
 )
 def test_python_examples_run(page, leaves, folder):

@@ -9,7 +9,7 @@ import kmatch
 from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
-from kmatch.training.settings import OBJECTIVES
+from kmatch.training.catalogue import OBJECTIVE_NAMES
 
 
 @takes_training_flags
@@ -22,7 +22,7 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="A[+B]",
-            help=f"An arm; repeat it for more. Join objectives with +: {', '.join(OBJECTIVES)}.",
+            help=f"An arm; repeat for more. Join objectives with +: {', '.join(OBJECTIVE_NAMES)}.",
         ),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="The runs of each arm.")] = 3,

@@ -10,7 +10,7 @@ from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.options import choice
 from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
-from kmatch.training.settings import OBJECTIVES
+from kmatch.training.catalogue import OBJECTIVE_NAMES
 
 
 @takes_training_flags
@@ -20,7 +20,8 @@ def train(
         Path, typer.Option(metavar="RUN", help="The folder for the model, report and logs.")
     ],
     objective: Annotated[
-        list[str] | None, choice(OBJECTIVES, "A term to add to the loss. Repeat it for several.")
+        list[str] | None,
+        choice(OBJECTIVE_NAMES, "A term to add to the loss. Repeat it for several."),
     ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Decides the split and all other randomness.")

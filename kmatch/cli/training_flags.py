@@ -13,7 +13,8 @@ import kmatch
 from kmatch.cli import options
 from kmatch.cli.options import choice
 from kmatch.errors import InputError
-from kmatch.training.settings import ENCODERS, MONITORS, PRECISIONS, Settings
+from kmatch.training.catalogue import ENCODER_NAMES
+from kmatch.training.settings import MONITORS, PRECISIONS, Settings
 
 if TYPE_CHECKING:
     from kmatch.data import Splits
@@ -35,7 +36,7 @@ class TrainingFlags:
     keep_labels: options.KeepLabels = None
     negatives: options.Negatives = "random"
     encoder: Annotated[
-        str | None, choice(ENCODERS, "By default re2, or bert if there is a --preset.")
+        str | None, choice(ENCODER_NAMES, "By default re2, or bert if there is a --preset.")
     ] = None
     preset: Annotated[
         str | None,

@@ -7,10 +7,10 @@ from typing import Any
 
 import kmatch
 from kmatch.errors import InputError, one_of
+from kmatch.training.catalogue import OBJECTIVES
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
 
-NEEDING_CODES = ("control", "ib", "rmib")
 _FOLDER_NAME = re.compile(r"\w[\w.+=-]{0,79}(?<!\.)")
 _OWN_FILES = ("comparison.json", "comparison.html")
 
@@ -122,7 +122,7 @@ def _is_distillation(objective: Any) -> bool:
 
 
 def _need_codes(objectives: Sequence[Any]) -> bool:
-    return any(o in NEEDING_CODES if isinstance(o, str) else o.needs_codes for o in objectives)
+    return any((OBJECTIVES[o] if isinstance(o, str) else o).needs_codes for o in objectives)
 
 
 def _identity(settings: Settings) -> dict[str, Any]:

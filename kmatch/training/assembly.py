@@ -1,6 +1,7 @@
 """Makes the model that some settings describe."""
 
-from collections.abc import Callable
+import inspect
+from typing import Any
 
 import keras
 
@@ -11,31 +12,17 @@ from kmatch.hub.pretrained import DEFAULT_VECTORS
 from kmatch.layers.head import Head
 from kmatch.model.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
+from kmatch.training.catalogue import ENCODERS, OBJECTIVES
 from kmatch.training.settings import Settings
-
-_OBJECTIVES: dict[str, Callable[[], objectives.Objective]] = {
-    "tim-word": lambda: objectives.TIM("word"),
-    "tim-segment": lambda: objectives.TIM("segment"),
-    "control": lambda: objectives.Compression(0.0),
-    "ib": objectives.Compression,
-    "rmib": objectives.RMIB,
-    "ddr-js": lambda: objectives.DDRMatch("js"),
-    "ddr-mmd": lambda: objectives.DDRMatch("mmd"),
-    "ddr-wd": lambda: objectives.DDRMatch("wd"),
-}
 
 
 def new_model(settings: Settings, data: Splits) -> Matcher:
     """An untrained model. A seed gives the same encoder whatever the objectives."""
     for kind in {type(each) for each in settings.objectives} - {str}:
-        if kind not in keras.saving.get_custom_objects().values():
-            raise InputError(
-                f"A model with {kind.__name__} could not be loaded again. Decorate the class with "
-                "@keras.saving.register_keras_serializable()."
-            )
+        _check_is_registered(kind)
     keras.utils.set_random_seed(settings.seed)
     terms = [
-        _OBJECTIVES[each]() if isinstance(each, str) else type(each).from_config(each.get_config())
+        OBJECTIVES[each].make() if isinstance(each, str) else each.from_config(each.get_config())
         for each in settings.objectives
         if each != "none"
     ]
@@ -45,13 +32,8 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
     elif distils and data.train.teacher_logits is None:
         raise InputError(NO_SCORES)
     keras.utils.set_random_seed(settings.seed)
-    kind = getattr(encoders, settings.encoder.upper())
-    if settings.is_transformer:
-        encoder = kind.from_preset(settings.preset, **settings.encoder_options)
-    else:
-        encoder = kind.from_pairs(data.train, settings.vectors, **settings.encoder_options)
     return Matcher(
-        encoder,
+        _new_encoder(settings, data),
         data.labels,
         terms,
         head=None if settings.head is None else Head(**settings.head),
@@ -59,6 +41,31 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
         symmetric=settings.symmetric,
         seed=settings.seed,
     )
+
+
+def _new_encoder(settings: Settings, data: Splits) -> encoders.Encoder:
+    given, options = settings.encoder, settings.encoder_options
+    kind: Any = ENCODERS[given].load_class() if isinstance(given, str) else given
+    _check_is_registered(kind)
+    encoder: encoders.Encoder
+    if settings.is_transformer:
+        encoder = kind.from_preset(settings.preset, **options)
+    else:
+        encoder = kind.from_pairs(data.train, settings.vectors, **options)
+    if not isinstance(given, str):
+        # The model that trains is a copy, which would fall back on the defaults in silence.
+        arguments = options.keys() & inspect.signature(kind.__init__).parameters.keys()
+        if lost := sorted(arguments - encoder.get_config().keys()):
+            raise InputError(f"{kind.__name__}.get_config must also return {', '.join(lost)}.")
+    return encoder
+
+
+def _check_is_registered(kind: type) -> None:
+    if kind not in keras.saving.get_custom_objects().values():
+        raise InputError(
+            f"A model with {kind.__name__} could not be loaded again. Decorate the class with "
+            "@keras.saving.register_keras_serializable()."
+        )
 
 
 def chosen_vectors(model: Matcher) -> str | None:

@@ -53,6 +53,8 @@ def for_data(
             options["positions"] = True
         if settings.encoder == "re2":
             options["blocks"] = 1 if is_long else 2
+    if not isinstance(settings.encoder, str):  # A user's class has its own arguments and sizes.
+        options = {}
     if rows > own_rows:  # Four times the pairs get twice the work.
         epochs = max(
             round(epochs * math.sqrt(own_rows / rows)), min(epochs, _FEWEST_STUDENT_EPOCHS)

@@ -19,6 +19,7 @@ from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
+from kmatch.training.catalogue import registered_name
 from kmatch.training.settings import Settings
 
 
@@ -193,6 +194,8 @@ def as_json(settings: Settings) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, Pairs):
             return _identify_pairs(value)
+        if isinstance(value, type):
+            return registered_name(value)
         if hasattr(value, "get_config"):
             config = {key: each for key, each in value.get_config().items() if key != "name"}
             return {"class": type(value).__name__, **config}

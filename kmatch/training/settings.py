@@ -6,16 +6,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import kmatch
 from kmatch.errors import InputError, fraction, one_of, positive
+from kmatch.training.catalogue import ENCODERS, OBJECTIVE_NAMES, encoder_names
 
 if TYPE_CHECKING:
     from kmatch.data import Pairs
+    from kmatch.encoders import Encoder
 
-ENCODERS = ("re2", "esim", "bert", "sbert")
-OBJECTIVES = (
-    *("none", "tim-word", "tim-segment", "control", "ib", "rmib"),
-    *("ddr-js", "ddr-mmd", "ddr-wd"),
-)
 RANKING_MONITORS = ("map", "mrr")
 MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS)
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
@@ -27,13 +25,13 @@ class Settings:
     """How `kmatch.train` trains. Whatever is `None` is chosen to suit the encoder and the data.
 
     Attributes:
-        encoder: `"re2"`, `"esim"`, `"bert"` or `"sbert"`.
+        encoder: `"re2"`, `"esim"`, `"bert"` or `"sbert"`, or your own subclass of `Encoder`.
         encoder_options: Arguments for the encoder's `from_pairs` or `from_preset`.
         preset: For BERT and SBERT, `hf://NAME` or a folder. The default is MiniLM-L6.
         vectors: For RE2 and ESIM: `"auto"`, which downloads MiniLM's subword vectors once; `"none"`
             or `None`; `hf://NAME` or its folder; a file of word vectors; or `"glove.840B.300d"`.
         head: Arguments for `kmatch.Head`, in place of the encoder's default head.
-        objectives: Names as on the command line, or `Objective`s.
+        objectives: Names as on the command line, or `Objective`s, or their classes.
         teacher: A run folder, a `.keras` file or an `hf://` reranker whose scores to learn from.
             It adds `Distillation()`, unless `objectives` has one.
         transfer: A file of pairs, or `Pairs`, for the teacher to score. Labels there are ignored.
@@ -58,7 +56,7 @@ class Settings:
         seed: Decides the starting weights and all other randomness in training.
     """
 
-    encoder: str = "re2"
+    encoder: "str | type[Encoder]" = "re2"
     encoder_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     preset: str | os.PathLike[str] | None = None
     vectors: str | os.PathLike[str] | None = "auto"
@@ -84,15 +82,15 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        one_of("encoder", self.encoder, ENCODERS)
+        object.__setattr__(self, "encoder", _checked_encoder(self.encoder))
         one_of("monitor", self.monitor, (None, *MONITORS))
         one_of("class_weight", self.class_weight, (None, "balanced"))
         one_of("precision", self.precision, PRECISIONS)
         if isinstance(self.objectives, str):
             raise InputError(f'objectives is a list: write ["{self.objectives}"].')
-        for objective in self.objectives:
-            if isinstance(objective, str):
-                one_of("An objective", objective, OBJECTIVES)
+        objectives = [_checked_objective(each) for each in self.objectives]
+        if any(isinstance(each, type) for each in self.objectives):
+            object.__setattr__(self, "objectives", objectives)
         self._check_teaching()
         for name in ("epochs", "patience", "batch_size"):
             if getattr(self, name) is not None:
@@ -113,10 +111,16 @@ class Settings:
             )
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
+        self._check_starting_point()
+
+    def _check_starting_point(self) -> None:
+        name = self.encoder if isinstance(self.encoder, str) else self.encoder.__name__
         if self.is_transformer and self.vectors not in (None, "none", "auto"):
-            raise InputError(f"Word vectors are for re2 and esim; {self.encoder} takes a preset.")
+            others = encoder_names(takes_preset=False)
+            raise InputError(f"Word vectors are for {others}; {name} takes a preset.")
         if not self.is_transformer and self.preset is not None:
-            raise InputError(f"A preset is for bert and sbert; {self.encoder} takes word vectors.")
+            others = encoder_names(takes_preset=True)
+            raise InputError(f"A preset is for {others}; {name} takes word vectors.")
 
     def _check_teaching(self) -> None:
         if not isinstance(self.teacher, str | os.PathLike | None):
@@ -129,11 +133,46 @@ class Settings:
     @property
     def is_transformer(self) -> bool:
         """Whether the encoder starts from a preset."""
-        return self.encoder in ("bert", "sbert")
+        if isinstance(self.encoder, str):
+            return ENCODERS[self.encoder].takes_preset
+        return hasattr(self.encoder, "from_preset")
 
     @property
     def matches_softly(self) -> bool:
-        """Whether the encoder is RE2 or ESIM with soft matches, as `from_pairs` decides it."""
-        asked = self.encoder_options.get("soft_match")
-        wanted = self.encoder_options.get("exact_match", True) if asked is None else asked
+        """Whether the encoder reads words with soft matches, as `from_pairs` decides it."""
+        wanted = self.encoder_options.get("soft_match")
+        if wanted is None:
+            is_named = isinstance(self.encoder, str)
+            is_usual = is_named or getattr(self.encoder, "soft_options", None) is not None
+            wanted = is_usual and self.encoder_options.get("exact_match", True)
         return bool(wanted) and not self.is_transformer
+
+
+def _checked_encoder(encoder: Any) -> Any:
+    """A name, or a user's own class. One of kmatch's classes becomes its name."""
+    if isinstance(encoder, str):
+        return one_of("encoder", encoder, ENCODERS)
+    if not (isinstance(encoder, type) and issubclass(encoder, kmatch.encoders.Encoder)):
+        raise InputError(
+            f"encoder must be one of {', '.join(map(repr, ENCODERS))} or a subclass of "
+            f"kmatch.encoders.Encoder, not {encoder!r:.80}. Its arguments go in encoder_options."
+        )
+    if not (hasattr(encoder, "from_pairs") or hasattr(encoder, "from_preset")):
+        raise InputError(
+            f"{encoder.__name__} needs a class method from_pairs or from_preset. "
+            "A subclass of kmatch.encoders.WordEncoder has the first."
+        )
+    return next((name for name, each in ENCODERS.items() if each.load_class() is encoder), encoder)
+
+
+def _checked_objective(objective: Any) -> Any:
+    """A name or an `Objective`. A class is made with its default arguments."""
+    if isinstance(objective, str):
+        return one_of("An objective", objective, OBJECTIVE_NAMES)
+    if isinstance(objective, type) and issubclass(objective, kmatch.objectives.Objective):
+        return objective()
+    if not isinstance(objective, kmatch.objectives.Objective):
+        raise InputError(
+            f"An objective is a name or a kmatch.objectives.Objective, not {objective!r:.80}."
+        )
+    return objective

@@ -2,7 +2,7 @@ import pytest
 
 import kmatch
 from kmatch import InputError, Settings
-from kmatch.comparison.arms import NEEDING_CODES, from_objectives, plan
+from kmatch.comparison.arms import from_objectives, plan
 from kmatch.data import Pairs
 
 
@@ -87,12 +87,6 @@ def test_a_control_keeps_its_arms_distillation():
         "both": Settings(teacher="run", objectives=["tim-word", tuned]),
     }
     assert against(arms) == {"alone": None, "taught": "alone", "both": "taught"}
-
-
-def test_the_names_that_need_codes_are_those_of_such_objectives():
-    from kmatch.training.assembly import _OBJECTIVES
-
-    assert {name for name, make in _OBJECTIVES.items() if make().needs_codes} == {*NEEDING_CODES}
 
 
 def test_other_transfer_pairs_of_the_same_number_are_no_control():

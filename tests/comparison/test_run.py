@@ -13,7 +13,6 @@ from werkzeug.test import Client
 
 import kmatch
 from kmatch import InputError, Settings
-from kmatch.comparison.arms import NEEDING_CODES
 from kmatch.report.run_report import read_report
 from tests.comparison.made_up import DATA, stand_in
 from tests.report.markup import HOSTILE, SHOWN, inert_text
@@ -135,9 +134,6 @@ def test_ranking_is_compared_over_groups(trainer, tmp_path):
 
 
 def test_real_runs_are_compared_and_each_is_one_row_in_tensorboard(tmp_path):
-    from kmatch.training.assembly import _OBJECTIVES
-
-    assert {name for name, make in _OBJECTIVES.items() if make().needs_codes} == set(NEEDING_CODES)
     tiny = {"hidden": 4, "blocks": 1, "convs": 1}
     ib = Settings(objectives=[kmatch.objectives.Compression(0.5)], encoder_options=tiny, epochs=1)
     found = kmatch.compare(DATA, tmp_path, {"ib": ib}, seeds=1)
