@@ -13,7 +13,8 @@ from kmatch.comparison.arms import Arm
 from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.evaluation.differences import contributions, paired_difference
-from kmatch.evaluation.metrics import Outcomes
+from kmatch.evaluation.intervals import largest_gain
+from kmatch.model.tasks import task_for
 from kmatch.report.comparison import differing
 from kmatch.report.run_report import read_report
 from kmatch.training.folder import as_json
@@ -36,14 +37,16 @@ class FinishedRun:
         report, values = read_report(folder), {}
         # A setting that is newer than the run was, in effect, at its default.
         report["settings"] = as_json(Settings()) | report["settings"]
-        labels, positive = report["labels"], report["positive_label"]
+        task = task_for(report["labels"], report["positive_label"], report.get("scale"))
         for split in ("dev", "test"):
             if pairs := getattr(data, split):
-                scores = _read_scores(folder, split)
-                outcomes = Outcomes(pairs, labels, *scores, positive and labels.index(positive))
+                outcomes = task.outcomes(pairs, *_read_scores(folder, split))
                 # Likewise a figure that is newer than the run follows from its scores.
                 report[split] = outcomes.figures() | report[split]
                 values[split] = contributions(outcomes, report[split]["resampled_by"] != "row")
+                if not outcomes.ranking_means_something:
+                    for metric in outcomes.by_group.keys() - {report["headline"]["metric"]}:
+                        values[split].pop(metric, None)
         return cls(folder, report, values)
 
 
@@ -90,7 +93,8 @@ def _entry(
     def figures(split: str, metric: str) -> dict[str, Any]:
         each = [run.report[split][metric] for run in ours.values()]
         tables = [[side[seed].values[split][metric] for seed in shared] for side in (ours, theirs)]
-        gain = paired_difference(*map(np.stack, tables)) if shared else None
+        reach = largest_gain(metric)
+        gain = paired_difference(*map(np.stack, tables), reach=reach) if shared else None
         return {
             "mean": float(np.mean(each)),
             "sd": float(np.std(each, ddof=1)) if len(each) > 1 else None,

@@ -4,8 +4,8 @@ import dataclasses
 import functools
 import itertools
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +19,7 @@ from kmatch.data import Pairs
 from kmatch.evaluation import calibration
 from kmatch.evaluation.lexical import Lexicon
 from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.score_metrics import Scale, ScoreOutcomes, shares
 from kmatch.evaluation.terms import (
     NGRAM_CHARACTERS,
     PairTerms,
@@ -49,7 +50,7 @@ _TOLERANCES: dict[TermCounter, float] = {count_words: 1e-4, count_ngrams: 3e-4}
 
 @dataclasses.dataclass(frozen=True)
 class Baseline:
-    """One baseline's probabilities and decided label ids by split, and how it was fitted."""
+    """One baseline's probabilities and answers by split, and how it was fitted."""
 
     probabilities: dict[str, np.ndarray]
     predicted: dict[str, np.ndarray]
@@ -99,40 +100,105 @@ def fit_baselines(
             {"label": labels[prior.argmax()], "train_rows": int(counts.sum())},
         )
     }
+    dev, dev_truth = held_out["dev"], held_out["dev"].label_ids(labels)
+    metric = calibration.aim_for(monitor)
+
+    def judged(logits: Mapping[str, np.ndarray], settings: dict[str, object]) -> _Judged:
+        fitted = calibration.calibrate(logits["dev"], dev_truth, positive, metric)
+        one = Baseline.from_logits(logits, fitted, positive, settings)
+        figures = measure(dev, labels, one.probabilities["dev"], one.predicted["dev"], positive)
+        return (figures.get(monitor, figures[metric]), -figures["log_loss"]), one
+
+    # With two classes the threshold does the balancing.
+    learner = _Classifier(tuple(labels), monitor == "macro_f1" and len(labels) > 2)
+    return baselines | _best_candidates(train, truth, held_out, learner, judged)
+
+
+def fit_score_baselines(
+    train: Pairs, held_out: Mapping[str, Pairs], scale: Scale, monitor: str
+) -> dict[str, Baseline]:
+    """`fit_baselines` for scores on `scale`, with the `mean` in place of the majority."""
+    truth, dev = np.nan_to_num(shares(train.scores(), scale), nan=-1), held_out["dev"]
+
+    def baseline(logits: Mapping[str, np.ndarray], settings: dict[str, object]) -> Baseline:
+        chances = {name: calibration.probabilities(each) for name, each in logits.items()}
+        scores = {name: calibration.on_scale(each[:, 1], scale) for name, each in chances.items()}
+        return Baseline(chances, scores, settings)
+
+    def judged(logits: Mapping[str, np.ndarray], settings: dict[str, object]) -> _Judged:
+        one = baseline(logits, settings)
+        figures = ScoreOutcomes(dev, one.predicted["dev"], scale).figures()
+        return (figures.get(monitor, figures["spearman"]), -figures["log_loss"]), one
+
+    mean = truth[truth >= 0].mean()
+    constant = baseline(
+        {name: np.log([[1 - mean, mean]] * len(pairs)) for name, pairs in held_out.items()},
+        {"score": calibration.on_scale(mean, scale), "train_rows": int(np.sum(truth >= 0))},
+    )
+    return {"mean": constant} | _best_candidates(train, truth, held_out, _Scorer(scale), judged)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Classifier:
+    labels: tuple[str, ...]
+    balanced: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def fit(self, model: LogisticRegression, inputs: Any, train: Pairs) -> LogisticRegression:
+        model.set_params(class_weight="balanced" if self.balanced else None)
+        return model.fit(inputs, train.label_ids(self.labels))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Scorer:
+    """Learns scores by binary cross-entropy: each row counts for both ends, by its nearness."""
+
+    scale: Scale
+    width: int = 2
+
+    def fit(self, model: LogisticRegression, inputs: Any, train: Pairs) -> LogisticRegression:
+        wanted, rows = shares(train.scores(), self.scale), np.arange(len(train))
+        ends = np.repeat([0, 1], len(train))
+        return model.fit(inputs[np.tile(rows, 2)], ends, np.concatenate([1 - wanted, wanted]))
+
+
+_Learner = _Classifier | _Scorer
+_Judged = tuple[tuple[float, float], Baseline]
+
+
+def _best_candidates(
+    train: Pairs,
+    truth: np.ndarray,
+    held_out: Mapping[str, Pairs],
+    learner: _Learner,
+    judged: Callable[[Mapping[str, np.ndarray], dict[str, object]], _Judged],
+) -> dict[str, Baseline]:
+    """Each baseline that reads text, at the settings that are `judged` best."""
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))
     rows = _within(train, shuffled[:MAX_ROWS], MAX_CHARACTERS)
     if len(np.unique(truth[rows])) < 2:
-        console.note("All baselines but the majority need two classes to learn from: skipped.")
-        return baselines
-    if len(rows) < counts.sum():
-        console.note(f"Baselines learn from a random {len(rows):,} of {counts.sum():,} pairs.")
+        console.note("The baselines that read text need two labels to learn from: skipped.")
+        return {}
+    if len(rows) < len(shuffled):
+        console.note(f"Baselines learn from a random {len(rows):,} of {len(shuffled):,} pairs.")
     word_rows = np.sort(rows)
     ngram_rows = np.sort(_within(train, rows, _NGRAM_SAMPLE, NGRAM_CHARACTERS))
     if len(ngram_rows) < len(rows):
         console.note(f"The char n-gram baseline learns from a random {len(ngram_rows):,} pairs.")
-    dev, dev_truth = held_out["dev"], held_out["dev"].label_ids(labels)
-    metric = calibration.aim_for(monitor)
-
-    def calibrated(logits: Mapping[str, np.ndarray], settings: dict[str, object]) -> Baseline:
-        fitted = calibration.calibrate(logits["dev"], dev_truth, positive, metric)
-        return Baseline.from_logits(logits, fitted, positive, settings)
-
-    def merit(baseline: Baseline) -> tuple[float, float]:
-        scored = baseline.probabilities["dev"], baseline.predicted["dev"]
-        figures = measure(dev, labels, *scored, positive)
-        return figures.get(monitor, figures[metric]), -figures["log_loss"]
-
-    splits, balanced = tuple(held_out.items()), monitor == "macro_f1"
+    baselines = {}
     for counter, sample in (count_words, word_rows), (count_ngrams, ngram_rows):
         if len(np.unique(truth[sample])) < 2:
             continue
-        logits = _logits(train.take(sample), splits, tuple(labels), balanced, counter)
+        logits = _logits(train.take(sample), tuple(held_out.items()), learner, counter)
         for name, candidates in _CANDIDATES[counter].items():
             tried = (
-                calibrated(logits[kind, c], {"features": kind, "c": c, "train_rows": len(sample)})
+                judged(logits[kind, c], {"features": kind, "c": c, "train_rows": len(sample)})
                 for kind, c in candidates
             )
-            baselines[name] = max(tried, key=merit)
+            baselines[name] = max(tried, key=lambda each: each[0])[1]
     return baselines
 
 
@@ -140,12 +206,11 @@ def fit_baselines(
 def _logits(
     train: Pairs,
     held_out: tuple[tuple[str, Pairs], ...],
-    labels: tuple[str, ...],
-    balanced: bool,
+    learner: _Learner,
     counter: TermCounter,
 ) -> dict[tuple[str, float], dict[str, np.ndarray]]:
     """Each candidate's logits on each held-out split."""
-    models = _Regressions(train, labels, balanced, counter)
+    models = _Regressions(train, learner, counter)
     by_split = {name: models.logits(pairs) for name, pairs in held_out}
     return {key: {name: by_split[name][key] for name in by_split} for key in by_split["dev"]}
 
@@ -153,27 +218,21 @@ def _logits(
 class _Regressions:
     """A fitted logistic regression for every candidate that reads the terms of `counter`."""
 
-    def __init__(
-        self, train: Pairs, labels: Sequence[str], balanced: bool, counter: TermCounter
-    ) -> None:
-        self._classes, self._counter = len(labels), counter
+    def __init__(self, train: Pairs, learner: _Learner, counter: TermCounter) -> None:
+        self._classes, self._counter = learner.width, counter
         self._candidates = list(itertools.chain(*_CANDIDATES[counter].values()))
         terms = PairTerms.count(train.texts1, train.texts2, counter)
         self._lexicon = Lexicon(terms, _MAX_TERM_WEIGHTS // self._classes)
         overlap = self._lexicon.overlap(terms)
         self._scaler = StandardScaler().fit(overlap)
-        inputs, truth = self._inputs(terms, overlap), train.label_ids(labels)
-        # With two classes the threshold does the balancing.
-        class_weight = "balanced" if balanced and self._classes > 2 else None
-        regression = functools.partial(
-            LogisticRegression, class_weight=class_weight, max_iter=150, tol=_TOLERANCES[counter]
-        )
+        inputs = self._inputs(terms, overlap)
+        regression = functools.partial(LogisticRegression, max_iter=150, tol=_TOLERANCES[counter])
         # Threads cost these small problems more than they give.
         with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
             self._models = {
-                (features, c): regression(C=c).fit(inputs[features], truth)
+                (features, c): learner.fit(regression(C=c), inputs[features], train)
                 for features, c in self._candidates
             }
 

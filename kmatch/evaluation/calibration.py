@@ -1,7 +1,7 @@
 """From logits to probabilities that mean something, and from those to decisions."""
 
 import dataclasses
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import optimize, special
@@ -36,10 +36,19 @@ def probabilities(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
 
 def decide(probabilities: np.ndarray, positive: int | None, threshold: float = 0.5) -> np.ndarray:
     """Label ids: by the threshold for two classes, or else the most probable class."""
-    scores = np.asarray(probabilities, np.float32)
+    return decision_rule(np.asarray(probabilities, np.float32), positive, np.float32(threshold), np)
+
+
+def decision_rule(probabilities: Any, positive: int | None, threshold: Any, ops: Any) -> Any:
+    """`decide` on any arrays. `ops` is NumPy, or `keras.ops` in a graph."""
     if positive is None:
-        return scores.argmax(axis=1)
-    return np.where(scores[:, positive] >= np.float32(threshold), positive, 1 - positive)
+        return ops.argmax(probabilities, axis=1)
+    return ops.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+
+
+def on_scale(shares: Any, scale: tuple[float, float]) -> Any:
+    """Values from 0 to 1 as scores, on any arrays."""
+    return scale[0] + (scale[1] - scale[0]) * shares
 
 
 def aim_for(monitor: str) -> Aim:
@@ -69,19 +78,54 @@ def calibrate(
     logits, label_ids = logits[usable], label_ids[usable]
     if not len(logits):
         return Calibration()
-    temperature = _fit_temperature(logits, label_ids, positive)
+    temperature = _fit_temperature(logits, np.eye(logits.shape[1])[label_ids], positive)
     if positive is None:
         return Calibration(temperature)
     scores = probabilities(logits, temperature)[:, positive]
     return Calibration(temperature, fit_threshold(scores, label_ids == positive, metric))
 
 
-def _fit_temperature(logits: np.ndarray, label_ids: np.ndarray, positive: int | None) -> float:
+def calibrate_shares(logits: np.ndarray, shares: np.ndarray) -> Calibration:
+    """Fits a temperature to the second logit's share of each row. Rows with -1 are not used."""
+    usable = (shares >= 0) & np.isfinite(logits).all(axis=1)
+    wanted = np.stack([1 - shares[usable], shares[usable]], axis=1)
+    return Calibration(_fit_temperature(np.asarray(logits, np.float64)[usable], wanted, 1))
+
+
+def calibrate_with_shift(
+    logits: np.ndarray, label_ids: np.ndarray, positive: int, metric: Aim
+) -> tuple[Calibration, float]:
+    """`calibrate` for two classes whose weights in training have raised one's odds.
+
+    Also returns what must first be added to the positive logit, since no temperature undoes that.
+    """
+    logits, label_ids = np.array(logits, np.float64)[label_ids >= 0], label_ids[label_ids >= 0]
+    if len(np.unique(label_ids)) < 2:
+        return calibrate(logits, label_ids, positive, metric), 0.0
+    is_positive, log_odds = label_ids == positive, logits[:, positive] - logits[:, 1 - positive]
+    wanted = (is_positive * len(logits) + 1) / (len(logits) + 2)
+
+    def loss(point: np.ndarray) -> float:
+        fitted = log_odds * point[0] + point[1]
+        return float(np.mean(np.logaddexp(0, fitted) - wanted * fitted))
+
+    slopes = 1 / _TEMPERATURES[1], 1 / _TEMPERATURES[0]
+    slope, bias = optimize.minimize(loss, [1.0, 0.0], bounds=[slopes, (None, None)]).x
+    shift = float(bias / slope)
+    logits[:, positive] += shift
+    temperature = _fit_temperature(logits, np.eye(2)[label_ids], positive)
+    scores = probabilities(logits, temperature)[:, positive]
+    # Short of a clearly better threshold, the decisions stay those that the weights asked for.
+    unshifted = float(np.float32(special.expit(shift / temperature).clip(_MIN_GAP, 1 - _MIN_GAP)))
+    return Calibration(temperature, fit_threshold(scores, is_positive, metric, unshifted)), shift
+
+
+def _fit_temperature(logits: np.ndarray, wanted: np.ndarray, positive: int | None) -> float:
     rows, classes = logits.shape
     if not np.ptp(logits, axis=1).any():
         return 1.0
     # Laplace's rule: n rows with no error support odds of about n to 1, and not certainty.
-    targets = (np.eye(classes)[label_ids] * rows + 1) / (rows + classes)
+    targets = (wanted * rows + 1) / (rows + classes)
     low, high = _TEMPERATURES
     if positive is not None:
         log_odds = logits[:, positive] - logits[:, 1 - positive]
@@ -95,19 +139,21 @@ def _fit_temperature(logits: np.ndarray, label_ids: np.ndarray, positive: int | 
     return float(np.float32(np.exp(best.x)))
 
 
-def fit_threshold(scores: np.ndarray, is_positive: np.ndarray, metric: str) -> float:
-    """A threshold on probabilities that lies in a gap between them, or 0.5.
+def fit_threshold(
+    scores: np.ndarray, is_positive: np.ndarray, metric: str, usual: float = 0.5
+) -> float:
+    """A threshold on probabilities that lies in a gap between them, or else `usual`.
 
     The single best cut of a few hundred rows is mostly noise. This takes the median best cut of
-    resamples, and only if it beats 0.5 by more than one standard error.
+    resamples, and only if it beats `usual` by more than one standard error.
     """
     order = np.lexsort((is_positive, scores))
     scores, is_positive = scores[order].astype(np.float64), is_positive[order]
     edges = np.concatenate([[0.0], scores, [1.0]])
     cuts = np.flatnonzero(np.diff(edges) >= _MIN_GAP)  # Cut i calls the first i rows negative.
     if not len(cuts) or is_positive.all() or not is_positive.any():
-        return 0.5
-    default = int(np.searchsorted(scores, 0.5))
+        return usual
+    default = int(np.searchsorted(scores, usual))
     cuts = cuts[np.argsort(np.abs(cuts - default), kind="stable")]  # Equals: the nearest wins.
 
     def resampled(seed: int) -> np.ndarray:
@@ -118,7 +164,7 @@ def fit_threshold(scores: np.ndarray, is_positive: np.ndarray, metric: str) -> f
     plain = _metric_by_cut(is_positive, np.ones(len(scores)), metric)
     error = np.std([np.diff(resampled(seed)[[default, cut]]) for seed in range(_RESAMPLES)])
     if plain[cut] - plain[default] <= error:
-        return 0.5
+        return usual
     return float(np.float32((edges[cut] + edges[cut + 1]) / 2))
 
 

@@ -6,52 +6,28 @@ import numpy as np
 from scipy import special
 
 from kmatch.evaluation.intervals import outcome_of, widened
-from kmatch.evaluation.metrics import MATCH_METRICS, Outcomes, macro_f1, ratios
+from kmatch.evaluation.outcomes import SplitOutcomes
 
 
-def contributions(outcomes: Outcomes, by_group: bool) -> dict[str, np.ndarray]:
+def contributions(outcomes: SplitOutcomes, by_group: bool) -> dict[str, np.ndarray]:
     """For each metric a value for each unit, whose mean is the run's figure.
 
-    Accuracy over groups, precision, recall and F1 are ratios, so they are linearised: a unit's
-    value is the figure plus that unit's influence on it.
+    Figures that are not plain means, such as F1 and correlations, are linearised: a unit's value is
+    the figure plus that unit's influence on it.
 
     Args:
         outcomes: One run on one split.
         by_group: Whether the units are groups, or else rows. Those of a ranking metric are always
             the groups that have a right answer.
     """
-    truth, predicted = outcomes.truth, outcomes.predicted
-    owners = outcomes.groups if by_group else np.arange(len(truth))
-    is_right, classes = truth == predicted, len(outcomes.labels)
-    right = np.bincount(truth, is_right, classes)
-    actual, called = (np.bincount(ids, minlength=classes) for ids in (truth, predicted))
-    total = np.maximum(actual + called, 1)
-    slope = 2 * right / total**2
-    on_f1 = 2 * is_right / total[truth] - slope[truth] - slope[predicted]
-    influences = {
-        "accuracy": (is_right.mean(), (is_right - is_right.mean()) / len(truth)),
-        "macro_f1": (macro_f1(right, actual, called), on_f1 / np.count_nonzero(actual + called)),
-    }
-    found = {
-        metric: figure + (owners.max() + 1) * np.bincount(owners, influence)
-        for metric, (figure, influence) in influences.items()
-    }
-    if outcomes.positive is not None:
-        by_unit = ratios(*outcomes.match_counts(owners))
-        found |= {metric: _linearised_ratio(*by_unit[metric]) for metric in MATCH_METRICS}
+    found = outcomes.by_unit(outcomes.groups if by_group else np.arange(len(outcomes.rows)))
     for metric, values in outcomes.by_group.items():
         if len(used := values[~np.isnan(values)]):
             found[metric] = used
     return found
 
 
-def _linearised_ratio(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    total = max(wholes.sum(), 1)
-    ratio = parts.sum() / total
-    return ratio + len(parts) * (parts - ratio * wholes) / total
-
-
-def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
+def paired_difference(ours: np.ndarray, theirs: np.ndarray, reach: float = 1) -> dict[str, Any]:
     """Our mean less theirs, with a 95% interval for new seeds on new examples.
 
     The model is `difference[seed, unit] = mean + a[seed] + b[unit] + e[seed, unit]`, with random
@@ -60,6 +36,7 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
     Args:
         ours: `[seeds, units]`, from `contributions`.
         theirs: Likewise, for the same seeds and units.
+        reach: The largest difference that there could be.
 
     Returns:
         `difference`, `interval`, `seeds`, `units`, and the `outcome`: `better`, `worse`, or
@@ -70,7 +47,7 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
     seeds, units = table.shape
     mean = float(table.mean())
     margin = _margin(table) if units > 1 else np.inf
-    low, high = widened(mean - margin, mean + margin, mean, units, floor=-1)
+    low, high = widened(mean - margin, mean + margin, mean, units, -reach, reach)
     outcome = outcome_of(low, high)
     is_fragile = outcome != "unclear" and abs(mean) <= _margin(table.mean(axis=0, keepdims=True))
     return {

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from kmatch.evaluation.metrics import MATCH_METRICS, Outcomes, macro_f1, ratios
+from kmatch.evaluation.correlation import CORRELATIONS
+from kmatch.evaluation.outcomes import SplitOutcomes
 
 _Z_SQUARED = 1.96**2
 _FEW_TEXTS = 30
@@ -17,10 +18,11 @@ _DRAWS_AT_ONCE = 1_000_000
 class Bootstrap:
     """A system's figures on resamples of a split: of whole groups if it has them, or else of rows.
 
-    The resamples depend on the split alone, so two systems on one split are paired.
+    The resamples depend on the split alone, so two systems on one split are paired. Ranking figures
+    that mean nothing are left out.
     """
 
-    def __init__(self, outcomes: Outcomes) -> None:
+    def __init__(self, outcomes: SplitOutcomes) -> None:
         self.figures = outcomes.figures()
         self._samples: dict[str, np.ndarray] = {}
         self._units: dict[str, int] = {}
@@ -29,30 +31,12 @@ class Bootstrap:
         # A handful of text1 values are the task's fixed categories, not a sample of questions.
         if not outcomes.grouped or (self.unit == "text1" and owners.max() < _FEW_TEXTS):
             self.unit, owners = "row", np.arange(len(owners))
-        classes, units = len(outcomes.labels), int(owners.max()) + 1
-        truth, predicted = outcomes.truth, outcomes.predicted
-        tallies = sparse.csr_array(
-            (
-                np.concatenate([truth == predicted, np.ones(2 * len(truth))]),
-                (
-                    np.tile(owners, 3),
-                    np.concatenate([truth, truth + classes, predicted + 2 * classes]),
-                ),
-            ),
-            (units, 3 * classes),
-        )
-        right, actual, called = np.split(_resampled_sums(tallies), 3, axis=1)
-        self._add("accuracy", right.sum(axis=1) / actual.sum(axis=1), units)
-        self._add("macro_f1", macro_f1(right, actual, called), units)
-        if (positive := outcomes.positive) is not None:
-            resampled = ratios(right[:, positive], actual[:, positive], called[:, positive])
-            by_unit = ratios(*outcomes.match_counts(owners))
-            for name in MATCH_METRICS:
-                part, whole = resampled[name]
-                # Only units with a true or predicted match are evidence, however many the rest.
-                evidence = int(np.count_nonzero(by_unit[name][1]))
-                self._add(name, part / np.where(whole > 0, whole, np.nan), evidence)
-        if "map" in self.figures:
+        for name, (samples, units) in outcomes.resampled(owners, _resampled_sums).items():
+            self._add(name, samples, units)
+        if not outcomes.ranking_means_something:
+            for name in (*outcomes.by_group, "groups"):
+                self.figures.pop(name, None)
+        else:
             used = np.stack(list(outcomes.by_group.values()), axis=1)
             used = used[~np.isnan(used[:, 0])]
             for name, sums in zip(outcomes.by_group, _resampled_sums(used).T, strict=True):
@@ -64,7 +48,7 @@ class Bootstrap:
     def intervals(self) -> dict[str, list[float]]:
         """`[low, high]` for each metric."""
         return {
-            metric: _interval(samples, self.figures[metric], self._units[metric], floor=0)
+            metric: _interval(samples, self.figures[metric], self._units[metric], _floor(metric))
             for metric, samples in self._samples.items()
         }
 
@@ -72,13 +56,21 @@ class Bootstrap:
         """This system's figure less the other's: `better`, `worse`, or `unclear` if 0 is inside."""
         gain = self.figures[metric] - other.figures[metric]
         samples = self._samples[metric] - other._samples[metric]
-        low, high = _interval(samples, gain, self._units[metric], floor=-1)
+        reach = largest_gain(metric)
+        low, high = _interval(samples, gain, self._units[metric], -reach, reach)
         outcome = outcome_of(low, high)
         return {"metric": metric, "difference": gain, "interval": [low, high], "outcome": outcome}
 
 
-def widened(low: float, high: float, value: float, units: int, floor: float) -> list[float]:
-    """An interval around `value`, a figure from `floor` to 1, that is not too narrow for `units`.
+def largest_gain(metric: str) -> float:
+    """How far apart two systems can be."""
+    return 1 - _floor(metric)
+
+
+def widened(
+    low: float, high: float, value: float, units: int, floor: float, ceiling: float = 1
+) -> list[float]:
+    """An interval around `value`, within the bounds, that is not too narrow for `units`.
 
     Twenty right answers show no variance. So allow that a share of the population, Wilson's bound
     for something never seen, is as bad or as good as can be.
@@ -86,7 +78,7 @@ def widened(low: float, high: float, value: float, units: int, floor: float) -> 
     unseen = _Z_SQUARED / (units + _Z_SQUARED)
     return [
         float(max(min(low, value - unseen * (value - floor)), floor)),
-        float(min(max(high, value + unseen * (1 - value)), 1)),
+        float(min(max(high, value + unseen * (ceiling - value)), ceiling)),
     ]
 
 
@@ -95,10 +87,16 @@ def outcome_of(low: float, high: float) -> str:
     return "better" if low > 0 else "worse" if high < 0 else "unclear"
 
 
-def _interval(samples: np.ndarray, value: float, units: int, floor: float) -> list[float]:
+def _floor(metric: str) -> float:
+    return -1 if metric in CORRELATIONS else 0
+
+
+def _interval(
+    samples: np.ndarray, value: float, units: int, floor: float, ceiling: float = 1
+) -> list[float]:
     defined = samples[~np.isnan(samples)]  # A resample with no match has no recall.
-    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (floor, 1)
-    return widened(low, high, value, units, floor)
+    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (floor, ceiling)
+    return widened(low, high, value, units, floor, ceiling)
 
 
 def _resampled_sums(table: np.ndarray | sparse.csr_array) -> np.ndarray:

@@ -1,7 +1,11 @@
 """Ranking metrics in which tied scores count as a random order, never as the file's order."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import gammaln
+
+from kmatch.data.labels import is_number, number
 
 RANKING_METRICS = ("map", "mrr", "ndcg")
 
@@ -41,15 +45,31 @@ def rank_groups(
         _log_choose((size - earlier - 1)[first], hits[first] - 1)
         - _log_choose(size[first], hits[first])
     )
-    discount = 1 / np.log2(rank + 1)
     answers = np.bincount(groups, relevant)
-    ideal = np.bincount(groups, discount * (rank <= answers[groups]))
     answered = np.where(answers > 0, 1.0, np.nan)
     return {
         "map": np.bincount(groups, precision) / (answers * answered),
         "mrr": np.bincount(groups, comes_first / rank) * answered,
-        "ndcg": np.bincount(groups, chance * discount) / (ideal * answered),
+        "ndcg": graded_ndcg(groups, scores, relevant),
     }
+
+
+def graded_ndcg(groups: np.ndarray, scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Each group's nDCG, where a row gains its grade; NaN where no row gains anything."""
+    order, ideal = np.lexsort((-scores, groups)), np.lexsort((-gains, groups))
+    groups, scores = groups[order], scores[order]
+    ties = np.cumsum(np.r_[0, (groups[1:] != groups[:-1]) | (scores[1:] != scores[:-1])])
+    expected = (np.bincount(ties, gains[order]) / np.bincount(ties))[ties]
+    discount = 1 / np.log2(np.arange(len(groups)) - np.searchsorted(groups, groups) + 2)
+    best = np.bincount(groups, gains[ideal] * discount)
+    return np.bincount(groups, expected * discount) / np.where(best > 0, best, np.nan)
+
+
+def grades_of(labels: Sequence[str]) -> np.ndarray | None:
+    """The value of each class, if there are more than two and all are numbers."""
+    if len(labels) < 3 or not all(map(is_number, labels)):
+        return None
+    return np.array([number(label) for label in labels])
 
 
 def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from kmatch.evaluation.correlation import CORRELATIONS
 from kmatch.evaluation.ranking import RANKING_METRICS
 
 METRIC_NAMES = {
@@ -15,7 +16,10 @@ METRIC_NAMES = {
     "map": "MAP",
     "mrr": "MRR",
     "ndcg": "nDCG",
+    "spearman": "Spearman",
+    "pearson": "Pearson",
 }
+DECIMAL_METRICS = (*RANKING_METRICS, *CORRELATIONS)
 OUTCOME_NAMES = {"better": "better", "worse": "worse", "unclear": "not clearly different"}
 BASELINE_NAMES = {
     "tfidf": "TF-IDF",
@@ -23,7 +27,9 @@ BASELINE_NAMES = {
     "text1_only": "text1-only",
     "text2_only": "text2-only",
     "majority": "majority",
+    "mean": "mean score",
 }
+_OTHER_FIGURES = {"log_loss": "log loss", "mae": "mean absolute error"}
 _VERBS = {"better": "beats", "unclear": "does not clearly beat", "worse": "is worse than"}
 _FEW_ROWS = 200
 _MANY_UNKNOWN = 0.2
@@ -51,8 +57,8 @@ def contenders(report: Mapping[str, Any]) -> list[Contender]:
 
 
 def figure(value: float, metric: str) -> str:
-    """`85.3%`, or `0.666` for a ranking metric."""
-    return f"{value:.3f}" if metric in RANKING_METRICS else f"{value:.1%}"
+    """`85.3%`, or `0.666` for a ranking metric or a correlation."""
+    return f"{value:z.3f}" if metric in DECIMAL_METRICS else f"{value:.1%}"
 
 
 def span(interval: list[float], metric: str) -> str:
@@ -67,11 +73,11 @@ def with_span(figures: Mapping[str, Any], metric: str) -> str:
 
 
 def gain(verdict: Mapping[str, Any]) -> str:
-    """`+1.2 (+0.3 to +2.1)`: in points, or as it is for a ranking metric."""
-    ranking = verdict["metric"] in RANKING_METRICS
+    """`+1.2 (+0.3 to +2.1)`: in points, or as it is for a ranking metric or a correlation."""
+    as_it_is = verdict["metric"] in DECIMAL_METRICS
     numbers = [verdict["difference"], *verdict["interval"]]
     return "{} ({} to {})".format(
-        *(f"{n:+z.3f}" if ranking else f"{n:+z.1%}"[:-1] for n in numbers)
+        *(f"{n:+z.3f}" if as_it_is else f"{n:+z.1%}"[:-1] for n in numbers)
     )
 
 
@@ -83,7 +89,25 @@ def counted(number: int, noun: str) -> str:
 def best_baseline(baselines: Mapping[str, Any], metric: str) -> str:
     """The key of the baseline with the highest dev figure. Ties go to TF-IDF."""
     on_dev = {key: baselines[key]["dev"] for key in BASELINE_NAMES if key in baselines}
-    return max(on_dev, key=lambda key: on_dev[key].get(metric, on_dev[key]["macro_f1"]))
+    known = next(iter(on_dev.values()))
+    metric = next(key for key in (metric, "macro_f1", "spearman") if key in known)
+    return max(on_dev, key=lambda key: on_dev[key][metric])
+
+
+def other_figures(entry: Mapping[str, Any]) -> dict[str, str]:
+    """The figures that have no interval, by name."""
+    found = {name: entry[key] for key, name in _OTHER_FIGURES.items() if key in entry}
+    if "calibration" in entry:
+        found["calibration error"] = entry["calibration"]["error"]
+    return {name: f"{value:.3f}" for name, value in found.items()}
+
+
+def threshold(report: Mapping[str, Any]) -> str:
+    """The decision rule of a model with two classes, in words; otherwise nothing."""
+    if (value := report["training"].get("threshold")) is None:
+        return ""
+    label = report["positive_label"]
+    return f'A pair is "{label}" at a probability of {value:.1%} or more: the threshold set on dev.'
 
 
 def verdict(report: Mapping[str, Any]) -> tuple[str, str]:
@@ -118,18 +142,28 @@ def coverage(entry: Mapping[str, Any]) -> str:
     return text
 
 
-def split_cautions(entry: Mapping[str, Any]) -> list[str]:
-    """What a reader should know before trusting one split's figures."""
+def split_cautions(
+    entry: Mapping[str, Any], settings: Mapping[str, Any] | None = None
+) -> list[str]:
+    """What a reader should know before trusting one split's figures, of a run with `settings`."""
     found = []
+    if entry.get("scores_all_equal"):
+        found.append(
+            "The model gives every pair the same score, so it has learned nothing. Check the "
+            "text columns, or lower --learning-rate."
+        )
+    if entry.get("labels_all_equal"):
+        found.append("All labels are equal, so a correlation means nothing: it is given as 0.")
+    if beyond := entry.get("rows_beyond_scale"):
+        found.append(f"The label lies beyond the model's scale in {counted(beyond, 'row')}.")
     if entry["rows"] < _FEW_ROWS:
         found.append(f"With only {counted(entry['rows'], 'row')}, the intervals are wide.")
-    called = map(sum, zip(*entry["confusion"], strict=True))
-    classes = zip(entry["per_class"].items(), called, strict=True)
+    called = map(sum, zip(*entry.get("confusion", ()), strict=True))
+    classes = zip(entry.get("per_class", {}).items(), called, strict=True)
     if never := [f'"{name}"' for (name, of), times in classes if of["rows"] and not times]:
         more = f" and {len(never) - 5} more" if len(never) > 5 else ""
-        found.append(
-            f"The model never predicts {', '.join(never[:5])}{more}. Try --class-weight balanced."
-        )
+        advice = "" if (settings or {}).get("class_weight") else " Try --class-weight balanced."
+        found.append(f"The model never predicts {', '.join(never[:5])}{more}.{advice}")
     if entry["cut_rows"]:
         found.append(
             f"The length limit cut {counted(entry['cut_rows'], 'row')} "
@@ -153,7 +187,8 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
     found = []
     if split == "dev":
         found.append(
-            "There is no test split. Dev data also chose the checkpoint and the threshold, "
+            "There is no test split. Dev data also chose the checkpoint "
+            f"{'and the threshold' if report['labels'] else 'and its temperature'}, "
             "so its figures lean high."
         )
     if leak := report.get("teacher", {}).get("leak"):
@@ -167,7 +202,7 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
     if leaks:
         found.append(f"Leakage: {'; '.join(leaks)}.")
     figures = {key: baseline[split] for key, baseline in report["baselines"].items()}
-    chance = figures["majority"][metric]
+    chance = (figures.get("majority") or figures["mean"])[metric]
     for side in "text1", "text2":
         alone = figures.get(f"{side}_only")
         # Any varied guess beats a constant one on F1, so that says nothing about a side.
@@ -178,7 +213,7 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
                 f"{side} alone reaches {figure(alone[metric], metric)}, against "
                 f"{figure(chance, metric)} for reading nothing: part of the task needs no matching."
             )
-    return found + split_cautions(report[split])
+    return found + split_cautions(report[split], report["settings"])
 
 
 def _baselines(names: list[str]) -> str:

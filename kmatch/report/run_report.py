@@ -13,10 +13,10 @@ import numpy as np
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
 from kmatch.errors import InputError
-from kmatch.evaluation import calibration
 from kmatch.evaluation.intervals import Bootstrap
-from kmatch.evaluation.metrics import Outcomes
+from kmatch.evaluation.outcomes import SplitOutcomes
 from kmatch.model.scored import Scored
+from kmatch.model.tasks import Task, task_for
 from kmatch.report import findings
 from kmatch.report.pages import report_page
 from kmatch.report.terminal import print_figures, print_report
@@ -24,6 +24,7 @@ from kmatch.report.terminal import print_figures, print_report
 __all__ = [
     "Taught",
     "build_report",
+    "evaluate_outcomes",
     "evaluate_scores",
     "print_figures",
     "print_report",
@@ -34,7 +35,6 @@ __all__ = [
 FORMAT_VERSION = 2
 _WORST_ERRORS = 20
 _EXCERPT = 300
-_BINS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,13 @@ def evaluate_scores(
     pairs: Pairs, labels: Sequence[str], positive: int | None, scored: Scored
 ) -> dict[str, Any]:
     """One split's entry in a report: `measure`'s figures, intervals, calibration, worst errors."""
-    return _evaluate(pairs, labels, positive, scored)[0]
+    outcomes = _task(labels, positive).outcomes(pairs, scored.probabilities, scored.predicted)
+    return evaluate_outcomes(pairs, outcomes, scored)
+
+
+def evaluate_outcomes(pairs: Pairs, outcomes: SplitOutcomes, scored: Scored) -> dict[str, Any]:
+    """`evaluate_scores` for any task."""
+    return _evaluate(pairs, outcomes, scored)[0]
 
 
 def build_report(
@@ -67,24 +73,26 @@ def build_report(
 
     Args:
         splits: The data. Baselines learn from `train` and make their choices on `dev`.
-        labels: Class names, in the order of the probabilities' columns.
-        positive: Index of the positive class, or None for more than two classes.
+        labels: Class names, in the order of the probabilities' columns. Empty for scores.
+        positive: Index of the positive class, or None unless there are two classes.
         scored: The model's output on `"dev"`, and on `"test"` if there is one.
-        monitor: The main metric: `"accuracy"`, `"macro_f1"`, `"f1"`, `"map"` or `"mrr"`.
+        monitor: The main metric, as in `Settings`.
         settings: Stored as given.
         training: Stored as given. Its `history` is drawn as the learning curve.
         taught: The teacher, if there was one. Its threshold is chosen on dev, as the model's is.
     """
     # scikit-learn takes a second to import, which reading or printing a report does not need.
     from kmatch.data.leakage import leakage
-    from kmatch.evaluation.baselines import Baseline, fit_baselines
+    from kmatch.evaluation.baselines import Baseline
 
+    task = _task(labels, positive, splits.scale)
     held_out = {name: getattr(splits, name) for name in ("dev", "test") if name in scored}
     final = "test" if "test" in held_out else "dev"
     entries, samples = {}, {}
     for name, pairs in held_out.items():
-        entries[name], samples[name] = _evaluate(pairs, labels, positive, scored[name])
-    metric = monitor if monitor in entries[final] else "macro_f1"
+        outcomes = task.outcomes(pairs, scored[name].probabilities, scored[name].predicted)
+        entries[name], samples[name] = _evaluate(pairs, outcomes, scored[name])
+    metric = monitor if monitor in entries[final] else task.fallback_metric
 
     train = splits.train.for_epoch(0, settings.get("seed") or 0)
 
@@ -94,27 +102,30 @@ def build_report(
         theirs = {}
         for name, pairs in held_out.items():
             scores = rival.probabilities[name], rival.predicted[name]
-            sample = theirs[name] = Bootstrap(Outcomes(pairs, labels, *scores, positive))
+            sample = theirs[name] = Bootstrap(task.outcomes(pairs, *scores))
             intervals = sample.intervals()
             figures[name] = {key: sample.figures[key] for key in intervals}
             figures[name]["intervals"] = intervals
         return figures, samples[final].gain_over(theirs[final], metric)
 
     baselines, verdicts, teacher = {}, {}, {}
-    for method, baseline in fit_baselines(train, held_out, labels, positive, monitor).items():
+    for method, baseline in task.baselines(train, held_out, monitor).items():
         figures, verdicts[method] = measured(baseline)
         baselines[method] = {"settings": baseline.settings, **figures}
     if taught:
-        truth, aim = splits.dev.label_ids(labels), calibration.aim_for(monitor)
-        fit = calibration.calibrate(taught.logits["dev"], truth, positive, aim)
-        figures, verdict = measured(Baseline.from_logits(taught.logits, fit, positive, {}))
+        fit = task.calibrate(taught.logits["dev"], splits.dev, monitor)
+        rival = Baseline({}, {}, {})
+        for name, logits in taught.logits.items():
+            rival.probabilities[name], rival.predicted[name] = task.answer(logits, fit)
+        figures, verdict = measured(rival)
         teacher["teacher"] = {**taught.about, **figures, "verdict": verdict}
     return _plain(
         {
             "format_version": FORMAT_VERSION,
             "data": {"name": splits.name, "train_rows": len(train)},
             "labels": labels,
-            "positive_label": None if positive is None else labels[positive],
+            "positive_label": task.positive_label,
+            "scale": task.scale,
             "headline": {"split": final, "metric": metric},
             "settings": settings,
             "training": training,
@@ -155,10 +166,15 @@ def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:
     return report
 
 
+def _task(
+    labels: Sequence[str], positive: int | None, scale: Sequence[float] | None = None
+) -> Task:
+    return task_for(tuple(labels), None if positive is None else labels[positive], scale)
+
+
 def _evaluate(
-    pairs: Pairs, labels: Sequence[str], positive: int | None, scored: Scored
+    pairs: Pairs, outcomes: SplitOutcomes, scored: Scored
 ) -> tuple[dict[str, Any], Bootstrap]:
-    outcomes = Outcomes(pairs, labels, scored.probabilities, scored.predicted, positive)
     sample = Bootstrap(outcomes)
     truncated = np.asarray(scored.truncated, bool)[outcomes.rows]
     entry = {
@@ -168,42 +184,25 @@ def _evaluate(
         "cut_rows": truncated.sum(),
         "cut_rate": truncated.mean(),
         "unknown_rate": scored.unknown_rate,
-        "calibration": _reliability(outcomes),
+        **outcomes.details(),
         "worst_errors": _worst_errors(pairs, outcomes, truncated),
     }
     return _plain(entry), sample
 
 
-def _reliability(outcomes: Outcomes) -> dict[str, Any]:
-    """Stated probability against observed share: of the positive class, or else the top one."""
-    column = outcomes.positive
-    stated_for = outcomes.predicted if column is None else np.full(len(outcomes.rows), column)
-    stated = outcomes.probabilities[np.arange(len(stated_for)), stated_for]
-    happened = outcomes.truth == stated_for
-    places = np.minimum((stated * _BINS).astype(int), _BINS - 1)
-    bins = [
-        {"rows": inside.sum(), "stated": stated[inside].mean(), "observed": happened[inside].mean()}
-        for inside in (places == place for place in np.unique(places))
-    ]
-    error = sum(part["rows"] * abs(part["stated"] - part["observed"]) for part in bins)
-    return {"error": error / len(stated), "bins": bins}
-
-
-def _worst_errors(pairs: Pairs, outcomes: Outcomes, truncated: np.ndarray) -> list[dict[str, Any]]:
-    wrong = np.flatnonzero(outcomes.truth != outcomes.predicted)
-    likelihoods = outcomes.probabilities[wrong, outcomes.truth[wrong]]
+def _worst_errors(
+    pairs: Pairs, outcomes: SplitOutcomes, truncated: np.ndarray
+) -> list[dict[str, Any]]:
     source = pairs.source or ""  # Reports get passed around, so they name the file, not its folder.
     return [
         {
             "where": pairs.where(outcomes.rows[i]).replace(source, Path(source).name, 1),
             "text1": _excerpt(pairs.texts1[outcomes.rows[i]]),
             "text2": _excerpt(pairs.texts2[outcomes.rows[i]]),
-            "label": outcomes.labels[outcomes.truth[i]],
-            "predicted": outcomes.labels[outcomes.predicted[i]],
-            "probability": outcomes.probabilities[i, outcomes.predicted[i]],
+            **error,
             "truncated": truncated[i],
         }
-        for i in wrong[np.argsort(likelihoods, kind="stable")[:_WORST_ERRORS]]
+        for i, error in outcomes.worst_errors(_WORST_ERRORS).items()
     ]
 
 

@@ -34,10 +34,14 @@ def print_report(report: Mapping[str, Any]) -> None:
             gain,
             style=None if rival.verdict else "bold",
         )
-    console.print(_classes(entry), "", table, "")
+    if "per_class" in entry:
+        console.print(_classes(entry), "")
+    console.print(table, "")
     if "f1" in entry:
         say(console, f'Finding "{report["positive_label"]}", in percent with 95% intervals:')
         console.print(_matches(report), "")
+    if rule := findings.threshold(report):
+        say(console, rule)
     others = (
         f"{findings.METRIC_NAMES[key]} {findings.figure(entry[key], key)}"
         for key in entry["intervals"]
@@ -50,17 +54,19 @@ def print_report(report: Mapping[str, Any]) -> None:
     say(console, sentence, f"bold {COLOURS[outcome]}")
 
 
-def print_figures(entry: Mapping[str, Any]) -> None:
-    """Prints one split's figures, as `evaluate_scores` gives them."""
+def print_figures(entry: Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> None:
+    """Prints one split's figures, as `evaluate_scores` gives them, of a run with `settings`."""
     console, table = screen(), new_table("", "figure", "95% interval")
     for key, interval in entry["intervals"].items():
         name = findings.METRIC_NAMES[key]
         table.add_row(name, findings.figure(entry[key], key), findings.span(interval, key))
-    table.add_row("log loss", f"{entry['log_loss']:.3f}")
-    table.add_row("calibration error", f"{entry['calibration']['error']:.3f}")
-    console.print(table, "", _classes(entry), "")
+    for name, value in findings.other_figures(entry).items():
+        table.add_row(name, value)
+    console.print(table, "")
+    if "per_class" in entry:
+        console.print(_classes(entry), "")
     say(console, findings.coverage(entry))
-    for caution in findings.split_cautions(entry):
+    for caution in findings.split_cautions(entry, settings):
         say(console, caution, "yellow")
 
 

@@ -22,7 +22,7 @@ from kmatch.report.run_report import (
     read_report,
     write_report,
 )
-from tests.evaluation.made_up import overlapping
+from tests.evaluation.made_up import graded, overlapping
 from tests.report.markup import HOSTILE, SHOWN, inert_text
 
 LABELS = ("no", HOSTILE)
@@ -223,3 +223,61 @@ def test_reports_and_evaluation_do_not_import_tensorflow():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "kmatch.report.run_report" in loaded
     assert not {"tensorflow", "keras"} & set(loaded)
+
+
+def test_a_report_on_scores_has_correlations_and_a_scatter_plot(tmp_path, capsys):
+    train, dev = graded(100, 0), graded(50, 1)
+    predicted = np.r_[5, dev.scores()[1:]]
+    report = build_report(
+        Splits(train, dev, None, (), "made up"),
+        labels=(),
+        positive=None,
+        scored={"dev": Scored(np.zeros((50, 2)), predicted, np.zeros(50, bool))},
+        monitor="spearman",
+        settings={},
+        training={},
+    )
+    assert report["scale"] == [1, 5]
+    assert report["dev"]["pearson"] == pytest.approx(np.corrcoef(predicted, dev.scores())[0, 1])
+    assert report["dev"]["scatter"][0] == [1, 5]
+    assert report["dev"]["worst_errors"][0]["where"] == "row 1"
+    write_report(report, tmp_path)
+    print_report(report)
+    print_figures(report["dev"])
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page.count('r="2.5"/>') == 50
+    for shown in inert_text(page), capsys.readouterr().out:
+        assert "on dev Spearman." in shown and "mean absolute error" in shown
+        assert f"{report['dev']['spearman']:.3f}" in shown and "onfusion" not in shown
+
+
+def test_the_threshold_and_a_precision_recall_curve_are_shown(report, tmp_path, capsys):
+    report = {**report, "training": {"threshold": 0.62}}
+    write_report(report, tmp_path)
+    print_report(report)
+    page = inert_text((tmp_path / "report.html").read_text("utf-8"))
+    assert "threshold 90.0%: precision 99.0%, recall 100.0%" in page
+    for shown in page, capsys.readouterr().out:
+        assert "at a probability of 62.0% or more" in shown
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        Pairs("a a b c d e".split(), list("uvwxyz"), [1, 0, 1, 0, 1, 0]),  # noqa: SIM905
+        Pairs(list("abcdef"), list("uvwxyz"), [1, 1, 1, 1, 0, 0], [1, 1, 2, 2, 3, 3]),
+    ],
+    ids=["a chance repeat", "no group to order"],
+)
+def test_ranking_figures_that_mean_nothing_are_left_out(pairs):
+    entry = evaluate_scores(pairs, "01", 1, scored([0.9, 0.1] * 3))
+    assert not {"map", "mrr", "ndcg", "groups"} & {*entry, *entry["intervals"]}
+
+
+def test_equal_scores_are_said_and_a_flag_that_was_given_is_not_advised(report):
+    entry = evaluate_scores(overlapping(10, 0), ("no", "yes"), 1, scored([0.2] * 10))
+    said = " ".join(findings.split_cautions(entry))
+    assert "the same score" in said and "--class-weight" in said
+    said = " ".join(findings.split_cautions(entry, {"class_weight": "balanced"}))
+    assert "never predicts" in said and "--class-weight" not in said
+    assert not report["test"]["scores_all_equal"]

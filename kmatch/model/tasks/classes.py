@@ -1,0 +1,75 @@
+"""The task whose labels name classes."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kmatch.data import Pairs
+from kmatch.data.labels import checked_positive_label, label_key
+from kmatch.errors import InputError
+from kmatch.evaluation import calibration
+from kmatch.evaluation.calibration import Calibration
+from kmatch.evaluation.correlation import CORRELATIONS
+from kmatch.evaluation.metrics import Outcomes
+from kmatch.evaluation.ranking import grades_of
+from kmatch.match import Tensor
+from kmatch.model.tasks.task import Task, short_floats
+
+if TYPE_CHECKING:
+    from kmatch.evaluation.baselines import Baseline
+
+
+class Classes(Task):
+    """One logit a class. Two classes are decided by a threshold, and more by the most probable."""
+
+    fallback_metric = "macro_f1"
+
+    def __init__(self, labels: Sequence[str], positive_label: str | None = None) -> None:
+        names = () if isinstance(labels, str | int) else tuple(map(str, labels))
+        if len(set(map(label_key, names))) < max(len(names), 2):
+            raise InputError(f"labels must name two or more different classes, not {labels!r}.")
+        self.labels, self.width = names, len(names)
+        self.positive_label = checked_positive_label(names, positive_label)
+
+    def check_monitor(self, monitor: str) -> None:
+        if monitor in CORRELATIONS:
+            raise InputError(f"{monitor} needs scores, and the labels are classes: --task score.")
+        ranks_by_grade = monitor == "ndcg" and grades_of(self.labels) is not None
+        if monitor not in ("accuracy", "macro_f1") and self.width != 2 and not ranks_by_grade:
+            raise InputError(f"{monitor} needs two classes, and there are {self.width}.")
+
+    def targets(self, pairs: Pairs) -> np.ndarray:
+        return pairs.label_ids(self.labels)
+
+    def calibrate(self, logits: np.ndarray, dev: Pairs, monitor: str) -> Calibration:
+        aim = calibration.aim_for(monitor)
+        return calibration.calibrate(logits, self.targets(dev), self.positive, aim)
+
+    def decide(self, probabilities: Tensor, threshold: Tensor, ops: Any = np) -> Tensor:
+        return calibration.decision_rule(probabilities, self.positive, threshold, ops)
+
+    def records(self, probabilities: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:
+        return [
+            {"label": self.labels[place], "probabilities": dict(zip(self.labels, row, strict=True))}
+            for place, row in zip(predicted.tolist(), short_floats(probabilities), strict=True)
+        ]
+
+    def columns(self) -> list[str]:
+        return ["predicted_label", *(f"probability_{label}" for label in self.labels)]
+
+    def in_words(self, record: Mapping[str, Any], threshold: float) -> str:
+        chances = ", ".join(f"{name}: {p:.1%}" for name, p in record["probabilities"].items())
+        if self.positive is not None and threshold != 0.5:
+            chances += f'; the threshold for "{self.positive_label}" is {threshold:.1%}'
+        return f"{record['label']} ({chances})"
+
+    def outcomes(self, pairs: Pairs, probabilities: np.ndarray, predicted: np.ndarray) -> Outcomes:
+        return Outcomes(pairs, self.labels, probabilities, predicted, self.positive)
+
+    def baselines(
+        self, train: Pairs, held_out: Mapping[str, Pairs], monitor: str
+    ) -> "dict[str, Baseline]":
+        from kmatch.evaluation.baselines import fit_baselines  # scikit-learn is slow to import.
+
+        return fit_baselines(train, held_out, self.labels, self.positive, monitor)
