@@ -4,6 +4,7 @@ import keras
 import tensorflow as tf
 
 from kmatch.match import Batch
+from kmatch.text import word_tokenizer  # noqa: F401  Loading a model needs it registered.
 from kmatch.text.preprocessor import Preprocessor, padded_length
 
 
