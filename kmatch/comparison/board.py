@@ -3,9 +3,12 @@
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from tensorboard.compat.proto import event_pb2, summary_pb2
-from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams import summary_v2 as hparams
+from tensorboard.plugins.scalar.summary_v2 import scalar_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from kmatch import atomic
@@ -22,28 +25,16 @@ def write_sessions(out: Path, runs: Runs) -> None:
     rows = []
     for name, seeds in runs.items():
         for seed, run in seeds.items():
-            rows.append({"arm": name, **flat_settings(run.report["settings"])})
-            start = plugin_data_pb2.SessionStartInfo(group_name=f"{name}/seed{seed}")
-            for key, value in rows[-1].items():
-                if _is_number(value):
-                    start.hparams[key].number_value = value
-                else:
-                    start.hparams[key].string_value = str(value)
+            settings = {"arm": name, **flat_settings(run.report["settings"])}
+            rows.append({key: v if _is_number(v) else str(v) for key, v in settings.items()})
+            session = hparams.hparams_pb(rows[-1], trial_id=f"{name}/seed{seed}")
             figures = _figures(run)
-            scalars = [summary_pb2.Summary.Value(tag=k, simple_value=v) for k, v in figures.items()]
-            session = _value(metadata.SESSION_START_INFO_TAG, session_start_info=start)
-            _write(run.folder / "logs", [session, *scalars])
-    experiment = api_pb2.Experiment()
-    for key in dict.fromkeys(["arm", "seed", *differing(rows)]):
-        values = [row[key] for row in rows if key in row]
-        column = experiment.hparam_infos.add(name=key, differs=True)
-        if all(map(_is_number, values)):
-            column.type = api_pb2.DATA_TYPE_FLOAT64
-        else:
-            column.type = api_pb2.DATA_TYPE_STRING
-    for tag in figures:
-        experiment.metric_infos.add(name=api_pb2.MetricName(tag=tag))
-    _write(out, [_value(metadata.EXPERIMENT_TAG, experiment=experiment)])
+            _write(run.folder / "logs", [session, *(scalar_pb(*each) for each in figures.items())])
+    columns = [
+        hparams.HParam(key, _domain([row[key] for row in rows if key in row]))
+        for key in dict.fromkeys(["arm", "seed", *differing(rows)])
+    ]
+    _write(out, [hparams.hparams_config_pb(columns, list(map(hparams.Metric, figures)))])
 
 
 def _figures(run: FinishedRun) -> dict[str, float]:
@@ -59,13 +50,15 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _value(tag: str, **content: object) -> summary_pb2.Summary.Value:
-    about = metadata.create_summary_metadata(plugin_data_pb2.HParamsPluginData(**content))
-    return summary_pb2.Summary.Value(tag=tag, metadata=about, tensor=metadata.NULL_TENSOR)
+def _domain(values: list[Any]) -> hparams.Discrete:
+    kind = float if all(map(_is_number, values)) else str
+    return hparams.Discrete(set(map(kind, values)))
 
 
-def _write(folder: Path, values: Iterable[summary_pb2.Summary.Value]) -> None:
+def _write(folder: Path, summaries: Iterable[Summary]) -> None:
+    # TensorBoard's `EventFileWriter` would import TensorFlow, and choose the file's name.
+    events = [Event(wall_time=time.time(), file_version="brain.Event:2")]
+    events += [Event(wall_time=time.time(), summary=summary) for summary in summaries]
     with atomic.writing(folder / _FILE) as draft, draft.open("wb") as file:
-        for content in ({"file_version": "brain.Event:2"}, {"summary": {"value": list(values)}}):
-            event = event_pb2.Event(wall_time=time.time(), **content)
+        for event in events:
             RecordWriter(file).write(event.SerializeToString())
