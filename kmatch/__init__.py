@@ -16,11 +16,16 @@ from kmatch.errors import InputError, KmatchError, KmatchWarning
 if TYPE_CHECKING:
     from kmatch import data, encoders, objectives
     from kmatch.comparison.run import compare
+    from kmatch.console import command_line
     from kmatch.layers.head import Head
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
+    from kmatch.report.terminal import print_report
+    from kmatch.serving.export import export
+    from kmatch.training.cluster import is_chief
     from kmatch.training.run import train
     from kmatch.training.settings import Settings
+    from kmatch.training.tuning import best_on_dev
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,11 +35,16 @@ __all__ = [
     "KmatchWarning",
     "Matcher",
     "Settings",
+    "best_on_dev",
+    "command_line",
     "compare",
     "data",
     "encoders",
+    "export",
+    "is_chief",
     "load",
     "objectives",
+    "print_report",
     "train",
 ]
 
@@ -50,8 +60,13 @@ _HOMES = {
     "Head": "kmatch.layers.head",
     "Matcher": "kmatch.model.matcher",
     "Settings": "kmatch.training.settings",
+    "best_on_dev": "kmatch.training.tuning",
+    "command_line": "kmatch.console",
     "compare": "kmatch.comparison.run",
+    "export": "kmatch.serving.export",
+    "is_chief": "kmatch.training.cluster",
     "load": "kmatch.model.loading",
+    "print_report": "kmatch.report.terminal",
     "train": "kmatch.training.run",
 }
 

@@ -1,13 +1,17 @@
-"""Progress and notes for people. They go to standard error; results go to standard output."""
+"""Notes, warnings and progress. The library logs and warns; only a command line prints."""
 
 import contextlib
 import logging
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
+from typing import Any, Protocol
 
 from rich.console import Console
 
+from kmatch import flags
 from kmatch.errors import KmatchError, KmatchWarning
 
 # Users' text passes through here, so none of it may be read as markup.
@@ -16,6 +20,25 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 _CONTROLS = {
     code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\n\t"
 }
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class Advance(Protocol):
+    """Adds to a progress bar, and sets the words beside it."""
+
+    def __call__(self, amount: int, detail: str = "") -> None: ...
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(record.getMessage())
+
+
+class _Signalled(KeyboardInterrupt):
+    """A signal to stop, which unwinds the program as Ctrl-C does. Its argument is the number."""
+
+
+_logger, _printer = logging.getLogger("kmatch"), _Printer()
 
 
 def printable(text: str) -> str:
@@ -24,29 +47,105 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    """Tells the user what was read, chosen or left out. Logger `kmatch` can silence it."""
-    if logging.getLogger("kmatch").level <= logging.INFO:
-        stderr.print(printable(message))
+    """Logs what was read, chosen or left out, at level INFO of the logger `kmatch`."""
+    if not _logger.isEnabledFor(logging.INFO):
+        return
+    message = printable(flags.for_reader(message))
+    if _logger.hasHandlers():
+        _logger.info(message, stacklevel=2)
+    else:  # The level alone was set, which has always been enough to see the notes.
+        stderr.print(message)
 
 
 def warn(message: str) -> None:
     """Warns with a `KmatchWarning`."""
-    warnings.warn(printable(message), KmatchWarning, stacklevel=3)
+    warnings.warn(printable(flags.for_reader(message)), KmatchWarning, stacklevel=3)
+
+
+def draws_progress() -> bool:
+    """Whether this is a command line, on a terminal, that has not been silenced."""
+    is_printing = _printer in _logger.handlers and _logger.isEnabledFor(logging.INFO)
+    return is_printing and stderr.is_terminal
 
 
 @contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """Wraps a program: warnings take one line, and expected failures exit with no traceback."""
-    with warnings.catch_warnings():
+def progress(
+    title: str, total: int | None = None, *, done: int = 0, shown: bool = True
+) -> Iterator[Advance]:
+    """Shows a bar while the block runs, if `draws_progress`. With no `total`, it pulses."""
+    if not (shown and draws_progress()):
+        yield lambda amount, detail="": None
+        return
+    from rich import progress as bars
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.fields[detail]}", markup=False),
+        console=stderr,
+        transient=True,
+        refresh_per_second=2,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(title, total=total, completed=done, detail="")
+        yield lambda amount, detail="": bar.update(task, advance=amount, detail=detail)
+
+
+@contextlib.contextmanager
+def printing_notes() -> Iterator[None]:
+    """Sends notes and progress to standard error, and has messages name flags."""
+    level, propagate, handlers = _logger.level, _logger.propagate, _logger.handlers[:]
+    _logger.addHandler(_printer)
+    _logger.setLevel(level or logging.INFO)
+    _logger.propagate = False  # A library may have given the root logger a handler too.
+    try:
+        with flags.kept():
+            yield
+    finally:
+        _logger.setLevel(level)
+        _logger.propagate = propagate
+        if _printer not in handlers:
+            _logger.removeHandler(_printer)
+
+
+@contextlib.contextmanager
+def command_line() -> Iterator[None]:
+    """Makes a script behave as the `kmatch` command does.
+
+    Notes and progress bars go to standard error, and warnings take one line. An expected failure
+    exits with its message and no traceback. SIGTERM cleans up as Ctrl-C does.
+
+    Example:
+        >>> with kmatch.command_line():
+        ...     kmatch.train(kmatch.data.load("sick"), "runs/sick")
+    """
+    with printing_notes(), warnings.catch_warnings(), _unwinding_on_signals():
         warnings.showwarning = lambda message, *_, **__: stderr.print(f"Warning: {message}")
         try:
             yield
         except (KmatchError, OSError) as error:
             stderr.print(f"Error: {printable(_describe(error))}")
             sys.exit(1)
-        except KeyboardInterrupt:
-            stderr.print("Interrupted.")
-            sys.exit(130)
+        except KeyboardInterrupt as stop:
+            with contextlib.suppress(OSError):  # After SIGHUP there is no terminal.
+                stderr.print("Interrupted.")
+            sys.exit(128 + (stop.args[0] if isinstance(stop, _Signalled) else signal.SIGINT))
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    def stop(number: int, frame: Any) -> None:
+        raise _Signalled(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    with contextlib.ExitStack() as stack:
+        for number in _STOP_SIGNALS if is_main else ():
+            if signal.getsignal(number) == signal.SIG_DFL:  # Not under `nohup`, for one.
+                signal.signal(number, stop)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _describe(error: Exception) -> str:

@@ -3,9 +3,14 @@
 from collections.abc import Collection
 from typing import Any
 
+from kmatch import flags
+
 
 class KmatchError(Exception):
     """A failure that the message alone explains, so commands print it with no traceback."""
+
+    def __str__(self) -> str:
+        return flags.for_reader(super().__str__())
 
 
 class InputError(KmatchError, ValueError):

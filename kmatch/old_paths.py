@@ -42,6 +42,7 @@ _MOVED_MODULES = {
 }
 # Names that were renamed or left their module, under that module's present path.
 _MOVED_NAMES = {
+    "kmatch.console.plain_errors": "kmatch.console.command_line",
     "kmatch.data.formats.input_file.Source": "kmatch.data.formats.input_file.InputFile",
     "kmatch.data.formats.json_records.is_json": "kmatch.data.formats.json_records.recognises",
     "kmatch.evaluation.explanation.print_explanation": "kmatch.report.terminal.print_explanation",
@@ -51,6 +52,8 @@ _MOVED_NAMES = {
     "kmatch.hub.reranker.read_reranker": "kmatch.encoders.bert.read_reranker",
     "kmatch.model.feed.Feed": "kmatch.model.feed.PairBatches",
     "kmatch.model.feed.Feeder": "kmatch.model.feed.Collator",
+    "kmatch.serving.export.FORMAT_VERSION": "kmatch.serving.metadata.FORMAT_VERSION",
+    "kmatch.serving.export.docker_command": "kmatch.serving.saved_model.serve_command",
     "kmatch.text.vocabulary.build_vocabulary": "kmatch.encoders.word_vocabulary.build_vocabulary",
 }
 

@@ -8,7 +8,6 @@ from common import given, paper_settings, train_and_export
 from typer import Option
 
 import kmatch
-from kmatch.console import plain_errors
 
 
 def main(
@@ -30,7 +29,7 @@ def main(
     export: Annotated[Path, Option(help="Gets the export's next version.")] = Path("exported/tim"),
 ) -> None:
     """Trains RE2 with TIM, reports on it, and exports it for TF Serving."""
-    with plain_errors():
+    with kmatch.command_line():
         options = paper_settings("re2", dataset) if paper else {}
         data = kmatch.data.load(dataset)
 

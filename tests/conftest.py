@@ -3,7 +3,15 @@ from pathlib import Path
 
 import pytest
 
-import kmatch  # noqa: F401  Sets TensorFlow's environment before any test imports it.
+import kmatch  # Sets TensorFlow's environment before any test imports it.
+import kmatch.console
+
+
+@pytest.fixture(autouse=True)
+def command_line_messages():
+    """Tests read notes on standard error, with flags. test_console.py has what Python users get."""
+    with kmatch.console.printing_notes():
+        yield
 
 
 @pytest.fixture(scope="session")

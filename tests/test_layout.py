@@ -19,7 +19,7 @@ LINES = [
     ["layers", "evaluation"],
     ["text"],
     ["data"],
-    ["errors", "console", "atomic", "runtime", "match"],
+    ["errors", "console", "atomic", "runtime", "match", "flags"],
 ]
 DEPTHS = {room: depth for depth, line in enumerate(LINES) for room in line}
 # The package's entrances stand above every room.

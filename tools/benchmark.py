@@ -95,7 +95,7 @@ def main(
     if not (has_peer := not subprocess.run([peer_python, "-c", probe]).returncode):
         console.note("Leaving out CrossEncoder: it needs the `benchmark` extra.")
     results: list[Round] = [{} for _ in range(rounds)]
-    with console.plain_errors(), tempfile.TemporaryDirectory() as folder:
+    with console.command_line(), tempfile.TemporaryDirectory() as folder:
         for group in GROUPS:
             with ExitStack() as stack:
                 workers = {}

@@ -22,7 +22,7 @@ from kmatch.errors import KmatchError, KmatchWarning
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with console.plain_errors(), _delivering_results():
+        with console.command_line(), _delivering_results():
             _quieten_libraries()
             try:
                 return super().invoke(ctx)

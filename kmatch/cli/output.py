@@ -1,10 +1,8 @@
-"""Results on standard output, and progress on standard error."""
+"""Results on standard output."""
 
-import contextlib
 import io
 import json
 import sys
-from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from kmatch import console
@@ -40,22 +38,3 @@ def say(text: str) -> None:
 def counted(number: int, noun: str) -> str:
     """`1 pair`, `1,200 pairs`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-@contextlib.contextmanager
-def progress(total: int, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """Shows a bar of pairs scored, on a terminal. Yields the function that adds to it."""
-    from rich import progress as bars
-
-    with bars.Progress(
-        "Scoring",
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-        console=console.stderr,
-        transient=True,
-        redirect_stdout=False,
-        disable=not (shown and console.stderr.is_terminal),
-    ) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda pairs: bar.advance(task, pairs)

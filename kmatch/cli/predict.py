@@ -69,7 +69,9 @@ def predict(
     with (
         prediction_files.writing(out, form, names, labels, plain=pair is not None) as write,
         # Rows that scroll past are progress enough, and a bar would garble them.
-        output.progress(total, shown=out is not None or not sys.stdout.isatty()) as advance,
+        console.progress(
+            "Scoring", total, shown=out is not None or not sys.stdout.isatty()
+        ) as advance,
         _without_notes(),
     ):
         for number, (row, prediction) in enumerate(stored.predictions(rows, advance), 1):

@@ -51,7 +51,7 @@ def rank(
     label = label or str(model.positive_label)
 
     found = []
-    with output.progress(len(candidates)) as advance:
+    with console.progress("Scoring", len(candidates)) as advance:
         scored = stored.predictions(((query, text, ()) for text in candidates.values()), advance)
         for (line, text), (_, prediction) in zip(candidates.items(), scored, strict=True):
             others = prediction.probabilities

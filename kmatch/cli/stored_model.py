@@ -11,7 +11,6 @@ import numpy as np
 
 import kmatch
 from kmatch import console
-from kmatch.cli import output
 from kmatch.data import Pairs
 from kmatch.errors import KmatchError
 from kmatch.model.loading import locate
@@ -45,7 +44,7 @@ class StoredModel:
     @functools.cached_property
     def model(self) -> "kmatch.Matcher":
         """The model itself. This is where TensorFlow is imported."""
-        with console.stderr.status("Loading the model"):
+        with console.progress("Loading the model"):
             return kmatch.load(self._source)
 
     @property
@@ -67,7 +66,7 @@ class StoredModel:
         from kmatch.model.feed import PairBatches
         from kmatch.model.matcher import SCORE_BATCH
 
-        with output.progress(len(pairs)) as advance:
+        with console.progress("Scoring", len(pairs)) as advance:
             feed = PairBatches(model.feeder, pairs, SCORE_BATCH)
             tick = keras.callbacks.LambdaCallback(
                 on_predict_batch_end=lambda batch, logs: advance(len(feed.sorted_batches[batch]))

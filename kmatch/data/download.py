@@ -116,7 +116,7 @@ def _fetch(url: str, sha256: str | None, path: Path) -> None:
     transfer = pooch.HTTPDownloader(
         # Some publishers refuse the default User-Agent of `requests`.
         headers={"User-Agent": "kmatch"},
-        progressbar=console.stderr.is_terminal,
+        progressbar=console.draws_progress(),
         chunk_size=_CHUNK_BYTES,
         timeout=_TIMEOUT_SECONDS,
     )

@@ -1,5 +1,6 @@
 """Finds a pretrained model's files."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -9,6 +10,7 @@ import huggingface_hub
 from huggingface_hub import errors
 from huggingface_hub.utils import disable_progress_bars
 
+from kmatch import console
 from kmatch.errors import InputError
 
 WEIGHTS = "model.safetensors"
@@ -106,9 +108,10 @@ class Preset:
     def _download(self, files: list[str], revision: str | None = None) -> Path:
         name = self.name.removeprefix("hf://")
         try:
-            return Path(
-                huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=files)
-            )
+            with contextlib.nullcontext() if console.draws_progress() else disable_progress_bars():
+                return Path(
+                    huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=files)
+                )
         except errors.HFValidationError:
             raise self.error("a model's name looks like hf://OWNER/MODEL.") from None
         except errors.RepositoryNotFoundError:

@@ -11,10 +11,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-import rich.progress
 
 from kmatch import console
 from kmatch.data.download import download
@@ -226,11 +225,9 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
             stream: io.BufferedReader = stack.enter_context(file.open("rb"))
             size = file.stat().st_size
             magic = stream.peek(4)[:4]
-            if size > _SLOW_FILE_BYTES and console.stderr.is_terminal:
-                watched = rich.progress.wrap_file(
-                    stream, size, description="Vectors", console=console.stderr, transient=True
-                )
-                stream = io.BufferedReader(stack.enter_context(watched))  # type: ignore[arg-type]
+            if size > _SLOW_FILE_BYTES and console.draws_progress():
+                advance = stack.enter_context(console.progress("Vectors", size))
+                stream = stack.enter_context(io.BufferedReader(_WatchedFile(file, advance)))
             unpacked: IO[bytes] | gzip.GzipFile = stream
             if magic in (b"PK\x03\x04", b"PK\x05\x06"):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
@@ -268,3 +265,16 @@ def _member(archive: zipfile.ZipFile, file: Path, path: Path) -> zipfile.ZipInfo
     if members[name].flag_bits & 1:
         raise InputError(f"{file}: needs a password. Unpack it first.")
     return members[name]
+
+
+class _WatchedFile(io.FileIO):
+    """Tells a progress bar how many bytes were read."""
+
+    def __init__(self, path: Path, advance: console.Advance) -> None:
+        super().__init__(path)
+        self._advance = advance
+
+    def readinto(self, buffer: Any) -> int:
+        count = super().readinto(buffer) or 0
+        self._advance(count)
+        return count

@@ -1,13 +1,14 @@
 """Shows training as it goes: in the terminal, and in TensorBoard."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
-from rich import progress as bars
 from tensorboard.plugins.hparams import api as hparams
 
 from kmatch import console
@@ -58,23 +59,16 @@ class Terminal(keras.callbacks.Callback):
     def __init__(self, progress: Progress, monitor: str, rounds: int, steps: int) -> None:
         super().__init__()
         self.progress, self.monitor = progress, monitor
-        self.bar = bars.Progress(
-            "Training",
-            bars.BarColumn(),
-            bars.TaskProgressColumn(),
-            bars.TimeRemainingColumn(),
-            "{task.description}",
-            console=console.stderr,
-            transient=True,
-            refresh_per_second=2,
-            redirect_stdout=False,
-            disable=not console.stderr.is_terminal,
-        )
-        done = len(progress.history) * steps
-        self.task = self.bar.add_task("", total=rounds * steps, completed=done)
+        self._done, self._total = len(progress.history) * steps, rounds * steps
+
+    @contextlib.contextmanager
+    def bar(self) -> Iterator[None]:
+        """Shows the bar. Training goes inside."""
+        with console.progress("Training", self._total, done=self._done) as self._advance:
+            yield
 
     def on_train_batch_end(self, batch: int, logs: dict[str, Any]) -> None:
-        self.bar.update(self.task, advance=1, description=f"loss {logs['loss']:.3f}")
+        self._advance(1, f"loss {logs['loss']:.3f}")
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
         console.note(

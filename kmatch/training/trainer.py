@@ -170,7 +170,7 @@ def _fit(
             keeper = Keeper(twin, data.dev, folder, progress, monitor, patience, share)
             terminal = display.Terminal(progress, monitor, plan.rounds, plan.steps_per_round)
             board = display.Board(folder.logs, twin, data.dev, as_json(settings))
-            stack.enter_context(terminal.bar)
+            stack.enter_context(terminal.bar())
             stack.callback(board.writer.close)
             callbacks += [display.Pace(plan.pairs_per_step), keeper, board, terminal]
         alone = cluster.worker_count() == 1

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich import progress as bars
 
 import kmatch
 from kmatch import console
@@ -105,23 +104,18 @@ class Teacher:
 
     def _score(self, pairs: Pairs, keys: list[bytes]) -> None:
         model, cut = self._loaded(), 0
-        for start in bars.track(
-            range(0, len(pairs), _CHUNK_PAIRS),
-            "Scoring",
-            console=console.stderr,
-            transient=True,
-            refresh_per_second=2,
-            disable=not console.stderr.is_terminal,
-        ):
-            chunk = range(start, min(start + _CHUNK_PAIRS, len(pairs)))
-            # Another process may have scored some of them meanwhile.
-            if rows := [start + row for row in self._cache.missing(keys[start : chunk.stop])]:
-                feed = PairBatches(model.feeder, pairs.take(rows), SCORE_BATCH)
-                logits = model.feed_logits(feed)
-                if not np.isfinite(logits).all():
-                    raise InputError(f"{self.name} gives scores that are not finite.")
-                self._cache.add([keys[row] for row in rows], logits)
-                cut += int(feed.truncated().sum())
+        with console.progress("Scoring", len(pairs)) as advance:
+            for start in range(0, len(pairs), _CHUNK_PAIRS):
+                chunk = range(start, min(start + _CHUNK_PAIRS, len(pairs)))
+                # Another process may have scored some of them meanwhile.
+                if rows := [start + row for row in self._cache.missing(keys[start : chunk.stop])]:
+                    feed = PairBatches(model.feeder, pairs.take(rows), SCORE_BATCH)
+                    logits = model.feed_logits(feed)
+                    if not np.isfinite(logits).all():
+                        raise InputError(f"{self.name} gives scores that are not finite.")
+                    self._cache.add([keys[row] for row in rows], logits)
+                    cut += int(feed.truncated().sum())
+                advance(len(chunk))
         if cut:
             limit = model.encoder.preprocessor.max_length
             console.warn(f"The teacher read only the first {limit:,} tokens of {cut:,} pairs.")

@@ -1,0 +1,124 @@
+"""What a Python program hears from kmatch, and what a command line adds."""
+
+import io
+import logging
+import re
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+import kmatch
+from kmatch import InputError, KmatchWarning, console, flags
+from kmatch.text import vectors
+
+
+@pytest.fixture(autouse=True)
+def command_line_messages():
+    """In place of the fixture that makes every other test a command line."""
+    yield
+    logging.disable(logging.NOTSET)
+    logging.getLogger("kmatch").setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    file = io.StringIO()
+    terminal = Console(
+        file=file, force_terminal=True, force_interactive=True, highlight=False, _environ={}
+    )
+    monkeypatch.setattr(console, "stderr", terminal)
+    return file
+
+
+def speak():
+    with console.progress("Scoring", 2) as advance:
+        advance(2)
+        console.note("100% read")
+
+
+def test_the_library_prints_nothing_and_logs_to_those_who_listen(screen, caplog):
+    speak()
+    assert caplog.record_tuples == []
+    with caplog.at_level(logging.INFO):
+        speak()
+        console.note("\x1b[2J")
+    assert caplog.record_tuples == [("kmatch", 20, "100% read"), ("kmatch", 20, "\\x1b[2J")]
+    assert screen.getvalue() == ""
+
+
+def test_a_command_line_prints_notes_and_bars_until_it_ends(screen):
+    with kmatch.command_line():
+        speak()
+    shown = screen.getvalue()
+    assert "100% read" in shown and "Scoring" in shown
+    speak()
+    assert screen.getvalue() == shown
+
+
+@pytest.mark.parametrize(
+    "silence",
+    [lambda: logging.disable(logging.CRITICAL), lambda: logging.getLogger("kmatch").setLevel(30)],
+)
+def test_logging_silences_a_command_line_too(silence, screen):
+    silence()
+    with kmatch.command_line():
+        speak()
+    assert screen.getvalue() == ""
+
+
+def test_the_loggers_level_alone_shows_the_notes(screen, monkeypatch):
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    logging.getLogger("kmatch").setLevel(logging.INFO)
+    speak()
+    assert screen.getvalue() == "100% read\n"
+
+
+def test_a_large_file_of_vectors_is_read_under_a_bar(screen, inputs, monkeypatch):
+    monkeypatch.setattr(vectors, "_SLOW_FILE_BYTES", 0)
+    path = inputs / "vectors-header.vec"
+    with kmatch.command_line(), vectors._open_text(path) as file:
+        assert len(list(file)) == 3
+    assert "Vectors" in screen.getvalue() and "100%" in screen.getvalue()
+
+
+def test_python_gets_the_argument_and_the_command_line_the_flag(inputs, capsys, caplog):
+    with pytest.raises(InputError, match=r"is empty.* skip_bad_rows=True\.$"):
+        kmatch.data.read(inputs / "empty-cell.csv")
+    with pytest.warns(KmatchWarning, match='columns="TEXT1,TEXT2,LABEL", or just'):
+        kmatch.data.read(inputs / "shapes/faq-with-department.csv")
+    with caplog.at_level(logging.INFO):
+        kmatch.data.load(inputs / "shapes/graded-relevance.csv")
+    assert 'task="score" learns from their order' in caplog.text
+    with pytest.raises(SystemExit), kmatch.command_line():
+        kmatch.data.read(inputs / "empty-cell.csv")
+    assert capsys.readouterr().err.endswith(" --skip-bad-rows.\n")
+
+
+def test_users_text_that_looks_like_a_flag_is_left_alone(tmp_path):
+    path = tmp_path / "try --skip-bad-rows or --task score.csv"
+    path.write_text("text1,use --no-header,label\na b,c d,1\ne f,,0\n")
+    with pytest.raises(InputError) as raised:
+        kmatch.data.read(path, columns="1,2,3", header=True)
+    message = str(raised.value)
+    assert message.startswith(str(path)) and '"use --no-header"' in message
+    assert message.endswith("skip_bad_rows=True.")
+
+
+def test_other_programs_flags_are_left_alone():
+    import kmatch.hub.preset  # noqa: F401
+
+    message = (
+        "Check the name and the network, or run `hf download a/b --local-dir FOLDER` elsewhere and "
+        "give that folder in its place."
+    )
+    assert str(InputError(message)) == message
+
+
+def test_every_flag_in_the_librarys_messages_has_an_argument():
+    package = Path(kmatch.__file__).parent
+    library = [file for file in package.rglob("*.py") if file.parent != package / "cli"]
+    found = {
+        flag for file in library for flag in re.findall(r"--[a-z][a-z-]+", file.read_text("utf-8"))
+    }
+    assert found - flags.FLAGS.keys() <= {"--local-dir", "--rm"}
