@@ -9,23 +9,28 @@ from pathlib import Path
 
 from kmatch.errors import KmatchError
 
-_DRAFT_PREFIX = ".partial-"
+DRAFT_PREFIX = ".partial-kmatch-"
 
 
 @contextlib.contextmanager
 def writing(destination: str | os.PathLike[str]) -> Iterator[Path]:
     """Yields a path at which to make a file or folder, then moves it to `destination` whole.
 
-    The draft has the destination's name, since some writers go by the suffix.
+    The draft has the destination's name, since some writers go by the suffix. A symbolic link is
+    written through, and what is replaced hands on its permissions.
     """
     destination = Path(destination)
     try:
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=destination.parent) as folder:
+        target = Path(os.path.realpath(destination))
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise OSError("it is a device or a pipe")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target.parent) as folder:
             draft = Path(folder) / destination.name
             yield draft
             _flush(draft)
-            draft.replace(destination)
+            copy_permissions(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise KmatchError(f"{destination}: cannot be written: {error.strerror or error}.") from None
 
@@ -36,9 +41,23 @@ def write_text(destination: str | os.PathLike[str], text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def copy_permissions(old: Path, new: Path) -> None:
+    """Gives `new` the mode of `old`, if there is one, and its owner where that is allowed."""
+    try:
+        status = old.stat()
+    except FileNotFoundError:
+        return
+    if hasattr(os, "chown"):
+        for owner in (status.st_uid, -1):  # Failing the owner, the group alone.
+            with contextlib.suppress(OSError):
+                os.chown(new, owner, status.st_gid)
+    with contextlib.suppress(PermissionError):  # Some file systems have no modes.
+        shutil.copymode(old, new)
+
+
 def remove_drafts(folder: Path) -> None:
     """Clears what a killed process left in a folder that nothing else is writing to."""
-    for draft in folder.glob(f"{_DRAFT_PREFIX}*"):
+    for draft in folder.glob(f"{DRAFT_PREFIX}*"):
         shutil.rmtree(draft, ignore_errors=True)
 
 

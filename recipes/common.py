@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import kmatch
-from kmatch.report.terminal import print_report
-from kmatch.training.cluster import is_chief
 
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
 
@@ -40,12 +38,10 @@ def train_and_export(
 ) -> None:
     """Trains, prints the report, exports the best model and says where everything is."""
     report = kmatch.train(data, out, settings)
-    if not is_chief():
+    if not kmatch.is_chief():
         return
-    print_report(report)
-    from kmatch.serving.export import write_next_version
-
-    version = write_next_version(kmatch.load(out), export)
+    kmatch.print_report(report)
+    version = kmatch.export(out, export)
     print(f"Report: {out / 'report.html'}")
     print(f"Logs:   tensorboard --logdir {out / 'logs'}")
     print(f"Export: {version}")

@@ -11,8 +11,6 @@ from common import given, paper_settings, paper_weights, train_and_export
 from typer import Option
 
 import kmatch
-from kmatch.console import plain_errors
-from kmatch.training.tuning import best_on_dev
 
 Term = enum.StrEnum("Term", "compression interaction inadequacy")
 GRID = (0.01, 0.02, 0.03)
@@ -40,7 +38,7 @@ def main(
     export: Annotated[Path, Option(help="Gets the export's next version.")] = Path("exported/rmib"),
 ) -> None:
     """Trains an encoder with RMIB or a rival, reports on it, and exports it for TF Serving."""
-    with plain_errors():
+    with kmatch.command_line():
         off = {"ib": list(Term)[1:], "control": list(Term)}.get(objective, []) + (without or [])
         is_rmib = objective in ("rmib", "ib", "control")
         if not is_rmib and (weights or search or without):
@@ -65,7 +63,7 @@ def main(
         if search:
             points = sorted(set(map(ablated, itertools.product(GRID, repeat=3))))
             candidates = {"-".join(map(str, point)): with_rmib(point) for point in points}
-            settings = best_on_dev(data, out / "search", candidates)
+            settings = kmatch.best_on_dev(data, out / "search", candidates)
         elif is_rmib:
             settings = with_rmib(weights or paper_weights(encoder, dataset) or [0.02] * 3)
         else:

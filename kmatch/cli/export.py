@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+import kmatch
 from kmatch.cli import options, output
+from kmatch.serving.formats import DEFAULT_FORMAT, FORMATS, writer
 
 
 def export(
@@ -13,18 +15,13 @@ def export(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="The folder of versions: DIR/1, DIR/2, ...")
     ],
+    format: Annotated[str, options.choice(list(FORMATS), "What to write.")] = DEFAULT_FORMAT,
     as_json: options.Json = False,
 ) -> None:
     """Write a model's next version for TF Serving, and check it."""
-    from kmatch.cli.stored_model import StoredModel
-
     options.check_folder(folder)
-    model = StoredModel(run).model
-
-    from kmatch.serving.export import docker_command, write_next_version
-
-    version = write_next_version(model, folder)
-    command = docker_command(folder)
+    version = kmatch.export(run, folder, format=format)
+    command = writer(format).serve_command(version.parent)
     if as_json:
         output.print_json(
             {"path": str(version), "version": int(version.name), "docker_command": command}

@@ -21,11 +21,17 @@ def inspect(
     keep_labels: options.KeepLabels = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show how data is read: columns, labels, lengths, splits, leakage."""
-    from kmatch.cli import data_summary
+    """Show how data is read: columns, labels, lengths, splits, leakage.
+
+    Given a run, a .keras file or an export, show its labels, threshold, figures and fingerprint.
+    """
+    from kmatch.cli import data_summary, model_summary
     from kmatch.data.label_kinds import choose_task
     from kmatch.data.reading import read_with_details
 
+    if model := model_summary.of_path(data):
+        (output.print_json if as_json else model_summary.print_summary)(model)
+        return
     how: dict[str, Any] = {"columns": columns, "skip_bad_rows": skip_bad_rows}
     how |= {
         "encoding": encoding,

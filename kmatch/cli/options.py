@@ -54,10 +54,14 @@ def check_folder(folder: Path) -> None:
 
 
 def check_file(path: Path) -> None:
-    """Refuses a place where no file could be put."""
+    """Refuses a place where no file could be put, or where one would spoil a stored model."""
+    from kmatch.training.own_files import owner_of
+
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: is a folder or a device. Give --out the name of a file.")
-    check_folder(path.parent)
+    if owner := owner_of(path):
+        raise InputError(f"{path}: belongs to {owner}. Give --out another name.")
+    check_folder(Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent)
 
 
 Run = Annotated[

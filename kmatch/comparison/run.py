@@ -17,7 +17,7 @@ from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError, positive
 from kmatch.report.comparison import cautions, comparison_page
 from kmatch.text.vectors import check_source
-from kmatch.training import cluster, defaults
+from kmatch.training import cluster, defaults, own_files
 from kmatch.training.folder import RunFolder, oldest_format
 from kmatch.training.run import NO_SCORES_YET, train_in
 from kmatch.training.settings import Settings
@@ -90,7 +90,7 @@ def compare(
 def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun | None:
     """This run, if `folder` holds it finished. Refuses a folder that holds another run."""
     run = RunFolder(folder, settings, data)
-    is_finished = run.earlier_choices() is not None and run.report.exists()
+    is_finished = run.earlier_choices() is not None and run.is_finished(needs_model=False)
     return FinishedRun.read(folder, data) if is_finished else None
 
 
@@ -104,6 +104,7 @@ def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
     for folder in (out, *(out / name for name in arms)):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file, and the comparison needs a folder there.")
+    own_files.refuse_foreign(out, own_files.COMPARISON_FILES)
     for settings in (arm.settings for arm in arms.values()):
         defaults.for_data(settings, data)
         check_source(settings.vectors)

@@ -1,1 +1,1 @@
-"""Exports for TF Serving."""
+"""Exports: a writer for each format, and the versions and metadata that they share."""

@@ -1,103 +1,143 @@
-"""Writes SavedModels for TF Serving."""
+"""Writes numbered versions of a model, in any format, each whole or not at all."""
 
 import contextlib
 import errno
-import json
 import os
-import re
-import shlex
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import tensorflow as tf
-
-from kmatch import __version__, atomic
-from kmatch.errors import InputError, KmatchError
-from kmatch.serving import warmup
-from kmatch.serving.check import check_export
-from kmatch.serving.graph import serving_module
+import kmatch
+from kmatch import atomic, console
+from kmatch.errors import InputError, KmatchError, one_of
+from kmatch.serving import metadata
+from kmatch.serving.formats import DEFAULT_FORMAT, FORMATS, writer
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
-FORMAT_VERSION = 2
+
+def export(
+    run: str | os.PathLike[str], folder: str | os.PathLike[str], *, format: str = DEFAULT_FORMAT
+) -> Path:
+    """Exports a stored model as the next version in a folder, having checked its answers.
+
+    Args:
+        run: What `kmatch.load` takes. A run's figures go into the export's metadata.
+        folder: Gets `1`, then `2`, and so on. If its own name is a number, it is that version.
+        format: `"tf_saved_model"`, for TF Serving.
+
+    Returns:
+        The version's folder.
+
+    Example:
+        >>> kmatch.export("runs/sick", "exported/sick")
+        PosixPath('exported/sick/1')
+    """
+    one_of("format", format, FORMATS)
+    base = Path(folder).expanduser()
+    _check_base(base)
+    return write_next_version(kmatch.load(run), base, format=format, source=run)
 
 
-def write_version(model: "Matcher", folder: Path, check: bool = True) -> None:
+def write_version(
+    model: "Matcher",
+    folder: Path,
+    check: bool = True,
+    format: str = DEFAULT_FORMAT,
+    source: str | os.PathLike[str] | None = None,
+) -> None:
     """Writes one version, whole or not at all. With `check`, only if it answers as `model` does."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise _taken(folder)
-    with _finished(model, folder.absolute().parent, folder, check) as version:
-        if not _moved(version, folder):
+    about, target = metadata.describe(model, source), Path(os.path.realpath(folder))
+    with _finished(model, about, format, target.parent, folder, check) as version:
+        atomic.copy_permissions(target, version)
+        if not _moved(version, target):
             raise _taken(folder)
+    _warn_of_neighbours(folder, about)
 
 
-def write_next_version(model: "Matcher", base: Path, check: bool = True) -> Path:
+def write_next_version(
+    model: "Matcher",
+    base: Path,
+    check: bool = True,
+    format: str = DEFAULT_FORMAT,
+    source: str | os.PathLike[str] | None = None,
+) -> Path:
     """Writes `base/1`, or the number after the highest there, and returns that folder."""
-    if base.exists() and not base.is_dir():
-        raise InputError(f"{base} is a file. Name a folder to hold the versions.")
-    if (base / "saved_model.pb").exists():
-        raise InputError(f"{base} is one version. Name the folder above it, to add the next.")
-    with _finished(model, base, base, check) as version:
+    _check_base(base)
+    if metadata.is_numbered(base) and not any(map(metadata.is_version, metadata.numbered(base))):
+        write_version(model, base, check, format, source)
+        return base
+    about = metadata.describe(model, source)
+    with _finished(model, about, format, base, base, check) as version:
         # The rename claims the number, so exporters need no lock and the last to end is served.
         while True:
-            taken = (int(path.name) for path in base.iterdir() if re.fullmatch("[0-9]+", path.name))
-            if _moved(version, folder := base / str(max(taken, default=0) + 1)):
-                return folder
+            highest = max((int(path.name) for path in metadata.numbered(base)), default=0)
+            if _moved(version, folder := base / str(highest + 1)):
+                break
+    _warn_of_neighbours(folder, about)
+    return folder
 
 
-def docker_command(base: Path) -> str:
-    """The shell command that serves the newest version in `base`, to this machine only."""
-    base = base.resolve()
-    name = re.sub(r"[^A-Za-z0-9_-]+", "_", base.name).strip("_") or "model"
-    volume = shlex.quote(f"{base}:/models/{name}:ro")
-    options = f"--rm -p 127.0.0.1:8501:8501 -v {volume} -e MODEL_NAME={name}"
-    return f"docker run {options} tensorflow/serving"
+def _check_base(base: Path) -> None:
+    if base.exists() and not base.is_dir():
+        raise InputError(f"{base} is a file. Name a folder to hold the versions.")
+    if metadata.is_version(base):
+        raise InputError(f"{base} is one version. Name the folder above it, to add the next.")
+
+
+def _warn_of_neighbours(version: Path, about: dict[str, Any]) -> None:
+    """Says what would surprise a server that watches the folder, or its clients."""
+    if not metadata.is_numbered(version):
+        return
+    base = version.parent
+    others = [path for path in metadata.numbered(base) if path != version and path.is_dir()]
+    if strays := [path.name for path in others if not metadata.is_version(path)]:
+        console.warn(
+            f"{base} has numbered folders that are not models ({', '.join(strays[:5])}), and a "
+            "server takes each for a version. Export to a folder of its own."
+        )
+    if not (models := list(filter(metadata.is_version, others))):
+        return
+    if int(models[-1].name) > int(version.name):
+        console.warn(f"A server takes the highest version, which is {models[-1]}, not {version}.")
+    with contextlib.suppress(InputError, OSError):
+        earlier = metadata.read(models[-1])
+        for key in ("labels", "positive_label"):
+            if earlier.get(key, about[key]) != about[key]:
+                console.warn(
+                    f"{version} has {key} {about[key]!r}, and {models[-1]} has {earlier[key]!r}. "
+                    "Clients of that version may misread this one."
+                )
+                break
 
 
 @contextlib.contextmanager
-def _finished(model: "Matcher", base: Path, shown: Path, check: bool) -> Iterator[Path]:
+def _finished(
+    model: "Matcher", about: dict[str, Any], format: str, base: Path, shown: Path, check: bool
+) -> Iterator[Path]:
     """Yields a complete version inside `base`, under a name that a server takes no notice of."""
-    module, signatures = serving_module(model)
-    signatures.setdefault("label_names", _label_names(model.labels))
+    chosen = writer(format)
     with _plain_write_errors(shown):
         base.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=base.absolute()) as hidden:
+        with tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=base.absolute()) as hidden:
             version = Path(hidden) / "version"
             with atomic.writing(version) as draft, _plain_write_errors(shown):
-                _save(module, signatures, model.labels, draft)
+                chosen.save(model, draft)
+                metadata.write(draft, format, about)
             if check:
-                check_export(model, version)
+                chosen.check(model, version)
             yield version
-
-
-def _save(module: tf.Module, signatures: dict[str, Any], labels: Any, folder: Path) -> None:
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, str(folder), signatures, options)
-    extra = folder / "assets.extra"
-    extra.mkdir()
-    warmup.write(extra / warmup.FILE_NAME, signatures)
-    about = {"format_version": FORMAT_VERSION, "kmatch_version": __version__, "labels": labels}
-    (extra / "kmatch.json").write_text(json.dumps(about, indent=2) + "\n")
-
-
-def _label_names(labels: tuple[str, ...]) -> Any:
-    """`labels` for REST and for batching, which both refuse a signature that has no input."""
-
-    def repeated(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"labels": tf.tile([list(labels)], [tf.size(text), 1])}
-
-    spec = tf.TensorSpec([None], tf.string, "text")
-    return tf.function(repeated, [spec], autograph=False).get_concrete_function()
 
 
 @contextlib.contextmanager
 def _plain_write_errors(shown: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, tf.errors.OpError) as error:
+    except OSError as error:
         # TensorFlow buries the system's words among the names of nodes and drafts.
         known = [words for code in errno.errorcode if (words := os.strerror(code)) in str(error)]
         cause = max(known, key=len, default=str(error).strip().partition("\n")[0])

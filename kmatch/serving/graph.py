@@ -14,6 +14,24 @@ if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
 
+def batch_logits(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
+    """The logits of a `Collator`'s batch, to be traced inside `model.encoder.serving()`."""
+    with _as_constants(_dense_weights(model)):
+        return model.logits(batch, packed=packed)
+
+
+def calibrated(model: "Matcher", logits: tf.Tensor) -> tf.Tensor:
+    """Probabilities, with the model's temperature as a constant."""
+    with tf.init_scope():
+        temperature = float(model.temperature.numpy())
+    return tf.nn.softmax(logits / temperature)
+
+
+def batch_probabilities(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
+    """From token ids to probabilities, for a format that does its text step elsewhere."""
+    return calibrated(model, batch_logits(model, batch, packed))
+
+
 def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     """Returns a module that tracks just what serving needs, and its signatures.
 
@@ -21,13 +39,12 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     """
     preprocessor = model.encoder.preprocessor
     feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
-    temperature, threshold = float(model.temperature.numpy()), float(model.threshold.numpy())
+    threshold = float(model.threshold.numpy())
     weights = [*model.encoder.weights, *model.head.weights]
     folded = _dense_weights(model)
 
     def score(*tokens: tf.RaggedTensor) -> tf.Tensor:
-        with _as_constants(folded):
-            return model.logits(feeder.assemble(*tokens), packed=True)
+        return batch_logits(model, feeder.assemble(*tokens))
 
     def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
         rows = tf.size(text1)
@@ -41,7 +58,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
             [tf.clip_by_value(side, 1, preprocessor.max_length) for side in sides],
             len(model.labels),
         )
-        probabilities = tf.nn.softmax(logits / temperature)
+        probabilities = calibrated(model, logits)
         return {
             "label": tf.gather(list(model.labels), model.predicted_ids(probabilities, threshold)),
             "probabilities": probabilities,

@@ -12,7 +12,7 @@ def worker_count() -> int:
 
 
 def is_chief() -> bool:
-    """Whether this process is the one that evaluates and writes."""
+    """Whether this process evaluates and writes: it trains alone, or is the first of a cluster."""
     return _read()[1]
 
 

@@ -19,8 +19,12 @@ from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
+from kmatch.training import own_files
 from kmatch.training.catalogue import registered_name
 from kmatch.training.settings import Settings
+
+_WAY_OUT = "Restore it from a copy, or train again in another folder."
+_REPORT_KEYS = {"format_version", "data", "headline", "settings", "training", "dev", "baselines"}
 
 
 @dataclasses.dataclass
@@ -61,6 +65,7 @@ class RunFolder:
         self.model = self.path / "model.keras"
         self.logs = self.path / "logs"
         self.report = self.path / "report.json"
+        self.page = self.path / "report.html"
         self.checkpoint = self.path / "checkpoint.npz"
         self.scores = self.path / "scores.npz"
         self.teacher = self.path / "teacher.npz"
@@ -80,6 +85,8 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and a run needs a folder.")
         self.path.mkdir(parents=True, exist_ok=True)
+        if not self._record.exists():
+            own_files.refuse_foreign(self.path, [".lock"])  # Taking a lock empties its file.
         lock = filelock.FileLock(self.path / ".lock")
         try:
             lock.acquire(blocking=False)
@@ -93,24 +100,14 @@ class RunFolder:
 
     def earlier_choices(self) -> dict[str, Any] | None:
         """The defaults that this run began with, or None if it is new. Refuses another's folder."""
-        if not any(path.exists() for path in (self.model, self.checkpoint, self.report)):
+        record = self._read_record()
+        if record is None:
             return None
-        try:
-            record = json.loads(self._record.read_bytes())
-            is_newer = record["format_version"] > loading.RUN_FORMAT
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            raise InputError(
-                f"{self.path} holds a model or report, but no readable run.json to say whose. "
-                "Choose another folder."
-            ) from None
-        if is_newer:
-            raise InputError(f"{self.path} was written by a newer kmatch. Upgrade kmatch.")
         self.format_version = record["format_version"]
         defaults, now = as_json(Settings()), self._identity["settings"]
-        if self.format_version == 1 and {now["vectors"], record["settings"]["vectors"]} <= {
-            None,
-            AUTO,
-        }:
+        if self.format_version == 1 and all(
+            each.get("vectors") in (None, AUTO) for each in (now, record["settings"])
+        ):
             record["settings"]["vectors"] = now["vectors"]  # It had no vectors by default.
         changes = [
             f"{name} was {json.dumps(earlier)} and is now {json.dumps(value)}"
@@ -126,6 +123,82 @@ class RunFolder:
                 "Choose another folder, or delete this one."
             )
         return record["chosen"]
+
+    def is_finished(self, needs_model: bool = True) -> bool:
+        """Whether the run has ended. Refuses one that has lost what it cannot go on without."""
+        report_fault = self._report_fault()
+        if report_fault is None:
+            if needs_model and (fault := self._model_fault()):
+                raise InputError(f"{self.model} {fault}, and the run had finished. {_WAY_OUT}")
+            return True
+        if self.checkpoint.exists():
+            if fault := self._model_fault():
+                raise InputError(
+                    f"{self.model} {fault}, so the run cannot resume. Restore it from a copy, or "
+                    f"delete {self.checkpoint} to train from the start."
+                )
+        elif self.report.exists() or self.scores.exists():
+            usable = "" if self._model_fault() else f" {self.model} can still be used."
+            raise InputError(
+                f"{self.report} {report_fault}, and the run had finished.{usable} {_WAY_OUT}"
+            )
+        return False
+
+    def damaged_record(self, key: str) -> InputError:
+        """The error for a `run.json` in which `key` is missing or unusable."""
+        return InputError(f'{self._record} is damaged: "{key}" is missing or wrong. {_WAY_OUT}')
+
+    def _read_record(self) -> dict[str, Any] | None:
+        """`run.json`, checked, or None if no work is stored here and no file is in the way."""
+        has_work = any(path.exists() for path in (self.model, self.checkpoint, self.report))
+        try:
+            record = json.loads(self._record.read_bytes())
+            is_newer = record["format_version"] > loading.RUN_FORMAT
+        except (FileNotFoundError, IsADirectoryError, ValueError, KeyError, TypeError):
+            if has_work:
+                raise InputError(
+                    f"{self.path} holds a model or report, but no readable run.json to say whose. "
+                    "Choose another folder."
+                ) from None
+            record, is_newer = {}, False
+        if is_newer:
+            raise InputError(f"{self.path} was written by a newer kmatch. Upgrade kmatch.")
+        if not has_work:
+            if not {"settings", "data", "chosen"} <= record.keys():
+                own_files.refuse_foreign(self.path, own_files.RUN_FILES)
+                if record or self.page.exists():
+                    raise InputError(
+                        f"{self._record if record else self.page} is no part of a run, and would "
+                        "be replaced. Move it, or choose another folder."
+                    )
+            own_files.refuse_foreign(self.path, (self.page.name, self.scores.name))
+            return None
+        for key in ("settings", "data", "chosen"):
+            if not isinstance(record.get(key), dict):
+                raise self.damaged_record(key)
+        lacking = {"train", "dev", "test", "labels"} - record["data"].keys()
+        if wrong := lacking | (record["chosen"].keys() - self._identity["settings"].keys()):
+            raise self.damaged_record(min(wrong))
+        if not self.report.exists():
+            own_files.refuse_foreign(self.path, [self.page.name])
+        return record
+
+    def _model_fault(self) -> str | None:
+        if not self.model.exists():
+            return "is missing"
+        with contextlib.suppress(Exception), zipfile.ZipFile(self.model) as archive:
+            if archive.testzip() is None:
+                return None
+        return "is damaged"
+
+    def _report_fault(self) -> str | None:
+        if not self.report.exists():
+            return "is missing"
+        with contextlib.suppress(ValueError, RecursionError):
+            report = json.loads(self.report.read_bytes())
+            if isinstance(report, dict) and report.keys() >= _REPORT_KEYS:
+                return None
+        return "is damaged"
 
     def begin(self, chosen: dict[str, Any]) -> None:
         """Records whose folder this is."""

@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from kmatch import console, runtime
+from kmatch import atomic, console, runtime
 from kmatch.data import Splits
-from kmatch.errors import InputError
+from kmatch.errors import InputError, KmatchError
+from kmatch.report.pages import report_page
 from kmatch.report.run_report import read_report
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
@@ -53,15 +54,21 @@ def train(
 def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, Any]:
     """`train`, once its arguments are checked."""
     pairs = own = defaults.training_pairs(data, settings)
-    if settings.teacher is not None and not folder.report.exists():
+    if settings.teacher is not None and (folder.checkpoint.exists() or not folder.report.exists()):
         pairs = with_transfer(own, data, settings)
     fresh_choices = defaults.for_data(settings, data, own, pairs)
     with folder.locked() if cluster.is_chief() else contextlib.nullcontext():
         chosen = folder.earlier_choices()
+        is_finished = folder.is_finished()
+        if chosen is not None and not is_finished:
+            _check_choices(folder, chosen, fresh_choices)
         if folder.format_version == 1:
             chosen = defaults.of_first_release(settings, data, own, pairs, chosen)
-        if folder.report.exists():
+        if is_finished:
             console.note(f"{folder.path} holds this run already, finished.")
+            if cluster.is_chief() and not folder.page.exists():
+                with contextlib.suppress(KmatchError):  # The folder may be read-only by now.
+                    atomic.write_text(folder.page, report_page(read_report(folder.path)))
         else:
             # Every complaint so far came without the wait for TensorFlow.
             runtime.import_tensorflow_quietly()
@@ -69,3 +76,12 @@ def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, A
 
             run_training(data, pairs, settings, chosen or fresh_choices, folder)
     return read_report(folder.path)
+
+
+def _check_choices(folder: RunFolder, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
+    """Resuming without one of the run's defaults would fail, or train another way in silence."""
+    needed = set(fresh)
+    if folder.format_version == 1:
+        needed &= {"epochs", "batch_size", "patience", "monitor"}
+    if lacking := needed - stored.keys():
+        raise folder.damaged_record(min(lacking))

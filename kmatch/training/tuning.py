@@ -1,6 +1,7 @@
 """Chooses among settings on dev data."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from kmatch.training.run import train
 from kmatch.training.settings import Settings
 
 
-def best_on_dev(data: Splits, out: Path, candidates: Mapping[str, Settings]) -> Settings:
+def best_on_dev(
+    data: Splits, out: str | os.PathLike[str], candidates: Mapping[str, Settings]
+) -> Settings:
     """Trains each candidate in `out/NAME`, with no sight of test data, and returns the best.
 
     The same call resumes a search that was stopped.
@@ -18,7 +21,7 @@ def best_on_dev(data: Splits, out: Path, candidates: Mapping[str, Settings]) -> 
     blind = dataclasses.replace(data, test=None)
     merits = {}
     for number, (name, settings) in enumerate(candidates.items(), start=1):
-        report = train(blind, out / name, settings)
+        report = train(blind, Path(out, name), settings)
         metric, dev = report["headline"]["metric"], report["dev"]
         merits[name] = dev[metric], -dev["log_loss"]
         console.note(f"Candidate {number} of {len(candidates)}, {name}: {metric} {dev[metric]:.4f}")

@@ -96,7 +96,7 @@ def test_the_mirror_serves_when_the_first_address_fails(server):
 
 def test_what_a_killed_download_left_is_cleared(server):
     file = server.publish("a.txt", b"whole")
-    (file.path.parent / ".partial-old").mkdir(parents=True)
+    (file.path.parent / ".partial-kmatch-old").mkdir(parents=True)
     download(file)
     assert cached_names() == ["a.txt"]
 

@@ -2,33 +2,80 @@ import json
 import resource
 import shlex
 import shutil
+import sys
 import threading
+import types
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tensorflow as tf
 
 import kmatch
-from kmatch import InputError, KmatchError
-from kmatch.serving import check, export
+from kmatch import InputError, KmatchError, KmatchWarning
+from kmatch.serving import check, export, formats, metadata, saved_model
 from kmatch.serving.export import docker_command, write_next_version, write_version
+from kmatch.serving.graph import batch_probabilities
+from tests.serving.tiny import TEXTS, tiny_re2
 
 
 @pytest.fixture
 def copying(monkeypatch, version):
     """Copies a real export where one would be traced and saved, which takes seconds."""
-    monkeypatch.setattr(export, "serving_module", lambda _: (None, {}))
-    monkeypatch.setattr(export, "_save", lambda *given: shutil.copytree(version, given[-1]))
+    monkeypatch.setattr(saved_model, "save", lambda *given: shutil.copytree(version, given[-1]))
 
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
-def test_an_export_states_its_format_and_labels(version):
+def test_an_export_says_which_model_it_is(calibrated, version):
     about = json.loads((version / "assets.extra" / "kmatch.json").read_text())
     expected = {"format_version": 2, "kmatch_version": kmatch.__version__, "labels": ["no", "yes"]}
-    assert about == expected
+    expected |= {"format": "tf_saved_model", "encoder": "RE2", "positive_label": "yes"}
+    expected |= {"threshold": float(calibrated.threshold.numpy()), "temperature": 2.5}
+    fingerprint = metadata.describe(calibrated)["fingerprint"]
+    assert about == expected | {"figures": None, "fingerprint": fingerprint}
+    assert fingerprint != metadata.describe(tiny_re2())["fingerprint"]
+
+
+def test_a_folder_named_by_a_number_is_that_version(calibrated, copying, tmp_path):
+    assert write_next_version(calibrated, tmp_path / "3", check=False) == tmp_path / "3"
+    assert (tmp_path / "3" / "saved_model.pb").is_file()
+    with pytest.warns(KmatchWarning, match="takes the highest version, which is .*3, not .*2"):
+        write_next_version(calibrated, tmp_path / "2", check=False)
+    write_version(calibrated, tmp_path / "2024" / "1", check=False)
+    assert write_next_version(calibrated, tmp_path / "2024", check=False) == tmp_path / "2024" / "2"
+
+
+def test_other_labels_and_stray_folders_are_warned_of(calibrated, copying, tmp_path):
+    with warnings.catch_warnings(action="error", category=KmatchWarning):
+        for _ in range(2):
+            write_next_version(calibrated, tmp_path, check=False)
+    with pytest.warns(KmatchWarning, match=r"3 has labels \['a', 'b'\].*2 has \['no', 'yes'\]"):
+        write_next_version(tiny_re2(("a", "b")), tmp_path, check=False)
+    (tmp_path / "photos" / "2023").mkdir(parents=True)
+    with pytest.warns(KmatchWarning, match=r"not models \(2023\)"):
+        write_next_version(calibrated, tmp_path / "photos", check=False)
+
+
+def test_a_new_format_is_one_module_and_one_entry(calibrated, monkeypatch, tmp_path):
+    batch = calibrated.feeder.from_strings(*TEXTS)
+
+    def save(model, folder):
+        folder.mkdir()
+        with model.encoder.serving():
+            np.save(folder / "answers.npy", tf.function(batch_probabilities)(model, batch))
+
+    monkeypatch.setitem(sys.modules, "plain", types.SimpleNamespace(save=save))
+    monkeypatch.setitem(formats.FORMATS, "plain", "plain")
+    for number in ("1", "2"):
+        version = write_next_version(calibrated, tmp_path, check=False, format="plain")
+        assert (version.name, metadata.read(version)["format"]) == (number, "plain")
+    expected = calibrated.predict(TEXTS, verbose=0)
+    np.testing.assert_allclose(np.load(version / "answers.npy"), expected, atol=1e-5)
 
 
 def test_versions_count_up_from_the_highest_number(calibrated, copying, tmp_path):
@@ -40,7 +87,7 @@ def test_versions_count_up_from_the_highest_number(calibrated, copying, tmp_path
 
 def test_no_version_is_visible_until_it_has_passed(calibrated, copying, monkeypatch, tmp_path):
     seen = []
-    monkeypatch.setattr(export, "check_export", lambda *_: seen.extend(names(tmp_path)))
+    monkeypatch.setattr(saved_model, "check_export", lambda *_: seen.extend(names(tmp_path)))
     write_next_version(calibrated, tmp_path)
     assert [name[:9] for name in seen] == [".partial-"]
     assert names(tmp_path) == ["1"]

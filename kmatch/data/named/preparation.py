@@ -10,7 +10,7 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from kmatch import console
+from kmatch import atomic, console
 from kmatch.data.named.builders import TFDS_SPLITS
 from kmatch.data.named.sources import SOURCES
 from kmatch.data.pairs import Pairs
@@ -38,9 +38,9 @@ def prepare(name: str, folder: Path) -> dict[str, Pairs]:
     """Builds every labelled split of a set, using `folder` for scratch space."""
     source = SOURCES[name]
     layout = _CATALOGUE.get(name, _Layout(f"kmatch_{name}"))
-    tfds.display_progress_bar(console.stderr.is_terminal)
+    tfds.display_progress_bar(console.draws_progress())
     # The prefix marks a draft, which is cleared away if this process is killed.
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+    with tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=folder) as scratch:
         # `tfds.builder` would search other folders and registers; the class alone does not.
         dataset, _, config = layout.builder.partition("/")
         # Not Parquet: TFDS 4.9.10 loses most rows past the first hundred when it writes that.

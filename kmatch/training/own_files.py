@@ -1,0 +1,61 @@
+"""Tells the files that kmatch wrote from the user's, which it never replaces."""
+
+import contextlib
+import os
+import re
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from kmatch.errors import InputError
+from kmatch.serving import metadata
+
+RUN_FILES = (
+    *("run.json", "model.keras", "report.json", "report.html"),
+    *("scores.npz", "checkpoint.npz", "teacher.npz"),
+)
+COMPARISON_FILES = ("comparison.json", "comparison.html")
+
+_HEAD_BYTES = 4096
+# How every release has begun these files, so that one that is cut short is still known.
+_JSON_START = re.compile(rb'\{\s*"format_version":')
+_PAGE_START = re.compile(rb"<!doctype html>.* \xc2\xb7 kmatch</title>", re.DOTALL)
+
+
+def refuse_foreign(folder: Path, names: Iterable[str]) -> None:
+    """Raises `InputError` if one of `names` is in `folder`, and kmatch did not write it."""
+    for path in (folder / name for name in names):
+        if os.path.lexists(path) and not _is_recognised(path):
+            raise InputError(
+                f"{path} was not written by kmatch, which would replace it. "
+                "Move it, or choose another folder."
+            )
+
+
+def owner_of(path: Path) -> str | None:
+    """The run, comparison or export that `path` is a part of, in words."""
+    for place in (path.absolute(), Path(os.path.realpath(path))):
+        folder, name = place.parent, place.name.lower()  # Some file systems ignore case.
+        if name in RUN_FILES and (folder / "run.json").is_file():
+            return f"the run in {folder}"
+        if name in COMPARISON_FILES and any(folder.glob("*/seed*/run.json")):
+            return f"the comparison in {folder}"
+        if name.endswith(".keras") and place.exists():
+            return "a saved model"
+        if version := next(filter(metadata.is_version, place.parents[:2]), None):
+            return f"the export in {version}"
+        if name.startswith("events.out.tfevents."):
+            return "TensorBoard's logs"
+    return None
+
+
+def _is_recognised(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    if path.name == "teacher.npz":
+        with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return set(archive.namelist()) == {"key.npy", "logits.npy"}
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    start = {".json": _JSON_START, ".html": _PAGE_START}.get(path.suffix)
+    return not head or bool(start and start.match(head))
