@@ -14,7 +14,7 @@ from kmatch import old_paths
 from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
-    from kmatch import data, encoders, objectives
+    from kmatch import data, encoders, layers, objectives
     from kmatch.comparison.run import compare
     from kmatch.console import command_line
     from kmatch.layers.head import Head
@@ -42,6 +42,7 @@ __all__ = [
     "encoders",
     "export",
     "is_chief",
+    "layers",
     "load",
     "objectives",
     "print_report",
@@ -72,7 +73,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("Head", "Matcher", "encoders", "objectives"):
+    if name in ("Head", "Matcher", "encoders", "layers", "objectives"):
         importlib.import_module("kmatch.runtime").import_tensorflow_quietly()
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
@@ -85,16 +86,20 @@ def __dir__() -> list[str]:
     return __all__
 
 
-class _MatcherOnDemand:
+class _ClassOnDemand:
     """Stands in Keras's registry, so that `load_model` works after a bare `import kmatch`."""
 
-    @staticmethod
-    def from_config(config: dict[str, Any]) -> Any:
-        return __getattr__("Matcher").from_config(config)
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
+
+    def from_config(self, config: dict[str, Any]) -> Any:
+        return getattr(importlib.import_module(self.module), self.name).from_config(config)
 
 
 def _register_with(keras: ModuleType) -> None:
-    keras.saving.get_custom_objects().setdefault("kmatch>Matcher", _MatcherOnDemand)
+    layers = dict.fromkeys(("DIMDiscriminator", "ESIMAttention", "RE2Block"), "kmatch.layers")
+    for name, module in {"Matcher": _HOMES["Matcher"], **layers}.items():
+        keras.saving.get_custom_objects().setdefault(f"kmatch>{name}", _ClassOnDemand(module, name))
 
 
 old_paths.install()

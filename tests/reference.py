@@ -37,6 +37,8 @@ def softmax(x):
 
 
 def kernel(layer):
+    if hasattr(layer, "matrix"):
+        return array(layer.matrix)
     direction = array(layer.direction)
     return (
         direction * array(layer.scale) / np.linalg.norm(direction.reshape(-1, layer.units), axis=0)
@@ -61,6 +63,8 @@ def align(layer, x1, x2):
 
 
 def fuse(layer, x, a):
+    if not hasattr(layer, "views"):
+        return gelu(dense(layer.layer, np.hstack([x, a, x - a, x * a])))
     views = [
         gelu(dense(view, np.hstack([x, other])))
         for view, other in zip(layer.views, [a, x - a, x * a], strict=False)
@@ -78,3 +82,15 @@ def block(layer, x1, x2):
     x1, x2 = encode(x1), encode(x2)
     a1, a2 = align(layer.alignment, x1, x2)
     return fuse(layer.fusion, x1, a1), fuse(layer.fusion, x2, a2)
+
+
+def esim_attention(x1, x2):
+    mixes = softmax(x1 @ x2.T) @ x2, softmax(x2 @ x1.T) @ x1
+    return [np.hstack([x, a, x - a, x * a]) for x, a in zip((x1, x2), mixes, strict=True)]
+
+
+def discriminate(layer, local_features, vector):
+    first = np.vstack([array(layer.local.kernel), array(layer.summary.kernel)])
+    joined = np.hstack([local_features, np.tile(vector, (len(local_features), 1))])
+    hidden = np.maximum(joined @ first + array(layer.summary.bias), 0)
+    return dense(layer.score, np.maximum(dense(layer.hidden, hidden), 0))[:, 0]

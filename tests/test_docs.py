@@ -45,6 +45,7 @@ def test_the_readmes_commands_lead_to_an_export(folder):
         ("docs/keras.md", "mine.keras"),
         ("docs/training.md", "runs/mine/report.html"),
         ("docs/distillation.md", "student.keras"),
+        ("docs/layers.md", "pair_model.keras"),
         ("docs/extending.md", "runs/bag/model.keras"),
     ],
 )

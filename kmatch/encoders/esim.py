@@ -40,6 +40,7 @@ class ESIM(WordEncoder):
         self.hidden = positive("hidden", hidden)
         self.reader = _bilstm(hidden)
         self.attention = ESIMAttention()
+        self.attention.build([(None, None, 2 * hidden)] * 2)
         self.projection = keras.layers.Dense(hidden, "relu")
         self.composer = _bilstm(hidden)
 
@@ -51,7 +52,7 @@ class ESIM(WordEncoder):
             self.reader(self.inputs(words, features, training).joined, mask=mask)
             for words, features, mask in sides
         ]
-        enhanced, alignment = self.attention(*read, layout=layout)
+        enhanced, alignment = self.attention.on_layout(read[0], read[1], layout)
         projected = self.dropout(self.projection(enhanced), training=training)
         vectors = []
         for tokens, mask in zip(layout.split(projected), layout.masks, strict=True):

@@ -79,11 +79,18 @@ class RE2(WordEncoder):
         rate = (
             self.dropout.rate if block_dropout is None else fraction("block_dropout", block_dropout)
         )
-        options = (convs, alignment == "dense", fusion, rate, weight_norm)
-        self.blocks = [
-            RE2Block(self.feature_width + (hidden if number else 0), hidden, *options)
-            for number in range(positive("blocks", blocks))
-        ]
+        self.blocks: list[RE2Block] = []
+        for number in range(positive("blocks", blocks)):
+            block = RE2Block(
+                hidden,
+                convs=convs,
+                alignment=alignment,
+                fusion=fusion,
+                dropout=rate,
+                weight_norm=weight_norm,
+            )
+            block.build([(None, None, self.feature_width + (hidden if number else 0))] * 2)
+            self.blocks.append(block)
         self._common: CommonProducts | None = None
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
@@ -129,7 +136,7 @@ class RE2(WordEncoder):
                 if len(outputs) > 1:
                     residual = (residual + outputs[-2]) / math.sqrt(2)
                 x = embedded.extended(residual)
-            output, alignment = block(x=x, layout=layout, training=training)
+            output, alignment = block.on_layout(x, layout, training)
             outputs.append(output)
         vectors = list(map(self._pool, layout.split(outputs[-1]), layout.masks))
         return Encoding(self.sides(batch, vectors, reading), alignment)

@@ -27,9 +27,9 @@ class PlainDense(keras.layers.Layer):
         self.units = units
 
     @classmethod
-    def between(cls, width: int, units: int) -> Self:
+    def between(cls, width: int, units: int, **kwargs: Any) -> Self:
         """A layer that is built already, for inputs `width` wide."""
-        layer = cls(units)
+        layer = cls(units, **kwargs)
         layer.build((None, width))
         return layer
 
@@ -81,11 +81,16 @@ class WeightNormDense(PlainDense):
 
 
 class PlainConv(PlainDense):
-    """A convolution of width 3 over each text of a layout."""
+    """A convolution of width 3 over `[batch, length, width]`, reading zeros past the ends."""
 
     taps = (3,)
 
-    def call(self, *, x: Features, layout: Padded) -> Tensor:  # type: ignore[override]
+    def call(self, x: Tensor) -> Tensor:
+        products = ops.conv(x, self.kernel, padding="same", data_format="channels_last")
+        return ops.add(products, self.bias)
+
+    def on_layout(self, x: Features, layout: Padded) -> Tensor:
+        """`call` for each text of a layout."""
         return ops.add(layout.convolve(x, self.kernel), self.bias)
 
 

@@ -1,154 +1,128 @@
 """One block of RE2: encode, align, fuse."""
 
 import functools
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 from keras import ops
 
-from kmatch.layers.dense import PlainConv, WeightNormConv, dense_kind, gelu
+from kmatch.errors import fraction, one_of, positive
+from kmatch.layers.alignment import Alignment
+from kmatch.layers.dense import PlainConv, WeightNormConv, gelu
+from kmatch.layers.fusion import Fusion, SingleFusion
 from kmatch.layers.layouts import Features, Padded
-from kmatch.layers.part import Part
 from kmatch.layers.rows import TokenDropout
+from kmatch.layers.sequence_pair import Masks, Shape, masks_of, shared_width, zero_padding
 from kmatch.match import Tensor
 
-Mix = Callable[..., list[Tensor]]
-# With narrower word vectors, mixing their products costs more than the arithmetic that it saves.
-_WIDE_WORDS = 256
 
+@keras.saving.register_keras_serializable(package="kmatch")
+class RE2Block(keras.layers.Layer):
+    """Convolves each text, aligns it with the other, and fuses the two (Yang et al. 2019).
 
-class Alignment(Part):
-    """Gives each token a mix of the other text's tokens.
+    `x = [x; convs(x)]`, `a_i = sum_j softmax_j(t * F(x_i) . F(x_j)) * x_j` over the other text's
+    tokens, and the output is `fusion(x, a)`. Both sides share the weights.
 
-    `a_i = sum_j softmax_j(t * F(x_i) . F(x_j)) * x_j`, with `t` a learned scalar.
+    Takes `[x1, x2]`, each `[batch, length, width]`; the lengths may differ. Returns both sides,
+    each `[batch, length, hidden]`, with their masks and with zeros at padded places.
 
     Args:
-        width: The width of `x`.
-        hidden: `t` starts at `1 / sqrt(hidden)`.
-        dense: Whether `F` is a dense GELU layer of `hidden` units, or the identity.
-    """
+        hidden: The width of every layer, and of the output.
+        convs: How many convolutions of width 3.
+        alignment: `F` is the `"identity"`, or a `"dense"` layer.
+        fusion: `"full"` joins dense layers on `[x; a]`, `[x; x - a]` and `[x; x * a]`. `"simple"`
+            is the first of those alone, and `"single"` is one layer on `[x; a; x - a; x * a]`.
+        dropout: The rate before each convolution and inside full fusion. The paper has 0.2.
+        weight_norm: Whether kernels are weight-normalised, as in the paper.
 
-    def __init__(
-        self, width: int, hidden: int, dense: bool, weight_norm: bool = True, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.projection = dense_kind(weight_norm).between(width, hidden) if dense else None
-        start = keras.initializers.Constant(1 / math.sqrt(hidden))
-        self.temperature = self.add_weight((), start, name="temperature")
-
-    def call(self, *, x: Features, layout: Padded) -> tuple[Mix, Callable[[], Tensor]]:
-        """Returns a function that mixes values, and one that computes the first text's weights."""
-        keys = x.joined
-        if self.projection:
-            keys = gelu(ops.add(layout.project(x, self.projection.kernel), self.projection.bias))
-        scale = ops.convert_to_tensor(self.temperature)
-
-        def weights() -> Tensor:
-            return layout.alignment(layout.split(keys), scale)
-
-        return functools.partial(layout.align, keys, scale=scale), weights
-
-
-class Fusion(Part):
-    """Compares each token `x` with its aligned mix `a`.
-
-    Dense GELU layers read `[x; a]`, `[x; x - a]` and `[x; x * a]`, and a fourth joins their
-    outputs. With `full=False` the first is all there is.
+    Example:
+        >>> x1, x2 = keras.random.normal([8, 5, 16]), keras.random.normal([8, 7, 16])
+        >>> y1, y2 = kmatch.layers.RE2Block(32)([x1, x2])
+        >>> tuple(y1.shape), tuple(y2.shape)
+        ((8, 5, 32), (8, 7, 32))
     """
 
     def __init__(
         self,
-        width: int,
         hidden: int,
-        full: bool,
-        dropout: float,
+        *,
+        convs: int = 2,
+        alignment: str = "identity",
+        fusion: str = "full",
+        dropout: float = 0.0,
         weight_norm: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        dense = dense_kind(weight_norm)
-        self.views = [dense.between(2 * width, hidden) for _ in range(3 if full else 1)]
-        self.dropout = TokenDropout(dropout)
-        self.merge = dense.between(3 * hidden, hidden) if full else None
+        self.hidden = positive("hidden", hidden)
+        self.conv_count = positive("convs", convs)
+        self.alignment_kind = one_of("alignment", alignment, ["identity", "dense"])
+        self.fusion_kind = one_of("fusion", fusion, ["full", "simple", "single"])
+        self.weight_norm = weight_norm
+        self.dropout = TokenDropout(fraction("dropout", dropout), dtype=self.dtype_policy)
+        self.supports_masking = True
 
-    def call(self, *, x: Features, mix: Mix, layout: Padded, training: bool = False) -> Tensor:
-        # `[x; y] @ K` is `x @ top + y @ bottom`, so the views share products and copy nothing.
-        tops, bottoms = zip(*(ops.split(view.kernel, 2) for view in self.views), strict=True)
-        if not self.merge:
-            own, (mixed,) = layout.project(x, tops[0]), mix(x.joined)
-            return gelu(own + ops.add(ops.matmul(mixed, bottoms[0]), self.views[0].bias))
-        biases = [ops.convert_to_tensor(view.bias, self.compute_dtype) for view in self.views]
-        kernel = ops.concatenate([bottoms[0], -bottoms[1]], -1)
-        if layout.free_width(x) >= _WIDE_WORDS:
-            mixed, linear = mix(x.joined, layout.project(x, kernel))
+    def build(self, input_shape: Sequence[Shape]) -> None:
+        width, hidden = shared_width(self, input_shape), self.hidden
+        shared = {"dtype": self.dtype_policy, "trainable": self.trainable}
+        conv = WeightNormConv if self.weight_norm else PlainConv
+        self.convs = [
+            conv.between(hidden if n else width, hidden, **shared) for n in range(self.conv_count)
+        ]
+        width += hidden
+        is_dense = self.alignment_kind == "dense"
+        self.alignment = Alignment(width, hidden, is_dense, self.weight_norm, **shared)
+        self.fusion: Fusion | SingleFusion
+        if self.fusion_kind == "single":
+            self.fusion = SingleFusion(width, hidden, self.weight_norm, **shared)
         else:
-            (mixed,) = mix(x.joined)
-            linear = ops.matmul(mixed, kernel)
-        linear = ops.add(linear, ops.concatenate(biases[:2]))
-        linear += layout.project(x, ops.concatenate([tops[0], tops[1] + bottoms[1]], -1))
-        product = ops.add(ops.matmul(x.joined * mixed, bottoms[2]), biases[2])
-        product += layout.project(x, tops[2])
-        first, last = (self.dropout(gelu(each), training=training) for each in (linear, product))
-        top, bottom = ops.split(self.merge.kernel, [first.shape[-1]])
-        return gelu(ops.add(ops.matmul(first, top), self.merge.bias) + ops.matmul(last, bottom))
-
-
-class SingleFusion(Part):
-    """Compares each token `x` with its aligned mix `a` in one dense GELU layer.
-
-    It reads `[x; a; x - a; x * a]`.
-    """
-
-    def __init__(self, width: int, hidden: int, weight_norm: bool = True, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.layer = dense_kind(weight_norm).between(4 * width, hidden)
-
-    def call(self, *, x: Features, mix: Mix, layout: Padded, training: bool = False) -> Tensor:
-        (mixed,) = mix(x.joined)
-        # The rows for `x - a` join those for `x` and `a`, which saves a quarter of the products.
-        own, other, difference, product = ops.split(self.layer.kernel, 4)
-        linear = ops.add(ops.matmul(x.joined, own + difference), self.layer.bias)
-        linear += ops.matmul(mixed, other - difference)
-        return gelu(linear + ops.matmul(x.joined * mixed, product))
-
-
-class RE2Block(Part):
-    """Convolves each text, aligns it with the other, and fuses the two views of each token.
-
-    Takes features `width` wide, and returns tokens `hidden` wide.
-    """
-
-    def __init__(
-        self,
-        width: int,
-        hidden: int,
-        convs: int,
-        dense_alignment: bool,
-        fusion: str,
-        dropout: float,
-        weight_norm: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.dropout = TokenDropout(dropout)
-        conv = WeightNormConv if weight_norm else PlainConv
-        self.convs = [conv.between(hidden if n else width, hidden) for n in range(convs)]
-        self.alignment = Alignment(width + hidden, hidden, dense_alignment, weight_norm)
-        self.fusion: Part
-        if fusion == "single":
-            self.fusion = SingleFusion(width + hidden, hidden, weight_norm)
-        else:
-            self.fusion = Fusion(width + hidden, hidden, fusion == "full", dropout, weight_norm)
+            is_full, rate = self.fusion_kind == "full", self.dropout.rate
+            self.fusion = Fusion(width, hidden, is_full, rate, self.weight_norm, **shared)
 
     def call(
-        self, *, x: Features, layout: Padded, training: bool = False
+        self, inputs: Sequence[Tensor], mask: Masks = None, training: bool = False
+    ) -> list[Tensor]:
+        mask1, mask2 = masks_of(inputs, mask)
+        x1 = self._encode(inputs[0], mask1, training)
+        x2 = self._encode(inputs[1], mask2, training)
+        a1, a2 = self.alignment([x1, x2], [mask1, mask2])
+        return [
+            zero_padding(self.fusion(x1, a1, training=training), mask1),
+            zero_padding(self.fusion(x2, a2, training=training), mask2),
+        ]
+
+    def _encode(self, x: Tensor, mask: Tensor, training: bool) -> Tensor:
+        context = x = zero_padding(x, mask)
+        for conv in self.convs:
+            context = zero_padding(gelu(conv(self.dropout(context, training=training))), mask)
+        return ops.concatenate([x, context], -1)
+
+    def on_layout(
+        self, x: Features, layout: Padded, training: bool = False
     ) -> tuple[Tensor, Callable[[], Tensor]]:
+        """kmatch's own, faster `call` on a built layer.
+
+        Returns the layout's tokens, and a function that computes the first text's weights.
+        """
         drop = functools.partial(self.dropout, training=training)
         context = x
         for conv in self.convs:
-            context = Features(None, gelu(conv(x=context.map(drop), layout=layout)))
+            context = Features(None, gelu(conv.on_layout(context.map(drop), layout)))
         x = x.extended(context.rest)
-        mix, weights = self.alignment(x=x, layout=layout)
-        return self.fusion(x=x, mix=mix, layout=layout, training=training), weights
+        mix, weights = self.alignment.on_layout(x, layout)
+        return self.fusion.on_layout(x, mix, layout, training), weights
+
+    def compute_output_shape(self, input_shape: Sequence[Shape]) -> list[Shape]:
+        return [(*shape[:-1], self.hidden) for shape in input_shape]
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "hidden": self.hidden,
+            "convs": self.conv_count,
+            "alignment": self.alignment_kind,
+            "fusion": self.fusion_kind,
+            "dropout": self.dropout.rate,
+            "weight_norm": self.weight_norm,
+        }

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from kmatch.errors import one_of, positive
-from kmatch.layers.discriminator import LocalDiscriminator
+from kmatch.layers.discriminator import DIMDiscriminator
 from kmatch.match import Match, Side, Tensor
 from kmatch.objectives.bounds import BOUNDS, donsker_varadhan
 from kmatch.objectives.objective import Estimate, Objective
@@ -53,7 +53,7 @@ class TIM(Objective):
         self.segment_size = positive("segment_size", segment_size)
         self.bound = one_of("bound", bound, BOUNDS)
         self.units = positive("units", units)
-        self.discriminator = LocalDiscriminator(units)
+        self.discriminator = DIMDiscriminator(units)
 
     def call(self, match: Match) -> dict[str, Tensor]:
         terms = {}
@@ -67,7 +67,7 @@ class TIM(Objective):
             others, has_other = self.draw_others(fingerprint)
             counted = counted * ops.take(has_other, owners, 0)
             choices = ops.stack([owners, ops.take(others, owners, 0)])
-            scores = self.discriminator(maps, side.vector, choices)
+            scores = self.discriminator.score_owners(maps, side.vector, choices)
             real, fake = scores[0], scores[1]
             terms[f"tim_{self.mode}{number}"] = -BOUNDS[self.bound](real, fake, counted)
             # JSD is not in nats, so the estimate is always DV's.

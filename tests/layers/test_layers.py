@@ -5,15 +5,19 @@ import numpy as np
 import pytest
 from keras import ops
 
-from kmatch.layers import attention, re2_block, word_products
+from kmatch.layers import (
+    DIMDiscriminator,
+    ESIMAttention,
+    RE2Block,
+    attention,
+    fusion,
+    word_products,
+)
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.dense import WeightNormConv, WeightNormDense
-from kmatch.layers.discriminator import LocalDiscriminator
-from kmatch.layers.esim_attention import ESIMAttention
 from kmatch.layers.head import Head
 from kmatch.layers.layouts import Features, Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
-from kmatch.layers.re2_block import RE2Block
 from kmatch.layers.rows import TokenDropout
 from kmatch.layers.word_table import WordTable, position_features
 from kmatch.match import Encoding, Side
@@ -52,6 +56,27 @@ def assert_rows_match(sides, texts, expected):
             close(side[row, : len(text)], wanted)
 
 
+def built_block(**options):
+    keras.utils.set_random_seed(0)
+    layer = RE2Block(5, **options)
+    layer.build([(None, None, WIDTH)] * 2)
+    randomise(layer)
+    return layer
+
+
+def assert_call_matches(layer, texts, expected):
+    """The public way in: plain tensors and masks, with zeros at padded places."""
+    inputs, masks = zip(*map(padded, texts), strict=True)
+    sides = layer(list(inputs), mask=list(masks))
+    assert_rows_match(sides, texts, expected)
+    for side, mask in zip(sides, masks, strict=True):
+        assert not array(side)[array(mask) == 0].any()
+    shapes = layer.compute_output_shape([tuple(x.shape) for x in inputs])
+    assert shapes == [tuple(side.shape) for side in sides]
+    unmasked = [side[0][None].astype("float32") for side in texts]
+    assert_rows_match(layer(unmasked), unmasked, expected)
+
+
 def test_weight_norm_dense():
     layer = WeightNormDense.between(WIDTH, 3)
     randomise(layer)
@@ -68,23 +93,34 @@ def test_convolution_stops_at_the_ends_of_each_text(layout_class, texts):
     layer = WeightNormConv.between(WIDTH, 3)
     randomise(layer)
     layout, x = lay_out(layout_class, texts)
-    sides = layout.split(layer(x=x, layout=layout))
+    sides = layout.split(layer.on_layout(x, layout))
     assert_rows_match(sides, texts, lambda *pair: [reference.conv(layer, text) for text in pair])
 
 
+each_block = pytest.mark.parametrize(
+    "options",
+    [{"alignment": "dense"}, {"fusion": "simple"}, {"fusion": "single", "weight_norm": False}],
+)
+
+
+@each_block
+def test_re2_block(options, texts):
+    layer = built_block(**options, dropout=0.5)
+    assert_call_matches(layer, texts, lambda x1, x2: reference.block(layer, x1, x2))
+
+
 @both_layouts
-@pytest.mark.parametrize(("dense", "full"), [(True, True), (False, False)])
-def test_re2_block(layout_class, dense, full, texts):
-    layer = RE2Block(WIDTH, 5, 2, dense, "full" if full else "simple", dropout=0.5)
-    randomise(layer)
+@each_block
+def test_re2_block_on_a_layout(layout_class, options, texts):
+    layer = built_block(**options, dropout=0.5)
     layout, x = lay_out(layout_class, texts)
-    sides = layout.split(layer(x=x, layout=layout)[0])
+    sides = layout.split(layer.on_layout(x, layout)[0])
     assert_rows_match(sides, texts, lambda x1, x2: reference.block(layer, x1, x2))
 
 
 @pytest.mark.parametrize("wide", [1, 256])
 def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch, wide):
-    monkeypatch.setattr(re2_block, "_WIDE_WORDS", wide)
+    monkeypatch.setattr(fusion, "_WIDE_WORDS", wide)
     monkeypatch.setattr(word_products, "_COMMON_WORDS", 2)
     table, rest = WordTable(5, 4), normal(2, 6, 2, seed=1)
     table.vectors.assign(normal(5, 4))
@@ -93,16 +129,16 @@ def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch, w
     mask = ops.convert_to_tensor(ids > 0)
     layout = Packed(mask[:, :3], mask[:, 3:])
     flat, others = (layout.join(*ops.split(ops.array(each), 2, 1)) for each in (ids, rest))
-    layer, x = RE2Block(WIDTH, 5, 1, True, "full", dropout=0.0), Features(table(flat), others)
-    expected = array(layer(x=x, layout=layout)[0])
+    layer, x = built_block(convs=1, alignment="dense"), Features(table(flat), others)
+    expected = array(layer.on_layout(x, layout)[0])
 
     layout.share_words(words := word_products.DistinctWords(table, flat))
-    close(layer(x=x, layout=layout)[0], expected)
+    close(layer.on_layout(x, layout)[0], expected)
 
     common = word_products.CommonProducts(table, words.kernels)
     assert array(common.rows).tolist() == [-1, -1, 0, -1, 1]
     layout.share_words(word_products.DistinctWords(table, flat, common))
-    close(layer(x=x, layout=layout)[0], expected)
+    close(layer.on_layout(x, layout)[0], expected)
 
 
 def test_token_dropout_keeps_the_rate_and_the_mean_and_varies_by_row():
@@ -115,18 +151,16 @@ def test_token_dropout_keeps_the_rate_and_the_mean_and_varies_by_row():
     close(layer(ones), ones)
 
 
+def test_esim_attention(texts):
+    assert_call_matches(ESIMAttention(), texts, reference.esim_attention)
+
+
 @both_layouts
-def test_esim_attention(layout_class, texts):
+def test_esim_attention_on_a_layout(layout_class, texts):
     (x1, mask1), (x2, mask2) = map(padded, texts)
     layout = layout_class(mask1, mask2)
-    tokens, weights = ESIMAttention()(x1, x2, layout=layout)
-    sides = layout.split(tokens)
-
-    def expected(a, b):
-        mixes = reference.softmax(a @ b.T) @ b, reference.softmax(b @ a.T) @ a
-        return [np.hstack([x, m, x - m, x * m]) for x, m in zip((a, b), mixes, strict=True)]
-
-    assert_rows_match(sides, texts, expected)
+    tokens, weights = ESIMAttention().on_layout(x1, x2, layout)
+    assert_rows_match(layout.split(tokens), texts, reference.esim_attention)
     close(weights()[0, :3, :2], reference.softmax(texts[0][0] @ texts[1][0].T))
 
 
@@ -153,19 +187,28 @@ def test_bottleneck_samples_only_in_training():
     assert (noise.mean(), noise.std()) == pytest.approx((0, 1), abs=0.03)
 
 
-def test_discriminator_is_a_1x1_convolution_on_the_concatenation():
-    layer, maps, vectors = LocalDiscriminator(8), normal(3, 2, 4), normal(2, 5, seed=1)
-    owners = np.array([[0, 0, 1], [1, 1, 0]], "int32")
-    layer(maps, vectors, owners)
+def test_discriminator_is_a_1x1_convolution_on_the_concatenation(texts):
+    keras.utils.set_random_seed(0)
+    layer, (x, mask), vectors = DIMDiscriminator(8), padded(texts[0]), normal(5, 3)
+    layer([x, vectors])
     randomise(layer)
-    first = np.vstack([array(layer.local.kernel), array(layer.summary.kernel)])
+    expected = np.zeros(layer.compute_output_shape([x.shape, vectors.shape]))
+    for row, text, vector in zip(expected, texts[0], vectors, strict=True):
+        row[: len(text)] = reference.discriminate(layer, text, vector)
+    close(layer([x, vectors], mask=[mask, None]), expected)
+
+
+def test_discriminator_scores_each_map_against_its_owners():
+    keras.utils.set_random_seed(0)
+    layer, maps, vectors = DIMDiscriminator(8), normal(3, 2, 4), normal(2, 5, seed=1)
+    owners = np.array([[0, 0, 1], [1, 1, 0]], "int32")
+    layer.score_owners(maps, vectors, owners)
+    randomise(layer)
     expected = np.zeros((2, 3, 2))
-    for choice, number, place in np.ndindex(expected.shape):
-        joined = np.hstack([maps[number, place], vectors[owners[choice, number]]])
-        hidden = np.maximum(joined @ first + array(layer.summary.bias), 0)
-        hidden = np.maximum(reference.dense(layer.hidden, hidden), 0)
-        expected[choice, number, place] = reference.dense(layer.score, hidden)[0]
-    close(layer(maps, vectors, owners), expected)
+    for choice, number in np.ndindex(owners.shape):
+        vector = vectors[owners[choice, number]]
+        expected[choice, number] = reference.discriminate(layer, maps[number], vector)
+    close(layer.score_owners(maps, vectors, owners), expected)
 
 
 def test_match_features():

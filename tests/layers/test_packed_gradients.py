@@ -15,7 +15,8 @@ from tests.reference import randomise
 @pytest.mark.parametrize("shapes_known", [True, False])
 def test_packed_gradients_equal_padded_ones(monkeypatch, dense, scores, shapes_known):
     monkeypatch.setattr(attention, "SCORES_AT_ONCE", scores)
-    block = RE2Block(4, 3, 2, dense, "full", dropout=0.0)
+    block = RE2Block(3, alignment="dense" if dense else "identity")
+    block.build([(None, None, 4)] * 2)
     randomise(block)
     sides = [tf.random.stateless_normal([4, n, 4], [n, 0]) for n in (7, 5)]
     masks = tf.sequence_mask([7, 0, 3, 1], 7), tf.sequence_mask([5, 2, 0, 4], 5)
@@ -24,7 +25,7 @@ def test_packed_gradients_equal_padded_ones(monkeypatch, dense, scores, shapes_k
         with tf.GradientTape() as tape:
             tape.watch([side1, side2])
             layout = kind(*masks)
-            tokens, _ = block(x=Features(None, layout.join(side1, side2)), layout=layout)
+            tokens, _ = block.on_layout(Features(None, layout.join(side1, side2)), layout)
             loss = tf.sin(tf.concat(list(map(masked_max, layout.split(tokens), masks)), 0))
         return tape.gradient(loss, [side1, side2, *block.trainable_weights])
 

@@ -143,7 +143,9 @@ def test_tim_takes_the_bound_at_each_location(packed):
     match = dataclasses.replace(match_of(V1[:2], V2[:2], packed=packed), sides=(side, side))
     terms = tim(match)
     maps = np.array([[1, 2], [3, 4], [5, 0], [6, 7]], "float32")[..., None]
-    real, fake = array(tim.discriminator(maps, V1[:2], np.array([[0, 0, 0, 1], [1, 1, 1, 0]])))
+    real, fake = array(
+        tim.discriminator.score_owners(maps, V1[:2], np.array([[0, 0, 0, 1], [1, 1, 1, 0]]))
+    )
     expected = np.mean(real.mean(0) - np.log(np.exp(fake).mean(0)))
     assert float(terms["tim_word1"]) == pytest.approx(-expected, abs=1e-5)
     assert float(terms["information_word2"].value) == pytest.approx(expected, abs=1e-5)
@@ -156,7 +158,7 @@ def test_tim_scores_an_even_sample_of_very_many_maps():
     sampled = float(tim(match)["tim_word1"])
     maps = np.arange(1, 4501, 3, dtype="float32")[:, None, None] / 4500
     owners = np.repeat([0, 1], [1000, 500])
-    real, fake = array(tim.discriminator(maps, V1[:2], np.stack([owners, 1 - owners])))
+    real, fake = array(tim.discriminator.score_owners(maps, V1[:2], np.stack([owners, 1 - owners])))
     assert sampled == pytest.approx(np.log(np.exp(fake).mean()) - real.mean(), abs=1e-5)
     whole = tim(dataclasses.replace(match, packed=False))["tim_word1"]
     assert sampled == pytest.approx(float(whole), abs=1e-3)
