@@ -54,6 +54,10 @@ _MOVED_NAMES = {
     "kmatch.model.feed.Feeder": "kmatch.model.feed.Collator",
     "kmatch.serving.export.FORMAT_VERSION": "kmatch.serving.metadata.FORMAT_VERSION",
     "kmatch.serving.export.docker_command": "kmatch.serving.saved_model.serve_command",
+    "kmatch.model.inputs.as_texts": "kmatch.data.in_memory.texts_to_score",
+    "kmatch.model.inputs.from_dataset": "kmatch.model.datasets.from_dataset",
+    "kmatch.model.inputs.is_prepared": "kmatch.model.datasets.is_prepared",
+    "kmatch.model.step.Tally": "kmatch.model.metrics.Tally",
     "kmatch.text.vocabulary.build_vocabulary": "kmatch.encoders.word_vocabulary.build_vocabulary",
 }
 

@@ -45,7 +45,7 @@ class StoredModel:
     def model(self) -> "kmatch.Matcher":
         """The model itself. This is where TensorFlow is imported."""
         with console.progress("Loading the model"):
-            return kmatch.load(self._source)
+            return kmatch.load(self._source, compile=False)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from keras import ops
 
+from kmatch.data.in_memory import all_texts
 from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction, positive
 from kmatch.layers.attention import Hints, Sides
@@ -25,7 +26,6 @@ from kmatch.layers.word_table import (
 from kmatch.match import Batch, Side, Tensor
 
 if TYPE_CHECKING:
-    from kmatch.data import Pairs
     from kmatch.text.preprocessor import Preprocessor
 
 
@@ -104,7 +104,7 @@ class WordEncoder(Encoder):
     @classmethod
     def from_pairs(
         cls,
-        pairs: "Pairs",
+        pairs: Any,
         vectors: str | os.PathLike[str] | None = "auto",
         *,
         soft_match: bool | None = None,
@@ -117,7 +117,7 @@ class WordEncoder(Encoder):
         """Makes an encoder whose vocabulary comes from training pairs and word vectors.
 
         Args:
-            pairs: The training pairs. Never pass test pairs.
+            pairs: The training pairs, in any form that `Matcher.fit` takes. Never pass test pairs.
             vectors: `hf://NAME` or a model's folder, for its subwords; a GloVe, word2vec or
                 fastText text file; or `"glove.840B.300d"`. `"auto"` is MiniLM's subwords, if
                 matches are soft and the hub can be reached. `"none"` or `None` never goes online.
@@ -141,7 +141,7 @@ class WordEncoder(Encoder):
         known = {name for maker in makers for name in inspect.signature(maker).parameters}
         if unknown := sorted(set(options) - known):
             raise InputError(f"{cls.__name__} has no option named {', '.join(unknown)}.")
-        texts = list(dict.fromkeys([*pairs.texts1, *pairs.texts2]))
+        texts = list(dict.fromkeys(all_texts(pairs)))
         positive("max_words", max_words)
         if vector_width is not None:
             positive("vector_width", vector_width)

@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from kmatch import console
 from kmatch.data import Pairs
+from kmatch.data.in_memory import two_columns
+from kmatch.errors import InputError
+from kmatch.model.execution import check_process
 from kmatch.text.batching import cut, plan_batches, with_count
 from kmatch.text.preprocessor import Preprocessor
 from kmatch.text.token_store import TokenStore
@@ -64,6 +68,26 @@ class Collator:
         sides = (tf.convert_to_tensor(texts, tf.string) for texts in (texts1, texts2))
         return self.assemble(*map(self.preprocessor.tokenize, sides))
 
+    def from_tensors(self, x: Any) -> dict[str, Any]:
+        """As `from_strings`, for what a model is called on. It tells of texts that are cut."""
+        sides = [tf.reshape(side, [-1]) for side in two_columns(x)]
+        if any(side.dtype != tf.string for side in sides):
+            raise InputError('The model reads strings: give each input dtype="string".')
+        unequal = "Each pair needs two texts, but the inputs differ in length."
+        if tf.executing_eagerly() and len(sides[0]) != len(sides[1]):
+            raise InputError(unequal)
+        tf.debugging.assert_equal(tf.size(sides[0]), tf.size(sides[1]), unequal)
+        inputs = self.from_strings(*sides)
+        is_cut = tf.reduce_any(inputs["given"]["truncated"])
+        warning = (
+            f"Some pairs pass the limit of {self.preprocessor.max_length:,} tokens and are cut."
+        )
+        if not tf.executing_eagerly():  # A graph that called Python could not be exported.
+            tf.cond(is_cut, lambda: tf.print(warning), tf.no_op)
+        elif is_cut:
+            console.warn(warning)
+        return inputs
+
     def dataset(
         self, batches: Callable[[], Iterable[tuple[np.ndarray, ...]]], **extras: np.ndarray
     ) -> tf.data.Dataset:
@@ -111,6 +135,7 @@ class PairBatches:
         targets: Targets | None = None,
         seed: int = 0,
     ) -> None:
+        check_process()
         self.feeder, self.pairs, self.batch_size = feeder, pairs, batch_size
         self.targets, self.seed = targets, seed
         self.store = TokenStore(pairs, feeder.tokenize)
@@ -204,6 +229,11 @@ class PairBatches:
     ) -> list[np.ndarray]:
         widths1, widths2 = self._widths[rows[0]], self._widths[rows[1]]
         return plan_batches(widths1, widths2, *self._caps, random, self.feeder.rounded)
+
+
+def is_collated(x: Any) -> bool:
+    """Whether `x` is a `Collator`'s output, or the spec of one."""
+    return isinstance(x, dict) and "given" in x
 
 
 def teacher_inputs(pairs: Pairs) -> dict[str, np.ndarray]:

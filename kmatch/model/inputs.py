@@ -5,35 +5,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from kmatch import console
-from kmatch.data import Pairs
-from kmatch.data.labels import is_number
-from kmatch.data.reading import PairStream
+from kmatch.data import Pairs, in_memory
+from kmatch.data.labels import is_number, truth
 from kmatch.errors import InputError
-from kmatch.model.feed import Collator, Targets, prefetched
-
-_FORMS = "Pairs, a DataFrame, (texts1, texts2), or a tf.data.Dataset of those"
+from kmatch.model.feed import Targets
 
 
-def as_pairs(x: Any, y: Any, labels: Sequence[str]) -> Pairs:
-    """Joins texts and any `y` into `Pairs`."""
-    if _is_frame(x):
-        x = Pairs.from_dataframe(x)
+def as_pairs(x: Any, y: Any, labels: Sequence[str], positive: int | None = None) -> Pairs:
+    """Joins texts and any `y` into `Pairs`. `positive` is the class that `True` stands for."""
+    x = in_memory.framed(x)
+    if in_memory.is_frame(x):
+        x = Pairs.from_dataframe(x) if y is None else _whole_texts(x)
+    elif y is None and isinstance(x, Mapping):
+        y = x.get("label")
+    names = None if y is None else _label_names(y, labels, positive)
     if isinstance(x, Pairs):
-        return x if y is None else x.replace(labels=_label_names(y, labels), negatives=None)
-    return Pairs(*_two_columns(x), None if y is None else _label_names(y, labels))
-
-
-def as_texts(x: Any) -> Pairs:
-    """Pairs to score: one for every row, whatever its label and even if a text is empty."""
-    if not _is_frame(x):
-        return as_pairs(x, None, ())
-    rows = [row[:2] for row in PairStream(x)]
-    if len(rows) != len(x):
-        raise InputError("The DataFrame has blank rows. Pass its two columns of text instead.")
-    return Pairs(*zip(*rows, strict=True))
+        return x if y is None else x.replace(labels=names, negatives=None)
+    return Pairs(*in_memory.two_columns(x), names)
 
 
 def targets(
@@ -90,84 +79,51 @@ def unpack(data: Any) -> tuple[Any, Any, Any]:
     return data, None, None
 
 
-def is_prepared(x: Any) -> bool:
-    """Whether `x` is a dataset that a `Collator` made."""
-    if not isinstance(x, tf.data.Dataset) or not isinstance(x.element_spec, tuple):
-        return False
-    return isinstance(x.element_spec[0], dict) and "given" in x.element_spec[0]
+def _whole_texts(frame: Any) -> Pairs:
+    pairs = in_memory.frame_texts(frame)
+    for row, texts in enumerate(zip(pairs.texts1, pairs.texts2, strict=True)):
+        if not all(texts):
+            raise InputError(f"The DataFrame, {pairs.where(row)}: a text is missing.")
+    return pairs
 
 
-def from_dataset(
-    dataset: tf.data.Dataset,
-    feeder: Collator,
-    labels: Sequence[str],
-    batch_size: int,
-    label_targets: Targets | None,
-) -> tf.data.Dataset:
-    """Prepares a dataset of strings as it is read. Its own batches and order are kept."""
-    specs = tf.nest.flatten(dataset.element_spec)
-    if specs[0].shape.rank == 0:
-        dataset = dataset.batch(batch_size)
+def _label_names(y: Any, labels: Sequence[str], positive: int | None = None) -> Any:
+    """Names the classes of one-hot rows, booleans and indices.
 
-    def look_up(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        assert label_targets
-        return label_targets(as_pairs(([""] * len(y), [""] * len(y)), y, labels))
-
-    def tell_of_cuts(cut: np.ndarray) -> np.ndarray:
-        if cut.any():
-            limit = feeder.preprocessor.max_length
-            console.warn(
-                f"Some pairs of the dataset pass the limit of {limit:,} tokens and are cut."
-            )
-        return cut
-
-    @tf.autograph.experimental.do_not_convert
-    def prepare(*element: Any) -> tuple[Any, ...]:
-        x, *rest = element if tf.nest.is_nested(element[0]) else (element[:2], *element[2:])
-        texts = [tf.reshape(side, [-1]) for side in _two_columns(x)]
-        batch = feeder.from_strings(*texts)
-        cut = batch["given"]["truncated"]
-        told = tf.numpy_function(tell_of_cuts, [cut], tf.bool)
-        batch["given"]["truncated"] = tf.ensure_shape(told, [None])
-        if label_targets is None:
-            return (batch,)
-        if not rest:
-            raise InputError("The dataset has no labels: give it elements ((text1, text2), label).")
-        ids, weights = tf.numpy_function(look_up, rest[:1], [tf.int32, tf.float32], stateful=False)
-        if len(rest) > 1:
-            weights *= tf.reshape(tf.cast(rest[1], tf.float32), [-1])
-        return batch, tf.reshape(ids, [-1]), tf.reshape(weights, [-1])
-
-    return prefetched(dataset.map(prepare))
-
-
-def _is_frame(x: Any) -> bool:
-    return hasattr(x, "columns") and hasattr(x, "iloc")
-
-
-def _two_columns(x: Any) -> tuple[Any, Any]:
-    if isinstance(x, Mapping) and {"text1", "text2"} <= set(x):
-        return x["text1"], x["text2"]
-    if isinstance(x, list) and x and all(isinstance(row, tuple) and len(row) == 2 for row in x):
-        # With two rows this could be either, and a guess would be silent.
-        raise InputError("Give two columns, not a list of pairs: `tuple(zip(*pairs))`.")
-    if isinstance(x, tuple | list) and len(x) == 2:
-        return x[0], x[1]
-    raise InputError(f"x must be {_FORMS}, not {type(x).__name__}.")
-
-
-def _label_names(y: Any, labels: Sequence[str]) -> Any:
-    """Reads whole numbers as class indices, unless the classes are themselves named by numbers."""
-    if isinstance(y, str | bytes) or all(map(is_number, labels)):
+    Whole numbers are indices only if the classes are not themselves named by numbers.
+    """
+    if isinstance(y, str | bytes):
         return y
+    if in_memory.is_frame(y) and sorted(map(str, y.columns)) == sorted(labels):
+        y = y.rename(columns=str)[list(labels)]
     values = np.asarray(y, object)
+    if values.ndim == 2 and values.shape[1] == len(labels):
+        return [labels[index] for index in _hot_columns(values)]
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
         return y
+    names: dict[tuple[bool, Any], str] = {}
+    if not all(map(is_number, labels)):
+        names |= {(False, index): label for index, label in enumerate(labels)}
+    # Names such as yes and no say for themselves which is true.
+    if positive is not None and set(map(truth, labels)) != {True, False}:
+        names |= {(True, True): labels[positive], (True, False): labels[1 - positive]}
 
     def name(value: Any) -> Any:
-        is_index = isinstance(value, numbers.Real) and not isinstance(value, bool)
-        return labels[int(value)] if is_index and value in range(len(labels)) else value
+        if not isinstance(value, numbers.Real | np.bool_):
+            return value
+        return names.get((isinstance(value, bool | np.bool_), value), value)
 
     return [name(value) for value in values.tolist()]
+
+
+def _hot_columns(rows: np.ndarray) -> list[int]:
+    ones = rows == 1
+    is_one_hot = (ones.sum(1) == 1) & (ones | (rows == 0)).all(1)
+    if not is_one_hot.all():
+        raise InputError(
+            f"y, row {is_one_hot.argmin() + 1}: a one-hot label has one 1, and 0 elsewhere. For "
+            "soft labels, use `Distillation`, or a loss with label_smoothing."
+        )
+    return list(ones.argmax(1))

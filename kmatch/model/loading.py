@@ -39,11 +39,12 @@ _HOLDS_CODE_OR_PATHS = {
 }
 
 
-def load(source: str | os.PathLike[str]) -> "Matcher":
+def load(source: str | os.PathLike[str], *, compile: bool = True) -> "Matcher":
     """Loads a run folder's model, a `.keras` file, or a reranker (`hf://NAME` or its folder).
 
     No code is run from the file, and no module is imported on its say-so: import your own encoders
-    and objectives first.
+    and objectives first. `compile=False` leaves out the optimiser, the loss and the metrics, which
+    predicting does not need.
 
     Example:
         >>> model = kmatch.load("runs/sick")
@@ -56,8 +57,12 @@ def load(source: str | os.PathLike[str]) -> "Matcher":
 
         return Matcher.from_preset(path)
     with _reading(path), zipfile.ZipFile(path) as archive:
-        parts = list(_parts(_settings(path, archive.open(_CONFIG))))
+        settings = _settings(path, archive.open(_CONFIG))
+        compiled = settings.pop("compile_config", None)
+        parts, training_parts = list(_parts(settings)), list(_parts([compile and compiled]))
         _refuse_code(path, parts)
+        with _needed_only_to_train():
+            _refuse_code(path, training_parts)
         _refuse_outside_weights(path, archive.read(_WEIGHTS))
     runtime.import_tensorflow_quietly()
     import keras
@@ -67,8 +72,11 @@ def load(source: str | os.PathLike[str]) -> "Matcher":
     with _reading(path):
         for part in parts:
             _check_known(path, part)
+        with _needed_only_to_train():
+            for part in training_parts:
+                _check_known(path, part)
         # An absolute path, since Keras would take some names for remote addresses.
-        model = keras.saving.load_model(path.absolute(), safe_mode=True)
+        model = keras.saving.load_model(path.absolute(), compile=compile, safe_mode=True)
     if not isinstance(model, Matcher):
         raise InputError(f"{path} holds a {type(model).__name__}, not a kmatch model. {_WANTED}")
     return model
@@ -121,6 +129,14 @@ def _reading(path: Path) -> Iterator[None]:
         if isinstance(error, MemoryError) or "OOM when allocating" in str(error):
             raise InputError(f"{path} needs more memory than there is, or is damaged.") from error
         raise InputError(f"{path} is damaged ({cause}). Copy or save it again.") from error
+
+
+@contextlib.contextmanager
+def _needed_only_to_train() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} To predict without it, load with compile=False.") from None
 
 
 def _check_archive(path: Path) -> None:

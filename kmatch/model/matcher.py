@@ -2,8 +2,9 @@
 
 import math
 import os
+import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,15 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch import atomic, console
-from kmatch.data import Pairs
+from kmatch.data import Pairs, in_memory
 from kmatch.encoders.bert import read_reranker
-from kmatch.errors import InputError
+from kmatch.errors import InputError, one_of
 from kmatch.evaluation import calibration
-from kmatch.model import inputs
-from kmatch.model.feed import PairBatches, Targets, teacher_inputs
-from kmatch.model.network import Network
+from kmatch.model import datasets, inputs
+from kmatch.model.execution import check_process
+from kmatch.model.feed import PairBatches, Targets, is_collated, teacher_inputs
+from kmatch.model.summary import summary_lines
+from kmatch.model.trainable import TrainableNetwork
 from kmatch.objectives.distillation import NO_SCORES, Distillation
 from kmatch.text import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
 
@@ -29,12 +32,13 @@ _PREDICT_CHUNK = 100_000
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
-class Matcher(Network):
+class Matcher(TrainableNetwork):
     """Classifies pairs of texts: an encoder, a head and any objectives, as one Keras model.
 
-    `fit`, `evaluate` and `predict` take raw strings: `Pairs`, a DataFrame, `(texts1, texts2)` with
-    `y`, or a `tf.data.Dataset` of `((text1, text2), label)`. Labels are names, or indices when the
-    names are not themselves numbers. Other arguments are as in Keras.
+    `fit`, `evaluate` and `predict` take raw strings: `Pairs`, a DataFrame, a dict of columns,
+    `(texts1, texts2)`, a list or array of pairs, a `tf.data.Dataset` or a `PyDataset`. Labels are
+    names, booleans, one-hot rows, or indices when the names are not themselves numbers. Other
+    arguments are as in Keras. Calling the model on strings gives probabilities.
 
     Args:
         encoder: One of `kmatch.encoders`, or your own.
@@ -60,6 +64,13 @@ class Matcher(Network):
         encoder, labels = read_reranker(preset)
         return cls(encoder, labels)
 
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        check_process()
+        if not (is_collated(inputs) or _are_tensors(inputs)):
+            pairs = in_memory.texts_to_score(inputs)
+            inputs = tuple(tf.constant(side, tf.string) for side in (pairs.texts1, pairs.texts2))
+        return super().__call__(inputs, *args, **kwargs)
+
     def fit(
         self,
         x: Any = None,
@@ -80,6 +91,7 @@ class Matcher(Network):
         validation_freq: int = 1,
     ) -> keras.callbacks.History:
         """Trains. `batch_size` is a maximum: batches of long texts have fewer rows."""
+        check_process()
         if not self.compiled:
             raise InputError("Call `model.compile()` before `fit`.")
         if not self.optimizer.built:  # Or else the step is traced twice.
@@ -87,17 +99,23 @@ class Matcher(Network):
                 self.optimizer.build(self.trainable_weights)
         batch_size = batch_size or _TRAIN_BATCH
         if validation_split and validation_data is None:
-            pairs = inputs.as_pairs(x, y, self.labels)
+            if datasets.is_dataset(x):
+                raise InputError("A dataset cannot be split: pass validation_data.")
+            pairs = self._pairs(x, y)
             parts = inputs.split_off(pairs, sample_weight, validation_split)
             (x, y, sample_weight), validation_data = parts
         targets = inputs.targets(self.labels, sample_weight, class_weight)
-        batches = self._prepare(x, y, targets, batch_size)
+        batches = self._prepare(x, y, targets, batch_size, shuffle)
         self._check_teacher(batches.pairs if isinstance(batches, PairBatches) else None)
         if isinstance(batches, PairBatches):
             steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
             start = _Start(steps)
             callbacks = [*keras.tree.flatten(callbacks or []), start]
             batches = batches.endless(lambda: start.step, shuffle)
+            if steps % self.steps_per_execution:
+                # Keras cuts an execution short only where the data ends.
+                batches = batches.take(steps).apply(tf.data.experimental.assert_cardinality(steps))
+                steps_per_epoch = None
         if validation_data is not None:
             x, y, sample_weight = inputs.unpack(validation_data)
             size = validation_batch_size or (batch_size if validation_steps else SCORE_BATCH)
@@ -133,13 +151,15 @@ class Matcher(Network):
         **kwargs: Any,
     ) -> Any:
         """Returns the task's loss, the accuracy and any compiled metrics."""
+        check_process()
         if not self.compiled:
             with self.distribute_strategy.scope():
                 self.compile()
         targets = inputs.targets(self.labels, sample_weight)
         batches = self._held_out(x, y, targets, batch_size or SCORE_BATCH, steps)
         options = {"verbose": verbose, "steps": steps, "callbacks": callbacks}
-        return super().evaluate(batches, return_dict=return_dict, **options, **kwargs)
+        logs = super().evaluate(batches, return_dict=True, **options, **kwargs)
+        return self._figures(logs, return_dict)
 
     def predict(
         self,
@@ -150,12 +170,13 @@ class Matcher(Network):
         callbacks: Any = None,
     ) -> np.ndarray:
         """Returns `[pairs, classes]` probabilities, in the order given."""
+        check_process()
         batch_size = batch_size or SCORE_BATCH
         options = {"verbose": verbose, "callbacks": callbacks}
-        if isinstance(x, tf.data.Dataset):
+        if datasets.is_dataset(x):
             batches = self._prepare(x, None, None, batch_size)
             return self._calibrated(super().predict(batches, steps=steps, **options))
-        pairs = inputs.as_texts(x)
+        pairs = in_memory.texts_to_score(x)
         rows = len(pairs) if steps is None else min(steps * batch_size, len(pairs))
         logits, truncated = [np.zeros((0, len(self.labels)))], 0
         for start in range(0, rows, _PREDICT_CHUNK):
@@ -175,18 +196,18 @@ class Matcher(Network):
         return_dict: bool = False,
     ) -> Any:
         """Takes one step on all of `x`."""
-        pairs = inputs.as_pairs(x, y, self.labels)
+        pairs = self._pairs(x, y)
         self._check_teacher(pairs)
         targets = inputs.targets(self.labels, sample_weight, class_weight)
         batch = self._one_batch(pairs, None, targets)
-        return super().train_on_batch(*batch, return_dict=return_dict)
+        return self._figures(super().train_on_batch(*batch, return_dict=True), return_dict)
 
     def test_on_batch(
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
         """Evaluates all of `x` as one batch."""
         batch = self._one_batch(x, y, inputs.targets(self.labels, sample_weight))
-        return super().test_on_batch(*batch, return_dict=return_dict)
+        return self._figures(super().test_on_batch(*batch, return_dict=True), return_dict)
 
     def predict_on_batch(self, x: Any) -> np.ndarray:
         """Probabilities for all of `x`."""
@@ -199,6 +220,7 @@ class Matcher(Network):
 
     def align(self, text1: str, text2: str) -> tuple[list[str], list[str], np.ndarray]:
         """Each text's tokens, and how each of the first's attends to the second's."""
+        check_process()
         batch = self.feeder.preprocessor([text1], [text2])
         with warnings.catch_warnings(action="ignore"):  # Of a softmax over a one-word text.
             encoding = self.encoder(batch, packed=True)
@@ -211,6 +233,7 @@ class Matcher(Network):
 
     def encode(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
         """Returns one vector for each text, for a vector index. Only SBERT has such vectors."""
+        check_process()
         if not hasattr(self.encoder, "encode"):
             raise InputError(
                 f"{type(self.encoder).__name__} reads both texts at once, so one text alone has no "
@@ -231,25 +254,67 @@ class Matcher(Network):
         with atomic.writing(filepath) as draft:
             super().save(draft, **kwargs)
 
-    def export(self, filepath: str | os.PathLike[str], *, check: bool = True) -> None:
+    def summary(
+        self,
+        line_length: int | None = None,
+        positions: Sequence[float] | None = None,
+        print_fn: Callable[[str], Any] | None = None,
+        expand_nested: bool = False,
+        show_trainable: bool = False,
+        layer_range: Sequence[str] | None = None,
+    ) -> None:
+        """Prints each part and its weights. `positions` or `layer_range` gives Keras's table."""
+        if positions or layer_range:
+            options = expand_nested, show_trainable, layer_range
+            super().summary(line_length, positions, print_fn, *options)
+        else:
+            (print_fn or sys.stdout.write)("\n".join(summary_lines(self)) + "\n")
+
+    def export(
+        self,
+        filepath: str | os.PathLike[str],
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        input_signature: Any = None,
+        *,
+        check: bool = True,
+    ) -> None:
         """Writes a SavedModel that answers raw strings, as one version for TF Serving.
 
         With `check`, a new process first loads it as the server would and compares its scores.
         """
         from kmatch.serving.export import write_version
 
+        check_process()
+        one_of("format", format, ["tf_saved_model"])
+        if input_signature is not None:
+            raise InputError("An export always reads text1 and text2: leave out input_signature.")
         write_version(self, Path(filepath), check=check)
+        if verbose:
+            console.note(f"Exported to {filepath}.")
+
+    def _pairs(self, x: Any, y: Any) -> Pairs:
+        return inputs.as_pairs(x, y, self.labels, self.positive)
+
+    def _figures(self, logs: dict[str, Any], as_dict: bool) -> Any:
+        """Keras's own list would have accuracy twice: as compiled, and as counted."""
+        return logs if as_dict else [logs[name] for name in self.metrics_names if name in logs]
 
     def _prepare(
-        self, x: Any, y: Any, targets: Targets | None, batch_size: int
+        self, x: Any, y: Any, targets: Targets | None, batch_size: int, shuffle: bool = False
     ) -> PairBatches | tf.data.Dataset:
-        if isinstance(x, PairBatches) or inputs.is_prepared(x):
+        if isinstance(x, PairBatches) or datasets.is_prepared(x):
             return x
-        if isinstance(x, tf.data.Dataset):
+        if datasets.is_dataset(x):
             if y is not None:
                 raise InputError("With a dataset, labels go in its elements, not in `y`.")
-            return inputs.from_dataset(x, self.feeder, self.labels, batch_size, targets)
-        pairs = inputs.as_pairs(x, y, self.labels)
+            if isinstance(x, keras.utils.PyDataset):
+                read = self._pairs if targets else None
+                x = datasets.from_py_dataset(x, read, self.seed if shuffle else None)
+            return datasets.from_dataset(
+                x, self.feeder, self.labels, batch_size, targets, self.positive
+            )
+        pairs = self._pairs(x, y)
         if not len(pairs):
             raise InputError("There are no pairs.")
         feed = PairBatches(self.feeder, pairs, batch_size, targets, self.seed)
@@ -270,7 +335,8 @@ class Matcher(Network):
         )
 
     def _one_batch(self, x: Any, y: Any, targets: Targets) -> tuple[Any, ...]:
-        pairs: Pairs = inputs.as_pairs(x, y, self.labels).for_epoch(0, self.seed)
+        check_process()
+        pairs = self._pairs(x, y).for_epoch(0, self.seed)
         batch = self.feeder.from_strings(pairs.texts1, pairs.texts2)
         self.warn_of_cuts(int(np.sum(batch["given"]["truncated"])), len(pairs))
         return batch | teacher_inputs(pairs), *targets(pairs)
@@ -310,6 +376,11 @@ class Matcher(Network):
             )
 
 
+def _are_tensors(x: Any) -> bool:
+    leaves = keras.tree.flatten(x)
+    return bool(leaves) and all(tf.is_tensor(x) or isinstance(x, keras.KerasTensor) for x in leaves)
+
+
 class _Start(keras.callbacks.Callback):
     """Finds where the data order begins: at the optimiser's count, which is saved with it.
 
@@ -323,3 +394,6 @@ class _Start(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         done = int(self.model.optimizer.iterations.numpy())
         self.step = math.ceil(done / self.steps_per_epoch) * self.steps_per_epoch
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.step += self.steps_per_epoch

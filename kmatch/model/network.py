@@ -1,6 +1,7 @@
-"""The model's parts, joined, with its training and test steps."""
+"""The model's parts, joined: from tokens to probabilities."""
 
 import functools
+import math
 import random
 from collections.abc import Sequence
 from typing import Any, Self
@@ -14,16 +15,16 @@ from kmatch.encoders import Encoder
 from kmatch.errors import InputError
 from kmatch.layers.head import Decision, Head
 from kmatch.match import Encoding, Match, Tensor
-from kmatch.model import step
-from kmatch.model.feed import Collator
-from kmatch.model.loading import MODEL_FORMAT
-from kmatch.objectives import Estimate, Objective
+from kmatch.model import config as configs
+from kmatch.model import execution
+from kmatch.model.feed import Collator, is_collated
+from kmatch.objectives import Objective
 
 _RESERVED = ("loss", "task", "accuracy")
 
 
 class Network(keras.Model):
-    """The half of `Matcher` that works on tensors. Its arguments are described there."""
+    """The forward pass of `Matcher`, on tensors. Its arguments are described there."""
 
     def __init__(
         self,
@@ -37,7 +38,9 @@ class Network(keras.Model):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
+        execution.check_process()
         super().__init__(**kwargs)
+        self.supports_jit = False  # Tells an outer model that XLA cannot compile the text step.
         self._labels = _checked_labels(labels)
         self.positive_label = checked_positive_label(self.labels, positive_label)
         self.symmetric = symmetric
@@ -52,13 +55,20 @@ class Network(keras.Model):
         half = keras.initializers.Constant(0.5)
         self.threshold = self.add_weight(initializer=half, name="threshold", **scalar)
         self._choose_path("auto")
-        self._tally = step.Tally(["task", *self._make_weights(), "accuracy"])
+        self._start_logs(self._make_weights())
         for part in (self.encoder, self.head, *self.objectives):
             if not part.trainable:
                 # Only a change of value reaches the layers that it has made since.
                 part.trainable = True
                 part.trainable = False
         self.built = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A number in the variable's place would reach neither traced graphs nor saved files.
+        if name in ("threshold", "temperature") and hasattr(self, name):
+            getattr(self, name).assign(_checked_calibration(name, value))
+        else:
+            super().__setattr__(name, value)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -70,35 +80,15 @@ class Network(keras.Model):
         """The column of `positive_label`."""
         return None if self.positive_label is None else self.labels.index(self.positive_label)
 
-    def compile(
-        self,
-        optimizer: Any = "adam",
-        loss: Any = None,
-        *,
-        metrics: Sequence[Any] | None = None,
-        jit_compile: bool | str = "auto",
-        **kwargs: Any,
-    ) -> None:
-        """As in Keras. The loss defaults to cross-entropy, and accuracy is always logged.
-
-        `jit_compile=True`, the default on a GPU, pads batches and compiles the forward and
-        backward pass with XLA. Otherwise tokens are packed, which is faster on a CPU.
-        """
-        others = [metric for metric in metrics or () if metric not in ("accuracy", "acc")]
-        for each in (loss, *others, *(kwargs.get("weighted_metrics") or ())):
-            _check_is_sparse(each)
-        # Keras would compile the update too, which cannot run under a strategy.
-        loss = loss or "sparse_categorical_crossentropy"
-        super().compile(optimizer, loss, metrics=others or None, jit_compile=False, **kwargs)
-        self._accumulates = getattr(self.optimizer, "gradient_accumulation_steps", None)
-        if self._accumulates and self.distribute_strategy.num_replicas_in_sync > 1:
-            raise InputError("Keras cannot accumulate gradients over replicas: raise batch_size.")
-        self._choose_path(jit_compile)
-
-    def call(self, inputs: dict[str, Any], training: bool = False) -> Tensor:
-        """Probabilities for a `Collator`'s output. For strings, use `predict`."""
+    def call(self, inputs: Any, training: bool = False) -> Tensor:
+        """Probabilities for two tensors of strings, or for a `Collator`'s output."""
+        if not is_collated(inputs):
+            inputs = self.feeder.from_tensors(inputs)
         logits = self.logits(inputs, self.packed, training)
         return keras.activations.softmax(logits if training else logits / self.temperature)
+
+    def compute_output_spec(self, *_: Any, **__: Any) -> keras.KerasTensor:
+        return keras.KerasTensor((None, len(self.labels)), "float32")
 
     def logits(self, inputs: dict[str, Any], packed: bool, training: bool = False) -> Tensor:
         """The logits before the temperature."""
@@ -111,95 +101,21 @@ class Network(keras.Model):
         chosen = probabilities[:, self.positive] >= threshold
         return ops.where(chosen, self.positive, 1 - self.positive)
 
-    def train_step(self, data: Any) -> dict[str, Tensor]:
-        (x, y, weights), share = step.replica_share(data)
-        place = tf.cast(self.optimizer.iterations, tf.int64)
-        if self._accumulates:  # Batches then share a step's number, and must not share its noise.
-            place += tf.reduce_sum(tf.cast(x["given"]["fingerprint1"], tf.int64))
-        seed = step.step_seed(self.seed, place)
-        compute = self._gradients
-        if self._xla and not self.run_eagerly:
-            compute = tf.function(compute, jit_compile=True, autograph=False)
-        gradients, terms, probabilities = compute(x, y, weights, share, seed)
-        step.apply_gradients(self.optimizer, gradients, self.trainable_weights)
-        return self._log(terms, share, data, probabilities)
-
-    def test_step(self, data: Any) -> dict[str, Tensor]:
-        (x, y, weights), share = step.replica_share(data)
-        probabilities = keras.activations.softmax(self.traced_logits(x) / self.temperature)
-        loss = self._task_loss(x, y, weights, probabilities, training=False)
-        return self._log({"loss": loss}, share, data, probabilities)
-
-    def predict_step(self, data: Any) -> Tensor:
-        x = data[0]
-        rows = tf.shape(x["given"]["truncated"])[0]
-        if self.distribute_strategy.num_replicas_in_sync > 1:
-            (x,) = step.with_a_row([x])
-        return self.traced_logits(x)[:rows]
-
-    @property
-    def metrics(self) -> list[keras.metrics.Metric]:
-        tally = vars(self).get("_tally")
-        return [*super().metrics, *(tally.means.values() if tally else ())]
-
-    @property
-    def metrics_names(self) -> list[str]:
-        """The names of what the last `evaluate` or `train_on_batch` returned, in its order."""
-        return list(self.get_metrics_result())
-
-    def get_metrics_result(self) -> dict[str, Any]:
-        # Terms that only training has would show up as a false `val_... = 0`.
-        unused = self._tally.unused() - {"accuracy"} if tf.executing_eagerly() else set()
-        results = super().get_metrics_result()
-        return {name: value for name, value in results.items() if name not in unused}
-
     def get_config(self) -> dict[str, Any]:
-        serialize = keras.saving.serialize_keras_object
-        return {
-            "format_version": MODEL_FORMAT,
-            "name": self.name,
-            "encoder": serialize(self.encoder),
-            "labels": list(self.labels),
-            "objectives": [serialize(objective) for objective in self.objectives],
-            "head": serialize(self.head),
-            "positive_label": self.positive_label,
-            "symmetric": self.symmetric,
-            "seed": self.seed,
-            "frozen": [number for number, each in enumerate(self.weights) if not each.trainable],
-        }
+        return configs.describe(self)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        config = dict(config)
-        if (version := config.pop("format_version")) > MODEL_FORMAT:
-            raise InputError(
-                f"The model has format {version}, and this kmatch reads up to {MODEL_FORMAT}. "
-                "Upgrade kmatch."
-            )
-        for part in ("encoder", "objectives", "head"):
-            config[part] = keras.saving.deserialize_keras_object(config[part])
-        frozen = set(config.pop("frozen", ()))
-        model = cls(**config)
-        for number, weight in enumerate(model.weights):
-            weight.trainable = number not in frozen and weight.trainable
+        execution.check_process()
+        model = cls(**configs.arguments(config))
+        configs.restore_frozen(model, config)
         return model
 
     def get_build_config(self) -> None:
         return None  # The constructor builds.
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
-        # Packed or padded suits the machine, so the saved choice is not kept.
-        self.compile(**{**keras.saving.deserialize_keras_object(config), "jit_compile": "auto"})
-        self.optimizer.build(self.trainable_weights)
-
-    def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None:
-        """Does nothing. Under a strategy, Keras would average the replicas' first batches to build
-        a model that is built already, which fails on uneven shares. It has no public switch."""
-
     def _choose_path(self, jit_compile: bool | str) -> None:
-        has_gpu = bool(tf.config.get_visible_devices("GPU"))
-        self._xla = has_gpu if jit_compile == "auto" else bool(jit_compile)
-        self.packed = not (self._xla or has_gpu)
+        self._xla, self.packed = execution.xla_and_packing(jit_compile)
         self.feeder = Collator(
             self.encoder.preprocessor, self.symmetric, self.encoder.batch_tokens, self._xla
         )
@@ -232,6 +148,9 @@ class Network(keras.Model):
                     raise InputError(f'Two terms are named "{name}": give each objective once.')
                 names.append(name)
         return names
+
+    def _start_logs(self, terms: Sequence[str]) -> None:
+        """Lets a subclass that trains prepare to log the objectives' terms."""
 
     def _parts(self) -> list[Objective]:
         return [part for objective in self.objectives for part in objective.parts()]
@@ -266,57 +185,6 @@ class Network(keras.Model):
             teacher_weights=x.get("teacher_weights"),
         )
 
-    def _task_loss(
-        self, x: Any, y: Tensor, weights: Tensor, probabilities: Tensor, training: bool
-    ) -> Tensor:
-        """The compiled loss as a mean over this replica's rows."""
-        weights = ops.where(y >= 0, weights, 0.0)
-        loss = self.compute_loss(x, ops.maximum(y, 0), probabilities, weights, training)
-        # Keras divides by the replica count, which is wrong when their shares are uneven.
-        return loss * tf.distribute.get_strategy().num_replicas_in_sync
-
-    def _gradients(
-        self, x: dict[str, Any], y: Tensor, weights: Tensor, share: Tensor, seed: Tensor
-    ) -> tuple[list[Tensor], dict[str, Tensor], Tensor]:
-        with tf.GradientTape() as tape, step.seeded(self, seed):
-            match = self._match(x, y, weights, training=True)
-            probabilities = keras.activations.softmax(match.logits)
-            loss = self._task_loss(x, y, weights, probabilities, training=True)
-            terms = {"task": loss}
-            for part in self._parts():
-                for name, term in part(match, training=True).items():
-                    if isinstance(term, Estimate):
-                        terms[name] = ops.cast(term.value, "float32")
-                    else:
-                        terms[name] = ops.cast(term, "float32")
-                        loss += part.weight * terms[name]
-            scaled = self.optimizer.scale_loss(loss * share)
-        gradients = tape.gradient(scaled, self.trainable_weights)
-        return gradients, {"loss": loss, **terms}, probabilities
-
-    def _log(
-        self, terms: dict[str, Tensor], share: Tensor, data: Any, probabilities: Tensor
-    ) -> dict[str, Tensor]:
-        """Adds a step to the running means, and returns them."""
-        x, y, weights = data
-        rows = tf.shape(y)[0]
-        probabilities = probabilities[:rows]
-        decided = self.predicted_ids(probabilities, self.threshold)
-        right = tf.cast(tf.cast(decided, y.dtype) == y, tf.float32)
-        sums = {name: term * share for name, term in terms.items()}
-        counts = [tf.cast(rows, tf.float32), tf.reduce_sum(tf.cast(y >= 0, tf.float32))]
-        sums, (total, labelled), right = step.sum_over_replicas(
-            (sums, counts, tf.reduce_sum(right))
-        )
-        means = {metric.name: metric for metric in self.metrics}
-        for name, value in sums.items():
-            means[name].update_state(value, sample_weight=total)
-        means["accuracy"].update_state(tf.math.divide_no_nan(right, labelled), labelled)
-        kept = (tf.boolean_mask(each, y >= 0) for each in (y, probabilities, weights))
-        logs = self.compute_metrics(x, *kept)
-        unused = set(self._tally.means) - {*terms, "accuracy"}
-        return {name: value for name, value in logs.items() if name not in unused}
-
 
 def _checked_labels(labels: Sequence[str]) -> list[str]:
     if isinstance(labels, str | int) or len({label_key(str(label)) for label in labels}) < max(
@@ -326,14 +194,13 @@ def _checked_labels(labels: Sequence[str]) -> list[str]:
     return [str(label) for label in labels]
 
 
-def _check_is_sparse(measure: Any) -> None:
-    """Keras's other losses and metrics would fail on class indices, or silently misread them."""
-    name = measure if isinstance(measure, str) else getattr(measure, "__name__", None)
-    name = name or type(measure).__name__
-    is_stock = isinstance(measure, str) or getattr(measure, "__module__", "").startswith("keras.")
-    if is_stock and "sparse" not in name.lower() and not name.endswith("Wrapper"):
-        raise InputError(
-            f"{name} cannot read what this model gives it: class indices, and a probability for "
-            "each class. Use one of Keras's sparse ones, or your own. `kmatch evaluate` reports "
-            "precision, recall and F1."
-        )
+def _checked_calibration(name: str, value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if name == "threshold" and not 0 <= number <= 1:
+        raise InputError(f"threshold must be a number from 0 to 1, not {value!r}.")
+    if name == "temperature" and not 0 < number < math.inf:
+        raise InputError(f"temperature must be a number above 0, not {value!r}.")
+    return number

@@ -100,14 +100,3 @@ def apply_gradients(
             lambda each: optimizer.apply(each, weights), jit_compile=True, autograph=False
         )
         fused(gradients)
-
-
-class Tally:
-    """Running means by name. A plain object, so that Keras leaves them out of saved files."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.means = {name: keras.metrics.Mean(name=name, dtype="float32") for name in names}
-
-    def unused(self) -> set[str]:
-        """The names that have had no value since the last reset."""
-        return {name for name, mean in self.means.items() if not mean.count.numpy()}

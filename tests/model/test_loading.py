@@ -13,9 +13,8 @@ import pytest
 
 import kmatch
 from kmatch import InputError
-from kmatch.model import loading, network
+from kmatch.model import loading
 from kmatch.model.loading import locate
-from kmatch.training import folder
 from tests.serving.tiny import TEXTS, tiny_re2
 from tests.tiny_backbone import write_tiny_backbone
 
@@ -156,9 +155,8 @@ def test_weights_outside_the_file_are_refused(altered, tmp_path, kind):
         kmatch.load(altered({WEIGHTS: content.getvalue()}))
 
 
-def test_newer_formats_are_refused(altered, saved, tmp_path):
-    assert loading.MODEL_FORMAT == network.FORMAT_VERSION
-    assert loading.RUN_FORMAT == folder.FORMAT_VERSION
+def test_newer_formats_are_refused(model, altered, saved, tmp_path):
+    assert model.get_config()["format_version"] == loading.MODEL_FORMAT
     with pytest.raises(InputError, match=r"has format 99.*Upgrade kmatch"):
         locate(altered(format_version=99))
     shutil.copy(saved, tmp_path)

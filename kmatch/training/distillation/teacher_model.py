@@ -89,7 +89,7 @@ class Teacher:
 
     def _loaded(self) -> Matcher:
         if self._model is None:
-            self._model = loading.load(self._place)
+            self._model = loading.load(self._place, compile=False)
         return self._model
 
     def _describe(self) -> dict[str, Any]:

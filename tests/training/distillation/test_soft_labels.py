@@ -87,7 +87,7 @@ def test_scores_outlast_a_stop_and_are_never_computed_twice(tmp_path, monkeypatc
     pairs = Pairs([f"a dog {n}" for n in range(25)], ["dog"] * 25)
     expected = np.log(model.predict(pairs, verbose=0))
 
-    def load(_):
+    def load(_, compile):
         def feed_logits(feed):
             sizes.append(len(feed))
             if len(sizes) == 2:
