@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from kmatch.errors import InputError
+from kmatch.errors import InputError, KmatchError
 from kmatch.text.tokenizer import Tokenizer
 
 SPECIAL_TOKENS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
@@ -43,7 +43,14 @@ class WordPieceTokenizer(Tokenizer):
         split_chinese: bool = True,
         special_tokens: Mapping[str, str] = SPECIAL_TOKENS,
     ) -> None:
-        import tensorflow_text  # Slow to import, and most models never need it.
+        try:
+            import tensorflow_text  # Slow to import, and most models never need it.
+        except ModuleNotFoundError:
+            raise KmatchError(
+                "This model's WordPiece tokenizer needs tensorflow-text, which is not installed. "
+                "Run `pip install tensorflow-text`. It has no Windows build: there, use WSL, or "
+                "the default model, which does not need it."
+            ) from None
 
         self.vocabulary = list(vocabulary)
         self.lowercase = lowercase

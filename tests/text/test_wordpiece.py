@@ -1,10 +1,11 @@
 import random
+import sys
 
 import pytest
 import tensorflow as tf
 import tokenizers
 
-from kmatch import InputError
+from kmatch import InputError, KmatchError
 from kmatch.text.wordpiece import SPECIAL_TOKENS, WordPieceTokenizer
 
 LETTERS = "aAeEéÉñßİıiΣσςΆα한각\u1112\u1161\u11ab\u1100\u11a8中文あก่ﬁЖйи😀\u0301"
@@ -58,3 +59,9 @@ def test_broken_bytes_and_empty_batches_are_read(tokenizer):
 def test_a_vocabulary_needs_its_special_tokens():
     with pytest.raises(InputError, match=r'lacks the token "\[CLS\]"'):
         WordPieceTokenizer(["[UNK]", "[SEP]", "a"])
+
+
+def test_what_needs_tensorflow_text_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow_text", None)
+    with pytest.raises(KmatchError, match=r"needs tensorflow-text.*Windows"):
+        WordPieceTokenizer(["[PAD]", "[UNK]", "[CLS]", "[SEP]"])
