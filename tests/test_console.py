@@ -118,7 +118,7 @@ def test_other_programs_flags_are_left_alone():
 def test_every_flag_in_the_librarys_messages_has_an_argument():
     package = Path(kmatch.__file__).parent
     library = [file for file in package.rglob("*.py") if file.parent != package / "cli"]
-    found = {
-        flag for file in library for flag in re.findall(r"--[a-z][a-z-]+", file.read_text("utf-8"))
-    }
-    assert found - flags.FLAGS.keys() <= {"--local-dir", "--rm"}
+    # Commands in backticks are shown as they are.
+    sources = (re.sub("`[^`]*`", "", file.read_text("utf-8")) for file in library)
+    found = {flag for source in sources for flag in re.findall(r"--[a-z][a-z-]+", source)}
+    assert found - flags.FLAGS.keys() == {"--rm"}  # Docker's.

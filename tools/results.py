@@ -115,5 +115,5 @@ def _portable(value: Any, root: Path) -> Any:
 
 
 if __name__ == "__main__":
-    with console.plain_errors():
+    with console.command_line():
         app()

@@ -1,0 +1,42 @@
+"""The public names are a promise: adding or removing one changes this list."""
+
+import ast
+import runpy
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = runpy.run_path(str(ROOT / "tools/api_reference.py"))
+PUBLIC = {
+    "kmatch": "Head InputError KmatchError KmatchWarning Matcher Settings best_on_dev command_line "
+    "compare export is_chief load print_report train",
+    "kmatch.data": "Pairs Splits load read record_text",
+    "kmatch.encoders": "BERT ESIM Encoder Encoding RE2 SBERT Side WordEncoder",
+    "kmatch.layers": "DIMDiscriminator ESIMAttention RE2Block",
+    "kmatch.objectives": "Compression DDRMatch Distillation Estimate Inadequacy Interaction Match "
+    "Objective RMIB TIM",
+}
+PATHS = {f"{package}.{name}" for package, names in PUBLIC.items() for name in names.split()}
+
+
+def test_the_public_names_are_these_and_each_is_documented():
+    found = REFERENCE["public_names"]()
+    assert found.keys() == PATHS
+    assert [path for path, value in found.items() if not value.__doc__] == []
+
+
+def test_the_reference_is_current():
+    is_current = REFERENCE["PAGE"].read_text("utf-8") == REFERENCE["render"]()
+    assert is_current, "Run: python tools/api_reference.py"
+
+
+def test_the_recipes_use_only_public_names():
+    used = set()
+    for file in (ROOT / "recipes").glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                home = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                used |= {home + alias.name for alias in node.names}
+            elif isinstance(node, ast.Attribute):
+                used.add(ast.unparse(node))
+    ours = {path for path in used if path.startswith("kmatch.")}
+    assert "kmatch.train" in ours and ours <= PATHS | PUBLIC.keys()
