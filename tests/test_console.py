@@ -121,4 +121,4 @@ def test_every_flag_in_the_librarys_messages_has_an_argument():
     # Commands in backticks are shown as they are.
     sources = (re.sub("`[^`]*`", "", file.read_text("utf-8")) for file in library)
     found = {flag for source in sources for flag in re.findall(r"--[a-z][a-z-]+", source)}
-    assert found - flags.FLAGS.keys() == {"--rm"}  # Docker's.
+    assert found - flags.FLAGS.keys() == {"--rm", "--preload"}  # Other programs' flags.

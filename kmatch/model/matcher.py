@@ -15,7 +15,7 @@ import tensorflow as tf
 from kmatch import atomic, console
 from kmatch.data import Pairs, in_memory
 from kmatch.encoders.bert import read_reranker
-from kmatch.errors import InputError, one_of
+from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.model import datasets, inputs
 from kmatch.model.execution import check_process
@@ -286,10 +286,9 @@ class Matcher(TrainableNetwork):
         from kmatch.serving.export import write_version
 
         check_process()
-        one_of("format", format, ["tf_saved_model"])
         if input_signature is not None:
             raise InputError("An export always reads text1 and text2: leave out input_signature.")
-        write_version(self, Path(filepath), check=check)
+        write_version(self, Path(filepath), check=check, format=format)
         if verbose:
             console.note(f"Exported to {filepath}.")
 
