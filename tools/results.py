@@ -4,9 +4,11 @@ import fnmatch
 import json
 import os
 import statistics
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
+import results_defaults
 import typer
 from results_page import PAGE, RESULTS, render
 from results_studies import RUNS, STUDIES, arm_folder, default_vectors, runs
@@ -42,6 +44,13 @@ def run(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
 
 
 @app.command()
+def defaults(only: Only = "*", root: Root = RUNS) -> None:
+    """Train the default model on each data set, and write docs/results/defaults/SET.json."""
+    for row in _chosen(only, results_defaults.ROWS):
+        results_defaults.train(row, root / "defaults")
+
+
+@app.command()
 def collect(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
     """Write docs/results/STUDY.json from the runs that are finished. Trains nothing."""
     for name in _chosen(only):
@@ -54,9 +63,9 @@ def page() -> None:
     atomic.write_text(PAGE, render())
 
 
-def _chosen(pattern: str) -> list[str]:
-    if not (names := fnmatch.filter(STUDIES, pattern)):
-        raise kmatch.InputError(f"{pattern} matches none of {', '.join(STUDIES)}.")
+def _chosen(pattern: str, among: Collection[str] = STUDIES) -> list[str]:
+    if not (names := fnmatch.filter(among, pattern)):
+        raise kmatch.InputError(f"{pattern} matches none of {', '.join(among)}.")
     return names
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import results_defaults
 from results_studies import ROOT, STUDIES
 
 from kmatch.report import findings
@@ -18,7 +19,7 @@ _NOT_RUN = "not run yet"
 
 
 def render() -> str:
-    """The page. Its template can call `table`, `figure` and `gain`, and read `results`."""
+    """The page. Its template can call `table`, `figure` and `gain`, and read `defaults` and `results`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -27,7 +28,8 @@ def render() -> str:
     )
     results = {name: _read(name) for name in STUDIES}
     template = environment.get_template("results.md.jinja")
-    return template.render(table=table, figure=figure, gain=gain, results=results)
+    defaults = results_defaults.table()
+    return template.render(defaults=defaults, table=table, figure=figure, gain=gain, results=results)
 
 
 def figure(study: str, arm: str, metric: str | None = None, split: str = "test") -> str:

@@ -24,7 +24,7 @@ _AGREEMENT = 1e-4
 def published_re2(texts1: Texts, texts2: Texts, objective: str = "") -> kmatch.Matcher:
     """Hidden 200, 2 blocks, 2 convs, dense alignment and 300-wide vectors."""
     keras.utils.set_random_seed(0)
-    fitted = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2))
+    fitted = encoders.RE2.from_pairs(kmatch.data.Pairs(texts1, texts2), exact_match=False)
     sizes: dict[str, Any] = {"vector_width": 300, "hidden": 200, "alignment": "dense"}
     encoder = encoders.RE2(fitted.preprocessor, **sizes, exact_match=False, dropout=0.2)
     encoder.table.idf.assign(fitted.table.idf)
