@@ -39,7 +39,8 @@ def train(row: str, root: Path) -> None:
         "vectors": reports[0]["settings"]["vectors"],
         "figures": [round(report[split][metric], 5) for report in reports],
         "baselines": {
-            method: round(reports[0]["baselines"][method][split][metric], 5) for method in _BASELINES
+            method: round(reports[0]["baselines"][method][split][metric], 5)
+            for method in _BASELINES
         },
     }
     atomic.write_text(RESULTS / f"{row}.json", json.dumps(record, indent=1) + "\n")

@@ -19,7 +19,7 @@ _NOT_RUN = "not run yet"
 
 
 def render() -> str:
-    """The page. Its template can call `table`, `figure` and `gain`, and read `defaults` and `results`."""
+    """The page. Its template has `table`, `figure`, `gain`, `defaults` and `results`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -29,7 +29,9 @@ def render() -> str:
     results = {name: _read(name) for name in STUDIES}
     template = environment.get_template("results.md.jinja")
     defaults = results_defaults.table()
-    return template.render(defaults=defaults, table=table, figure=figure, gain=gain, results=results)
+    return template.render(
+        defaults=defaults, table=table, figure=figure, gain=gain, results=results
+    )
 
 
 def figure(study: str, arm: str, metric: str | None = None, split: str = "test") -> str:

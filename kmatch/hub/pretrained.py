@@ -21,6 +21,7 @@ from kmatch.text.vocabulary import principal_components
 
 DEFAULT_VECTORS = "hf://sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_WIDTH = 128
+_CACHE_VERSION = 1
 _Source = str | os.PathLike[str]
 
 
@@ -61,17 +62,19 @@ def read_pieces(
         wanted: For a file, as in `read_vectors`.
         extra: Likewise.
     """
-    if is_on_hub(source):
+    if is_on_hub(source) or is_model_folder(source):
         return _folded(*_cached_table(source, width), rules)
-    if is_model_folder(source):
-        return _folded(*_narrowed_table(source, width), rules)
     found = read_vectors(source, wanted, extra, lambda word: word.translate(rules.table))
     kept = [row for row, word in enumerate(found.words) if word and " " not in word]
     return Pieces([found.words[row] for row in kept], _narrowed(found.table[kept], width), False)
 
 
 def _cache_file(source: _Source, width: int | None) -> Path:
-    name = hashlib.sha256(f"{source} {width}".encode()).hexdigest()[:16]
+    identity = str(source)
+    if not is_on_hub(source):  # A folder's files may change.
+        files = sorted(Path(source).expanduser().resolve().iterdir())
+        identity = str([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+    name = hashlib.sha256(f"{_CACHE_VERSION} {identity} {width}".encode()).hexdigest()[:16]
     return cache_folder() / "subwords" / f"{name}.npz"
 
 
@@ -80,18 +83,12 @@ def _cached_table(source: _Source, width: int | None) -> tuple[list[str], np.nda
     missing = (OSError, zipfile.BadZipFile, EOFError, KeyError, ValueError)
     with contextlib.suppress(*missing), np.load(file) as arrays:
         return arrays["names"].tolist(), arrays["vectors"]
-    names, vectors = _narrowed_table(source, width)
-    # A cache that cannot be written costs the next run two seconds, and nothing else.
+    names, table = read_piece_table(source)
+    vectors = _narrowed(table, width)
+    # A cache that cannot be written costs the next run some time, and nothing else.
     with contextlib.suppress(KmatchError), atomic.writing(file) as draft:
         np.savez(draft, names=names, vectors=vectors)
     return names, vectors
-
-
-def _narrowed_table(source: _Source, width: int | None) -> tuple[list[str], np.ndarray]:
-    names, table = read_piece_table(source)
-    # Special and unused tokens, such as [CLS], are never part of a word.
-    kept = [row for row, name in enumerate(names) if not (len(name) > 2 and name[0] == "[")]
-    return [names[row] for row in kept], _narrowed(table[kept], width)
 
 
 def _narrowed(table: np.ndarray, width: int | None) -> np.ndarray:

@@ -1,13 +1,20 @@
 """Reads a pretrained model's subword vectors, for the encoders that read word vectors."""
 
 import os
+import random
 
 import numpy as np
+from keras import ops
 
+from kmatch import console
 from kmatch.hub.preset import Preset
-from kmatch.hub.settings import read_tokenizer, read_vocabulary
+from kmatch.hub.settings import read_architecture, read_family, read_tokenizer, read_vocabulary
 from kmatch.hub.weights import WORD_TABLE, Checkpoint
 from kmatch.text.tokenizer import Tokenizer
+
+# Subwords * layers * width squared: twice MiniLM-L6's, which takes a CPU about twenty seconds.
+_MOST_WORK = 6e10
+_ROWS_AT_ONCE = 512
 
 
 def read_subwords(preset: str | os.PathLike[str]) -> tuple[Tokenizer, np.ndarray]:
@@ -18,10 +25,40 @@ def read_subwords(preset: str | os.PathLike[str]) -> tuple[Tokenizer, np.ndarray
 
 
 def read_piece_table(preset: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
-    """The model's subwords, and an input vector for each."""
+    """The model's subwords, less special ones such as `[CLS]`, and a vector for each.
+
+    That is its input vector and, in a small sentence embedding model, also the embedding of the
+    subword alone, which puts words of like meaning closer together.
+    """
     files = Preset(preset)
     names = read_vocabulary(files)
-    return names, _table(files, len(names))
+    ids = np.array([n for n, name in enumerate(names) if not (len(name) > 2 and name[0] == "[")])
+    tables = [_table(files, len(names))[ids]]
+    if files.has("modules.json") and {"[CLS]", "[SEP]"} <= set(names):
+        shape = read_architecture(files)
+        if len(ids) * shape.layers * shape.width**2 <= _MOST_WORK:
+            tables.append(_embeddings(files, ids, names.index("[CLS]"), names.index("[SEP]")))
+    centred = [table - table.mean(axis=0) for table in tables]
+    return [names[n] for n in ids], np.hstack([table / table.std() for table in centred])
+
+
+def _embeddings(files: Preset, ids: np.ndarray, first: int, last: int) -> np.ndarray:
+    """The mean of the final states of `[first, id, last]`, for each of `ids`."""
+    # Starting weights are drawn from Python's generator, and a run must not depend on the cache.
+    state = random.getstate()
+    transformer = read_family(files).transformer(read_architecture(files), dtype="float32")
+    random.setstate(state)
+    Checkpoint(files).copy_into(transformer)
+    texts = np.stack([np.full_like(ids, first), ids, np.full_like(ids, last)], 1).astype("int32")
+    console.note(f"Embedding the subwords of {files.name}.")
+    found = []
+    with console.progress("Subwords", len(ids)) as advance:
+        for rows in np.array_split(texts, len(ids) // _ROWS_AT_ONCE + 1):
+            real = ops.ones(rows.shape, "bool")
+            states, _ = transformer(ops.convert_to_tensor(rows), real, ~real, packed=True)
+            found.append(ops.convert_to_numpy(ops.mean(states, axis=1)))
+            advance(len(rows))
+    return np.concatenate(found)
 
 
 def _table(files: Preset, size: int) -> np.ndarray:

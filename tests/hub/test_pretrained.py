@@ -1,4 +1,5 @@
 import json
+import random
 import socket
 import time
 
@@ -11,8 +12,9 @@ import kmatch
 from kmatch.data import Pairs
 from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
 from kmatch.hub import pretrained
+from kmatch.hub.subwords import read_piece_table
 from tests.made_up import pairs_of
-from tests.tiny_backbone import write_tiny_backbone
+from tests.tiny_backbone import WIDTH, write_tiny_backbone
 
 SETTINGS = kmatch.Settings(epochs=2, encoder_options={"hidden": 4})
 
@@ -125,10 +127,28 @@ def test_a_saved_model_holds_its_vectors(in_hub_cache, tmp_path, monkeypatch):
     )
 
 
-def test_a_models_folder_serves_as_vectors(tmp_path):
+def test_a_models_folder_serves_as_vectors(no_hub, tmp_path):
     tokenizer = build(["Cats"], write_tiny_backbone(tmp_path / "tiny")).tokenizer
     rows = tokenizer.piece_rows(tf.constant(["cats"])).numpy()[0]
     assert [tokenizer.pieces[row - 1] for row in rows if row] == ["cat", "##s"]
+
+
+def test_a_sentence_model_adds_its_embedding_of_each_subword(tmp_path):
+    folder = write_tiny_backbone(tmp_path / "tiny")
+    names, inputs = read_piece_table(folder)
+    (folder / "modules.json").write_text("[]")
+    state = random.getstate()
+    _, both = read_piece_table(folder)
+    assert random.getstate() == state
+    np.testing.assert_array_equal(both[:, :WIDTH], inputs)
+    words = [row for row, name in enumerate(names) if not name.startswith("##")]
+    encoder = kmatch.encoders.SBERT.from_preset(folder, pooling="mean", normalize=False)
+    expected = encoder.encode([names[row] for row in words], 128)
+    found = both[words, WIDTH:]
+    found, expected = (
+        (each - each.mean(0)) / (each - each.mean(0)).std() for each in (found, expected)
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_a_files_words_are_folded_as_text_is(tmp_path):
