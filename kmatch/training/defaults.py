@@ -15,6 +15,7 @@ from kmatch.training.settings import RANKING_MONITORS, Settings
 DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
 _LONG_PAIR_BYTES = 400
 _ARTICLE_BYTES = 2000
+_MEDIUM_ROWS = 20_000
 _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
@@ -41,8 +42,9 @@ def for_data(
         batch_size, epochs = 32, 2 if is_large else 3
     elif settings.matches_softly:
         batch_size = 128 if rows >= _LARGE_ROWS else 32
-        is_article = 2 * size > _ARTICLE_BYTES
-        epochs = 4 if is_article else 6 if is_large or is_ranking else 8 if is_long else 16
+        epochs = 6 if is_large else 10 if is_long or own_rows >= _MEDIUM_ROWS else 16
+        if is_ranking or 2 * size > _ARTICLE_BYTES:
+            epochs = 4
         if is_large:  # So many pairs can teach what words mean, so there is room to learn it.
             options = {"hidden": 128, "projected_width": 96, "dropout": 0.1}
     else:
@@ -73,7 +75,7 @@ def for_data(
         "warmup_pairs": warmup,
         "weight_decay": 0.1 if regularised else 0.0,
         "label_smoothing": 0.05 if regularised else 0.0,
-        "weight_averaging": 0.15 if settings.matches_softly else 0.0,
+        "weight_averaging": 0.1 if settings.matches_softly else 0.0,
     }
     unset = {name: value for name, value in suited.items() if getattr(settings, name) is None}
     return {**unset, "encoder_options": {**options, **settings.encoder_options}}
@@ -139,5 +141,5 @@ def _has_rare_matches(data: Splits, settings: Settings) -> bool:
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
     """The highest rate: low for a pretrained backbone, and lower for a large one."""
     if not settings.is_transformer:
-        return 2e-3 if settings.monitor in RANKING_MONITORS else 3e-3
+        return 2e-3 if settings.matches_softly or settings.monitor in RANKING_MONITORS else 3e-3
     return 2e-5 if encoder_weights > _LARGE_BACKBONE_WEIGHTS else 1e-4

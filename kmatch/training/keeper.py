@@ -68,12 +68,11 @@ class Keeper(keras.callbacks.Callback):
         self._began = time.monotonic()
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
-        for ours, theirs in zip(
-            self.twin.trainable_weights, self.model.trainable_weights, strict=True
-        ):
+        # An optimiser that averages the weights holds one average for each, in their order.
+        averages = [v for v in self.model.optimizer.variables if v.name.endswith("_average")]
+        weights = averages or self.model.trainable_weights
+        for ours, theirs in zip(self.twin.trainable_weights, weights, strict=True):
             ours.assign(theirs.numpy())
-        # If the optimiser averages the weights, the twin gets the averages.
-        self.model.optimizer.finalize_variable_values(self.twin.trainable_weights)
         logs["epoch"] = round((epoch + 1) * self.passes_per_round, 4)
         logs.update(self._dev_figures())
         progress = self.progress

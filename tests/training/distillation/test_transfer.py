@@ -46,7 +46,7 @@ def test_transfer_pairs_change_the_schedule_and_not_the_model():
     data = Splits(own, own, None, LABELS, "made up")
     plain, taught = (defaults.for_data(Settings(), data, own, pairs) for pairs in (own, every))
     assert taught["encoder_options"] == plain["encoder_options"]
-    assert (plain["epochs"], taught["epochs"], taught["warmup_pairs"]) == (12, 6, 18_000)
+    assert (plain["epochs"], taught["epochs"], taught["warmup_pairs"]) == (16, 8, 24_000)
 
 
 @pytest.mark.parametrize("options", [{"mine": 1}, {"transfer": "a.csv"}])
