@@ -62,10 +62,10 @@ class Match:
         fingerprints: For each side `[batch]` integers, equal for equal texts.
         codes: For each side `[batch, width]`: its bottleneck code, or its vector if it has none.
         posteriors: For each side, where its code was drawn from. Empty with no bottleneck.
-        logits: `[batch, classes]`.
+        logits: `[batch, classes]`. A score has two: for its lowest and its highest value.
         classify: The head's classifier, from `[batch, classifier_width]` to logits.
         classifier_width: The width that `classify` takes.
-        labels: `[batch]` class indices.
+        labels: `[batch]` class indices, or scores on the range 0 to 1.
         sample_weights: `[batch]`, zero for an unlabelled row.
         vocabulary_size: One more than the largest token id.
         packed: Whether shapes may depend on values. XLA forbids that, so mask instead.

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from kmatch.cli import main
+from tests.evaluation.made_up import graded
 from tests.made_up import pairs_of
 
 ROOT = Path(__file__).parents[1]
@@ -22,6 +23,9 @@ def folder(tmp_path, monkeypatch):
     for name, pairs in (("pairs.csv", pairs_of(80)), ("test.csv", pairs_of(20, 1))):
         rows = map(",".join, zip(pairs.texts1, pairs.texts2, pairs.labels, strict=True))
         (tmp_path / name).write_text("text1,text2,label\n" + "\n".join(rows))
+    scored = graded(60, 0)
+    rows = map(",".join, zip(scored.texts1, scored.texts2, scored.labels, strict=True))
+    (tmp_path / "scores.csv").write_text("text1,text2,score\n" + "\n".join(rows))
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -46,6 +50,7 @@ def test_the_readmes_commands_lead_to_an_export(folder):
         ("docs/training.md", "runs/mine/report.html"),
         ("docs/distillation.md", "student.keras"),
         ("docs/layers.md", "pair_model.keras"),
+        ("docs/scores.md", "similarity.keras"),
         ("docs/extending.md", "runs/bag/model.keras"),
     ],
 )

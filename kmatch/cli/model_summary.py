@@ -29,7 +29,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     """Prints a line for each thing that is known."""
     output.say(f"{summary['kind'].capitalize()}: {summary['path']}")
     for name, value in summary.items():
-        if name not in ("kind", "path") and value is not None:
+        if name not in ("kind", "path") and value not in (None, []):
             output.say(f"  {name.replace('_', ' ')}: {_shown(value)}")
 
 

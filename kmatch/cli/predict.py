@@ -35,7 +35,7 @@ def predict(
     header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
-    """Label a file of pairs, or one pair.
+    """Label or score a file of pairs, or one pair.
 
     The rows keep their order and columns, and come out as CSV or, with --json, as JSON Lines.
     """
@@ -65,9 +65,9 @@ def predict(
             raise InputError(f"{out}: is the file being read. Give --out another name.")
 
     cut = array.array("q")
-    labels = stored.model.labels
+    model = stored.model
     with (
-        prediction_files.writing(out, form, names, labels, plain=pair is not None) as write,
+        prediction_files.writing(out, form, names, model, plain=pair is not None) as write,
         # Rows that scroll past are progress enough, and a bar would garble them.
         console.progress(
             "Scoring", total, shown=out is not None or not sys.stdout.isatty()

@@ -4,15 +4,19 @@ import contextlib
 import csv
 import re
 import types
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from kmatch import atomic, console
 from kmatch.cli import options, output
 from kmatch.cli.stored_model import Prediction
 from kmatch.data.labels import is_number
 from kmatch.errors import InputError
+from kmatch.model.tasks import Task
+
+if TYPE_CHECKING:
+    from kmatch.model.matcher import Matcher
 
 Write = Callable[[Sequence[str], Prediction], object]
 
@@ -37,14 +41,15 @@ def choose_format(out: Path | None, as_json: bool) -> str:
 
 @contextlib.contextmanager
 def writing(
-    out: Path | None, form: str, names: Sequence[str], labels: Sequence[str], plain: bool = False
+    out: Path | None, form: str, names: Sequence[str], model: "Matcher", plain: bool = False
 ) -> Iterator[Write]:
     """Yields a function that writes one row: to `out`, whole or not at all, or standard output.
 
     With `plain`, standard output gets a sentence in place of a table.
     """
     if plain and out is None and form != "json":
-        yield _say
+        threshold = model.calibration.threshold
+        yield lambda _, prediction: output.say(model.task.in_words(prediction.record, threshold))
         return
     with contextlib.ExitStack() as stack:
         if out is None:
@@ -53,38 +58,46 @@ def writing(
             draft = stack.enter_context(atomic.writing(out))
             file = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
         if form == "json":
-            yield _json_lines(file, names)
+            yield _json_lines(file, names, model.task)
         else:
-            yield _table(file, "\t" if form == "tsv" else ",", names, labels)
+            yield _table(file, "\t" if form == "tsv" else ",", names, model.task)
 
 
-def _say(_: Sequence[str], prediction: Prediction) -> None:
-    chances = ", ".join(f"{name}: {p:.1%}" for name, p in prediction.probabilities.items())
-    output.say(f"{prediction.label} ({chances})")
-
-
-def _json_lines(file: TextIO, names: Sequence[str]) -> Write:
+def _json_lines(file: TextIO, names: Sequence[str], task: Task) -> Write:
     # Programs rely on the prediction's keys, so here it is the input's that give way.
-    keys = _distinct(f"input_{name}" if name in Prediction._fields else name for name in names)
+    ours = (*task.outputs, "truncated")
+    keys = _distinct(f"input_{name}" if name in ours else name for name in names)
     return lambda cells, prediction: file.write(
-        output.json_line(dict(zip(keys, cells, strict=True)) | prediction._asdict())
+        output.json_line(
+            dict(zip(keys, cells, strict=True))
+            | prediction.record
+            | {"truncated": prediction.truncated}
+        )
     )
 
 
-def _table(file: TextIO, separator: str, names: Sequence[str], labels: Sequence[str]) -> Write:
+def _table(file: TextIO, separator: str, names: Sequence[str], task: Task) -> Write:
     shown = console.printable if file.isatty() else str
     # Only with its own line end does `csv` quote a cell that holds a carriage return.
     lines = types.SimpleNamespace(write=lambda line: file.write(f"{shown(line[:-2])}\n"))
     writer = csv.writer(lines, delimiter=separator)
-    added = ["predicted_label", *(f"probability_{label}" for label in labels), "truncated"]
+    added = [*task.columns(), "truncated"]
     writer.writerow(map(_as_text, [*names, *_distinct(added, taken=names)]))
     return lambda cells, prediction: writer.writerow(
         [
-            *map(_as_text, [*cells, prediction.label]),
-            *prediction.probabilities.values(),
+            *map(_as_text, cells),
+            *_cells(prediction.record),
             "true" if prediction.truncated else "false",
         ]
     )
+
+
+def _cells(record: Mapping[str, object]) -> Iterator[object]:
+    for value in record.values():
+        if isinstance(value, Mapping):
+            yield from value.values()
+        else:
+            yield _as_text(value) if isinstance(value, str) else value
 
 
 def _as_text(cell: str) -> str:

@@ -1,7 +1,7 @@
 """`kmatch rank`."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -46,40 +46,53 @@ def rank(
     )
     if not candidates:
         raise InputError(f"{file}: is empty. Put one candidate on each line.")
-    label = _label_to_rank_by(stored.labels, positive_label)
-    model = stored.model
-    label = label or str(model.positive_label)
+    task = stored.task
+    label = _label_to_rank_by(task.labels, positive_label) or task.positive_label
+    threshold = stored.model.calibration.threshold
+    if task.positive is not None:
+        console.note(f'The threshold for "{task.positive_label}" is {threshold:.1%}.')
 
-    found = []
+    found: list[tuple[tuple[float, float], dict[str, Any]]] = []
     with console.progress("Scoring", len(candidates)) as advance:
         scored = stored.predictions(((query, text, ()) for text in candidates.values()), advance)
-        for (line, text), (_, prediction) in zip(candidates.items(), scored, strict=True):
-            others = prediction.probabilities
-            score = others.pop(label)
-            # Where a probability rounds to 1, what is left for the others still tells rows apart.
-            found.append((-score, sum(others.values()), line, text, prediction.truncated))
-    stored.warn_of_cuts([line for _, _, line, _, cut in found if cut], len(candidates), "line")
+        for (line, text), (_, (record, cut)) in zip(candidates.items(), scored, strict=True):
+            relevance = task.relevance(record, label)
+            row = {"score": relevance[0], "line": line, "text": text, "truncated": cut}
+            found.append(
+                (relevance, row | {"is_match": record["label"] == label} if label else row)
+            )
+    cut_lines = [row["line"] for _, row in found if row["truncated"]]
+    stored.warn_of_cuts(cut_lines, len(candidates), "line")
 
     if not as_json:
-        output.say(f"{'rank':>6}  {'score':>6}  {'line':>6}  candidate")
-    for place, (negated, _, line, text, cut) in enumerate(sorted(found)[:top], 1):
+        output.say(f"{'rank':>6}  {'score':>8}{'  match' * bool(label)}  {'line':>6}  candidate")
+    found.sort(key=lambda each: each[0], reverse=True)
+    for place, (_, row) in enumerate(found[:top], 1):
         if as_json:
-            output.print_json(
-                {"rank": place, "score": -negated, "line": line, "text": text, "truncated": cut}
-            )
+            output.print_json({"rank": place, **row})
         else:
-            output.say(f"{place:>6}  {-negated:.4f}  {line:>6}  {text}")
+            match = f"  {'yes' if row['is_match'] else 'no':>5}" if label else ""
+            output.say(f"{place:>6}  {row['score']:8.4f}{match}  {row['line']:>6}  {row['text']}")
 
 
 def _label_to_rank_by(labels: Sequence[str], name: str | None) -> str | None:
-    """The class that was named or that means a match. None leaves it to a two-class model."""
+    """The class that was named or that means a match. None leaves it to the model's task."""
     from kmatch.data.labels import guess_positive_label, is_number, named_positive_label
+    from kmatch.evaluation.ranking import grades_of
 
+    if name is not None and not labels:
+        raise InputError("--positive-label names a class, and this model predicts scores.")
     if name is not None:
         return named_positive_label(labels, name)
-    if len(labels) == 2:
+    if len(labels) <= 2:
         return None
-    # Among 0, 1 and 2, the 1 means nothing.
+    if grades_of(labels) is not None:
+        console.note(
+            f"Ranking by expected grade, from {', '.join(labels)}. If these are not grades, name a "
+            "class with --positive-label."
+        )
+        return None
+    # Among more than two classes, a 1 means nothing.
     words = [label for label in labels if not is_number(label)]
     matches = [label for label in words if guess_positive_label([label, "?"]) == label]
     if len(matches) != 1:

@@ -14,6 +14,7 @@ from kmatch import console
 from kmatch.data import Pairs
 from kmatch.errors import KmatchError
 from kmatch.model.loading import locate
+from kmatch.model.tasks import Task, task_for
 
 if TYPE_CHECKING:
     from kmatch.model.scored import Scored
@@ -26,10 +27,9 @@ Row = tuple[str, str, Sequence[str]]
 
 
 class Prediction(NamedTuple):
-    """What a model says of one pair."""
+    """What a model says of one pair: its task's record, and whether the pair was cut."""
 
-    label: str
-    probabilities: dict[str, float]
+    record: dict[str, Any]
     truncated: bool
 
 
@@ -47,10 +47,12 @@ class StoredModel:
         with console.progress("Loading the model"):
             return kmatch.load(self._source, compile=False)
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The names of its classes."""
-        return tuple(self._config.get("labels") or self.model.labels)
+    @functools.cached_property
+    def task(self) -> Task:
+        """What it predicts."""
+        if not (config := self._config):
+            return self.model.task
+        return task_for(config["labels"], config["positive_label"], config.get("scale"))
 
     @property
     def seed(self) -> int:
@@ -80,18 +82,13 @@ class StoredModel:
         model = self.model
         from kmatch.model import scoring
 
-        labels = model.labels
         for chunk in _chunks(rows):
             texts1, texts2, _ = zip(*chunk, strict=True)
             scored = scoring.score(model, Pairs(texts1, texts2))
             if not np.isfinite(scored.probabilities).all():
                 raise KmatchError(f"{self._source}: a score is not a number. Train it again.")
-            # By way of text, so that float32's 0.1 does not become 0.10000000149.
-            chances = scored.probabilities.astype(str).astype(float).tolist()
-            for row, of_row, decided, cut in zip(
-                chunk, chances, scored.predicted.tolist(), scored.truncated.tolist(), strict=True
-            ):
-                yield row, Prediction(labels[decided], dict(zip(labels, of_row, strict=True)), cut)
+            records = model.task.records(scored.probabilities, scored.predicted)
+            yield from zip(chunk, map(Prediction, records, scored.truncated.tolist()), strict=True)
             advance(len(chunk))
 
     def warn_of_cuts(self, places: Sequence[int], total: int, unit: str) -> None:

@@ -19,7 +19,7 @@ from kmatch.report.comparison import cautions, comparison_page
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults, own_files
 from kmatch.training.folder import RunFolder, oldest_format
-from kmatch.training.run import NO_SCORES_YET, train_in
+from kmatch.training.run import train_in
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 
@@ -97,8 +97,6 @@ def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun 
 def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
     if not isinstance(data, Splits):
         raise InputError("compare takes what `kmatch.data.load` returns.")
-    if data.task == "score":
-        raise InputError(NO_SCORES_YET)
     if cluster.worker_count() > 1:
         raise InputError("compare runs on one machine. Unset TF_CONFIG.")
     for folder in (out, *(out / name for name in arms)):

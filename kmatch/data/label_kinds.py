@@ -12,6 +12,7 @@ from kmatch.errors import InputError
 
 TASKS = ("classes", "score")
 MOST_CLASSES = 1000
+NEEDS_CLASSES = "{} needs classes, and the labels are scores. Leave it out, or use --task classes."
 
 _HIGHEST_GRADE, _HIGHEST_RATING = 10, 100
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import keras
 
 from kmatch import console
-from kmatch.data.labels import label_key
+from kmatch.data.labels import MATCH, NO_MATCH, label_key
 from kmatch.encoders.transformer_encoder import (
     TransformerEncoder,
     columns_of,
@@ -97,8 +97,12 @@ class BERT(TransformerEncoder):
             reason = "another head was given"
         elif bottleneck:
             reason = "an objective needs codes, and it makes none"
+        elif not labels and own == [NO_MATCH, MATCH]:  # Its one logit serves a score as well.
+            return trained
         elif sorted(own) != sorted(asked):
-            reason = f"its labels are {', '.join(trained.labels)}, not {', '.join(labels)}"
+            reason = (
+                f"its labels are {', '.join(trained.labels)}, not {', '.join(labels) or 'scores'}"
+            )
         else:
             order = [own.index(key) for key in asked]
             return TrainedHead(tuple(labels), trained.kernel[:, order], trained.bias[order])

@@ -4,12 +4,12 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from kmatch.data.words import UNSPACED, WORD
+from kmatch.evaluation.calibration import Calibration
 
 __all__ = ["Explanation", "Span", "explain"]
 
@@ -20,19 +20,23 @@ _TRIALS = (24, 200)
 _MAX_ALIGNED = 60
 # Effects are drawn against the largest, but a pair where nothing matters should look so.
 _MIN_SCALE = 0.5
+_MIN_SHARE_OF_SCORES = 0.1
+# Alignment takes time for each pair of words. Past this many a side, only the start is tried.
+_MAX_WORDS = 1000
 
 
 class _Model(Protocol):
     @property
-    def labels(self) -> Sequence[str]: ...
+    def task(self) -> Any: ...
+    @property
+    def calibration(self) -> Calibration: ...
     def predict(self, x: Any, *, verbose: int) -> np.ndarray: ...
-    def decide(self, probabilities: np.ndarray) -> Sequence[str]: ...
     def align(self, text1: str, text2: str) -> tuple[list[str], list[str], np.ndarray]: ...
 
 
 @dataclasses.dataclass(frozen=True)
 class Span:
-    """A piece of a text. `effect` is how far the decided label's log-odds fall without it.
+    """A piece of a text. `effect` is how far the score, or the label's log-odds, fall without it.
 
     Spaces and punctuation between words are not `tested`.
     """
@@ -47,13 +51,15 @@ class Explanation:
     """What `explain` found. `dataclasses.asdict` makes it ready for JSON.
 
     Attributes:
-        label: The decision.
-        probabilities: Each class's probability.
+        label: The decision, or the score as text.
+        probabilities: Each class's probability; empty for a score.
         sides: For `"text1"` and `"text2"`, the spans that join to give the text.
         tokens1: The model's tokens of `text1`; the first ones only, if there are many.
         tokens2: Likewise for `text2`.
         alignment: For each of `tokens1`, its attention to each of `tokens2`.
         notes: What was coarsened or cropped.
+        score: What a score model answered.
+        scale: That model's lowest and highest score.
     """
 
     label: str
@@ -63,11 +69,15 @@ class Explanation:
     tokens2: list[str]
     alignment: list[list[float]]
     notes: list[str]
+    score: float | None = None
+    scale: tuple[float, float] | None = None
 
     def strongest(self, count: int = 10) -> list[tuple[str, Span]]:
         """The spans that moved the decision most, either way, each with its side."""
         moved = [(side, span) for side, spans in self.sides.items() for span in spans]
-        moved = [(side, span) for side, span in moved if abs(span.effect) >= 0.005]
+        moved = [
+            (side, span) for side, span in moved if abs(span.effect) >= self._least_scale / 100
+        ]
         return sorted(moved, key=lambda item: -abs(item[1].effect))[:count]
 
     def strength(self, span: Span) -> float:
@@ -84,15 +94,20 @@ class Explanation:
             best[pair] = max(best.get(pair, 0.0), *row)
         return [(*pair, best[pair]) for pair in sorted(best, key=lambda p: -best[p])[:count]]
 
+    @property
+    def _least_scale(self) -> float:
+        return _MIN_SHARE_OF_SCORES * (self.scale[1] - self.scale[0]) if self.scale else _MIN_SCALE
+
     @functools.cached_property
     def _scale(self) -> float:
-        return max([_MIN_SCALE, *(abs(span.effect) for _, span in self.strongest(1))])
+        return max([self._least_scale, *(abs(span.effect) for _, span in self.strongest(1))])
 
 
 def explain(model: _Model, text1: str, text2: str) -> Explanation:
     """Finds the words that drove a decision, by scoring the pair without each in turn.
 
-    `effect = log_odds(label | pair) - log_odds(label | pair without the word)`
+    `effect = log_odds(label | pair) - log_odds(label | pair without the word)`, or for a
+    score model the fall of the score.
 
     Scripts with no spaces go by character. A long text goes by runs of words, so the cost is
     bounded, and `notes` says so.
@@ -104,8 +119,13 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
     """
     texts = {"text1": text1, "text2": text2}
     words = {side: [m.span() for m in _WHOLE_WORD.finditer(text)] for side, text in texts.items()}
+    notes, pieces, tried = [], {}, dict(texts)
+    if is_cropped := math.prod(map(len, words.values())) > _MAX_WORDS**2:
+        for side in (side for side in texts if len(words[side]) > _MAX_WORDS):
+            words[side] = words[side][:_MAX_WORDS]
+            tried[side] = texts[side][: words[side][-1][1]]
+            notes.append(f"Effects are measured on the first {_MAX_WORDS:,} words of {side}.")
     trials = int(np.clip(_WORDS_READ // (sum(map(len, words.values())) + 1), *_TRIALS))
-    notes, pieces = [], {}
     for side, found in words.items():
         size = max(math.ceil(len(found) / trials), 1)
         runs = (found[i : i + size] for i in range(0, len(found), size))
@@ -113,33 +133,32 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
         if size > 1:
             notes.append(f"{side} is long, so its words were left out {size:,} at a time.")
 
-    without1, without2 = ([_without(texts[side], *p) for p in pieces[side]] for side in texts)
-    batch = (
-        [text1, *without1, *[text1] * len(without2)],
-        [text2, *[text2] * len(without1), *without2],
-    )
-    probabilities = np.asarray(model.predict(batch, verbose=0))
-    label = str(model.decide(probabilities[:1])[0])
-    log_odds = _log_odds(probabilities, list(model.labels).index(label))
-    effects = np.split(log_odds[0] - log_odds[1:], [len(without1)])
+    start1, start2 = tried.values()
+    without1, without2 = ([_without(tried[side], *p) for p in pieces[side]] for side in texts)
+    rows = [(text1, text2)] * is_cropped + [(start1, start2)]
+    rows += [(each, start2) for each in without1] + [(start1, each) for each in without2]
+    predictions = np.asarray(model.predict(tuple(map(list, zip(*rows, strict=True))), verbose=0))
+    answer, support = model.task.explained(predictions, model.calibration.threshold)
+    whole, *others = support[int(is_cropped) :]
+    effects = np.split(whole - np.array(others), [len(without1)])
+    notes += answer.pop("notes", [])
 
-    tokens1, tokens2, weights = model.align(text1, text2)
+    tokens1, tokens2, weights = model.align(start1, start2)
     if max(len(tokens1), len(tokens2)) > _MAX_ALIGNED:
         notes.append(
             f"The alignment is of {len(tokens1):,} by {len(tokens2):,} tokens; "
             f"at most the first {_MAX_ALIGNED} of each text are shown."
         )
     return Explanation(
-        label,
-        dict(zip(model.labels, probabilities[0].tolist(), strict=True)),
-        {
+        sides={
             side: _spans(texts[side], pieces[side], found.tolist())
             for side, found in zip(texts, effects, strict=True)
         },
-        list(tokens1[:_MAX_ALIGNED]),
-        list(tokens2[:_MAX_ALIGNED]),
-        np.asarray(weights)[:_MAX_ALIGNED, :_MAX_ALIGNED].tolist(),
-        notes,
+        tokens1=list(tokens1[:_MAX_ALIGNED]),
+        tokens2=list(tokens2[:_MAX_ALIGNED]),
+        alignment=np.asarray(weights)[:_MAX_ALIGNED, :_MAX_ALIGNED].tolist(),
+        notes=notes,
+        **answer,
     )
 
 
@@ -147,12 +166,6 @@ def _without(text: str, start: int, end: int) -> str:
     before, after = text[:start], text[end:]
     # A space keeps the neighbours apart, but would be foreign inside unspaced text.
     return before + ("" if UNSPACED.search(before[-1:] + after[:1]) else " ") + after
-
-
-def _log_odds(probabilities: np.ndarray, column: int) -> np.ndarray:
-    # The others' sum keeps its digits where 1 - p would round to zero.
-    chances = probabilities.astype(np.float64) + np.finfo(np.float32).tiny
-    return np.log(chances[:, column] / np.delete(chances, column, axis=1).sum(axis=1))
 
 
 def _spans(text: str, pieces: list[tuple[int, int]], effects: list[float]) -> list[Span]:

@@ -39,6 +39,7 @@ def describe(model: keras.Model) -> dict[str, Any]:
         "name": name,
         "encoder": serialize(model.encoder),
         "labels": list(model.labels),
+        **({"scale": list(model.scale)} if model.scale else {}),
         "objectives": [serialize(objective) for objective in model.objectives],
         "head": serialize(model.head),
         "positive_label": model.positive_label,

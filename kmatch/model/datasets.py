@@ -1,7 +1,7 @@
 """Feeds a model from a `tf.data.Dataset` or a `PyDataset` of strings, batch by batch."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -13,6 +13,7 @@ from kmatch.data import Pairs, in_memory
 from kmatch.errors import InputError
 from kmatch.model.feed import Collator, Targets, is_collated, prefetched
 from kmatch.model.inputs import as_pairs
+from kmatch.model.tasks import Task
 
 ReadPairs = Callable[[Any, Any], Pairs]
 """Joins `x` and `y`, by a model's labels."""
@@ -33,10 +34,9 @@ def is_prepared(x: Any) -> bool:
 def from_dataset(
     dataset: tf.data.Dataset,
     feeder: Collator,
-    labels: Sequence[str],
+    task: Task,
     batch_size: int,
     label_targets: Targets | None,
-    positive: int | None = None,
 ) -> tf.data.Dataset:
     """Prepares a dataset of strings as it is read. Its own batches and order are kept."""
     if in_memory.has_scalars(dataset.element_spec):
@@ -44,7 +44,7 @@ def from_dataset(
 
     def look_up(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert label_targets
-        return label_targets(as_pairs(([""] * len(y), [""] * len(y)), y, labels, positive))
+        return label_targets(as_pairs(([""] * len(y), [""] * len(y)), y, task))
 
     def tell_of_cuts(cut: np.ndarray) -> np.ndarray:
         if cut.any():
@@ -66,7 +66,8 @@ def from_dataset(
             return (batch,)
         if not rest:
             raise InputError("The dataset has no labels: give it elements ((text1, text2), label).")
-        ids, weights = tf.numpy_function(look_up, rest[:1], [tf.int32, tf.float32], stateful=False)
+        kinds = [tf.as_dtype(task.target_dtype), tf.float32]
+        ids, weights = tf.numpy_function(look_up, rest[:1], kinds, stateful=False)
         if len(rest) > 1:
             weights *= tf.reshape(tf.cast(rest[1], tf.float32), [-1])
         return batch, tf.reshape(ids, [-1]), tf.reshape(weights, [-1])

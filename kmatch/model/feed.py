@@ -18,7 +18,7 @@ from kmatch.text.preprocessor import Preprocessor
 from kmatch.text.token_store import TokenStore
 
 Targets = Callable[[Pairs], tuple[np.ndarray, np.ndarray]]
-"""Gives each row's class index, -1 for none, and its sample weight."""
+"""Gives each row's target, -1 for none, and its sample weight."""
 
 
 class Collator:
@@ -29,15 +29,22 @@ class Collator:
         symmetric: Whether the model also reads each pair swapped.
         batch_tokens: The cap on a batch's tokens.
         rounded: Whether to pad to few distinct widths, as XLA needs.
+        target_dtype: The task's.
     """
 
     def __init__(
-        self, preprocessor: Preprocessor, symmetric: bool, batch_tokens: int, rounded: bool
+        self,
+        preprocessor: Preprocessor,
+        symmetric: bool,
+        batch_tokens: int,
+        rounded: bool,
+        target_dtype: str = "int32",
     ) -> None:
         self.preprocessor = preprocessor
         self.symmetric = symmetric
         self.batch_tokens = batch_tokens // (2 if symmetric else 1)
         self.rounded = rounded
+        self.target_dtype = target_dtype
         kinds = preprocessor.tokenizer.key_dtype, tf.int64
         self._flat_specs = [tf.TensorSpec([None], kind) for kind in kinds] * 2
 
@@ -96,7 +103,7 @@ class Collator:
         A batch ends with its rows of each of `extras`, which join the input under their names.
         """
         specs = (tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in extras.values())
-        targets = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.float32)
+        targets = tf.TensorSpec([None], self.target_dtype), tf.TensorSpec([None], tf.float32)
         dataset = tf.data.Dataset.from_generator(
             tf.autograph.experimental.do_not_convert(batches),
             output_signature=(*self._flat_specs, *targets, *specs),

@@ -10,27 +10,34 @@ from kmatch.data import Pairs, in_memory
 from kmatch.data.labels import is_number, truth
 from kmatch.errors import InputError
 from kmatch.model.feed import Targets
+from kmatch.model.tasks import Task
 
 
-def as_pairs(x: Any, y: Any, labels: Sequence[str], positive: int | None = None) -> Pairs:
-    """Joins texts and any `y` into `Pairs`. `positive` is the class that `True` stands for."""
+def as_pairs(x: Any, y: Any, task: Task) -> Pairs:
+    """Joins texts and any `y` into `Pairs`."""
     x = in_memory.framed(x)
     if in_memory.is_frame(x):
         x = Pairs.from_dataframe(x) if y is None else _whole_texts(x)
     elif y is None and isinstance(x, Mapping):
         y = x.get("label")
-    names = None if y is None else _label_names(y, labels, positive)
-    if isinstance(x, Pairs):
-        return x if y is None else x.replace(labels=names, negatives=None)
-    return Pairs(*in_memory.two_columns(x), names)
+    names = None if y is None else _label_names(y, task.labels, task.positive)
+    if not isinstance(x, Pairs):
+        x = Pairs(*in_memory.two_columns(x), names)
+    elif y is not None:
+        x = x.replace(labels=names, negatives=None)
+    task.check_pairs(x)
+    return x
 
 
 def targets(
-    labels: Sequence[str],
+    task: Task,
     sample_weight: Any = None,
     class_weight: Mapping[Any, float] | None = None,
 ) -> Targets:
-    """Makes the function that gives pairs their class indices and weights."""
+    """Makes the function that gives pairs their targets and weights."""
+    labels = task.labels
+    if class_weight and not labels:
+        raise InputError("class_weight needs classes. To weigh scores, use sample_weight.")
     if sample_weight is not None and class_weight is not None:
         raise InputError("Give sample_weight or class_weight, not both.")
     by_class = np.ones(len(labels), np.float32)
@@ -45,8 +52,9 @@ def targets(
     def of(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         if pairs.labels is None and pairs.teacher_logits is None:
             raise InputError("These pairs have no labels: pass `y`, or use pairs that have them.")
-        ids = pairs.label_ids(labels)
-        weights = by_class[ids] if sample_weight is None else np.ravel(sample_weight)
+        ids = task.targets(pairs)
+        weights = by_class[ids] if class_weight else np.ones(len(ids), np.float32)
+        weights = weights if sample_weight is None else np.ravel(sample_weight)
         if len(weights) != len(ids):
             raise InputError(f"sample_weight has {len(weights):,} values for {len(ids):,} pairs.")
         if not np.isfinite(weights).all():

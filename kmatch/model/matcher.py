@@ -29,21 +29,24 @@ _TRAIN_BATCH = 32
 SCORE_BATCH = 256
 # Pairs tokenised and sorted at once in `predict`, which bounds its memory.
 _PREDICT_CHUNK = 100_000
+# An alignment has a cell for each pair of tokens, so at most this many squared.
+_MAX_ALIGNED = 2000
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
 class Matcher(TrainableNetwork):
-    """Classifies pairs of texts: an encoder, a head and any objectives, as one Keras model.
+    """Classifies or scores pairs of texts: an encoder, a head and objectives, as a Keras model.
 
     `fit`, `evaluate` and `predict` take raw strings: `Pairs`, a DataFrame, a dict of columns,
     `(texts1, texts2)`, a list or array of pairs, a `tf.data.Dataset` or a `PyDataset`. Labels are
     names, booleans, one-hot rows, or indices when the names are not themselves numbers. Other
-    arguments are as in Keras. Calling the model on strings gives probabilities.
+    arguments are as in Keras. Calling the model on strings gives what `predict` does.
 
     Args:
         encoder: One of `kmatch.encoders`, or your own.
         labels: The names of the classes, in the order of the probabilities' columns.
         objectives: Terms to add to the training loss, from `kmatch.objectives`.
+        scale: In place of `labels`, the lowest and the highest score, to predict a number.
         head: If `None`, the encoder's default, with a bottleneck if an objective needs codes.
         positive_label: Which of two classes means a match, for the threshold and for ranking. If
             `None` it is guessed from the names, and is the second where they do not tell.
@@ -104,7 +107,7 @@ class Matcher(TrainableNetwork):
             pairs = self._pairs(x, y)
             parts = inputs.split_off(pairs, sample_weight, validation_split)
             (x, y, sample_weight), validation_data = parts
-        targets = inputs.targets(self.labels, sample_weight, class_weight)
+        targets = inputs.targets(self.task, sample_weight, class_weight)
         batches = self._prepare(x, y, targets, batch_size, shuffle)
         self._check_teacher(batches.pairs if isinstance(batches, PairBatches) else None)
         if isinstance(batches, PairBatches):
@@ -119,9 +122,9 @@ class Matcher(TrainableNetwork):
         if validation_data is not None:
             x, y, sample_weight = inputs.unpack(validation_data)
             size = validation_batch_size or (batch_size if validation_steps else SCORE_BATCH)
-            targets = inputs.targets(self.labels, sample_weight)
+            targets = inputs.targets(self.task, sample_weight)
             validation_data = self._held_out(x, y, targets, size, validation_steps)
-        if (float(self.temperature.numpy()), float(self.threshold.numpy())) != (1.0, 0.5):
+        if self.calibration != calibration.Calibration():
             console.note("Training again clears the model's temperature and threshold.")
             self.temperature.assign(1.0)
             self.threshold.assign(0.5)
@@ -150,12 +153,12 @@ class Matcher(TrainableNetwork):
         return_dict: bool = False,
         **kwargs: Any,
     ) -> Any:
-        """Returns the task's loss, the accuracy and any compiled metrics."""
+        """Returns the task's loss, the accuracy or `mae`, and any compiled metrics."""
         check_process()
         if not self.compiled:
             with self.distribute_strategy.scope():
                 self.compile()
-        targets = inputs.targets(self.labels, sample_weight)
+        targets = inputs.targets(self.task, sample_weight)
         batches = self._held_out(x, y, targets, batch_size or SCORE_BATCH, steps)
         options = {"verbose": verbose, "steps": steps, "callbacks": callbacks}
         logs = super().evaluate(batches, return_dict=True, **options, **kwargs)
@@ -169,7 +172,7 @@ class Matcher(TrainableNetwork):
         steps: int | None = None,
         callbacks: Any = None,
     ) -> np.ndarray:
-        """Returns `[pairs, classes]` probabilities, in the order given."""
+        """Returns `[pairs, classes]` probabilities or `[pairs]` scores, in the order given."""
         check_process()
         batch_size = batch_size or SCORE_BATCH
         options = {"verbose": verbose, "callbacks": callbacks}
@@ -178,7 +181,7 @@ class Matcher(TrainableNetwork):
             return self._calibrated(super().predict(batches, steps=steps, **options))
         pairs = in_memory.texts_to_score(x)
         rows = len(pairs) if steps is None else min(steps * batch_size, len(pairs))
-        logits, truncated = [np.zeros((0, len(self.labels)))], 0
+        logits, truncated = [np.zeros((0, self.task.width))], 0
         for start in range(0, rows, _PREDICT_CHUNK):
             chunk = pairs.take(slice(start, min(start + _PREDICT_CHUNK, rows)))
             feed = PairBatches(self.feeder, chunk, batch_size)
@@ -198,7 +201,7 @@ class Matcher(TrainableNetwork):
         """Takes one step on all of `x`."""
         pairs = self._pairs(x, y)
         self._check_teacher(pairs)
-        targets = inputs.targets(self.labels, sample_weight, class_weight)
+        targets = inputs.targets(self.task, sample_weight, class_weight)
         batch = self._one_batch(pairs, None, targets)
         return self._figures(super().train_on_batch(*batch, return_dict=True), return_dict)
 
@@ -206,7 +209,7 @@ class Matcher(TrainableNetwork):
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
         """Evaluates all of `x` as one batch."""
-        batch = self._one_batch(x, y, inputs.targets(self.labels, sample_weight))
+        batch = self._one_batch(x, y, inputs.targets(self.task, sample_weight))
         return self._figures(super().test_on_batch(*batch, return_dict=True), return_dict)
 
     def predict_on_batch(self, x: Any) -> np.ndarray:
@@ -215,13 +218,23 @@ class Matcher(TrainableNetwork):
 
     def decide(self, probabilities: np.ndarray) -> list[str]:
         """The label of each row of probabilities, by the model's threshold if it has two."""
-        ids = calibration.decide(probabilities, self.positive, float(self.threshold.numpy()))
+        if not self.labels:
+            raise InputError(
+                "A score model has no labels to decide on: `predict` gives its scores."
+            )
+        ids = calibration.decide(probabilities, self.positive, self.calibration.threshold)
         return [self.labels[index] for index in ids]
 
     def align(self, text1: str, text2: str) -> tuple[list[str], list[str], np.ndarray]:
         """Each text's tokens, and how each of the first's attends to the second's."""
         check_process()
-        batch = self.feeder.preprocessor([text1], [text2])
+        preprocessor = self.feeder.preprocessor
+        keys = [preprocessor.tokenize(tf.constant([text])) for text in (text1, text2)]
+        lengths = (min(len(side.values), preprocessor.max_length) for side in keys)
+        if math.prod(lengths) > _MAX_ALIGNED**2:
+            console.warn(f"Only the first {_MAX_ALIGNED:,} tokens of each text are aligned.")
+            keys = [side[:, :_MAX_ALIGNED] for side in keys]
+        batch = preprocessor.assemble(keys[0], keys[1])
         with warnings.catch_warnings(action="ignore"):  # Of a softmax over a one-word text.
             encoding = self.encoder(batch, packed=True)
             weights = np.asarray(encoding.alignment()[0], np.float32)
@@ -293,7 +306,7 @@ class Matcher(TrainableNetwork):
             console.note(f"Exported to {filepath}.")
 
     def _pairs(self, x: Any, y: Any) -> Pairs:
-        return inputs.as_pairs(x, y, self.labels, self.positive)
+        return inputs.as_pairs(x, y, self.task)
 
     def _figures(self, logs: dict[str, Any], as_dict: bool) -> Any:
         """Keras's own list would have accuracy twice: as compiled, and as counted."""
@@ -310,9 +323,7 @@ class Matcher(TrainableNetwork):
             if isinstance(x, keras.utils.PyDataset):
                 read = self._pairs if targets else None
                 x = datasets.from_py_dataset(x, read, self.seed if shuffle else None)
-            return datasets.from_dataset(
-                x, self.feeder, self.labels, batch_size, targets, self.positive
-            )
+            return datasets.from_dataset(x, self.feeder, self.task, batch_size, targets)
         pairs = self._pairs(x, y)
         if not len(pairs):
             raise InputError("There are no pairs.")
@@ -345,10 +356,10 @@ class Matcher(TrainableNetwork):
         if logits is None or np.isnan(logits).all():
             if any(isinstance(part, Distillation) for part in self._parts()):
                 raise InputError(NO_SCORES)
-        elif logits.shape[1] != len(self.labels):
+        elif logits.shape[1] != self.task.width:
             raise InputError(
                 f"teacher_logits has {logits.shape[1]} columns, and needs one for each of "
-                f"{', '.join(self.labels)}."
+                f"{', '.join(self.labels) or 'the two ends of the scale'}."
             )
         elif not self.objectives:
             console.warn("No objective reads these pairs' teacher_logits: add `Distillation`.")
@@ -364,7 +375,7 @@ class Matcher(TrainableNetwork):
         return by_length[np.argsort(np.concatenate(feed.sorted_batches))]
 
     def _calibrated(self, logits: np.ndarray) -> np.ndarray:
-        return calibration.probabilities(logits, float(self.temperature.numpy()))
+        return self.task.predictions(self.task.answer(logits, self.calibration)[0])
 
     def warn_of_cuts(self, cut: int, rows: int) -> None:
         """Warns if any rows pass the length limit."""

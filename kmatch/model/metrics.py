@@ -1,28 +1,62 @@
 """Gives each of Keras's losses and metrics the labels and probabilities in the form it expects."""
 
+import abc
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 from keras import ops
 
 from kmatch.errors import InputError
+from kmatch.evaluation.calibration import on_scale
 from kmatch.match import Tensor
 
 Arrange = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
-"""From class indices and `[rows, classes]` probabilities to a measure's `y_true` and `y_pred`."""
+"""From a task's targets and probabilities to a measure's `y_true` and `y_pred`."""
 
-_ACCURACY = ("accuracy", "acc")
 # Keras does not say what a measure reads, but its name does.
 _BINARY = re.compile("^binary|^auc$|precision|recall|sensitivity|(true|false)(posi|nega)tives")
 _ONE_HOT = re.compile("categorical|^onehot|^kld|^f(1|beta)score$")
 
 
+class Measures(abc.ABC):
+    """The ways to present a task to a loss or a metric.
+
+    Attributes:
+        headline: The names of the metric that is always logged, its own first.
+        direction: Whether that metric improves by going `"up"` or `"down"`.
+    """
+
+    default_loss: ClassVar[str]
+    headline: ClassVar[tuple[str, ...]]
+    direction: ClassVar[str]
+
+    @abc.abstractmethod
+    def arrangement(self, measure: Any) -> Arrange | None:
+        """How to feed a metric. None if it reads the targets and probabilities as they are."""
+
+    def loss_arrangement(self, loss: Any) -> Arrange | None:
+        """Likewise for the loss."""
+        return self.arrangement(loss)
+
+    @abc.abstractmethod
+    def headline_values(self, y: Tensor, probabilities: Tensor) -> Tensor:
+        """Each row's part in the headline, which is their mean."""
+
+    @abc.abstractmethod
+    def smoothed_loss(self, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
+        """The default loss with label smoothing."""
+
+
 @dataclass(frozen=True)
-class Classes:
-    """A model's classes, and the ways to present them to a loss or a metric."""
+class ClassMeasures(Measures):
+    """A measure reads class indices, one-hot rows or the positive class, as its name says."""
+
+    default_loss = "sparse_categorical_crossentropy"
+    headline = ("accuracy", "acc")
+    direction = "up"
 
     count: int
     positive: int | None
@@ -51,9 +85,15 @@ class Classes:
             "classes, or your own."
         )
 
-    def decided(self, y: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
-        """The true and the predicted class."""
-        return y, self.decide(probabilities)
+    def headline_values(self, y: Tensor, probabilities: Tensor) -> Tensor:
+        return ops.cast(ops.cast(self.decide(probabilities), y.dtype) == y, "float32")
+
+    def smoothed_loss(self, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
+        def loss(y: Tensor, probabilities: Tensor) -> Tensor:
+            arranged = self._one_hot(ops.reshape(y, [-1]), probabilities)
+            return keras.losses.categorical_crossentropy(*arranged, False, smoothing)
+
+        return loss
 
     def _binary(self, y: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         is_match = ops.cast(ops.equal(y, self.positive), "float32")
@@ -61,6 +101,48 @@ class Classes:
 
     def _one_hot(self, y: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         return ops.one_hot(ops.cast(y, "int32"), self.count, dtype="float32"), probabilities
+
+
+@dataclass(frozen=True)
+class ScoreMeasures(Measures):
+    """The loss reads scores on the range 0 to 1, and metrics read them on the user's scale."""
+
+    default_loss = "binary_crossentropy"
+    headline = ("mae",)
+    direction = "down"
+
+    scale: tuple[float, float]
+
+    def arrangement(self, measure: Any) -> Arrange:
+        shares = self.loss_arrangement(measure)
+        return shares if "crossentropy" in _name(measure).lower() else self._on_scale
+
+    def loss_arrangement(self, loss: Any) -> Arrange:
+        name = _name(loss)
+        key = name.lower().replace("_", "")
+        is_stock = isinstance(loss, str) or getattr(loss, "__module__", "").startswith("keras.")
+        reads_classes = _BINARY.search(key) or _ONE_HOT.search(key) or key.startswith("acc")
+        if is_stock and reads_classes and not re.match("binary.*crossentropy", key):
+            raise InputError(
+                f'{name} needs classes, and this model predicts scores. Use "binary_crossentropy", '
+                'or a loss or metric for regression, such as "mse".'
+            )
+        if getattr(loss, "from_logits", False):
+            raise InputError(f"{name} gets scores from this model: drop from_logits=True.")
+        return self._as_shares
+
+    def headline_values(self, y: Tensor, probabilities: Tensor) -> Tensor:
+        return ops.abs(probabilities[:, 1] - y) * (self.scale[1] - self.scale[0])
+
+    def smoothed_loss(self, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
+        return lambda y, shares: keras.losses.binary_crossentropy(y, shares, False, smoothing)
+
+    def _as_shares(self, y: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+        return ops.reshape(y, [-1, 1]), probabilities[:, 1:]
+
+    def _on_scale(self, y: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+        wanted, given = self._as_shares(y, probabilities)
+        return on_scale(wanted, self.scale), on_scale(given, self.scale)
 
 
 class Compiled:
@@ -71,16 +153,18 @@ class Compiled:
         for_keras: The same, adapted, for Keras's `compile`.
     """
 
-    def __init__(self, classes: Classes, loss: Any, metrics: Any, weighted_metrics: Any) -> None:
-        self.arrange_for_loss: Arrange = classes.arrangement(loss) or (lambda y, p: (y, p))
-        plain = [each for each in keras.tree.flatten(metrics or []) if each not in _ACCURACY]
+    def __init__(self, measures: Measures, loss: Any, metrics: Any, weighted_metrics: Any) -> None:
+        self.arrange_for_loss: Arrange = measures.loss_arrangement(loss) or (lambda y, p: (y, p))
+        plain = [
+            each for each in keras.tree.flatten(metrics or []) if each not in measures.headline
+        ]
         weighted = keras.tree.flatten(weighted_metrics or [])
         self.as_given = {"metrics": plain or None, "weighted_metrics": weighted or None}
-        is_named = any(getattr(each, "name", None) == "accuracy" for each in plain)
-        direction = [] if is_named else [_AccuracyDirection()]
+        is_named = any(getattr(each, "name", None) == measures.headline[0] for each in plain)
+        direction = [] if is_named else [_HeadlineDirection(measures)]
         self.for_keras = {
-            "metrics": [*(_adapted(each, classes) for each in plain), *direction],
-            "weighted_metrics": [_adapted(each, classes) for each in weighted] or None,
+            "metrics": [*(_adapted(each, measures) for each in plain), *direction],
+            "weighted_metrics": [_adapted(each, measures) for each in weighted] or None,
         }
 
 
@@ -109,11 +193,15 @@ def results(metrics: Sequence[keras.metrics.Metric]) -> dict[str, Any]:
     return found
 
 
-class _AccuracyDirection(keras.metrics.Accuracy):
-    """Tells callbacks that higher accuracy is better, which they ask only of compiled metrics.
+class _HeadlineDirection(keras.metrics.Mean):
+    """Tells callbacks which way the headline improves, which they ask only of compiled metrics.
 
     The value comes from the `Tally`, which counts over all replicas.
     """
+
+    def __init__(self, measures: Measures) -> None:
+        super().__init__(name=measures.headline[0])
+        self._direction = measures.direction
 
     def update_state(self, *_: Any, **__: Any) -> None:
         pass
@@ -138,10 +226,13 @@ class _Adapter(keras.metrics.Metric):
         self.metric.reset_state()
 
 
-def _adapted(given: Any, classes: Classes) -> Any:
-    if given in _ACCURACY:
-        return _Adapter(keras.metrics.Accuracy(), classes.decided, "weighted_accuracy")
-    if (arrange := classes.arrangement(given)) is None:
+def _adapted(given: Any, measures: Measures) -> Any:
+    if given in measures.headline:
+        mean = keras.metrics.MeanMetricWrapper(lambda _, values: values)
+        mean._direction = measures.direction
+        name = f"weighted_{measures.headline[0]}"
+        return _Adapter(mean, lambda y, p: (y, measures.headline_values(y, p)), name)
+    if (arrange := measures.arrangement(given)) is None:
         return given
     metric = keras.metrics.get(given)
     if not isinstance(metric, keras.metrics.Metric):

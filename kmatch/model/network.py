@@ -7,20 +7,22 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from kmatch.data.labels import checked_positive_label, label_key
 from kmatch.encoders import Encoder
 from kmatch.errors import InputError
+from kmatch.evaluation.calibration import Calibration
 from kmatch.layers.head import Decision, Head
 from kmatch.match import Encoding, Match, Tensor
 from kmatch.model import config as configs
 from kmatch.model import execution
 from kmatch.model.feed import Collator, is_collated
+from kmatch.model.tasks import task_for
 from kmatch.objectives import Objective
 
-_RESERVED = ("loss", "task", "accuracy")
+_RESERVED = ("loss", "task", "accuracy", "mae")
 
 
 class Network(keras.Model):
@@ -29,9 +31,10 @@ class Network(keras.Model):
     def __init__(
         self,
         encoder: Encoder,
-        labels: Sequence[str],
+        labels: Sequence[str] = (),
         objectives: Sequence[Objective] = (),
         *,
+        scale: Sequence[float] | None = None,
         head: Head | None = None,
         positive_label: str | None = None,
         symmetric: bool = False,
@@ -41,8 +44,9 @@ class Network(keras.Model):
         execution.check_process()
         super().__init__(**kwargs)
         self.supports_jit = False  # Tells an outer model that XLA cannot compile the text step.
-        self._labels = _checked_labels(labels)
-        self.positive_label = checked_positive_label(self.labels, positive_label)
+        self.task = task_for(labels, positive_label, scale)
+        for objective in objectives:
+            objective.check_labels(self.labels)
         self.symmetric = symmetric
         # Python's generator is the one that `keras.utils.set_random_seed` sets.
         self.seed = random.getrandbits(31) if seed is None else seed
@@ -72,34 +76,51 @@ class Network(keras.Model):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The classes, in the order of the probabilities' columns."""
-        return tuple(self._labels)
+        """The classes, in the order of the probabilities' columns. Empty for scores."""
+        return self.task.labels
+
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """The lowest and the highest score; None for classes."""
+        return self.task.scale
+
+    @property
+    def positive_label(self) -> str | None:
+        """Which of two classes means a match."""
+        return self.task.positive_label
+
+    @positive_label.setter
+    def positive_label(self, label: str | None) -> None:
+        self.task.positive_label = task_for(self.labels, label, self.scale).positive_label
+
+    @property
+    def calibration(self) -> Calibration:
+        """The temperature and the threshold, as numbers."""
+        return Calibration(float(self.temperature.numpy()), float(self.threshold.numpy()))
 
     @property
     def positive(self) -> int | None:
         """The column of `positive_label`."""
-        return None if self.positive_label is None else self.labels.index(self.positive_label)
+        return self.task.positive
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
-        """Probabilities for two tensors of strings, or for a `Collator`'s output."""
+        """Probabilities or scores for two tensors of strings, or for a `Collator`'s output."""
         if not is_collated(inputs):
             inputs = self.feeder.from_tensors(inputs)
         logits = self.logits(inputs, self.packed, training)
-        return keras.activations.softmax(logits if training else logits / self.temperature)
+        return self.task.predictions(self.calibrated(logits, 1.0 if training else None))
+
+    def calibrated(self, logits: Tensor, temperature: float | None = None) -> Tensor:
+        """The softmax of logits, at the model's own temperature unless one is given."""
+        return keras.activations.softmax(logits / (temperature or self.temperature))
 
     def compute_output_spec(self, *_: Any, **__: Any) -> keras.KerasTensor:
-        return keras.KerasTensor((None, len(self.labels)), "float32")
+        shape = self.task.predictions(np.zeros((1, self.task.width))).shape
+        return keras.KerasTensor((None, *shape[1:]), "float32")
 
     def logits(self, inputs: dict[str, Any], packed: bool, training: bool = False) -> Tensor:
         """The logits before the temperature."""
         return self._forward(inputs, packed, training)[2]
-
-    def predicted_ids(self, probabilities: Tensor, threshold: Tensor) -> Tensor:
-        """The decided class of each row."""
-        if self.positive is None:
-            return ops.argmax(probabilities, axis=1)
-        chosen = probabilities[:, self.positive] >= threshold
-        return ops.where(chosen, self.positive, 1 - self.positive)
 
     def get_config(self) -> dict[str, Any]:
         return configs.describe(self)
@@ -117,7 +138,11 @@ class Network(keras.Model):
     def _choose_path(self, jit_compile: bool | str) -> None:
         self._xla, self.packed = execution.xla_and_packing(jit_compile)
         self.feeder = Collator(
-            self.encoder.preprocessor, self.symmetric, self.encoder.batch_tokens, self._xla
+            self.encoder.preprocessor,
+            self.symmetric,
+            self.encoder.batch_tokens,
+            self._xla,
+            self.task.target_dtype,
         )
         self._scorer: Any = None
 
@@ -137,9 +162,9 @@ class Network(keras.Model):
     def _make_weights(self) -> list[str]:
         """Runs every part once. Returns the names of the objectives' terms."""
         x = self.feeder.from_strings(["a b", "c"], ["d", "e f"])
-        self.head.prepare(self.encoder(x["given"]), len(self.labels))
-        x |= {"teacher_logits": tf.zeros([2, len(self.labels)]), "teacher_weights": tf.ones([2])}
-        match = self._match(x, tf.zeros([2], tf.int32), tf.ones([2]), training=False)
+        self.head.prepare(self.encoder(x["given"]), self.task.width)
+        x |= {"teacher_logits": tf.zeros([2, self.task.width]), "teacher_weights": tf.ones([2])}
+        match = self._match(x, tf.zeros([2], self.task.target_dtype), tf.ones([2]), training=False)
         self.encoder.start_head(self.head)
         names: list[str] = []
         for part in self._parts():
@@ -184,14 +209,6 @@ class Network(keras.Model):
             teacher_logits=x.get("teacher_logits"),
             teacher_weights=x.get("teacher_weights"),
         )
-
-
-def _checked_labels(labels: Sequence[str]) -> list[str]:
-    if isinstance(labels, str | int) or len({label_key(str(label)) for label in labels}) < max(
-        len(labels), 2
-    ):
-        raise InputError(f"labels must name two or more different classes, not {labels!r}.")
-    return [str(label) for label in labels]
 
 
 def _checked_calibration(name: str, value: Any) -> float:

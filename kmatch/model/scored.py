@@ -10,8 +10,8 @@ class Scored:
     """A model's output on one split.
 
     Args:
-        probabilities: `[rows, classes]`, calibrated.
-        predicted: The decided label id of each row.
+        probabilities: `[rows, the task's width]`, calibrated.
+        predicted: The decided label id, or the score, of each row.
         truncated: Whether each row was cut at the model's length limit.
         unknown_rate: The share of tokens outside the vocabulary, for a model that has such tokens.
     """

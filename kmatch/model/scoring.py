@@ -3,7 +3,6 @@
 import numpy as np
 
 from kmatch.data import Pairs
-from kmatch.evaluation import calibration
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import SCORE_BATCH, Matcher
 from kmatch.model.scored import Scored
@@ -17,6 +16,5 @@ def score(model: Matcher, pairs: Pairs) -> Scored:
 
 def from_logits(model: Matcher, feed: PairBatches, logits: np.ndarray) -> Scored:
     """`score`, given the logits."""
-    probabilities = calibration.probabilities(logits, float(model.temperature.numpy()))
-    predicted = calibration.decide(probabilities, model.positive, float(model.threshold.numpy()))
+    probabilities, predicted = model.task.answer(logits, model.calibration)
     return Scored(probabilities, predicted, feed.truncated(), feed.unknown_rate)

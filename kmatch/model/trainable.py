@@ -1,6 +1,5 @@
 """How the network is compiled, and its training, test and prediction steps."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +19,9 @@ class TrainableNetwork(Network):
     """A `Network` that Keras's loops can run."""
 
     def _start_logs(self, terms: Sequence[str]) -> None:
-        self._tally = measures.Tally(["task", *terms, "accuracy"])
+        self._measures = self.task.measures(self.threshold)
+        self._headline = self._measures.headline[0]
+        self._tally = measures.Tally(["task", *terms, self._headline])
 
     def compile(
         self,
@@ -32,15 +33,13 @@ class TrainableNetwork(Network):
         jit_compile: bool | str = "auto",
         **kwargs: Any,
     ) -> None:
-        """As in Keras. The loss defaults to cross-entropy, and accuracy is always logged.
+        """As in Keras. The loss defaults to cross-entropy, and accuracy or `mae` is always logged.
 
         `jit_compile=True`, the default on a GPU, pads batches and compiles the forward and
         backward pass with XLA. Otherwise tokens are packed, which is faster on a CPU.
         """
-        loss = loss or "sparse_categorical_crossentropy"
-        decide = functools.partial(self.predicted_ids, threshold=self.threshold)
-        classes = measures.Classes(len(self.labels), self.positive, decide)
-        compiled = measures.Compiled(classes, loss, metrics, weighted_metrics)
+        loss = loss or self._measures.default_loss
+        compiled = measures.Compiled(self._measures, loss, metrics, weighted_metrics)
         # Keras would compile the update too, which cannot run under a strategy.
         super().compile(optimizer, loss, **compiled.for_keras, jit_compile=False, **kwargs)
         self._compiled = compiled
@@ -73,7 +72,7 @@ class TrainableNetwork(Network):
 
     def test_step(self, data: Any) -> dict[str, Tensor]:
         (x, y, weights), share = step.replica_share(data)
-        probabilities = keras.activations.softmax(self.traced_logits(x) / self.temperature)
+        probabilities = self.calibrated(self.traced_logits(x))
         loss = self._task_loss(x, y, weights, probabilities, training=False)
         return self._log({"loss": loss}, share, data, probabilities)
 
@@ -98,7 +97,7 @@ class TrainableNetwork(Network):
         results = measures.results(self.metrics)
         # Terms that only training has would show up as a false `val_... = 0`.
         unused = self._tally.unused() if tf.executing_eagerly() else set()
-        return {name: results[name] for name in results if name not in unused - {"accuracy"}}
+        return {name: results[name] for name in results if name not in unused - {self._headline}}
 
     def _maybe_symbolic_build(self, *_: Any, **__: Any) -> None:
         """Does nothing. Under a strategy, Keras would average the replicas' first batches to build
@@ -140,18 +139,17 @@ class TrainableNetwork(Network):
         x, y, weights = data
         rows = tf.shape(y)[0]
         probabilities = probabilities[:rows]
-        decided = self.predicted_ids(probabilities, self.threshold)
-        right = tf.cast(tf.cast(decided, y.dtype) == y, tf.float32)
+        values = tf.where(y >= 0, self._measures.headline_values(y, probabilities), 0.0)
         sums = {name: term * share for name, term in terms.items()}
         counts = [tf.cast(rows, tf.float32), tf.reduce_sum(tf.cast(y >= 0, tf.float32))]
-        sums, (total, labelled), right = step.sum_over_replicas(
-            (sums, counts, tf.reduce_sum(right))
+        sums, (total, labelled), headline = step.sum_over_replicas(
+            (sums, counts, tf.reduce_sum(values))
         )
         means = {metric.name: metric for metric in self.metrics}
         for name, value in sums.items():
             means[name].update_state(value, sample_weight=total)
-        means["accuracy"].update_state(tf.math.divide_no_nan(right, labelled), labelled)
+        means[self._headline].update_state(tf.math.divide_no_nan(headline, labelled), labelled)
         kept = (tf.boolean_mask(each, y >= 0) for each in (y, probabilities, weights))
         logs = self.compute_metrics(x, *kept)
-        unused = set(self._tally.means) - {*terms, "accuracy"}
+        unused = set(self._tally.means) - {*terms, self._headline}
         return {name: value for name, value in logs.items() if name not in unused}

@@ -28,6 +28,8 @@ class Inadequacy(Objective):
         >>> model = kmatch.Matcher(encoder, labels, objectives=[Inadequacy(0.1, "adversarial")])
     """
 
+    needs_classes = True
+
     def __init__(self, weight: float = 0.02, form: str = "adapter", **kwargs: Any) -> None:
         super().__init__(weight, **kwargs)
         self.form = one_of("form", form, ["adapter", "adversarial"])

@@ -1,12 +1,14 @@
 """What every objective offers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import keras
 from keras import ops
 
+from kmatch.data.label_kinds import NEEDS_CLASSES
 from kmatch.errors import InputError
 from kmatch.layers.part import Part
 from kmatch.match import Match, Tensor
@@ -29,9 +31,11 @@ class Objective(Part):
 
     Attributes:
         needs_codes: Whether the default head must have a Gaussian bottleneck.
+        needs_classes: Whether it reads the labels as classes, and so cannot train on scores.
     """
 
     needs_codes = False
+    needs_classes = False
 
     def __init__(self, weight: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -53,6 +57,11 @@ class Objective(Part):
     def parts(self) -> list["Objective"]:
         """The objectives to call: this one, or those that it combines."""
         return [self]
+
+    def check_labels(self, labels: Sequence[str]) -> None:
+        """Refuses a model with no classes, if this objective needs them."""
+        if not labels and any(part.needs_classes for part in (self, *self.parts())):
+            raise InputError(NEEDS_CLASSES.format(type(self).__name__))
 
     def draw_others(self, *fingerprints: Tensor) -> tuple[Tensor, Tensor]:
         """Draws for each row another that differs from it in each of `fingerprints`.

@@ -74,6 +74,10 @@ def print_explanation(explanation: "Explanation") -> None:
     """Prints the decision, both texts coloured by effect, and the words that counted most."""
     console = screen()
     chances = ", ".join(f"{name} {p:.1%}" for name, p in explanation.probabilities.items())
+    measure = f'the log-odds of "{explanation.label}" fall'
+    if explanation.scale:
+        chances = "on a scale from {:g} to {:g}".format(*explanation.scale)
+        measure = "the score falls"
     say(console, f"{explanation.label} ({chances})", "bold")
     for side, spans in explanation.sides.items():
         line = Text.assemble((f"{side}: ", "dim"))
@@ -91,7 +95,7 @@ def print_explanation(explanation: "Explanation") -> None:
             leaning = Text("for", "blue") if span.effect > 0 else Text("against", "red")
             table.add_row(cell(span.text), side, f"{span.effect:+.2f}", leaning)
         console.print("", table)
-        say(console, f'Effect: how far the log-odds of "{explanation.label}" fall without it.')
+        say(console, f"Effect: how far {measure} without it.")
     if links := explanation.links():
         joined = ", ".join(f"{first} -> {second} {weight:.0%}" for first, second, weight in links)
         say(console, f"Strongest alignments: {joined}")

@@ -43,23 +43,28 @@ def check_export(model: "Matcher", folder: Path) -> None:
         raise _failure(f"it uses {', '.join(sorted(missing))}, which the stock TF Serving lacks")
     texts1, texts2 = (list(side) for side in zip(*_PAIRS, strict=True))
     requests: list[Request] = [("serving_default", {"text1": texts1, "text2": texts2})]
-    requests.append(("labels", {}))
     if encodes := hasattr(model.encoder, "encode_strings"):
         requests.append(("encode", {"text": texts2}))
-    served, names, *encoded = run_in_session(folder, requests)
+    if model.labels:
+        requests.append(("labels", {}))
+    served, *others = run_in_session(folder, requests)
 
     exact = model.compute_dtype == "float32" and not tf.config.get_visible_devices("GPU")
     tolerance = _TOLERANCE if exact else _LOW_PRECISION_TOLERANCE
     with warnings.catch_warnings(action="ignore", category=KmatchWarning):  # Of the long text.
         expected = model.predict((texts1, texts2), verbose=0)
-        gap = _compare("probabilities", served["probabilities"], expected, tolerance)
+        output = model.task.outputs[-1]
+        what = "scores" if output == "score" else output
+        gap = _compare(what, served[output], expected, tolerance)
         if encodes:
-            _compare("vectors", encoded[0]["vector"], model.encode(texts2), tolerance)
-    decided = model.decide(np.array(served["probabilities"]))
-    if served["label"] != decided or tuple(names["labels"]) != model.labels:
+            _compare("vectors", others[0]["vector"], model.encode(texts2), tolerance)
+    if model.labels and (
+        served["label"] != model.decide(np.array(served["probabilities"]))
+        or tuple(others[-1]["labels"]) != model.labels
+    ):
         raise _failure("its labels are not the model's")
     console.note(
-        f"Checked the export in a new process: on {len(_PAIRS)} awkward pairs its probabilities "
+        f"Checked the export in a new process: on {len(_PAIRS)} awkward pairs its {what} "
         f"are within {gap:.0e} of the model's (limit {tolerance:.0e})."
     )
 

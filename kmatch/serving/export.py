@@ -106,8 +106,8 @@ def _warn_of_neighbours(version: Path, about: dict[str, Any]) -> None:
         console.warn(f"A server takes the highest version, which is {models[-1]}, not {version}.")
     with contextlib.suppress(InputError, OSError):
         earlier = metadata.read(models[-1])
-        for key in ("labels", "positive_label"):
-            if earlier.get(key, about[key]) != about[key]:
+        for key in ("labels", "scale", "positive_label"):
+            if key in earlier and key in about and earlier[key] != about[key]:
                 console.warn(
                     f"{version} has {key} {about[key]!r}, and {models[-1]} has {earlier[key]!r}. "
                     "Clients of that version may misread this one."

@@ -1,4 +1,4 @@
-"""The graph that an export holds: strings in, labels and probabilities out."""
+"""The graph that an export holds: strings in, the task's answers out."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -23,8 +23,8 @@ def batch_logits(model: "Matcher", batch: dict[str, Any], packed: bool = True) -
 def calibrated(model: "Matcher", logits: tf.Tensor) -> tf.Tensor:
     """Probabilities, with the model's temperature as a constant."""
     with tf.init_scope():
-        temperature = float(model.temperature.numpy())
-    return tf.nn.softmax(logits / temperature)
+        temperature = model.calibration.temperature
+    return model.calibrated(logits, temperature)
 
 
 def batch_probabilities(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
@@ -39,7 +39,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     """
     preprocessor = model.encoder.preprocessor
     feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
-    threshold = float(model.threshold.numpy())
+    threshold = model.calibration.threshold
     weights = [*model.encoder.weights, *model.head.weights]
     folded = _dense_weights(model)
 
@@ -56,22 +56,17 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
         logits = by_length(
             lambda some: score(tf.gather(tokens, some), tf.gather(tokens, some + rows)),
             [tf.clip_by_value(side, 1, preprocessor.max_length) for side in sides],
-            len(model.labels),
+            model.task.width,
         )
-        probabilities = calibrated(model, logits)
-        return {
-            "label": tf.gather(list(model.labels), model.predicted_ids(probabilities, threshold)),
-            "probabilities": probabilities,
-            "truncated": preprocessor.is_cut(*sides),
-        }
+        answers = model.task.served(calibrated(model, logits), threshold)
+        return answers | {"truncated": preprocessor.is_cut(*sides)}
 
     with model.encoder.serving() as precomputed:
         weights += precomputed
         default = _signature(serve, "text1", "text2")
-    signatures = {
-        "serving_default": default,
-        "labels": _signature(lambda: {"labels": tf.constant(list(model.labels))}),
-    }
+    signatures = {"serving_default": default}
+    if model.labels:
+        signatures["labels"] = _signature(lambda: {"labels": tf.constant(list(model.labels))})
     if hasattr(model.encoder, "encode_strings"):
         signatures["encode"] = _signature(lambda text: model.encoder.encode_strings(text), "text")
     module = tf.Module()

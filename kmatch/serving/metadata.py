@@ -22,9 +22,10 @@ def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> 
     return {
         "encoder": type(model.encoder).__name__,
         "labels": list(model.labels),
+        **({"scale": list(model.scale)} if model.scale else {}),
         "positive_label": model.positive_label,
-        "threshold": None if model.positive is None else float(model.threshold.numpy()),
-        "temperature": float(model.temperature.numpy()),
+        "threshold": None if model.positive is None else model.calibration.threshold,
+        "temperature": model.calibration.temperature,
         "figures": None if source is None else _figures(Path(source).expanduser()),
         "fingerprint": _fingerprint(model),
     }
@@ -84,7 +85,7 @@ def _figures(source: Path) -> dict[str, Any] | None:
 
 def _fingerprint(model: "Matcher") -> str:
     """The same for any two copies of a model, however they were stored."""
-    digest = hashlib.sha256(json.dumps(model.labels).encode())
+    digest = hashlib.sha256(json.dumps(model.scale or model.labels).encode())
     for weight in (*model.encoder.weights, *model.head.weights, model.temperature, model.threshold):
         digest.update(weight.numpy().tobytes())
     return digest.hexdigest()[:16]

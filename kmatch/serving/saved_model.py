@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 def save(model: "Matcher", folder: Path) -> None:
     """Writes a SavedModel that answers raw strings, and its warm-up requests."""
     module, signatures = serving_module(model)
-    signatures.setdefault("label_names", _label_names(model.labels))
+    if model.labels:
+        signatures.setdefault("label_names", _label_names(model.labels))
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     try:
         tf.saved_model.save(module, str(folder), signatures, options)

@@ -36,6 +36,7 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
         _new_encoder(settings, data),
         data.labels,
         terms,
+        scale=data.scale,
         head=None if settings.head is None else Head(**settings.head),
         positive_label=settings.positive_label,
         symmetric=settings.symmetric,

@@ -26,11 +26,12 @@ class NamedEncoder:
 
 @dataclasses.dataclass(frozen=True)
 class NamedObjective:
-    """A class of `kmatch.objectives` with its arguments. `needs_codes` is as the class has it."""
+    """A class of `kmatch.objectives` with its arguments. The needs are as the class has them."""
 
     class_name: str
     arguments: tuple[Any, ...] = ()
     needs_codes: bool = False
+    needs_classes: bool = False
 
     def make(self) -> "Objective":
         """A new objective, which imports Keras."""
@@ -49,7 +50,7 @@ OBJECTIVES = {
     "tim-segment": NamedObjective("TIM", ("segment",)),
     "control": NamedObjective("Compression", (0.0,), needs_codes=True),
     "ib": NamedObjective("Compression", needs_codes=True),
-    "rmib": NamedObjective("RMIB", needs_codes=True),
+    "rmib": NamedObjective("RMIB", needs_codes=True, needs_classes=True),
     "ddr-js": NamedObjective("DDRMatch", ("js",)),
     "ddr-mmd": NamedObjective("DDRMatch", ("mmd",)),
     "ddr-wd": NamedObjective("DDRMatch", ("wd",)),

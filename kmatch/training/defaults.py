@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from kmatch.data import Pairs, Splits
+from kmatch.data.label_kinds import NEEDS_CLASSES
 from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError
+from kmatch.model.tasks import Task, task_for
+from kmatch.training.catalogue import OBJECTIVES
 from kmatch.training.settings import RANKING_MONITORS, Settings
 
 DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
@@ -20,6 +23,7 @@ _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
 _RARE_MATCH_SHARE = 0.25
+_OUTLIER_FACTOR = 10
 
 
 def for_data(
@@ -32,18 +36,15 @@ def for_data(
     is_ranking = is_for_ranking(data)
     train = train or training_pairs(data, settings)
     own_rows, rows = (len(p) * (2 if p.negatives else 1) for p in (train, with_transfer or train))
-    sample = data.train.take(slice(None, None, len(data.train) // 2000 + 1))
-    size = np.mean([len(text.encode(errors="replace")) for text in sample.texts1 + sample.texts2])
-    is_long, is_large = 2 * size > _LONG_PAIR_BYTES, own_rows >= _LARGE_ROWS
-    if settings.monitor in ("f1", *RANKING_MONITORS) and len(data.labels) != 2:
-        raise InputError(f"{settings.monitor} needs two classes, and there are {len(data.labels)}.")
+    size = _usual_bytes(data.train)
+    is_long, is_large = size > _LONG_PAIR_BYTES, own_rows >= _LARGE_ROWS
     options: dict[str, Any] = {}
     if settings.is_transformer:
         batch_size, epochs = 32, 2 if is_large else 3
     elif settings.matches_softly:
         batch_size = 128 if rows >= _LARGE_ROWS else 32
         epochs = 6 if is_large else 10 if is_long or own_rows >= _MEDIUM_ROWS else 16
-        if is_ranking or 2 * size > _ARTICLE_BYTES:
+        if is_ranking or size > _ARTICLE_BYTES:
             epochs = 4
         if is_large:  # So many pairs can teach what words mean, so there is room to learn it.
             options = {"hidden": 128, "projected_width": 96, "dropout": 0.1}
@@ -74,11 +75,35 @@ def for_data(
         "monitor": _monitor(settings, data),
         "warmup_pairs": warmup,
         "weight_decay": 0.1 if regularised else 0.0,
-        "label_smoothing": 0.05 if regularised else 0.0,
+        "label_smoothing": 0.05 if regularised and data.labels else 0.0,
         "weight_averaging": 0.1 if settings.matches_softly else 0.0,
     }
     unset = {name: value for name, value in suited.items() if getattr(settings, name) is None}
     return {**unset, "encoder_options": {**options, **settings.encoder_options}}
+
+
+def task_of(data: Splits, settings: Settings) -> Task:
+    """The task of a run on `data`. Refuses the settings that it cannot follow."""
+    task = task_for(data.labels, settings.positive_label, data.scale)
+    if settings.monitor:
+        task.check_monitor(settings.monitor)
+    if settings.class_weight and not task.labels:
+        raise InputError(NEEDS_CLASSES.format("--class-weight"))
+    for each in settings.objectives:
+        if not isinstance(each, str):
+            each.check_labels(task.labels)
+        elif each in OBJECTIVES and OBJECTIVES[each].needs_classes and not task.labels:
+            raise InputError(NEEDS_CLASSES.format(f"The objective {each}"))
+    return task
+
+
+def _usual_bytes(pairs: Pairs) -> float:
+    """The mean size of a pair, which a few huge ones do not sway."""
+    sample = pairs.take(slice(None, None, len(pairs) // 2000 + 1))
+    both = map(str.__add__, sample.texts1, sample.texts2)
+    sizes = np.array([len(text.encode(errors="replace")) for text in both])
+    usual = np.quantile(sizes, 0.9, method="lower")
+    return float(sizes[sizes <= _OUTLIER_FACTOR * usual].mean())
 
 
 def of_first_release(
@@ -100,7 +125,7 @@ def of_first_release(
 
 def training_pairs(data: Splits, settings: Settings) -> Pairs:
     """The pairs to learn from. To rank, a model needs only groups that have a right answer."""
-    train, positive_label = data.train, checked_positive_label(data.labels, settings.positive_label)
+    train, positive_label = data.train, task_of(data, settings).positive_label
     if (
         _monitor(settings, data) not in RANKING_MONITORS
         or train.groups is None
@@ -122,6 +147,8 @@ def is_for_ranking(data: Splits) -> bool:
 def _monitor(settings: Settings, data: Splits) -> str:
     if settings.monitor:
         return settings.monitor
+    if not data.labels:
+        return task_of(data, settings).fallback_metric
     if is_for_ranking(data):
         return "map"
     if settings.class_weight:

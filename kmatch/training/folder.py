@@ -19,7 +19,7 @@ from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
-from kmatch.training import own_files
+from kmatch.training import own_files, trained_pairs
 from kmatch.training.catalogue import registered_name
 from kmatch.training.settings import Settings
 
@@ -211,13 +211,15 @@ class RunFolder:
         with atomic.writing(self.checkpoint) as draft:
             np.savez(draft, *(variable.numpy() for variable in variables), progress=state)
 
-    def save_scores(self, scored: Mapping[str, Scored]) -> None:
-        """Stores each held-out row's probabilities and decision, so that runs can be compared."""
+    def save_scores(self, scored: Mapping[str, Scored], trained: Pairs | None = None) -> None:
+        """Stores the held-out rows' answers, for `compare`, and which pairs were `trained` on."""
         arrays: dict[str, Any] = {
             f"{split}_{name}": getattr(each, name)
             for split, each in scored.items()
             for name in ("probabilities", "predicted")
         }
+        if trained is not None:
+            arrays[trained_pairs.KEYS] = trained_pairs.keys_of(trained)
         with atomic.writing(self.scores) as draft:
             np.savez_compressed(draft, **arrays)
 

@@ -9,14 +9,22 @@ import numpy as np
 
 from kmatch.data import Pairs
 from kmatch.errors import KmatchError
-from kmatch.evaluation.calibration import aim_for, calibrate
-from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.calibration import aim_for, calibrate_with_shift
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import SCORE_BATCH, Matcher
-from kmatch.model.scoring import from_logits
 from kmatch.training.folder import Progress, RunFolder
 
-_DEV_FIGURES = ("accuracy", "macro_f1", "f1", "log_loss", "map", "mrr", "ndcg")
+_DEV_FIGURES = (
+    "accuracy",
+    "macro_f1",
+    "f1",
+    "log_loss",
+    "map",
+    "mrr",
+    "ndcg",
+    "spearman",
+    "pearson",
+)
 
 
 def changing_variables(model: Matcher) -> list[keras.Variable]:
@@ -46,6 +54,7 @@ class Keeper(keras.callbacks.Callback):
         monitor: The dev figure to raise. Ties go to the lower log loss.
         patience: How many evaluations without a better figure end training.
         passes_per_round: The share of the training pairs between evaluations.
+        weighs_classes: Whether training weighs the classes, which shifts their probabilities.
     """
 
     def __init__(
@@ -57,12 +66,13 @@ class Keeper(keras.callbacks.Callback):
         monitor: str,
         patience: int,
         passes_per_round: float,
+        weighs_classes: bool = False,
     ) -> None:
         super().__init__()
         self.twin, self.dev, self.folder, self.progress = twin, dev, folder, progress
         self.monitor, self.patience, self.passes_per_round = monitor, patience, passes_per_round
         self.feed = PairBatches(twin.feeder, dev, SCORE_BATCH)
-        self.label_ids = dev.label_ids(twin.labels)
+        self.weighs_classes = weighs_classes
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._began = time.monotonic()
@@ -86,21 +96,25 @@ class Keeper(keras.callbacks.Callback):
         self.model.stop_training = progress.is_stale(self.patience)
 
     def _dev_figures(self) -> dict[str, float]:
-        twin = self.twin
+        twin, task = self.twin, self.twin.task
         logits = twin.feed_logits(self.feed)
         if not np.isfinite(logits).all():
             raise _diverged("a dev score", self.model)
-        fitted = calibrate(logits, self.label_ids, twin.positive, aim_for(self.monitor))
+        if self.weighs_classes and task.positive is not None:
+            ids, aim = task.targets(self.dev), aim_for(self.monitor)
+            fitted, shift = calibrate_with_shift(logits, ids, task.positive, aim)
+            shifts = shift * np.eye(2, dtype=np.float32)[task.positive]
+            twin.head.output_layer.bias.assign_add(shifts)
+            logits = logits + shifts
+        else:
+            fitted = task.calibrate(logits, self.dev, self.monitor)
         twin.temperature.assign(fitted.temperature)
         twin.threshold.assign(fitted.threshold)
-        scored = from_logits(twin, self.feed, logits)
-        found = measure(
-            self.dev, twin.labels, scored.probabilities, scored.predicted, twin.positive
-        )
+        found = task.outcomes(self.dev, *task.answer(logits, fitted)).figures()
         if self.monitor not in found:
             raise KmatchError(
                 f"The dev pairs give no {self.monitor}, since they have no group with a right "
-                "answer. Monitor accuracy or macro_f1."
+                f"answer. Monitor {task.fallback_metric}."
             )
         return {f"dev_{name}": found[name] for name in _DEV_FIGURES if name in found}
 

@@ -17,10 +17,6 @@ from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 
-NO_SCORES_YET = (
-    "The labels are scores, and training needs classes. Round them, or use --task classes."
-)
-
 
 def train(
     data: Splits, out: str | os.PathLike[str], settings: Settings | None = None
@@ -45,8 +41,6 @@ def train(
     if not isinstance(data, Splits):
         raise InputError("train takes what `kmatch.data.load` returns.")
     data = with_stored_split(data, [Path(out)])
-    if data.task == "score":
-        raise InputError(NO_SCORES_YET)
     check_source(settings.vectors)
     return train_in(RunFolder(out, settings, data), data, settings)
 

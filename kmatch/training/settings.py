@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kmatch.encoders import Encoder
 
 RANKING_MONITORS = ("map", "mrr")
-MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS)
+MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS, "ndcg", "spearman", "pearson")
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
 _MOST_MINED = 10_000
 
@@ -48,7 +48,8 @@ class Settings:
         weight_averaging: The model that is scored and kept is a moving average of the weights, over
             about this share of the run's steps. Zero keeps the last weights.
         monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`,
-            or `"f1"` of the positive label, which is the default when matches are rare.
+            or `"f1"` of the positive label, which is the default when matches are rare. For
+            scores, `"spearman"` or `"pearson"`. With groups, also `"ndcg"`.
         class_weight: `"balanced"` makes each class count equally.
         positive_label: As in `Matcher`.
         symmetric: As in `Matcher`.

@@ -90,12 +90,16 @@ def _workers_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
     return math.isclose(mean**2, mean_square, rel_tol=1e-5)
 
 
+def _weighs_classes(train: Pairs, settings: Settings) -> bool:
+    return bool(settings.class_weight and not train.negatives)
+
+
 def _training_feed(model: Matcher, train: Pairs, settings: Settings) -> PairBatches:
     class_weight = None
-    if settings.class_weight and not train.negatives:
+    if _weighs_classes(train, settings):
         counts = train.label_counts()
         class_weight = {name: sum(counts.values()) / len(counts) / n for name, n in counts.items()}
-    targets = inputs.targets(model.labels, class_weight=class_weight)
+    targets = inputs.targets(model.task, class_weight=class_weight)
     assert settings.batch_size
     return PairBatches(model.feeder, train, settings.batch_size, targets, settings.seed)
 
@@ -117,12 +121,7 @@ def _compile(model: Matcher, settings: Settings, plan: _Plan) -> None:
         settings.decay and (settings.decay[0], settings.decay[1] / plan.pairs_per_step),
     )
     decay = settings.weight_decay or None
-
-    def loss(labels: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
-        targets = tf.one_hot(tf.cast(tf.reshape(labels, [-1]), tf.int32), len(model.labels))
-        smoothing = settings.label_smoothing or 0.0
-        return keras.losses.categorical_crossentropy(targets, probabilities, False, smoothing)
-
+    loss = model.task.measures(model.threshold).smoothed_loss(settings.label_smoothing or 0.0)
     averaged_steps = (settings.weight_averaging or 0) * rate.total_steps
     optimizer = keras.optimizers.Adam(
         rate,
@@ -167,7 +166,8 @@ def _fit(
     with ExitStack() as stack:
         if cluster.is_chief():
             share = 1 / plan.rounds_per_pass
-            keeper = Keeper(twin, data.dev, folder, progress, monitor, patience, share)
+            is_weighed = _weighs_classes(feed.pairs, settings)
+            keeper = Keeper(twin, data.dev, folder, progress, monitor, patience, share, is_weighed)
             terminal = display.Terminal(progress, monitor, plan.rounds, plan.steps_per_round)
             board = display.Board(folder.logs, twin, data.dev, as_json(settings))
             stack.enter_context(terminal.bar())
@@ -204,12 +204,12 @@ def _report(
         "rows": len(feed),
         "cut_rows": int(feed.truncated().sum()),
         "weights": _served_weights(model),
-        "temperature": float(model.temperature.numpy()),
-        "threshold": None if model.positive is None else float(model.threshold.numpy()),
+        "temperature": model.calibration.temperature,
+        "threshold": None if model.positive is None else model.calibration.threshold,
         "history": progress.history,
     }
     scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
-    folder.save_scores(scored)
+    folder.save_scores(scored, feed.pairs)
     report = build_report(
         data,
         labels=model.labels,

@@ -1,6 +1,8 @@
 import shutil
 
+import numpy as np
 import pytest
+from sklearn.metrics import ndcg_score
 
 
 def test_a_folder_gives_the_reports_test_figures(cli, training, splits):
@@ -57,3 +59,20 @@ def test_the_training_file_gets_a_warning(cli, three_classes, inputs, tmp_path):
     (tmp_path / "report.json").write_text('{"format_version": 1, "data": {"name": "ranking.tsv"}}')
     assert "was trained on" in cli("evaluate", tmp_path, inputs / "ranking.tsv").err
     assert "was trained on" not in cli("evaluate", tmp_path, inputs / "unspaced.jsonl").err
+
+
+def test_pairs_that_were_trained_on_are_counted(cli, run, splits, write):
+    header, *trained = (splits / "train.csv").read_text().splitlines()
+    pairs = write("a.csv", "\n".join([header, *trained[:3], "new,words,same"]).upper())
+    result = cli("evaluate", run, pairs, "--json")
+    assert result.record()["trained_rows"] == 3
+    assert "trained on 3 of these 4 pairs" in result.err
+
+
+def test_two_classes_are_measured_on_grades_by_ndcg(cli, run, inputs):
+    graded = inputs / "shapes" / "graded-relevance.csv"
+    rows = cli("predict", run, graded, "--json").records()
+    table = [(int(row["relevance"]), row["probabilities"]["same"]) for row in rows]
+    expected = ndcg_score(*np.transpose(table).reshape(2, 4, 3))
+    assert cli("evaluate", run, graded, "--json").record()["ndcg"] == pytest.approx(expected)
+    assert "nDCG" in cli("evaluate", run, graded).out

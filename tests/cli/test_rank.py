@@ -1,6 +1,6 @@
 import pytest
 
-from kmatch import KmatchWarning
+from kmatch import InputError, KmatchWarning
 from kmatch.cli.rank import _label_to_rank_by
 
 
@@ -15,6 +15,9 @@ def test_candidates_come_best_first_with_their_lines(cli, run, model, write):
     assert [row["score"] for row in found] == pytest.approx(sorted(expected)[::-1], abs=1e-5)
     assert [row["score"] for row in found] == pytest.approx(expected, abs=1e-5)
     assert [row["line"] for row in found if row["truncated"]] == [5]
+    threshold = model.calibration.threshold
+    assert [row["is_match"] for row in found] == list(expected >= threshold)
+    assert f"is {threshold:.1%}" in result.err
     assert "line 5" in result.err
 
 
@@ -31,9 +34,17 @@ def test_entailment_is_guessed_among_three_classes():
     assert _label_to_rank_by(("contradiction", "ENTAILMENT", "neutral"), None) == "ENTAILMENT"
 
 
-def test_numbered_classes_need_the_flag(cli, three_classes, write):
-    error = cli("rank", three_classes, "a hat", write("a.txt", "no hat")).error()
-    assert "1, 2, 3" in error and "--positive-label" in error
+def test_numbered_classes_rank_by_expected_grade(cli, three_classes, write):
+    result = cli("rank", three_classes, "a hat", write("a.txt", "no hat"), "--json")
+    chances = cli("predict", three_classes, "--pair", "a hat", "no hat", "--json").record()
+    expected = sum(int(grade) * p for grade, p in chances["probabilities"].items())
+    assert result.record()["score"] == pytest.approx(expected)
+    assert "1, 2, 3" in result.err and "--positive-label" in result.err
+
+
+def test_other_classes_need_the_flag():
+    with pytest.raises(InputError, match=r"a, b, c.*--positive-label"):
+        _label_to_rank_by("abc", None)
 
 
 def test_a_file_with_no_candidates_is_refused(cli, run, write):

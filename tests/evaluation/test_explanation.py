@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from kmatch.evaluation.calibration import probabilities
+from kmatch.evaluation.calibration import Calibration, probabilities
 from kmatch.evaluation.explanation import explain
+from kmatch.model.tasks import task_for
 from kmatch.report.explanation import write_explanation
 from kmatch.report.terminal import print_explanation
 from tests.report.markup import HOSTILE, SHOWN, inert_text
@@ -17,6 +18,7 @@ class Keywords:
 
     def __init__(self, weights, labels=("no", "yes")):
         self.weights, self.labels, self.batches = weights, labels, []
+        self.task, self.calibration = task_for(tuple(labels)), Calibration()
 
     def predict(self, x, verbose):
         self.batches.append(x)
@@ -25,9 +27,6 @@ class Keywords:
             for a, b in zip(*x, strict=True)
         ]
         return probabilities(np.pad(np.array(sums)[:, None], [(0, 0), (len(self.labels) - 1, 0)]))
-
-    def decide(self, probabilities):
-        return [self.labels[i] for i in probabilities.argmax(axis=1)]
 
     def align(self, text1, text2):
         first, second = text1.split(), text2.split()
@@ -75,6 +74,23 @@ def test_a_long_text_goes_by_runs_and_says_so():
     assert "text2 is long" in found.notes[0]
     assert "3 by 5,001 tokens" in found.notes[1]
     assert np.shape(found.alignment) == (3, 60)
+
+
+def test_two_long_texts_are_decided_whole_and_tried_by_their_starts():
+    model = Keywords({"needle": 2, "end": 1})
+    found = explain(model, "needle " + "hay " * 20_000 + "end", "straw " * 20_000)
+    assert found.probabilities["yes"] == pytest.approx(1 / (1 + np.exp(-3)))
+    assert [effect for _, _, effect in effects(found)] == [2]
+    assert max(len(text.split()) for side in model.batches[0] for text in side[1:]) == 1000
+    assert "first 1,000 words of text1" in found.notes[0]
+    assert found.sides["text1"][-1].text.endswith("end")
+
+
+def test_a_decision_against_the_larger_probability_shows_the_threshold():
+    model = Keywords({"dog": 0.4})
+    model.calibration = Calibration(threshold=0.62)
+    found = explain(model, "dog", "cat")
+    assert (found.label, found.notes) == ("no", ['The threshold for "yes" is 62.0%.'])
 
 
 def test_links_are_the_most_confident_alignments():

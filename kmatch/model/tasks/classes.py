@@ -18,12 +18,16 @@ from kmatch.model.tasks.task import Task, short_floats
 
 if TYPE_CHECKING:
     from kmatch.evaluation.baselines import Baseline
+    from kmatch.model.metrics import Measures
 
 
 class Classes(Task):
     """One logit a class. Two classes are decided by a threshold, and more by the most probable."""
 
+    name = "classes"
     fallback_metric = "macro_f1"
+    outputs = ("label", "probabilities")
+    target_dtype = "int32"
 
     def __init__(self, labels: Sequence[str], positive_label: str | None = None) -> None:
         names = () if isinstance(labels, str | int) else tuple(map(str, labels))
@@ -39,8 +43,18 @@ class Classes(Task):
         if monitor not in ("accuracy", "macro_f1") and self.width != 2 and not ranks_by_grade:
             raise InputError(f"{monitor} needs two classes, and there are {self.width}.")
 
+    def check_pairs(self, pairs: Pairs) -> None:
+        """`targets` itself refuses any label that is not a class."""
+
     def targets(self, pairs: Pairs) -> np.ndarray:
         return pairs.label_ids(self.labels)
+
+    def measures(self, threshold: Tensor) -> "Measures":
+        from keras import ops
+
+        from kmatch.model.metrics import ClassMeasures
+
+        return ClassMeasures(self.width, self.positive, lambda p: self.decide(p, threshold, ops))
 
     def calibrate(self, logits: np.ndarray, dev: Pairs, monitor: str) -> Calibration:
         aim = calibration.aim_for(monitor)
@@ -48,6 +62,16 @@ class Classes(Task):
 
     def decide(self, probabilities: Tensor, threshold: Tensor, ops: Any = np) -> Tensor:
         return calibration.decision_rule(probabilities, self.positive, threshold, ops)
+
+    def predictions(self, probabilities: Tensor) -> Tensor:
+        return probabilities
+
+    def served(self, probabilities: Tensor, threshold: float) -> dict[str, Tensor]:
+        import tensorflow as tf
+        from keras import ops
+
+        decided = self.decide(probabilities, threshold, ops)
+        return {"label": tf.gather(list(self.labels), decided), "probabilities": probabilities}
 
     def records(self, probabilities: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:
         return [
@@ -64,6 +88,23 @@ class Classes(Task):
             chances += f'; the threshold for "{self.positive_label}" is {threshold:.1%}'
         return f"{record['label']} ({chances})"
 
+    def relevance(self, record: Mapping[str, Any], label: str | None) -> tuple[float, float]:
+        chances = dict(record["probabilities"])
+        if label is None and (grades := grades_of(self.labels)) is not None:
+            return float(grades @ list(chances.values())), 0.0
+        # Where a probability rounds to 1, what is left for the others still tells rows apart.
+        return chances.pop(label or self.positive_label), -sum(chances.values())
+
+    def explained(self, predictions: np.ndarray, threshold: float) -> tuple[dict[str, Any], Any]:
+        (place,) = calibration.decide(predictions[:1], self.positive, threshold)
+        fields: dict[str, Any] = {
+            "label": self.labels[place],
+            "probabilities": dict(zip(self.labels, predictions[0].tolist(), strict=True)),
+        }
+        if self.positive is not None and threshold != 0.5:
+            fields["notes"] = [f'The threshold for "{self.positive_label}" is {threshold:.1%}.']
+        return fields, _log_odds(predictions, place)
+
     def outcomes(self, pairs: Pairs, probabilities: np.ndarray, predicted: np.ndarray) -> Outcomes:
         return Outcomes(pairs, self.labels, probabilities, predicted, self.positive)
 
@@ -73,3 +114,9 @@ class Classes(Task):
         from kmatch.evaluation.baselines import fit_baselines  # scikit-learn is slow to import.
 
         return fit_baselines(train, held_out, self.labels, self.positive, monitor)
+
+
+def _log_odds(probabilities: np.ndarray, column: int) -> np.ndarray:
+    # The others' sum keeps its digits where 1 - p would round to zero.
+    chances = probabilities.astype(np.float64) + np.finfo(np.float32).tiny
+    return np.log(chances[:, column] / np.delete(chances, column, axis=1).sum(axis=1))

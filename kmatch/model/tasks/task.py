@@ -14,6 +14,7 @@ from kmatch.match import Tensor
 
 if TYPE_CHECKING:
     from kmatch.evaluation.baselines import Baseline
+    from kmatch.model.metrics import Measures
 
 
 class Task(abc.ABC):
@@ -23,31 +24,49 @@ class Task(abc.ABC):
     encoders, heads and distillation need not know the task.
 
     Attributes:
+        name: As `--task` takes it.
         labels: The classes, if there are any.
         positive_label: Which of two classes means a match.
         scale: The lowest and the highest score, if the labels are scores.
         width: The number of logits.
         fallback_metric: The metric that every split has.
+        outputs: The keys of a record, and of an export's answer.
     """
 
+    name: ClassVar[str]
     labels: tuple[str, ...] = ()
     positive_label: str | None = None
     scale: tuple[float, float] | None = None
     width: int
     fallback_metric: ClassVar[str]
+    outputs: ClassVar[tuple[str, ...]]
+    target_dtype: ClassVar[str]
 
     @property
     def positive(self) -> int | None:
         """The column of `positive_label`."""
         return None if self.positive_label is None else self.labels.index(self.positive_label)
 
+    @property
+    def rising_column(self) -> int | None:
+        """Of two logits, the one that rises with the match; None if there are more."""
+        return self.positive
+
     @abc.abstractmethod
     def check_monitor(self, monitor: str) -> None:
         """Refuses a metric that this task does not have."""
 
     @abc.abstractmethod
+    def check_pairs(self, pairs: Pairs) -> None:
+        """Refuses, or warns of, labels that `targets` would misread."""
+
+    @abc.abstractmethod
     def targets(self, pairs: Pairs) -> np.ndarray:
         """What each row is trained toward; -1 for a row with no label."""
+
+    @abc.abstractmethod
+    def measures(self, threshold: Tensor) -> "Measures":
+        """The default loss, and how Keras's losses and metrics get to read this task."""
 
     @abc.abstractmethod
     def calibrate(self, logits: np.ndarray, dev: Pairs, monitor: str) -> Calibration:
@@ -63,6 +82,14 @@ class Task(abc.ABC):
         return probabilities, self.decide(probabilities, np.float32(fitted.threshold))
 
     @abc.abstractmethod
+    def predictions(self, probabilities: Tensor) -> Tensor:
+        """What `Matcher.predict` returns, on any arrays."""
+
+    @abc.abstractmethod
+    def served(self, probabilities: Tensor, threshold: float) -> dict[str, Tensor]:
+        """An export's `outputs`, as a graph. The last is what `predictions` gives."""
+
+    @abc.abstractmethod
     def records(self, probabilities: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:
         """Each row's outputs by name, as `kmatch predict --json` writes them."""
 
@@ -73,6 +100,14 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def in_words(self, record: Mapping[str, Any], threshold: float) -> str:
         """A record, for people."""
+
+    @abc.abstractmethod
+    def relevance(self, record: Mapping[str, Any], label: str | None) -> tuple[float, float]:
+        """What a record is ranked by, and what breaks a tie. `label` is a class to rank by."""
+
+    @abc.abstractmethod
+    def explained(self, predictions: np.ndarray, threshold: float) -> tuple[dict[str, Any], Any]:
+        """An `Explanation`'s fields for the first row, and each row's support for that answer."""
 
     @abc.abstractmethod
     def outcomes(

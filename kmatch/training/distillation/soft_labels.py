@@ -1,7 +1,6 @@
-"""Turns a teacher's logits into calibrated ones for the student's classes."""
+"""Turns a teacher's logits into calibrated ones for the student's task."""
 
 import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,12 @@ from sklearn.linear_model import LogisticRegression
 
 from kmatch import console
 from kmatch.data import Pairs, Splits
-from kmatch.data.labels import MATCH, NO_MATCH, checked_positive_label, label_key
+from kmatch.data.labels import MATCH, NO_MATCH, label_key
 from kmatch.errors import InputError
 from kmatch.evaluation.calibration import calibrate
+from kmatch.model.tasks import Task
 from kmatch.report.run_report import Taught
-from kmatch.training import cluster
+from kmatch.training import cluster, defaults
 from kmatch.training.distillation.teacher_model import Teacher
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
@@ -26,8 +26,8 @@ def teach(
     """`train` with its `teacher_logits`, and what the report says of the teacher."""
     assert settings.teacher is not None
     teacher = Teacher(settings.teacher)
-    positive = checked_positive_label(data.labels, settings.positive_label)
-    columns = _columns(teacher, data.labels, positive)
+    task = defaults.task_of(data, settings)
+    columns = _columns(teacher, task)
     if leak := teacher.leak(data):
         console.warn(leak)
     parts = {"train": train, "dev": data.dev} | ({"test": data.test} if data.test else {})
@@ -39,15 +39,15 @@ def teach(
             folder.save_teacher_logits(key, logits)
     teacher.free()
 
-    logits, label_ids = logits[:, columns].astype(np.float64), train.label_ids(data.labels)
-    fit = _calibration(teacher, logits[: len(train)], label_ids)
+    logits, targets = logits[:, columns].astype(np.float64), task.targets(train)
+    fit = _calibration(teacher, task, logits[: len(train)], targets)
     ends = np.cumsum([len(each) for each in parts.values()])[:-1]
     by_split = dict(zip(parts, np.split(fit.apply(logits), ends), strict=True))
     about: dict[str, Any] = {
         # Reports get passed around, so they name the teacher, not its folder.
         "name": teacher.name if teacher.name.startswith("hf://") else Path(teacher.name).name,
         **dataclasses.asdict(fit),
-        "transfer_rows": int(np.sum(label_ids < 0)),
+        "transfer_rows": int(np.sum(targets < 0)),
         "leak": leak,
     }
     return train.replace(teacher_logits=by_split.pop("train")), Taught(about, by_split)
@@ -64,36 +64,42 @@ class _Fit:
         return logits * self.scale + self.bias * np.eye(logits.shape[1])[-1]
 
 
-def _columns(teacher: Teacher, labels: Sequence[str], positive: str | None) -> list[int]:
-    """The teacher's column for each of the student's classes."""
-    theirs, ours = ([label_key(name) for name in names] for names in (teacher.labels, labels))
+def _columns(teacher: Teacher, task: Task) -> list[int]:
+    """The teacher's column for each of the student's."""
+    theirs, ours = ([label_key(name) for name in each.labels] for each in (teacher.task, task))
     # A reranker's "1" means a match, whatever "1" means in the data.
     is_unnamed = teacher.is_preset and theirs == [NO_MATCH, MATCH]
-    if sorted(theirs) == sorted(ours) and not is_unnamed:
+    if ours and sorted(theirs) == sorted(ours) and not is_unnamed:
         return [theirs.index(key) for key in ours]
-    if positive is None or teacher.positive_label is None:
+    column, own_column = teacher.task.rising_column, task.rising_column
+    if column is None or own_column is None:
+        named = [", ".join(each.labels) or "none, but scores" for each in (teacher.task, task)]
         raise InputError(
-            f"The teacher's classes are {', '.join(teacher.labels)}, and the data's are "
-            f"{', '.join(labels)}. They need the same names, unless both have just two. Rename the "
-            "labels, or train the teacher on this data."
+            f"The teacher's classes are {named[0]}, and the data's are {named[1]}. They need the "
+            "same names, unless both have just two, or scores. Rename the labels, or train the "
+            "teacher on this data."
         )
-    console.note(f'Taking the teacher\'s "{teacher.positive_label}" to mean "{positive}".')
-    column = teacher.labels.index(teacher.positive_label)
-    return [column if label == positive else 1 - column for label in labels]
+    if theirs or ours:
+        meanings = (
+            f'"{each.positive_label}"' if each.labels else "highest score"
+            for each in (teacher.task, task)
+        )
+        console.note("Taking the teacher's {} to mean {}.".format(*meanings))
+    return [column if place == own_column else 1 - column for place in range(2)]
 
 
-def _calibration(teacher: Teacher, logits: np.ndarray, label_ids: np.ndarray) -> _Fit:
-    if not teacher.is_preset:
+def _calibration(teacher: Teacher, task: Task, logits: np.ndarray, targets: np.ndarray) -> _Fit:
+    if not teacher.is_preset and teacher.task.scale == task.scale:
         console.note(f"The teacher keeps its own temperature, {teacher.temperature:.3g}.")
         return _Fit(1 / teacher.temperature)
-    logits, label_ids = logits[label_ids >= 0], label_ids[label_ids >= 0]
+    logits, targets = logits[targets >= 0], targets[targets >= 0]
     if not len(logits):
         console.note("With no labelled training pairs, the teacher's scores are used as they are.")
         return _Fit(1.0)
     if logits.shape[1] == 2:
-        fit = _Fit(*platt(logits[:, 1] - logits[:, 0], label_ids == 1))
+        fit = _Fit(*platt(logits[:, 1] - logits[:, 0], targets))
     else:
-        fit = _Fit(1 / calibrate(logits, label_ids, None).temperature)
+        fit = _Fit(1 / calibrate(logits, targets, None).temperature)
     console.note(
         f"Fitted the teacher's scores to {len(logits):,} labelled training pairs: "
         f"scale {fit.scale:.3g}, bias {fit.bias:+.3g}."
@@ -107,10 +113,11 @@ def _calibration(teacher: Teacher, logits: np.ndarray, label_ids: np.ndarray) ->
 
 
 def platt(log_odds: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """The scale and bias that fit `log_odds` to booleans best: Platt 1999."""
-    yes, no = truth.sum(), (~truth).sum()
+    """The scale and bias that best fit `log_odds` to booleans or shares: Platt 1999."""
+    truth = truth.astype(np.float64)
+    yes, no = truth.sum(), (1 - truth).sum()
     # Short of 0 and 1, so that a teacher that makes no mistake gets a finite scale.
-    targets = np.where(truth, (yes + 1) / (yes + 2), 1 / (no + 2))
+    targets = truth * (yes + 1) / (yes + 2) + (1 - truth) / (no + 2)
     centre, spread = log_odds.mean(), log_odds.std() or 1.0
     fitted = LogisticRegression(C=np.inf, tol=1e-8).fit(
         np.tile((log_odds - centre) / spread, 2)[:, None],

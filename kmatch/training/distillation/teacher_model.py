@@ -16,6 +16,7 @@ from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import SCORE_BATCH, Matcher
+from kmatch.model.tasks import task_for
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
 from kmatch.training.folder import digest, fingerprints
 
@@ -29,7 +30,7 @@ class Teacher:
     Attributes:
         identity: A hash of all that decides its scores.
         is_preset: Whether it is a reranker, whose scores no one has calibrated.
-        labels: Its classes. `positive_label` and `temperature` are its own too.
+        task: What it predicts. `temperature` is its own too.
     """
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
@@ -40,12 +41,11 @@ class Teacher:
         self._cache = ScoreCache(self.identity)
         self._model: Matcher | None = None
         about = self._cache.about() or self._describe()
-        self.labels: list[str] = about["labels"]
-        self.positive_label: str | None = about["positive_label"]
+        self.task = task_for(about["labels"], about["positive_label"], about.get("scale"))
         self.temperature: float = about["temperature"]
 
     def logits(self, pairs: Pairs) -> np.ndarray:
-        """`[pairs, its classes]`, before its temperature."""
+        """`[pairs, its task's width]`, before its temperature."""
         keys = pair_keys(pairs)
         if missing := self._cache.missing(keys):
             earlier = len(set(keys)) - len(missing)
@@ -97,7 +97,8 @@ class Teacher:
         about = {
             "labels": list(model.labels),
             "positive_label": model.positive_label,
-            "temperature": float(model.temperature.numpy()),
+            "scale": model.scale,
+            "temperature": model.calibration.temperature,
         }
         self._cache.describe(about)
         return about

@@ -14,7 +14,7 @@ from kmatch.data.queries import with_made_up_queries
 from kmatch.data.reading import PairStream
 from kmatch.data.words import WORD
 from kmatch.errors import InputError
-from kmatch.training.defaults import is_for_ranking
+from kmatch.training.defaults import is_for_ranking, task_of
 from kmatch.training.settings import Settings
 
 _NONE = Pairs([], [])
@@ -33,7 +33,7 @@ def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
     if train.negatives:
         console.note("With a teacher, the negatives are drawn once, so that it scores them once.")
     fixed = train.for_epoch(0, 0).replace(teacher_logits=None)
-    has_label = fixed.label_ids(data.labels) >= 0
+    has_label = task_of(data, settings).targets(fixed) >= 0
     kept = set(train.groups or ())
     unanswered = [row for row, group in enumerate(data.train.groups or ()) if group not in kept]
     sources = {

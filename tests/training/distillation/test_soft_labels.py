@@ -11,6 +11,7 @@ from scipy import special
 import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning, Settings
 from kmatch.data import Pairs, Splits
+from kmatch.model.tasks import task_for
 from kmatch.report.run_report import print_report
 from kmatch.training.distillation import soft_labels, teacher_model
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
@@ -94,7 +95,7 @@ def test_scores_outlast_a_stop_and_are_never_computed_twice(tmp_path, monkeypatc
                 raise KeyboardInterrupt
             return model.feed_logits(feed)
 
-        shared = ("labels", "positive_label", "temperature", "feeder")
+        shared = ("labels", "positive_label", "scale", "calibration", "feeder")
         return SimpleNamespace(feed_logits=feed_logits, **{n: getattr(model, n) for n in shared})
 
     monkeypatch.setattr(teacher_model, "_CHUNK_PAIRS", 10)
@@ -133,15 +134,27 @@ def test_a_rerankers_scores_are_fitted_to_the_labels_whichever_class_means_a_mat
     random = np.random.default_rng(0)
     scores = random.uniform(-11, 10, 20_000)
     matches = random.random(len(scores)) < special.expit(0.4 * scores - 2)
-    fake = SimpleNamespace(is_preset=True, labels=["0", "1"], positive_label="1")
+    fake = SimpleNamespace(is_preset=True, task=task_for(["0", "1"]))
     for positive in (0, 1):
-        columns = soft_labels._columns(fake, ("0", "1"), str(positive))
+        task = task_for(["0", "1"], str(positive))
+        columns = soft_labels._columns(fake, task)
         logits = np.stack([-scores / 2, scores / 2], axis=1)[:, columns]
-        fit = soft_labels._calibration(fake, logits, np.where(matches, positive, 1 - positive))
+        fit = soft_labels._calibration(
+            fake, task, logits, np.where(matches, positive, 1 - positive)
+        )
         assert fit.scale == pytest.approx(0.4, abs=0.02)
         found = special.softmax(fit.apply(logits), axis=1)[:, positive]
         np.testing.assert_allclose(found, special.expit(0.4 * scores - 2), atol=0.02)
     assert 0 < soft_labels.platt(np.array([-3.0, 3.0]), np.array([False, True]))[0] < 1
+
+
+def test_a_rerankers_scores_are_fitted_to_a_scale():
+    scores = np.linspace(-11, 10, 5000)
+    fake = SimpleNamespace(is_preset=True, task=task_for(["0", "1"]))
+    task = task_for(scale=(1, 5))
+    logits = np.stack([-scores / 2, scores / 2], axis=1)[:, soft_labels._columns(fake, task)]
+    fit = soft_labels._calibration(fake, task, logits, special.expit(0.4 * scores - 2))
+    assert (fit.scale, fit.bias) == pytest.approx((0.4, -2), abs=0.02)
 
 
 def test_a_folder_knows_its_teacher_and_transfer_file_by_content(run, reranker, tmp_path):
