@@ -24,7 +24,8 @@ _SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Examples?):\n((?
 _PLUMBING = {
     *("build", "get_config", "from_config", "compute_mask", "compute_output_shape"),
     *("train_step", "test_step", "predict_step", "metrics_names", "traced_logits", "feed_logits"),
-    *("warn_of_cuts", "predicted_ids", "as_first_release", "is_transformer", "matches_softly"),
+    *("warn_of_cuts", "as_first_release", "is_transformer", "matches_softly"),
+    *("calibrated", "calibration", "check_labels"),
 }
 _WIDTH = 100
 

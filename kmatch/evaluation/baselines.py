@@ -44,6 +44,8 @@ _CANDIDATES: dict[TermCounter, dict[str, list[tuple[str, float]]]] = {
     },
     count_ngrams: {"char_ngrams": [("overlap", 1.0), ("pair", 3.0), ("pair", 20.0)]},
 }
+# Scores do best between the strengths that suit classes.
+_FOR_SCORES = [("overlap", 1.0), ("pair", 0.3), ("pair", 1.0), ("pair", 3.0)]
 # A solver's step costs more on n-grams, and the last steps change next to nothing.
 _TOLERANCES: dict[TermCounter, float] = {count_words: 1e-4, count_ngrams: 3e-4}
 
@@ -147,6 +149,9 @@ class _Classifier:
     def width(self) -> int:
         return len(self.labels)
 
+    def candidates(self, counter: TermCounter) -> dict[str, list[tuple[str, float]]]:
+        return _CANDIDATES[counter]
+
     def fit(self, model: LogisticRegression, inputs: Any, train: Pairs) -> LogisticRegression:
         model.set_params(class_weight="balanced" if self.balanced else None)
         return model.fit(inputs, train.label_ids(self.labels))
@@ -158,6 +163,12 @@ class _Scorer:
 
     scale: Scale
     width: int = 2
+
+    def candidates(self, counter: TermCounter) -> dict[str, list[tuple[str, float]]]:
+        return {
+            name: usual if name.endswith("_only") else _FOR_SCORES
+            for name, usual in _CANDIDATES[counter].items()
+        }
 
     def fit(self, model: LogisticRegression, inputs: Any, train: Pairs) -> LogisticRegression:
         wanted, rows = shares(train.scores(), self.scale), np.arange(len(train))
@@ -193,7 +204,7 @@ def _best_candidates(
         if len(np.unique(truth[sample])) < 2:
             continue
         logits = _logits(train.take(sample), tuple(held_out.items()), learner, counter)
-        for name, candidates in _CANDIDATES[counter].items():
+        for name, candidates in learner.candidates(counter).items():
             tried = (
                 judged(logits[kind, c], {"features": kind, "c": c, "train_rows": len(sample)})
                 for kind, c in candidates
@@ -220,7 +231,7 @@ class _Regressions:
 
     def __init__(self, train: Pairs, learner: _Learner, counter: TermCounter) -> None:
         self._classes, self._counter = learner.width, counter
-        self._candidates = list(itertools.chain(*_CANDIDATES[counter].values()))
+        self._candidates = list(itertools.chain(*learner.candidates(counter).values()))
         terms = PairTerms.count(train.texts1, train.texts2, counter)
         self._lexicon = Lexicon(terms, _MAX_TERM_WEIGHTS // self._classes)
         overlap = self._lexicon.overlap(terms)
