@@ -14,23 +14,23 @@ from kmatch.report import findings
 from kmatch.report.comparison import spread
 
 RESULTS = ROOT / "docs" / "results" / "defaults"
-SEEDS = 3
-# Each row's folder in `$KMATCH_DATA`, and any `--vectors`.
+_MAIN_SETS = ("sick", "wikiqa", "news", "abt_buy", "amazon_google", "stsb")
+# Each row's folder in `$KMATCH_DATA`, its `--vectors` and its number of seeds.
 ROWS = {
-    **{name: (name, "auto") for name in ("sick", "wikiqa", "news", "abt_buy", "amazon_google")},
-    **{name: (name, "auto") for name in ("mrpc", "rte")},
-    **{f"{name}-no-vectors": (name, "none") for name in ("sick", "abt_buy")},
+    **{name: (name, "auto", 3) for name in _MAIN_SETS},
+    **{name: (name, "auto", 1) for name in ("mrpc", "rte")},
+    **{f"{name}-no-vectors": (name, "none", 1) for name in ("sick", "abt_buy")},
 }
 _BASELINES = {"tfidf": "words", "char_ngrams": "characters"}
 
 
 def train(row: str, root: Path) -> None:
     """Trains the row's missing seeds, and records their figures."""
-    name, vectors = ROWS[row]
+    name, vectors, seeds = ROWS[row]
     data = kmatch.data.load(Path(os.environ.get("KMATCH_DATA", "."), name))
     reports = [
         kmatch.train(data, root / row / f"seed{seed}", kmatch.Settings(vectors=vectors, seed=seed))
-        for seed in range(SEEDS)
+        for seed in range(seeds)
     ]
     split, metric = reports[0]["headline"]["split"], reports[0]["headline"]["metric"]
     record = {
@@ -50,7 +50,7 @@ def table() -> str:
     """A line for each row that has been run."""
     kinds = " | ".join(f"TF-IDF of {kind}" for kind in _BASELINES.values())
     lines = [f"| Data | Figure | kmatch | {kinds} |", "|---" * (3 + len(_BASELINES)) + "|"]
-    for row, (name, vectors) in ROWS.items():
+    for row, (name, vectors, _) in ROWS.items():
         if (path := RESULTS / f"{row}.json").exists():
             title = name + (", `--vectors none`" if vectors == "none" else "")
             lines.append(f"| {title} | {' | '.join(_cells(json.loads(path.read_bytes())))} |")
@@ -61,6 +61,8 @@ def _cells(record: dict[str, Any]) -> list[str]:
     metric, figures = record["metric"], record["figures"]
     return [
         f"{record['split']} {findings.METRIC_NAMES[metric]}",
-        spread(statistics.fmean(figures), statistics.stdev(figures), metric),
+        spread(statistics.fmean(figures), statistics.stdev(figures), metric)
+        if len(figures) > 1
+        else f"{findings.figure(figures[0], metric)} (one seed)",
         *(findings.figure(record["baselines"][method], metric) for method in _BASELINES),
     ]

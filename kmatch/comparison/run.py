@@ -16,7 +16,7 @@ from kmatch.data import Splits
 from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError, positive
 from kmatch.report.comparison import cautions, comparison_page
-from kmatch.text.vectors import check_source
+from kmatch.text.vectors import AUTO, check_source
 from kmatch.training import cluster, defaults, own_files
 from kmatch.training.folder import RunFolder, oldest_format
 from kmatch.training.run import train_in
@@ -122,6 +122,21 @@ def _announce(arms: Mapping[str, Arm], total: int, finished: int) -> None:
 
 
 def _write(out: Path, arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, Any]:
+    automatic = [
+        name
+        for name, arm in arms.items()
+        if arm.settings.matches_softly and arm.settings.vectors == AUTO
+    ]
+    if (
+        len(
+            {run.report["settings"]["vectors"] for name in automatic for run in runs[name].values()}
+        )
+        > 1
+    ):
+        console.warn(
+            "Some runs had the default vectors and others could not reach the hub, so the gains "
+            'mislead. Delete the runs whose run.json has chosen "vectors": null, and compare again.'
+        )
     comparison = summarise(arms, runs, reference)
     comparison["cautions"] = cautions(comparison)
     board.write_sessions(out, runs)

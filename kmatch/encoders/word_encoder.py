@@ -65,7 +65,7 @@ class WordEncoder(Encoder):
 
     Attributes:
         soft_options: What `from_pairs` passes to the class, unless told otherwise, along with soft
-            matches. In a class that has `None`, they are off by default.
+            matches. They are off by default in a class that does not set this itself.
     """
 
     soft_options: ClassVar[Mapping[str, Any] | None] = None
@@ -145,8 +145,9 @@ class WordEncoder(Encoder):
         positive("max_words", max_words)
         if vector_width is not None:
             positive("vector_width", vector_width)
+        soft_options = vars(cls).get("soft_options")
         if soft_match is None:
-            soft_match = cls.soft_options is not None and options.get("exact_match", True)
+            soft_match = soft_options is not None and options.get("exact_match", True)
         if vectors == "none" or (vectors == "auto" and not soft_match):
             vectors = None
         preprocessor: Preprocessor
@@ -170,11 +171,21 @@ class WordEncoder(Encoder):
         matches = SOFT_MATCH_FEATURES if self.soft_match else MATCH_FEATURES
         return words + matches * self.exact_match + POSITION_FEATURES * self.positions
 
-    def embed(self, batch: Batch, side: int, training: bool = False) -> Features:
-        """Side 1 or 2 as `[batch, length, ...]`: word vectors after dropout, and the features."""
-        reading = self.read(batch)
+    def embed(
+        self, batch: Batch, side: int, training: bool = False, packed: bool = False
+    ) -> Features:
+        """Side 1 or 2 as `[batch, length, ...]`: word vectors after dropout, and the features.
+
+        With soft matches, memory is linear in the texts' lengths only if `packed`.
+        """
+        reading = self.read(batch, packed)
         features = reading.features and reading.features[side - 1]
         return self.inputs(reading.vectors[side - 1], features, training)
+
+    def token_features(self, batch: Batch, side: int) -> Tensor | None:
+        """What each token of side 1 or 2 has besides its word vector, if anything."""
+        features = self.read(batch).features
+        return features and features[side - 1]
 
     def read(self, batch: Batch, packed: bool = False) -> Reading:
         """All that needs no trained weight."""
@@ -203,7 +214,11 @@ class WordEncoder(Encoder):
         self, batch: Batch, vectors: Sequence[Tensor], reading: Reading | None = None
     ) -> tuple[Side, Side]:
         """The record for each side, given its `[batch, width]` vector."""
-        embeddings = (reading or self.read(batch)).vectors
+        if reading is None and self.soft_match:
+            words1, words2 = self.table.words(batch, packed=False)
+            embeddings = self._cast(words1.meaning, words2.meaning)
+        else:
+            embeddings = (reading or self.read(batch)).vectors
         if self.soft_match:
             embeddings = embeddings[0] * _GAIN, embeddings[1] * _GAIN
         side1, side2 = (

@@ -27,32 +27,30 @@ _SMALL_FILES = [
 _PATIENCE_SECONDS = 5
 
 
-class UnreachableError(InputError):
-    """A model that is not in the cache, from a hub that does not hand it over."""
-
-
-def is_within_reach(preset: str) -> bool:
-    """Whether `hf://NAME` is in the hub's cache, or the hub offers it. Takes seconds at most.
+def hub_answers(preset: str) -> bool:
+    """Whether the hub says anything of `hf://NAME` within seconds, even that it has no such model.
 
     A download would wait, and try again, for minutes.
     """
-    name = preset.removeprefix("hf://")
     try:
-        url = huggingface_hub.hf_hub_url(name, WEIGHTS)
-        huggingface_hub.get_hf_file_metadata(url, timeout=_PATIENCE_SECONDS)
+        url = huggingface_hub.hf_hub_url(preset.removeprefix("hf://"), WEIGHTS)
+        found = huggingface_hub.get_hf_file_metadata(url, timeout=_PATIENCE_SECONDS)
+    except (errors.RepositoryNotFoundError, errors.EntryNotFoundError, errors.HFValidationError):
+        return True
     except (OSError, errors.HTTPError):
-        return isinstance(huggingface_hub.try_to_load_from_cache(name, WEIGHTS), str)
-    return True
+        return False
+    return found.commit_hash is not None  # A proxy's own page has none.
 
 
 class Preset:
     """The files of `hf://NAME` or of a local folder.
 
     The weights are downloaded only when asked for, so an unsuitable model is refused quickly.
+    If `offline`, only the hub's cache is read.
     """
 
-    def __init__(self, preset: str | os.PathLike[str]) -> None:
-        self.name = os.fspath(preset)
+    def __init__(self, preset: str | os.PathLike[str], offline: bool = False) -> None:
+        self.name, self._offline = os.fspath(preset), offline
         self._on_hub = self.name.startswith("hf://")
         self.folder = Path(preset).expanduser()
         if self._on_hub:
@@ -110,7 +108,12 @@ class Preset:
         try:
             with contextlib.nullcontext() if console.draws_progress() else disable_progress_bars():
                 return Path(
-                    huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=files)
+                    huggingface_hub.snapshot_download(
+                        name,
+                        revision=revision,
+                        allow_patterns=files,
+                        local_files_only=self._offline,
+                    )
                 )
         except errors.HFValidationError:
             raise self.error("a model's name looks like hf://OWNER/MODEL.") from None
@@ -120,7 +123,7 @@ class Preset:
                 "model is private or gated."
             ) from None
         except (errors.LocalEntryNotFoundError, errors.HTTPError) as error:
-            raise UnreachableError(
+            raise InputError(
                 f"{self.name}: it could not be fetched from the hub, and is not in the cache. "
                 f"Check the name and the network, or run `hf download {name} --local-dir FOLDER` "
                 "elsewhere and give that folder in its place."

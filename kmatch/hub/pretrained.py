@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import os
 import zipfile
@@ -12,8 +13,7 @@ import numpy as np
 
 from kmatch import atomic, console
 from kmatch.data.download import cache_folder
-from kmatch.errors import KmatchError
-from kmatch.hub.preset import UnreachableError, is_within_reach
+from kmatch.errors import InputError, KmatchError
 from kmatch.hub.subwords import read_piece_table
 from kmatch.text.rules import TextRules
 from kmatch.text.vectors import is_model_folder, is_on_hub, read_vectors
@@ -23,6 +23,10 @@ DEFAULT_VECTORS = "hf://sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_WIDTH = 128
 _CACHE_VERSION = 1
 _Source = str | os.PathLike[str]
+
+
+class _UnreadableError(InputError):
+    """A model whose files cannot all be had."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -36,14 +40,14 @@ class Pieces:
 
 def default_pieces(rules: TextRules, width: int | None) -> Pieces | None:
     """The default vectors, or None, with a warning, if they are out of reach."""
-    if _cache_file(DEFAULT_VECTORS, width).is_file() or is_within_reach(DEFAULT_VECTORS):
-        with contextlib.suppress(UnreachableError):
-            return read_pieces(DEFAULT_VECTORS, rules, width)
-    console.warn(
-        f"The hub cannot be reached for {DEFAULT_VECTORS}, so training goes on with spelling "
-        "alone, which is less accurate. --vectors takes a copy of that model's folder, or none."
-    )
-    return None
+    try:
+        return read_pieces(DEFAULT_VECTORS, rules, width)
+    except _UnreadableError:
+        console.warn(
+            f"The hub cannot be reached for {DEFAULT_VECTORS}, so training goes on with spelling "
+            "alone, which is less accurate. --vectors takes a copy of that model's folder, or none."
+        )
+        return None
 
 
 def read_pieces(
@@ -64,9 +68,17 @@ def read_pieces(
     """
     if is_on_hub(source) or is_model_folder(source):
         return _folded(*_cached_table(source, width), rules)
-    found = read_vectors(source, wanted, extra, lambda word: word.translate(rules.table))
-    kept = [row for row, word in enumerate(found.words) if word and " " not in word]
+    found = read_vectors(source, wanted, extra, functools.partial(_as_in_text, rules))
+    kept = [row for row, word in enumerate(found.words) if word]
     return Pieces([found.words[row] for row in kept], _narrowed(found.table[kept], width), False)
+
+
+def _as_in_text(rules: TextRules, word: str) -> str:
+    """The token that text would have for a file's word, or nothing if it would have several."""
+    if word.isascii() and word.isalpha():  # Most are, and a file may have millions.
+        return word.lower()
+    tokens = rules.words(word)
+    return tokens[0] if len(tokens) == 1 else ""
 
 
 def _cache_file(source: _Source, width: int | None) -> Path:
@@ -83,7 +95,10 @@ def _cached_table(source: _Source, width: int | None) -> tuple[list[str], np.nda
     missing = (OSError, zipfile.BadZipFile, EOFError, KeyError, ValueError)
     with contextlib.suppress(*missing), np.load(file) as arrays:
         return arrays["names"].tolist(), arrays["vectors"]
-    names, table = read_piece_table(source)
+    try:
+        names, table = read_piece_table(source)
+    except InputError as error:
+        raise _UnreadableError(*error.args) from error
     vectors = _narrowed(table, width)
     # A cache that cannot be written costs the next run some time, and nothing else.
     with contextlib.suppress(KmatchError), atomic.writing(file) as draft:

@@ -7,10 +7,11 @@ import numpy as np
 from keras import ops
 
 from kmatch import console
-from kmatch.hub.preset import Preset
+from kmatch.hub.preset import Preset, hub_answers
 from kmatch.hub.settings import read_architecture, read_family, read_tokenizer, read_vocabulary
 from kmatch.hub.weights import WORD_TABLE, Checkpoint
 from kmatch.text.tokenizer import Tokenizer
+from kmatch.text.vectors import is_on_hub
 
 # Subwords * layers * width squared: twice MiniLM-L6's, which takes a CPU about twenty seconds.
 _MOST_WORK = 6e10
@@ -30,7 +31,7 @@ def read_piece_table(preset: str | os.PathLike[str]) -> tuple[list[str], np.ndar
     That is its input vector and, in a small sentence embedding model, also the embedding of the
     subword alone, which puts words of like meaning closer together.
     """
-    files = Preset(preset)
+    files = Preset(preset, offline=is_on_hub(preset) and not hub_answers(str(preset)))
     names = read_vocabulary(files)
     ids = np.array([n for n, name in enumerate(names) if not (len(name) > 2 and name[0] == "[")])
     tables = [_table(files, len(names))[ids]]

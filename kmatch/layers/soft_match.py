@@ -60,8 +60,8 @@ class PieceTable(keras.layers.Layer):
             ids, letters, pieces = (take(each, examples) for each in (ids, letters, pieces))
         hashes = spelling.trigram_hashes(letters)
         meaning = ops.sum(ops.cast(take(self.vectors, pieces), "float32"), 1)
-        meaning += _SPELLING_SHARE * spelling.hashed_counts(letters, hashes, meaning.shape[1])
-        spelled = spelling.hashed_counts(letters, hashes, spelling.SPELLING_WIDTH)
+        meaning += _SPELLING_SHARE * spelling.hashed_counts(hashes, meaning.shape[1])
+        spelled = spelling.hashed_counts(hashes, spelling.SPELLING_WIDTH)
         traits = ops.stack([*spelling.shape_of(letters), take(self.idf, ids)], 1)
         about = _unit(meaning), _unit(spelled), traits
         rows, length1 = ops.reshape(rows, ops.shape(identity)), ops.shape(batch["mask1"])[1]

@@ -12,18 +12,23 @@ _LONGEST_NUMBER = 12
 
 
 def trigram_hashes(letters: Tensor) -> Tensor:
-    """A hash for each letter with its two neighbours. Past a word's ends there are zeros."""
+    """`[words, 2 * count]`: two hashes of each letter with its neighbours, and -1 for padding.
+
+    Past a word's ends there are zeros. With one hash, a word of one character, as all are in
+    Chinese, would often look exactly like another.
+    """
     padded = ops.pad(letters, [[0, 0], [1, 1]])
     hashes = 0
     for part in (padded[:, :-2], letters, padded[:, 2:]):
         hashes = (hashes + part) % _PRIME * _MULTIPLIER % _PRIME
-    return hashes
+    both = hashes, hashes * _MULTIPLIER % _PRIME
+    return ops.concatenate([ops.where(letters > 0, each, -1) for each in both], 1)
 
 
-def hashed_counts(letters: Tensor, hashes: Tensor, width: int) -> Tensor:
-    """`[words, width]`: each trigram adds 1 or -1 to one place, as its hash says."""
-    count = ops.shape(letters)[0]
-    signs = ops.where(letters > 0, hashes % 2 * 2 - 1, 0)
+def hashed_counts(hashes: Tensor, width: int) -> Tensor:
+    """`[words, width]`: each hash adds 1 or -1 to one place."""
+    count = ops.shape(hashes)[0]
+    signs = ops.where(hashes >= 0, hashes % 2 * 2 - 1, 0)
     places = ops.arange(count, dtype="int32")[:, None] * width + hashes // 2 % width
     sums = ops.segment_sum(
         ops.cast(ops.reshape(signs, [-1]), "float32"), ops.reshape(places, [-1]), count * width

@@ -8,6 +8,7 @@ the version of kmatch nor on the Unicode tables of whatever runs it.
 import dataclasses
 import functools
 import itertools
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
@@ -37,14 +38,14 @@ _ASSIGNED = (range(0x30000), range(0xE0000, 0xE0200))
 
 # After the first step, all that is left in a word outside ASCII is part of a letter.
 _LETTER = r"[^\x00-`{-\x7f]"
-_NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)*"
+_NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:[./][0-9]+)*"
 _INITIALS = r"(?:[a-z]\.)+[a-z]\b"
-_REST = rf"(?:[-/]?{_NUMBER}|[-/']?{_LETTER})*"
+_REST = rf"(?:-?{_NUMBER}|[-']?{_LETTER}|/[a-z]{{1,2}}\b)*"
 _BARE_WORD = f"(?:{_NUMBER}|{_LETTER}){_REST}"
 _SIGNED_WORD = rf"(?:-?\.?{_NUMBER}|{_LETTER}){_REST}(?:[+#]+\B)?"
 _GRADE = r"[a-z]{1,3}-\B"
 _WORDS = {
-    None: f"{_GRADE}|{_INITIALS}|{_SIGNED_WORD}|[#$%&+<=>@]",
+    None: f"{_GRADE}|{_INITIALS}|{_SIGNED_WORD}|!=|[#$%&*+<=>@^]",
     True: f"{_INITIALS}|{_BARE_WORD}",
     False: f"{_INITIALS}|{_BARE_WORD}|[!-~]",
 }
@@ -73,6 +74,19 @@ class TextRules:
         """`folds`, for `str.translate`."""
         return {ord(line[0]): line[1:] for line in self.folds.split("\n")}
 
+    @functools.cached_property
+    def _orders(self) -> dict[str, int]:
+        return dict(zip(self.marks, self.mark_order, strict=True))
+
+    def words(self, text: str) -> list[str]:
+        """Applies the rules in plain Python. A model does the same with a `Splitter`."""
+        orders, text = self._orders, text.translate(self.table).replace("\n", " ")
+        runs = itertools.groupby(text, orders.__contains__)
+        text = "".join("".join(sorted(run, key=lambda c: orders.get(c, 0))) for _, run in runs)
+        for pattern, replacement in self.steps:
+            text = re.sub(pattern, replacement, text, flags=re.ASCII)
+        return [word for word in text.split(" ") if word]
+
 
 @functools.cache
 def text_rules(filter_symbols: bool | None = None) -> TextRules:
@@ -95,11 +109,12 @@ def text_rules(filter_symbols: bool | None = None) -> TextRules:
     dropped = {None: punctuation, True: punctuation + symbols, False: " "}[filter_symbols]
     steps = (
         (f"[{dropped}]|([{unspaced}][{attached}]*|[{symbols}{punctuation}])", r" \1 "),
+        (r",([0-9]{4})", r" \1"),  # This comma does not group thousands.
         (f"({_WORDS[filter_symbols]})|.", r"\1 "),
         # KX-TG6700B is kxtg6700b and 1,000 is 1000, but 3/5 and 3.5 stay as they are.
         (rf"({_LETTER})[-/.']([^ ])|[-/']({_LETTER})|\b,\b", r"\1\2\3"),
         (rf"({_LETTER})[-/.']([^ ])|[-/']({_LETTER})", r"\1\2\3"),  # Matches cannot overlap.
-        (r"((?:^| )-?[0-9.]*[0-9])([a-z]{1,3})\b", r"\1 \2"),  # 16GB is 16 GB.
+        (r"((?:^| )-?[0-9.]*[0-9])([a-z]+)\b", r"\1 \2"),  # 16GB is 16 GB.
         (f"([^ ]{{{LONGEST_WORD}}})", r"\1 "),
     )
     marks = "".join(chr(code) for code in kinds if unicodedata.combining(chr(code)))

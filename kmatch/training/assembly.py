@@ -1,6 +1,7 @@
 """Makes the model that some settings describe."""
 
 import inspect
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.hub.pretrained import DEFAULT_VECTORS
 from kmatch.layers.head import Head
+from kmatch.model.loading import load
 from kmatch.model.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
 from kmatch.training.catalogue import ENCODERS, OBJECTIVES
@@ -67,6 +69,14 @@ def _check_is_registered(kind: type) -> None:
             f"A model with {kind.__name__} could not be loaded again. Decorate the class with "
             "@keras.saving.register_keras_serializable()."
         )
+
+
+def resumed_model(path: Path) -> Matcher:
+    """A run's kept model, uncalibrated. Its vectors may no longer be what the hub would give."""
+    model = load(path, compile=False)
+    model.temperature.assign(1.0)
+    model.threshold.assign(0.5)
+    return model
 
 
 def chosen_vectors(model: Matcher) -> str | None:

@@ -25,6 +25,9 @@ _DEV_FIGURES = (
     "spearman",
     "pearson",
 )
+# Over the root of the dev pairs, this is about the standard error of the gap between the accuracies
+# of two checkpoints that disagree on 4% of them. Averaged checkpoints that close count as tied.
+_ACCURACY_NOISE = 0.2
 
 
 def changing_variables(model: Matcher) -> list[keras.Variable]:
@@ -87,7 +90,7 @@ class Keeper(keras.callbacks.Callback):
         logs.update(self._dev_figures())
         progress = self.progress
         progress.history.append({name: float(value) for name, value in logs.items()})
-        if epoch == 0 or self._merit(logs) > self._merit(progress.history[progress.best]):
+        if epoch == 0 or self._is_better(logs, is_averaged=bool(averages)):
             # The model goes first: a run killed in between repeats this round, to the same end.
             self.twin.save(self.folder.model)
             progress.best = epoch
@@ -118,8 +121,17 @@ class Keeper(keras.callbacks.Callback):
             )
         return {f"dev_{name}": found[name] for name in _DEV_FIGURES if name in found}
 
-    def _merit(self, logs: dict[str, Any]) -> tuple[float, float]:
-        return logs[f"dev_{self.monitor}"], -logs["dev_log_loss"]
+    def _is_better(self, logs: dict[str, Any], is_averaged: bool) -> bool:
+        history, key = self.progress.history, f"dev_{self.monitor}"
+        margin = 0.0
+        if is_averaged and self.monitor == "accuracy":
+            margin = _ACCURACY_NOISE / math.sqrt(len(self.dev))
+        floor = max(each[key] for each in history) - margin
+
+        def merit(row: dict[str, Any]) -> tuple[float, float]:
+            return min(float(row[key]), floor), -row["dev_log_loss"]
+
+        return merit(logs) > merit(history[self.progress.best])
 
 
 def _diverged(what: str, model: Matcher) -> KmatchError:

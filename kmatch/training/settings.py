@@ -144,7 +144,7 @@ class Settings:
         wanted = self.encoder_options.get("soft_match")
         if wanted is None:
             is_named = isinstance(self.encoder, str)
-            is_usual = is_named or getattr(self.encoder, "soft_options", None) is not None
+            is_usual = is_named or vars(self.encoder).get("soft_options") is not None
             wanted = is_usual and self.encoder_options.get("exact_match", True)
         return bool(wanted) and not self.is_transformer
 

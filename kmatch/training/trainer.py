@@ -56,7 +56,10 @@ def run_training(
         readable = dataclasses.replace(data, train=train)
     elif left_out := len(data.train) - len(train):
         console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
-    twin = assembly.new_model(settings, readable)
+    if folder.checkpoint.exists() and folder.model.exists() and settings.matches_softly:
+        twin = assembly.resumed_model(folder.model)
+    else:
+        twin = assembly.new_model(settings, readable)
     rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
     chosen = {**chosen, "learning_rate": rate}
     if settings.vectors == AUTO:  # A resumed run must not choose again.

@@ -78,3 +78,14 @@ def test_a_wrong_option_is_named():
     keras.utils.set_random_seed(0)
     with pytest.raises(kmatch.InputError, match="alignment must be one of 'identity', 'dense'"):
         RE2.from_pairs(PAIRS, alignment="linear")
+
+
+def test_a_subclass_keeps_its_own_sizes_and_exact_matches():
+    class Wide(RE2):
+        def __init__(self, preprocessor, *, hidden=7, **kwargs):
+            super().__init__(preprocessor, hidden=hidden, blocks=3, **kwargs)
+
+    encoder = Wide.from_pairs(PAIRS)
+    assert (encoder.hidden, len(encoder.blocks), encoder.soft_match) == (7, 3, False)
+    batch = encoder.preprocessor(["a dog"], ["dog"])
+    assert array(encoder.token_features(batch, 1))[0, :, 1].tolist() == [0, 3]

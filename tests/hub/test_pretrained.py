@@ -55,7 +55,6 @@ def in_hub_cache(no_hub, monkeypatch, tmp_path):
         write_tiny_backbone(cached / "snapshots" / commit)
         (cached / "refs").mkdir()
         (cached / "refs/main").write_text(commit)
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
         return cached
 
     return put
@@ -82,6 +81,12 @@ def test_the_table_is_narrowed_once_and_then_needs_no_hub(in_hub_cache, monkeypa
     monkeypatch.setattr(pretrained, "read_piece_table", lambda _: pytest.fail("Read again."))
     np.testing.assert_array_equal(build(["a cat"], "auto", 3).vectors, first.vectors)
     assert first.vectors.shape == (len(first.tokenizer.pieces) + 1, 3)
+
+
+def test_a_half_cached_model_behind_a_silent_hub_is_no_error(in_hub_cache):
+    next(in_hub_cache().rglob("vocab.txt")).unlink()
+    with pytest.warns(kmatch.KmatchWarning, match="spelling alone"):
+        assert not build(["a dog"], "auto").tokenizer.pieces
 
 
 def test_a_damaged_cache_is_made_again(in_hub_cache, tmp_path):
@@ -152,12 +157,13 @@ def test_a_sentence_model_adds_its_embedding_of_each_subword(tmp_path):
 
 
 def test_a_files_words_are_folded_as_text_is(tmp_path):
-    (tmp_path / "v.txt").write_text("Café 1 0\ndog 0 1\nnew york 1 1\n", "utf-8")
+    (tmp_path / "v.txt").write_text("Café 1 0\ndog 0 1\nnew york 1 1\ne-mail 2 1\n", "utf-8")
     tokenizer = build(["CAFE dogs dog"], tmp_path / "v.txt").tokenizer
-    assert tokenizer.piece_rows(tf.constant(["cafe", "dog", "dogs"])).numpy().tolist() == [
+    assert tokenizer.piece_rows(tf.constant(["cafe", "dog", "dogs", "email"])).numpy().tolist() == [
         [1],
         [2],
         [0],
+        [3],
     ]
 
 

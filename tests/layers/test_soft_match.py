@@ -23,7 +23,8 @@ def spelled(word, width=256):
         value = 0
         for code in codes[start : start + 3]:
             value = (value + code) * 20_011 % 32_749
-        vector[value // 2 % width] += value % 2 * 2 - 1
+        for each in (value, value * 20_011 % 32_749):
+            vector[each // 2 % width] += each % 2 * 2 - 1
     return vector
 
 
@@ -56,7 +57,7 @@ def table():
 def test_spelling_is_the_signed_hash_of_marked_trigrams():
     words = ["a", "banana", "kxtg6700b", "東", "\U0010fffd\U0001f44d", ""]
     letters = ops.convert_to_tensor(letters_of(words))
-    found = spelling.hashed_counts(letters, spelling.trigram_hashes(letters), 256)
+    found = spelling.hashed_counts(spelling.trigram_hashes(letters), 256)
     np.testing.assert_array_equal(array(found), list(map(spelled, words)))
 
 
@@ -67,6 +68,12 @@ def test_unrelated_words_have_spelling_cosines_near_zero():
     )
     cosines = (vectors @ vectors.T)[np.triu_indices(200, 1)]
     assert abs(cosines.mean()) < 0.02 and cosines.std() < 0.08
+
+
+def test_two_chinese_characters_hardly_ever_look_the_same():
+    vectors = np.array([spelled(chr(code)) for code in range(0x4E00, 0x5200)])
+    cosines = (vectors @ vectors.T / 2)[np.triu_indices(len(vectors), 1)]
+    assert np.mean(cosines > 0.9) < 1e-4
 
 
 def test_a_words_shape_says_whether_it_is_a_number_and_which():

@@ -1,5 +1,3 @@
-import itertools
-import re
 import sys
 
 import numpy as np
@@ -18,16 +16,6 @@ def split(texts, filter_symbols=None):
     return [[word.decode() for word in row] for row in rows]
 
 
-def in_python(text, rules):
-    """The rules as their module describes them, with no TensorFlow."""
-    order = dict(zip(rules.marks, rules.mark_order, strict=True))
-    runs = itertools.groupby(text.translate(rules.table).replace("\n", " "), order.__contains__)
-    text = "".join("".join(sorted(run, key=order.get) if marks else run) for marks, run in runs)
-    for pattern, replacement in rules.steps:
-        text = re.sub(pattern, replacement, text, flags=re.ASCII)
-    return [word for word in text.split(" ") if word]
-
-
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -37,6 +25,8 @@ def in_python(text, rules):
         ("16GB 1,000,000.50 3/5 3.5 -5 1990–95", "16 gb 1000000.50 3/5 3.5 -5 1990-95"),
         ("C++, C# A+ (A-) x>5 1+1 50% €3 👍", "c++ c# a+ a- x > 5 1 + 1 50 % € 3 👍"),
         ("東京tower。กิน ۱۲۳", "東 京 tower กิ น 123"),
+        ("16GB/32GB black/white AW110J/H 2.5-inch", "16 gb 32 gb black white aw110jh 2.5 inch"),
+        ("x != 2^3 3,1415", "x != 2 ^ 3 3 1415"),
         ("हिन्दी भाषा", "हिन्दी भाषा"),
         ("a\0b\u00a0c\ufffdd", "a b c d"),
         ("x" * 70, f"{'x' * 32} {'x' * 32} xxxxxx"),
@@ -68,13 +58,13 @@ def test_another_form_case_or_width_gives_the_same_words(rewriting):
 @pytest.mark.parametrize("filter_symbols", [None, True, False])
 def test_plain_python_gets_the_same_words_from_the_stored_rules(filter_symbols):
     texts, rules = random_texts(1000, seed=1), text_rules(filter_symbols)
-    assert split(texts, filter_symbols) == [in_python(text, rules) for text in texts]
+    assert split(texts, filter_symbols) == [rules.words(text) for text in texts]
 
 
 def test_plain_python_agrees_on_every_assigned_code_point_and_a_sample_of_the_rest():
     codes = [*range(0xD800), *range(0xE000, 0x20000), *range(0x20000, sys.maxunicode, 97)]
     text = " ".join(f"a{chr(code)}1" for code in codes)
-    assert split([text]) == [in_python(text, text_rules())]
+    assert split([text]) == [text_rules().words(text)]
 
 
 def test_pieces_are_those_of_hugging_faces_wordpiece():

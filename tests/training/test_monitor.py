@@ -7,6 +7,8 @@ import kmatch
 from kmatch import InputError, Settings
 from kmatch.data import Pairs, Splits
 from kmatch.training import defaults
+from kmatch.training.folder import Progress
+from kmatch.training.keeper import Keeper
 from tests.evaluation.made_up import overlapping
 
 LABELS = ("no", "yes")
@@ -55,3 +57,14 @@ def test_a_run_on_rare_matches_is_chosen_and_reported_by_f1_and_says_so(tmp_path
     assert report["headline"] == {"split": "test", "metric": "f1"}
     assert report["dev"]["f1"] == max(row["dev_f1"] for row in report["training"]["history"])
     assert json.loads((tmp_path / "run.json").read_bytes())["chosen"]["monitor"] == "f1"
+
+
+@pytest.mark.parametrize(("is_averaged", "kept"), [(False, 1), (True, 2)])
+def test_averaged_checkpoints_that_tie_within_noise_go_by_log_loss(is_averaged, kept):
+    keeper = Keeper.__new__(Keeper)
+    keeper.monitor, keeper.dev, keeper.progress = "accuracy", range(400), Progress()
+    for accuracy, loss in ((0.80, 0.5), (0.866, 0.36), (0.86, 0.33), (0.85, 0.30)):
+        keeper.progress.history.append({"dev_accuracy": accuracy, "dev_log_loss": loss})
+        if keeper._is_better(keeper.progress.history[-1], is_averaged):
+            keeper.progress.best = len(keeper.progress.history) - 1
+    assert keeper.progress.best == kept
