@@ -1,10 +1,47 @@
 import os
+import random
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import kmatch  # Sets TensorFlow's environment before any test imports it.
 import kmatch.console
+from kmatch.data.download import cache_folder
+from tests.tiny_vectors import cache_with_tiny_vectors
+
+# Each worker has one core, and so has each process that it starts. More threads would only spin.
+for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+
+def _seed():
+    random.seed(0)  # Keras draws the seeds of its layers from here.
+    np.random.seed(0)
+    if "keras" in sys.modules:
+        sys.modules["keras"].utils.set_random_seed(0)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef):
+    """Shared fixtures are made before `seeded` runs, after whichever test came last."""
+    if fixturedef.scope != "function":
+        _seed()
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    _seed()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def real_cache(tmp_path_factory):
+    """The user's own cache. Tests get another, in which the default vectors are tiny."""
+    real = cache_folder()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KMATCH_CACHE", cache_with_tiny_vectors(tmp_path_factory.mktemp("cache")))
+        yield real
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,7 @@
 """What every encoder and objective must do, alone and together."""
 
+import itertools
+
 import keras
 import numpy as np
 import pytest
@@ -36,6 +38,9 @@ OBJECTIVES = {
         {"tim_word1", "kl", "probe"},
     ),
 }
+# No objective is part of an export, so it is enough that each one, and each encoder, is in one.
+EXPORTED = set(zip(itertools.cycle(ENCODERS), OBJECTIVES))
+assert {encoder for encoder, _ in EXPORTED} == set(ENCODERS)
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +78,12 @@ def test_encoder_with_objective(encoder, objective, new_model, tmp_path):
     expected = scores(model, AWKWARD)
     model.save(tmp_path / "model.keras")
     assert scores(kmatch.load(tmp_path / "model.keras"), AWKWARD) == pytest.approx(expected, 1e-6)
-    model.export(tmp_path / "1", check=False)
-    assert not unservable(tmp_path / "1")
-    with served(tmp_path / "1") as ask:
-        answer = ask(text1=AWKWARD[0], text2=AWKWARD[1])
-    np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-5)
+    if (encoder, objective) in EXPORTED:
+        model.export(tmp_path / "1", check=False)
+        assert not unservable(tmp_path / "1")
+        with served(tmp_path / "1") as ask:
+            answer = ask(text1=AWKWARD[0], text2=AWKWARD[1])
+        np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)

@@ -27,10 +27,17 @@ DIFFERENT = [("C++", "C#"), ("-5", "5"), ("3.5", "3/5"), ("A+", "A-"), ("x > 5",
 
 
 @pytest.fixture(scope="module")
-def model():
+def real_pieces(real_cache):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KMATCH_CACHE", str(real_cache))
+        yield default_pieces(text_rules(), None) or pytest.skip("the hub cannot be reached")
+
+
+@pytest.fixture(scope="module")
+def model(real_pieces):
     """Trained to say whether two short texts are the same but for a slip of the hand."""
     draw = random.Random(0)
-    words = [name for name in default_pieces(text_rules(), None).names if name.isalnum()]
+    words = [name for name in real_pieces.names if name.isalnum()]
     words = [word for word in words if len(word) > 3 and word.isascii()]
 
     def text():

@@ -15,6 +15,7 @@ from kmatch.hub import pretrained
 from kmatch.hub.subwords import read_piece_table
 from tests.made_up import pairs_of
 from tests.tiny_backbone import WIDTH, write_tiny_backbone
+from tests.tiny_vectors import PIECES
 
 SETTINGS = kmatch.Settings(epochs=2, encoder_options={"hidden": 4})
 
@@ -58,6 +59,10 @@ def in_hub_cache(no_hub, monkeypatch, tmp_path):
         return cached
 
     return put
+
+
+def test_other_tests_get_the_tiny_table_for_the_default():
+    assert list(build(["a dog"], "auto").tokenizer.pieces) == PIECES
 
 
 def test_a_silent_hub_costs_moments_and_a_warning(no_hub):

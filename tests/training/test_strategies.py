@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,9 @@ ISOLATED = ["unshare", "--map-root-user", "--net"]
 
 
 def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True)
+    # Replicas wait for each other, so each needs a thread.
+    threads = os.environ | {"TF_NUM_INTEROP_THREADS": "2"}
+    done = subprocess.run(command, capture_output=True, text=True, env=threads)
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stderr
 
