@@ -92,9 +92,11 @@ def _entry(
 
     def figures(split: str, metric: str) -> dict[str, Any]:
         each = [run.report[split][metric] for run in ours.values()]
-        tables = [[side[seed].values[split][metric] for seed in shared] for side in (ours, theirs)]
-        reach = largest_gain(metric)
-        gain = paired_difference(*map(np.stack, tables), reach=reach) if shared else None
+        own, other = (
+            np.array([side[seed].values[split][metric] for seed in shared])
+            for side in (ours, theirs)
+        )
+        gain = paired_difference(own, other, largest_gain(metric)) if shared else None
         return {
             "mean": float(np.mean(each)),
             "sd": float(np.std(each, ddof=1)) if len(each) > 1 else None,

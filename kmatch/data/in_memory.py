@@ -108,8 +108,8 @@ def split_batch(batch: Any) -> tuple[Any, Any, Any]:
         return batch, None, None
     if _is_column(batch[0]):
         batch = batch[:2], *batch[2:]
-    x, y, weights, *_ = *batch, None, None
-    return x, y, weights
+    padded = [*batch, None, None]
+    return padded[0], padded[1], padded[2]
 
 
 def all_texts(x: Any) -> list[str]:
