@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import sys
@@ -14,6 +15,14 @@ from tests.tiny_vectors import cache_with_tiny_vectors
 # Each worker has one core, and so has each process that it starts. More threads would only spin.
 for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+
+# Importing TensorFlow and tracing make millions of objects, which Python would sweep over and over.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def _seed():

@@ -18,4 +18,7 @@ def test_a_cut_pair_is_said_to_be_cut_once(cli, run):
 
 
 def test_the_page_cannot_replace_the_model(cli, run):
-    assert ".html" in cli("explain", run, "a", "b", "--out", run / "model.keras").error()
+    assert (
+        "belongs to the run" in cli("explain", run, "a", "b", "--out", run / "model.keras").error()
+    )
+    assert ".html" in cli("explain", run, "a", "b", "--out", run / "other.keras").error()

@@ -211,7 +211,9 @@ def test_a_model_that_was_zipped_again_is_accepted(altered):
 
 def test_bad_files_are_refused_in_little_memory_and_without_tensorflow(saved, altered, tmp_path):
     whole = saved.read_bytes()
-    middle = len(whole) // 2
+    with zipfile.ZipFile(saved) as archive:
+        weights = archive.getinfo(WEIGHTS)
+    middle = weights.header_offset + weights.compress_size // 2
     (tmp_path / "cut.keras").write_bytes(whole[:middle])
     flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
     (tmp_path / "flipped.keras").write_bytes(flipped)
