@@ -47,9 +47,12 @@ def find_start(
                 f"{where(lines[place])}: looks like a header, but {above} full rows stand above "
                 "it. --header leaves those out, and --no-header reads every row as data."
             )
-    if header:
-        return full, True
     # A header that leaves a column unnamed is not a full row.
+    if header:
+        has_gap = full > first and filled[full - 1] == usual - 1 > 1
+        has_gap = has_gap and len(rows[full - 1]) == len(rows[full])
+        is_data = any(map(is_number, rows[full])) and not is_counting(rows[full])
+        return full - (has_gap and (is_data or not rows[full - 1][0])), True
     for place in dict.fromkeys((full, first)):
         if is_counting(rows[place]) or _is_header(rows[place], rows[place + 1 :]):
             console.note(f"{where(lines[place])}: read as a header. If it is data: --no-header.")

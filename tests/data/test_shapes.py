@@ -122,3 +122,27 @@ def test_prediction_scores_each_candidate_of_a_file_and_each_row_of_a_dataframe(
     assert sorted(tuple(cells) for *_, cells in PairStream(path)) == expected(1)
     with pytest.warns(KmatchWarning, match='"negative" could be a text'):
         assert len(list(PairStream(pd.read_csv(path)))) == 4
+
+
+def test_a_winner_of_minus_one_is_not_the_first_response(write):
+    text = "prompt,response_1,response_2,winner\nask,one,two,1\nsay,three,four,-1\n"
+    with pytest.raises(InputError, match=r"line 3: .*is not 1, 2 or tie"):
+        read(write(text))
+
+
+@pytest.mark.parametrize("negatives", ["no b", ["no b", "no c"]])
+def test_negatives_alone_are_not_taken_for_matches_in_silence(write, negatives):
+    with pytest.warns(KmatchWarning, match="no column holds positives"):
+        read(write(lines({"query": "ask me", "negatives": negatives}), "a.jsonl"))
+
+
+@pytest.mark.filterwarnings("ignore:.*could be a text")
+def test_a_label_column_outranks_a_column_of_negatives(write):
+    text = "question,answer,label,wrong_answer\nask me,yes a,1,no b\nsay it,no c,0,no d\n"
+    pairs = read(write(text))
+    assert (pairs.texts2, pairs.labels) == (("yes a", "no c"), ("1", "0"))
+
+
+def test_a_declared_header_may_leave_a_column_unnamed(write):
+    body = "".join(f"{row},what is {row},it is {row},{row % 2}\n" for row in range(6))
+    assert len(read(write(f",frage,erwiderung,urteil\n{body}"), header=True)) == 6

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kmatch import console
 from kmatch.data import column_names
-from kmatch.data.labels import MATCH, NO_MATCH
+from kmatch.data.labels import MATCH, NO_MATCH, is_known_label
 from kmatch.data.shapes.shape import Shape, holds_lists, plain_texts, query_and_group, texts_in
 from kmatch.data.table import Table
 
@@ -40,9 +40,16 @@ def find(table: Table) -> Shape | None:
     if not (negatives or positives[1:] or any(holds_lists(table, each) for each in positives)):
         return None
     if not positives:
+        if _has_labels(table):  # Then the other text is not always a match.
+            return None
         # As in `query, answer, negative_1` and `sent0, sent1, hard_neg`.
         others = [place for place in plain_texts(table) if place not in negatives]
         named = table.by_name(others, column_names.TEXT2, "the positive")
+        if len(others) == 1 and named is None:
+            console.warn(
+                f"{table.name}: {table.listed(negatives)} could hold negatives, but no column "
+                "holds positives or labels. Add one, or choose a pair with --columns."
+            )
         if named is None and len(others) != 2:
             return None
         if named is None:
@@ -64,3 +71,11 @@ def find(table: Table) -> Shape | None:
 
     columns |= {"positive": positives} | ({"negative": negatives} if negatives else {})
     return Shape("candidates by role", columns, candidates, has_labels=bool(negatives))
+
+
+def _has_labels(table: Table) -> bool:
+    """Whether a column says which rows match."""
+    return any(
+        key in column_names.ANY_LABEL and len(set(values)) > 1 and all(map(is_known_label, values))
+        for key, values in zip(table.keys, table.columns, strict=True)
+    )

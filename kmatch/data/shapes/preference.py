@@ -1,7 +1,7 @@
 """A prompt, two responses, and a column that says which won."""
 
 from kmatch.data.column_names import name_key, twins
-from kmatch.data.labels import MATCH, NO_MATCH
+from kmatch.data.labels import MATCH, NO_MATCH, is_number
 from kmatch.data.shapes.shape import BadRow, Shape, filled, plain_texts, query_and_group
 from kmatch.data.table import Table
 
@@ -28,7 +28,8 @@ def find(table: Table) -> Shape | None:
     }
 
     def candidates(cells: list[str]) -> list[tuple[str, str]]:
-        said = name_key(filled(table, cells, winner))
+        cell = filled(table, cells, winner)
+        said = cell if is_number(cell) else name_key(cell)  # A key would drop the sign of -1.
         if said.startswith(_TIES):
             return []
         if said not in spellings:
