@@ -34,7 +34,8 @@ def evaluate(
     from kmatch.cli.stored_model import StoredModel
 
     stored = StoredModel(run)
-    task = stored.task
+    task, folder = stored.task, Path(run).expanduser()
+    folder = folder.parent if folder.name == "model.keras" else folder
     how: dict[str, Any] = {"columns": columns, "skip_bad_rows": skip_bad_rows}
     how |= {"encoding": encoding, "separator": separator, "header": header}
     # A class that the model knows is never taken for a missing label.
@@ -44,7 +45,7 @@ def evaluate(
 
         wanted = task.name if task.positive is None else None
         splits = kmatch.data.load(data, negatives=negatives, seed=stored.seed, task=wanted, **how)
-        splits = with_stored_split(splits, [Path(run)])
+        splits = with_stored_split(splits, [folder])
         pairs = splits.test or splits.dev
         which = "the test split" if splits.test else "the dev split, for want of a test split"
         console.note(f"{data}: evaluating on {which} ({output.counted(len(pairs), 'pair')}).")
@@ -52,8 +53,8 @@ def evaluate(
         pairs = kmatch.data.read(path, **how)
         if pairs.negatives:
             pairs = _with_negatives(pairs.replace(negatives=negatives), stored)
-    report = _report_of(run)
-    trained_on = _count_trained_on(pairs, path, Path(run), report)
+    report = _report_of(folder)
+    trained_on = _count_trained_on(pairs, path, folder, report)
     if is_graded := task.positive is not None and _is_graded(pairs):
         console.note(f"{data}: the labels are grades, so the figures are of the model's order.")
     else:
@@ -108,7 +109,7 @@ def _with_negatives(matches: "Pairs", stored: "StoredModel") -> "Pairs":
     return pairs.replace(labels=[names[label == MATCH] for label in pairs.labels or ()])
 
 
-def _report_of(run: str) -> dict[str, Any]:
+def _report_of(run: Path) -> dict[str, Any]:
     from kmatch.report.run_report import read_report
 
     with contextlib.suppress(InputError, OSError):
@@ -122,7 +123,7 @@ def _count_trained_on(
     """Warns if the model learned from these pairs. An older run knows only the file's name."""
     from kmatch.training.trained_pairs import count_trained_on
 
-    count = count_trained_on(run.parent if run.name == "model.keras" else run, pairs)
+    count = count_trained_on(run, pairs)
     flattery = "the figures flatter the model: its report has those of the held-out rows."
     if count and path:
         console.warn(f"{run} was trained on {count:,} of these {len(pairs):,} pairs, so {flattery}")

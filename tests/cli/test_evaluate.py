@@ -1,8 +1,14 @@
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import ndcg_score
+
+import kmatch
+from kmatch.cli.stored_model import StoredModel
+from kmatch.training.folder import fingerprints
 
 
 def test_a_folder_gives_the_reports_test_figures(cli, training, splits):
@@ -76,3 +82,20 @@ def test_two_classes_are_measured_on_grades_by_ndcg(cli, run, inputs):
     expected = ndcg_score(*np.transpose(table).reshape(2, 4, 3))
     assert cli("evaluate", run, graded, "--json").record()["ndcg"] == pytest.approx(expected)
     assert "nDCG" in cli("evaluate", run, graded).out
+
+
+def test_an_old_run_keeps_its_split_when_its_model_file_is_named(cli, tmp_path, monkeypatch):
+    stored = Path(__file__).parents[1] / "stored" / "1"
+    (data := tmp_path / "data").mkdir()
+    shutil.copy(stored / "pairs.csv", data / "train.csv")
+    then = kmatch.data.load(data).as_first_release()
+    record = {"data": {**fingerprints(then), "labels": then.labels}}
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    shutil.copy(min(stored.rglob("model.keras")), tmp_path)
+
+    def stop(self, pairs):
+        raise kmatch.KmatchError(pairs.fingerprint())
+
+    monkeypatch.setattr(StoredModel, "score", stop)
+    monkeypatch.setattr(StoredModel, "seed", 0)
+    assert then.dev.fingerprint() in cli("evaluate", tmp_path / "model.keras", data).err
