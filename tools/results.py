@@ -8,6 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
+import results_chart
 import results_defaults
 import typer
 from results_page import PAGE, RESULTS, render
@@ -59,8 +60,9 @@ def collect(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> Non
 
 @app.command()
 def page() -> None:
-    """Write docs/results.md from docs/results/*.json."""
+    """Write docs/results.md, and the README's table and picture, from docs/results/."""
     atomic.write_text(PAGE, render())
+    results_chart.write(results_defaults.RESULTS)
 
 
 def _chosen(pattern: str, among: Collection[str] = STUDIES) -> list[str]:

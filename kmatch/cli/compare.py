@@ -22,10 +22,13 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="A[+B]",
-            help=f"An arm; repeat for more. Join objectives with +: {', '.join(OBJECTIVE_NAMES)}.",
+            help="An objective to test. Repeat it for more, or combine several with +: "
+            f"{', '.join(OBJECTIVE_NAMES)}.",
         ),
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="The runs of each arm.")] = 3,
+    seeds: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many seeds to train each variant with.")
+    ] = 3,
     as_json: options.Json = False,
 ) -> None:
     """Find out whether objectives or a teacher help, over several seeds.

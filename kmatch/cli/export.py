@@ -15,7 +15,7 @@ def export(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="The folder of versions: DIR/1, DIR/2, ...")
     ],
-    format: Annotated[str, options.choice(list(FORMATS), "What to write.")] = DEFAULT_FORMAT,
+    format: Annotated[str, options.choice(list(FORMATS), "The export format.")] = DEFAULT_FORMAT,
     as_json: options.Json = False,
 ) -> None:
     """Write a model's next version for TF Serving, and check it."""

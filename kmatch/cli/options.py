@@ -76,9 +76,11 @@ Data = Annotated[
 ]
 Dev = Annotated[
     str | None,
-    typer.Option(metavar="FILE", help="Pairs to make choices on. By default, part of DATA."),
+    typer.Option(metavar="FILE", help="Validation pairs. By default, 10% of DATA."),
 ]
-Test = Annotated[str | None, typer.Option(metavar="FILE", help="Pairs for the final figure.")]
+Test = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Test pairs, scored once at the end.")
+]
 Columns = Annotated[
     str | None,
     typer.Option(
@@ -107,14 +109,18 @@ Header = Annotated[
 ]
 KeepLabels = Annotated[
     str | None,
-    typer.Option(metavar="A[,B]", help='Classes whose names would mean "no label", such as NA.'),
+    typer.Option(metavar="A[,B]", help="Treat labels such as NA as classes, not as missing."),
 ]
 Task = Annotated[
     str | None,
-    choice(("classes", "score"), "What the labels are. By default classes, unless clearly scores."),
+    choice(
+        ("classes", "score"), "Whether the labels are classes or numbers. By default, detected."
+    ),
 ]
 Negatives = Annotated[
     str,
-    choice(("random", "hard"), "How a file of matches only gets negatives. Hard ones share words."),
+    choice(
+        ("random", "hard"), "Negative sampling for a file of matches only. Hard ones look alike."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]

@@ -21,7 +21,7 @@ def train(
     ],
     objective: Annotated[
         list[str] | None,
-        choice(OBJECTIVE_NAMES, "A term to add to the loss. Repeat it for several."),
+        choice(OBJECTIVE_NAMES, "An auxiliary loss to add. Repeat it for several."),
     ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Decides the split and all other randomness.")

@@ -36,50 +36,61 @@ class TrainingFlags:
     keep_labels: options.KeepLabels = None
     negatives: options.Negatives = "random"
     encoder: Annotated[
-        str | None, choice(ENCODER_NAMES, "By default re2, or bert if there is a --preset.")
+        str | None,
+        choice(
+            ENCODER_NAMES,
+            "bert is a cross-encoder, sbert a bi-encoder. By default re2, or bert with a --preset.",
+        ),
     ] = None
     preset: Annotated[
         str | None,
-        typer.Option(metavar="hf://NAME|DIR", help="The model that bert or sbert starts from."),
+        typer.Option(
+            metavar="hf://NAME|DIR", help="The transformer that bert or sbert fine-tunes."
+        ),
     ] = None
     vectors: Annotated[
         str,
         typer.Option(
             metavar="auto|none|FILE|DIR|hf://NAME",
-            help="Pretrained vectors for re2 or esim. auto downloads MiniLM's, once.",
+            help="Word embeddings for re2 or esim. auto downloads 90 MB once; none stays offline.",
         ),
     ] = "auto"
     teacher: Annotated[
         str | None,
-        typer.Option(metavar="RUN|hf://NAME", help="A larger model whose scores to learn from."),
+        typer.Option(metavar="RUN|hf://NAME", help="A larger model to distil into this one."),
     ] = None
     transfer: Annotated[
         str | None, typer.Option(metavar="FILE", help="Unlabelled pairs for the teacher to score.")
     ] = None
     mine: Annotated[
-        float, typer.Option(min=0, metavar="N", help="Make N new pairs a pair, for the teacher.")
+        float,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Generate N extra pairs per training pair, for the teacher to label.",
+        ),
     ] = 0.0
     symmetric: Annotated[
         bool, typer.Option("--symmetric", help="Give a pair the same score in either order.")
     ] = False
-    class_weight: Annotated[str | None, choice(("balanced",), "Make each class count equally.")] = (
-        None
-    )
+    class_weight: Annotated[
+        str | None, choice(("balanced",), "Make each class count equally in the loss.")
+    ] = None
     positive_label: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of two classes means a match.")
     ] = None
-    monitor: Annotated[str | None, choice(MONITORS, "The dev figure that picks the model.")] = None
+    monitor: Annotated[str | None, choice(MONITORS, "The dev metric for early stopping.")] = None
     epochs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The most passes over the data.")
+        int | None, typer.Option(min=1, metavar="N", help="The maximum number of epochs.")
     ] = None
     batch_size: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The most pairs in a step.")
+        int | None, typer.Option(min=1, metavar="N", help="The maximum number of pairs in a batch.")
     ] = None
     learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="Adam's highest rate.")
+        float | None, typer.Option(metavar="RATE", help="The peak learning rate.")
     ] = None
     max_length: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Cut texts at this many tokens.")
+        int | None, typer.Option(min=1, metavar="N", help="Truncate texts to this many tokens.")
     ] = None
     precision: Annotated[str, choice(PRECISIONS, "Mixed precision is for GPUs.")] = "float32"
 

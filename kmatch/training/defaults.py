@@ -1,4 +1,4 @@
-"""Fills in the settings that the user left open. `docs/choosing.md` gives the reasons."""
+"""Fills in the settings that the user left open. `docs/model.md` has them as a table."""
 
 import itertools
 import math
@@ -166,7 +166,7 @@ def _has_rare_matches(data: Splits, settings: Settings) -> bool:
 
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
-    """The highest rate: low for a pretrained backbone, and lower for a large one."""
+    """The peak learning rate: low for a pretrained backbone, and lower for a large one."""
     if not settings.is_transformer:
         return 2e-3 if settings.matches_softly or settings.monitor in RANKING_MONITORS else 3e-3
     return 2e-5 if encoder_weights > _LARGE_BACKBONE_WEIGHTS else 1e-4

@@ -35,24 +35,24 @@ class Settings:
         teacher: A run folder, a `.keras` file or an `hf://` reranker whose scores to learn from.
             It adds `Distillation()`, unless `objectives` has one.
         transfer: A file of pairs, or `Pairs`, for the teacher to score. Labels there are ignored.
-        mine: How many new pairs for the teacher to make of the training texts, per training pair.
-        epochs: The most passes over the training pairs.
-        patience: Training stops after this many evaluations without a better dev figure.
-        batch_size: The most pairs in a step, over all replicas.
-        learning_rate: Adam's highest rate.
-        warmup_pairs: The rate climbs from zero over this many pairs.
+        mine: How many extra pairs to generate per training pair, for the teacher to label.
+        epochs: The maximum number of epochs.
+        patience: Early stopping: how many evaluations with no gain on dev data end training.
+        batch_size: The maximum number of pairs in a batch, over all replicas.
+        learning_rate: The peak learning rate.
+        warmup_pairs: The length of the learning rate's linear warm-up, in pairs.
         decay: `(factor, pairs)`: after warm-up the rate is multiplied by `factor` every `pairs`
-            pairs, as in the RE2 paper. With `None` it falls in a line to zero at the last step.
+            pairs, as in the RE2 paper. With `None` it decays linearly to zero at the last step.
         weight_decay: AdamW's: each step shrinks the weights by this times the rate.
         label_smoothing: The share of each label that is spread over all classes.
         weight_averaging: The model that is scored and kept is a moving average of the weights, over
             about this share of the run's steps. Zero keeps the last weights.
-        monitor: The dev figure that picks the model: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`,
+        monitor: The dev metric for early stopping: `"accuracy"`, `"macro_f1"`, `"map"`, `"mrr"`,
             or `"f1"` of the positive label, which is the default when matches are rare. For
             scores, `"spearman"` or `"pearson"`. With groups, also `"ndcg"`.
         class_weight: `"balanced"` makes each class count equally.
-        positive_label: As in `Matcher`.
-        symmetric: As in `Matcher`.
+        positive_label: Which of two classes means a match.
+        symmetric: Whether a pair gets the same score in either order.
         precision: `"float32"`, or on a GPU `"mixed_bfloat16"` or `"mixed_float16"`.
         seed: Decides the starting weights and all other randomness in training.
     """

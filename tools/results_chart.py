@@ -1,0 +1,100 @@
+"""The README's picture and table: the default model beside the best cheap baseline."""
+
+import json
+import re
+import statistics
+from pathlib import Path
+from typing import NamedTuple
+
+from kmatch import atomic
+from kmatch.report import findings
+
+ROOT = Path(__file__).parents[1]
+JOBS = {
+    "sick": ("SICK", "Entailment"),
+    "wikiqa": ("WikiQA", "Ranking answers"),
+    "news": ("News", "Titles and articles"),
+    "abt_buy": ("Abt-Buy", "Product records"),
+    "amazon_google": ("Amazon-Google", "Product records"),
+}
+_TABLE = re.compile(r"(<!-- Start of the table.*?-->\n).*?(<!-- End of the table)", re.DOTALL)
+# Middle tones, which can be read on a white page and on a dark one.
+_GREY, _BLUE = "#747d88", "#2f7fe8"
+_WIDTH, _LEFT, _RIGHT, _TOP, _ROW_HEIGHT = 720, 240, 655, 62, 40
+
+
+class Row(NamedTuple):
+    """One data set's mean over seeds, and the higher of its baselines."""
+
+    name: str
+    job: str
+    metric: str
+    ours: float
+    baseline: float
+
+
+def write(results: Path, root: Path = ROOT) -> None:
+    """Redraws the picture and refills the table, with the sets that `results` has."""
+    rows = [_row(path) for name in JOBS if (path := results / f"{name}.json").exists()]
+    atomic.write_text(root / "docs" / "images" / "defaults.svg", chart(rows))
+    readme = (root / "README.md").read_text("utf-8")
+    filled = _TABLE.sub(lambda found: f"{found[1]}\n{table(rows)}\n\n{found[2]}", readme)
+    atomic.write_text(root / "README.md", filled)
+
+
+def table(rows: list[Row]) -> str:
+    """The figures, in Markdown."""
+    lines = ["| Data | Job | Metric | kmatch | Best cheap baseline |", "|---|---|---|--:|--:|"]
+    for row in rows:
+        figures = (findings.figure(value, row.metric) for value in (row.ours, row.baseline))
+        cells = (row.name, row.job, findings.METRIC_NAMES[row.metric], *figures)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def chart(rows: list[Row]) -> str:
+    """A dot plot in SVG. Dots, unlike bars, need no axis that starts at zero."""
+    lowest = int(10 * min((min(row.ours, row.baseline) for row in rows), default=0))
+    bottom = _TOP + _ROW_HEIGHT * len(rows) - 16
+
+    def x_of(value: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * (10 * value - lowest) / max(10 - lowest, 1), 1)
+
+    parts = [_dot(_LEFT, 18, _GREY), _text(_LEFT + 12, 23, "Best cheap baseline")]
+    parts += [_dot(_LEFT + 190, 18, _BLUE), _text(_LEFT + 202, 23, "kmatch, no flags", _BLUE)]
+    for tenth in range(lowest, 11):
+        x = x_of(tenth / 10)
+        parts.append(f'<path d="M{x} 40V{bottom}" stroke="{_GREY}" stroke-opacity="0.25"/>')
+        parts.append(_text(x, bottom + 16, f"{tenth / 10:.1f}", anchor="middle", size=12))
+    for number, row in enumerate(rows):
+        y = _TOP + _ROW_HEIGHT * number
+        parts.append(_text(8, y - 2, row.name, size=15))
+        parts.append(_text(8, y + 13, f"{row.job}, {findings.METRIC_NAMES[row.metric]}", size=12))
+        line = f"M{x_of(row.baseline)} {y}H{x_of(row.ours)}"
+        parts.append(f'<path d="{line}" stroke="{_GREY}" stroke-width="2"/>')
+        ours_is_right = row.ours >= row.baseline
+        for value, colour in ((row.baseline, _GREY), (row.ours, _BLUE)):
+            gap, anchor = (11, "start") if (colour == _BLUE) == ours_is_right else (-11, "end")
+            parts.append(_dot(x_of(value), y, colour))
+            figure = findings.figure(value, row.metric)
+            parts.append(_text(x_of(value) + gap, y + 5, figure, colour, anchor))
+    size = f'width="{_WIDTH}" height="{bottom + 24}" viewBox="0 0 {_WIDTH} {bottom + 24}"'
+    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">'
+    return "\n".join([start, *parts, "</svg>\n"])
+
+
+def _row(path: Path) -> Row:
+    record = json.loads(path.read_bytes())
+    ours, baseline = statistics.fmean(record["figures"]), max(record["baselines"].values())
+    return Row(*JOBS[path.stem], record["metric"], ours, baseline)
+
+
+def _dot(x: float, y: float, colour: str) -> str:
+    return f'<circle cx="{x}" cy="{y}" r="{7 if colour == _BLUE else 5}" fill="{colour}"/>'
+
+
+def _text(
+    x: float, y: float, words: str, colour: str = _GREY, anchor: str = "start", size: int = 14
+) -> str:
+    style = f'fill="{colour}" font-size="{size}" text-anchor="{anchor}"'
+    return f'<text x="{x:g}" y="{y}" {style}>{words}</text>'
