@@ -12,6 +12,14 @@ import kmatch.console
 from kmatch.data.download import cache_folder
 from tests.tiny_vectors import cache_with_tiny_vectors
 
+_SLOWEST = (
+    "tests/model/",
+    "tests/training/",
+    "tests/test_contract.py",
+    "tests/test_default_model.py",
+    "tests/test_docs.py",
+)
+
 # Each worker has one core, and so has each process that it starts. More threads would only spin.
 for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
@@ -19,6 +27,11 @@ for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_TH
 
 # Importing TensorFlow and tracing make millions of objects, which Python would sweep over and over.
 gc.set_threshold(100_000)
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the slowest files first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(_SLOWEST))
 
 
 def pytest_collection_finish():
