@@ -69,9 +69,10 @@ def test_a_slip_among_ratings_is_named(inputs, write):
         load(write(text))
 
 
-def test_training_on_scores_is_refused_before_it_starts(inputs, tmp_path):
+def test_training_on_scores_as_classes_is_refused_before_it_starts(inputs, tmp_path):
+    settings = kmatch.Settings(class_weight="balanced")
     with pytest.raises(InputError, match="labels are scores"):
-        kmatch.train(load(inputs / "shapes/ratings.csv"), tmp_path / "run")
+        kmatch.train(load(inputs / "shapes/ratings.csv"), tmp_path / "run", settings)
     assert not (tmp_path / "run").exists()
 
 

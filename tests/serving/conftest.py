@@ -11,6 +11,7 @@ def calibrated():
     """A model with a critic, a temperature, a threshold away from a half, and a 40-token limit."""
     model = tiny_re2(objectives=[kmatch.objectives.TIM("word")], max_length=40)
     model.temperature.assign(2.5)
+    model.head.output_layer.bias.assign([0.0, 1.0])  # A threshold of a half would accept all.
     middle = np.sort(model.predict(TEXTS, verbose=0)[:, 1])[-2:]
     model.threshold.assign(middle.mean())
     return model
