@@ -51,7 +51,7 @@ def test_help_inspect_and_complaints_need_no_tensorflow(run, three_classes, inpu
         ["train", splits, "--out", out, "--positive-label", "maybe"],
         ["compare", splits, "--out", out, "--objective", "ib", "--vectors", "missing.txt"],
         ["evaluate", out, splits],
-        ["evaluate", run, inputs / "labels-from-one.csv"],
+        ["evaluate", run, write("foreign.csv", "text1,text2,label\na,b,cat\nc,d,dog\n")],
         ["evaluate", three_classes, inputs / "positives-only.csv"],
         ["predict", run, late],
         ["predict", run, splits / "test.csv", "--out", splits],
