@@ -48,6 +48,12 @@ def for_data(
             epochs = 4
         if is_large:  # So many pairs can teach what words mean, so there is room to learn it.
             options = {"hidden": 128, "projected_width": 96, "dropout": 0.1}
+        elif is_ranking:  # Most queries come once, so there is little about words to learn.
+            options = {"projected_width": 32}
+            if "dropout" not in settings.encoder_options:
+                options["word_dropout"] = 0.3
+        if is_ranking:  # Punctuation tells a sentence that may answer from a caption or a list.
+            options["filter_symbols"] = False
     else:
         batch_size = 128 if rows >= _LARGE_ROWS else 32 if is_long or rows < 3000 else 64
         epochs = 4 if is_long or is_ranking else 6 if is_large else 12
@@ -167,6 +173,9 @@ def _has_rare_matches(data: Splits, settings: Settings) -> bool:
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
     """The peak learning rate: low for a pretrained backbone, and lower for a large one."""
+    is_ranking = settings.monitor in RANKING_MONITORS
+    if settings.matches_softly:
+        return 3e-3 if is_ranking else 2e-3
     if not settings.is_transformer:
-        return 2e-3 if settings.matches_softly or settings.monitor in RANKING_MONITORS else 3e-3
+        return 2e-3 if is_ranking else 3e-3
     return 2e-5 if encoder_weights > _LARGE_BACKBONE_WEIGHTS else 1e-4
