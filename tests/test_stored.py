@@ -24,6 +24,10 @@ def each_stored(name):
     return pytest.mark.parametrize("stored", found, ids=lambda path: path.parent.name)
 
 
+def split_for(stored, data):
+    return data.as_first_release() if stored.parent.name == "1" else data
+
+
 def read_json(path):
     return json.loads(path.read_bytes())
 
@@ -49,12 +53,12 @@ def test_a_stored_model_scores_as_it_did(path):
 def test_a_stored_run_is_known_as_finished_and_scores_as_it_did(stored, tmp_path):
     run, data = shutil.copytree(stored, tmp_path / "run"), kmatch.data.load(stored / "../pairs.csv")
     settings = kmatch.Settings(epochs=2, encoder_options=TINY)
-    assert finished_run(data.as_first_release(), run, settings)
+    assert finished_run(split_for(stored, data), run, settings)
     assert kmatch.train(data, run, settings) == json.loads((stored / "report.json").read_bytes())
     with np.load(stored / "scores.npz") as scores:
         expected = scores["dev_probabilities"]
     np.testing.assert_allclose(
-        kmatch.load(run).predict(data.as_first_release().dev), expected, atol=1e-5
+        kmatch.load(run).predict(split_for(stored, data).dev), expected, atol=1e-5
     )
 
 
@@ -114,5 +118,5 @@ def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
     for key in ("loss", "dev_log_loss"):
         found = [row[key] for row in training["history"]]
         np.testing.assert_allclose(found, recorded[f"{key}es"], atol=1e-5)
-    found = kmatch.load(run).predict(data.as_first_release().dev)
+    found = kmatch.load(run).predict(split_for(stored, data).dev)
     np.testing.assert_allclose(found, recorded["dev_probabilities"], atol=1e-5)
