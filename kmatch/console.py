@@ -47,7 +47,7 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    """Logs what was read, chosen or left out, at level INFO of the logger `kmatch`."""
+    """Logs what was read or chosen, at level INFO of the logger `kmatch`."""
     if not _logger.isEnabledFor(logging.INFO):
         return
     message = printable(flags.for_reader(message))
@@ -55,6 +55,17 @@ def note(message: str) -> None:
         _logger.info(message, stacklevel=2)
     else:  # The level alone was set, which has always been enough to see the notes.
         stderr.print(message)
+
+
+def caution(message: str, applies: bool = True) -> None:
+    """Logs a loss of rows or a fallible guess at level WARNING, which Python shows by default.
+
+    Unless it `applies`, the message is only a note.
+    """
+    if applies:
+        _logger.warning(printable(flags.for_reader(message)), stacklevel=2)
+    else:
+        note(message)
 
 
 def warn(message: str) -> None:

@@ -122,3 +122,23 @@ def test_every_flag_in_the_librarys_messages_has_an_argument():
     sources = (re.sub("`[^`]*`", "", file.read_text("utf-8")) for file in library)
     found = {flag for source in sources for flag in re.findall(r"--[a-z][a-z-]+", source)}
     assert found - flags.FLAGS.keys() == {"--rm", "--preload"}  # Other programs' flags.
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "said"),
+    [
+        ("text1,text2,label", lambda n: ("0", "1", "")[n % 3], "left out 10 rows"),
+        ("text1,text2,id", str, "every row is taken for a match"),
+        ("text1,text2,label", lambda n: ("1.1", "1.2", "2.1")[n % 3], 'use task="classes"'),
+    ],
+)
+def test_lost_rows_and_guesses_show_by_default(tmp_path, monkeypatch, capsys, header, row, said):
+    monkeypatch.setattr(logging.getLogger("kmatch"), "propagate", False)  # Past pytest's handlers.
+    monkeypatch.setattr(logging.getLogger("kmatch"), "handlers", [])
+    path = tmp_path / "a.csv"
+    path.write_text("\n".join([header, *(f"ask {n},tell {n},{row(n)}" for n in range(30))]))
+    kmatch.data.load(path)
+    assert said in capsys.readouterr().err
+    logging.disable(logging.WARNING)
+    kmatch.data.load(path)
+    assert capsys.readouterr().err == ""

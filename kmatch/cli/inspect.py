@@ -26,7 +26,7 @@ def inspect(
     Given a run, a .keras file or an export, show its labels, threshold, figures and fingerprint.
     """
     from kmatch.cli import data_summary, model_summary
-    from kmatch.data.label_kinds import choose_task
+    from kmatch.data.label_kinds import checked_classes, choose_task
     from kmatch.data.reading import read_with_details
 
     if model := model_summary.of_path(data):
@@ -47,11 +47,14 @@ def inspect(
             summary["reading"] = dataclasses.asdict(splits.reading)
     else:
         pairs, reading = read_with_details(path, **how)
+        is_task_given = task is not None
         task = task or choose_task(pairs, reading.columns.get("label", ""))
         summary = data_summary.of_pairs([pairs], task) | {"reading": dataclasses.asdict(reading)}
         given = {"dev": dev, "test": test}
         held_out = {name: kmatch.data.read(file, **how) for name, file in given.items() if file}
         try:
+            if task == "classes" and len(pairs.label_counts()) > 1:
+                checked_classes(pairs, is_task_given)  # Below, a guess would count as asked for.
             splits = kmatch.data.load(
                 pairs, dev=held_out.get("dev"), test=held_out.get("test"), task=task
             )

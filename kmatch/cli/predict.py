@@ -38,6 +38,8 @@ def predict(
     """Label or score a file of pairs, or one pair.
 
     The rows keep their order and columns, and come out as CSV or, with --json, as JSON Lines.
+    A row of several candidates, such as a triplet, becomes a row for each: text1, text2, label
+    and group, then its other columns.
     """
     if (file is None) == (pair is None):
         raise InputError("Give either a FILE of pairs or --pair TEXT1 TEXT2.")
@@ -99,7 +101,7 @@ def _without_notes() -> Iterator[None]:
     """Keeps the second pass over a file from repeating what the first said."""
     logger = logging.getLogger("kmatch")
     level = logger.level
-    logger.setLevel(logging.WARNING)
+    logger.setLevel(logging.ERROR)
     try:
         yield
     finally:

@@ -87,7 +87,7 @@ def _label_to_rank_by(labels: Sequence[str], name: str | None) -> str | None:
     if len(labels) <= 2:
         return None
     if grades_of(labels) is not None:
-        console.note(
+        console.caution(
             f"Ranking by expected grade, from {', '.join(labels)}. If these are not grades, name a "
             "class with --positive-label."
         )
@@ -100,5 +100,7 @@ def _label_to_rank_by(labels: Sequence[str], name: str | None) -> str | None:
             f"The model's classes are {', '.join(labels)}. Say which to rank by with "
             "--positive-label NAME."
         )
-    console.note(f'Ranking by the probability of "{matches[0]}". --positive-label picks another.')
+    console.caution(
+        f'Ranking by the probability of "{matches[0]}". --positive-label picks another.'
+    )
     return matches[0]

@@ -87,7 +87,10 @@ def note_left_out(table: Table, missing: tuple[str, ...] = ()) -> None:
         rows = "1 row, at" if found["rows"] == 1 else f"{found['rows']:,} rows, the first at"
         if reason == "no label" and missing:
             reason += f". To keep {_quoted(missing[:3], ' or ')} as a class, use --keep-labels"
-        console.note(f"{table.name}: left out {rows} {table.unit} {found['first_line']}: {reason}.")
+        console.caution(
+            f"{table.name}: left out {rows} {table.unit} {found['first_line']}: {reason}.",
+            applies=reason != "blank",
+        )
 
 
 def note_merged(table: Table, names: dict[str, str]) -> None:
@@ -101,7 +104,7 @@ def note_merged(table: Table, names: dict[str, str]) -> None:
         if cells[1:] or (cells != [name] and not is_number(cells[0]))
     ]
     if said and len(merged) <= _FEW_CLASSES:
-        console.note(f"{table.name}: merged labels, reading {'; '.join(said)}.")
+        console.caution(f"{table.name}: merged labels, reading {'; '.join(said)}.")
 
 
 def warn_of_odd_labels(pairs: Pairs) -> None:

@@ -27,8 +27,11 @@ def find_start(
     usual, top = statistics.median_high(filled), range(min(len(rows), _MOST_TITLE_ROWS))
     first = next((place for place in top if filled[place] >= min(usual, 2)), 0)
     full = next((place for place in top if filled[place] >= usual), first)
+    # With no header below it, a row as wide as the rest is data, however many cells are empty.
+    width = statistics.median_low(map(len, rows))
+    first_data = next((place for place in range(first) if len(rows[place]) >= width), first)
     if header is False:
-        return first, False
+        return first_data, False
     names = [name for name in wanted if name and not name.replace("+", "").isdigit()]
     for place, row in zip(top, rows, strict=False):
         if names and all(_is_named_in(row, name) for name in names):
@@ -55,9 +58,9 @@ def find_start(
         return full - (has_gap and (is_data or not rows[full - 1][0])), True
     for place in dict.fromkeys((full, first)):
         if is_counting(rows[place]) or _is_header(rows[place], rows[place + 1 :]):
-            console.note(f"{where(lines[place])}: read as a header. If it is data: --no-header.")
+            console.caution(f"{where(lines[place])}: read as a header. If it is data: --no-header.")
             return place, True
-    return first, False
+    return first_data, False
 
 
 def is_counting(row: list[str]) -> bool:

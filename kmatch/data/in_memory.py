@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
+from kmatch.data import column_names
 from kmatch.data.pairs import Pairs
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
@@ -31,9 +32,11 @@ def has_text_keys(x: Any) -> bool:
     return isinstance(x, Mapping) and {"text1", "text2"} <= set(x)
 
 
-def framed(x: Any) -> Any:
+def framed(x: Any, needs_label: bool = False) -> Any:
     """A dict whose columns have yet to be chosen as a DataFrame; anything else as it is."""
-    if not isinstance(x, Mapping) or has_text_keys(x):
+    if not isinstance(x, Mapping):
+        return x
+    if has_text_keys(x) and not (needs_label and "label" not in x and any(map(_names_label, x))):
         return x
     try:
         import pandas
@@ -147,6 +150,11 @@ def has_scalars(spec: Any) -> bool:
     if isinstance(spec, tuple | Mapping):
         return any(map(has_scalars, spec.values() if isinstance(spec, Mapping) else spec))
     return bool(spec.shape.rank == 0)
+
+
+def _names_label(name: Any) -> bool:
+    key = column_names.name_key(str(name))
+    return key in column_names.ANY_LABEL or column_names.is_score_name(key)
 
 
 def _is_pair(row: Any) -> bool:

@@ -11,7 +11,7 @@ from kmatch.data.pairs import Pairs
 from kmatch.errors import InputError
 
 TASKS = ("classes", "score")
-MOST_CLASSES = 1000
+MOST_CLASSES, MOST_CLASSES_ASKED_FOR = 1000, 5000
 NEEDS_CLASSES = "{} needs classes, and the labels are scores. Leave it out, or use --task classes."
 
 _HIGHEST_GRADE, _HIGHEST_RATING = 10, 100
@@ -33,13 +33,13 @@ def choose_task(pairs: Pairs, column: str = "") -> str:
     if not all(map(float.is_integer, values)) or (
         highest > _HIGHEST_GRADE and (is_named or are_ratings)
     ):
-        console.note(
+        console.caution(
             f"{where}: the labels are read as scores, from {lowest:g} to {highest:g}. If they "
             "name classes, use --task classes."
         )
         return "score"
     if highest <= _HIGHEST_RATING and (is_named or pairs.groups or len(values) > 3):
-        console.note(
+        console.caution(
             f"{where}: the labels {lowest:g} to {highest:g} are read as classes. If they are "
             "grades, --task score learns from their order."
         )
@@ -58,12 +58,15 @@ def checked_classes(train: Pairs, is_asked_for: bool) -> tuple[str, ...]:
             f'"{"".join(names)}". If every row is a match, name just the texts: '
             "--columns TEXT1,TEXT2."
         )
-    most = MOST_CLASSES if is_asked_for else min(max(20, len(train) // 2), MOST_CLASSES)
+    most = min(max(20, len(train) // 2), MOST_CLASSES)
+    most = MOST_CLASSES_ASKED_FOR if is_asked_for else most
     if len(names) > most:
+        lifting = f" If they are classes, --task classes allows up to {MOST_CLASSES_ASKED_FOR:,}."
         raise InputError(
             f"{where}: the labels take {len(names):,} values ({', '.join(names[:3]):.80}, ...), "
             f"and the limit for this data is {most:,} classes. Is the column an id? Choose another "
             "with --columns TEXT1,TEXT2,LABEL, or if they are numbers to predict, use --task score."
+            + ("" if is_asked_for else lifting)
         )
     return names
 

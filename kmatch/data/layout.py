@@ -8,7 +8,7 @@ from kmatch.data.columns import Columns, choose_columns
 from kmatch.data.formats.grid import ListCell, Row
 from kmatch.data.label_column import warn_of_unused
 from kmatch.data.read_options import ReadOptions
-from kmatch.data.shapes import Shape, find_shape, labelled_lists
+from kmatch.data.shapes import Shape, find_shape, labelled_lists, multiple_choice
 from kmatch.data.shapes.shape import holds_lists
 from kmatch.data.table import Table, open_tables
 from kmatch.errors import InputError
@@ -25,10 +25,10 @@ class Layout(NamedTuple):
         """The table's own columns that fill each role."""
         return self.shape.columns if self.shape else self.columns.by_role()
 
-    def rows(self) -> Iterator[Row]:
-        """A new pass over the pairs."""
+    def rows(self, keeps_others: bool = False) -> Iterator[Row]:
+        """A new pass over the pairs. `keeps_others` is as for `Shape.rows`."""
         if self.shape:
-            return self.shape.rows(self.table)
+            return self.shape.rows(self.table, keeps_others)
         rows = self.table.rows(max(self.columns.places()) + 1)
         return rows if self.table.grid.names is None else map(self._without_lists, rows)
 
@@ -50,7 +50,7 @@ def open_layout(path: Any, options: ReadOptions, texts_only: bool = False) -> La
             errors.append(error)
             continue
         if others := [other.grid.details["sheet"] for other in tables if other is not table]:
-            console.note(f"{table.name}: one sheet is read, and not {', '.join(others)}.")
+            console.caution(f"{table.name}: one sheet is read, and not {', '.join(others)}.")
         return layout
     raise errors[0]
 
@@ -65,7 +65,12 @@ def _layout(table: Table, options: ReadOptions, texts_only: bool) -> Layout:
         roles = {role: places for role, places in columns.by_role().items() if len(places) == 1}
         lists = [role for role, (place,) in roles.items() if holds_lists(table, place)]
         if "text2" in lists and "text1" in roles.keys() - lists and not keeps_rows:
-            shape = labelled_lists.of_columns(table, columns.by_role())
+            picks_one = "label" in roles.keys() - lists and not any(
+                cell.startswith("[") for cell in table.columns[roles["label"][0]]
+            )
+            shape = (multiple_choice if picks_one else labelled_lists).of_columns(
+                table, columns.by_role()
+            )
         elif lists:
             raise InputError(
                 f"{table.name}: column {table.listed(roles[lists[0]])} holds lists, where a pair "

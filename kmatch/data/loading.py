@@ -138,9 +138,11 @@ def load(
         as_then = functools.partial(split, first_splitting.split_rows, False)
         vars(splits)["_split_as_first_release"] = as_then
     if splits.train.negatives:
-        console.note(
+        console.caution(
             f"Every row is a match, so {splits.train.negatives} negatives are drawn: "
-            "afresh each epoch for training, once for dev and test."
+            "afresh each epoch for training, once for dev and test.",
+            # Reading a file with no labels has said so already.
+            applies=not (is_named or (reading and train.negatives)),
         )
     elif negatives == "hard":
         console.note("No negatives are drawn, since the data has labels of its own.")
@@ -210,7 +212,7 @@ def _folder(folder: Path, get: Callable[[Path, str], Pairs], given: dict[str, Pa
         found[split] = get(files[0], split) if files else None
     train, test = found["train"], found["test"]
     if train and test and test.negatives and len(train.label_counts()) > 1:
-        console.note(f"{test.source} has no labels, so it is not used.")
+        console.caution(f"{test.source} has no labels, so it is not used.")
         found["test"] = None
     return found
 
@@ -272,7 +274,7 @@ def _carve(
     )
     console.note(f"Of {len(pairs):,} rows, held out {sizes}.")
     if len(held_out) < parts:
-        console.note("That leaves too few for a test split.")
+        console.caution("That leaves too few for a test split.")
     if len(carved["dev"]) < _FEW_DEV_ROWS:
         console.note("So few rows give figures that mean little: aim for 1,000 pairs or more.")
     return pairs.take(train_rows), carved
@@ -282,5 +284,7 @@ def _with_negatives(pairs: Pairs, rows: np.ndarray, seed: int) -> Pairs:
     try:
         return pairs.take(rows).for_epoch(0, seed)
     except InputError:
-        console.note("Too few matches are held out to draw negatives among: drawing from all rows.")
+        console.caution(
+            "Too few matches are held out to draw negatives among: drawing from all rows."
+        )
         return pairs.for_epoch(0, seed).take(np.stack([2 * rows, 2 * rows + 1], axis=1).ravel())

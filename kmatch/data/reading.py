@@ -72,9 +72,10 @@ def read_with_unlabelled(path: Any, options: ReadOptions) -> tuple[Pairs, Pairs 
         raise InputError(f"{name}: does not fit in memory. Use a part of it.") from None
     reading = description.describe(layout)
     no_label = " With no label column, every row is taken for a match." if pairs.negatives else ""
-    console.note(
+    console.caution(
         f"{reading.source}: {len(pairs):,} pair{'s' * (len(pairs) > 1)}, "
-        f"{description.summary(reading)}{no_label}"
+        f"{description.summary(reading)}{no_label}",
+        applies=bool(no_label) or _guessed_no_header(layout.table, options),
     )
     description.note_left_out(layout.table, missing)
     description.warn_of_odd_labels(pairs)
@@ -98,17 +99,25 @@ class PairStream:
     """
 
     def __init__(self, path: Any, **how: Any) -> None:
-        self._layout = layout = open_layout(path, ReadOptions(**how), texts_only=True)
-        self.names = ["text1", "text2", "label", "group"] if layout.shape else layout.table.names
-        console.note(f"{layout.table.name}: {description.summary(description.describe(layout))}")
+        options = ReadOptions(**how)
+        self._layout = layout = open_layout(path, options, texts_only=True)
+        self.names = layout.shape.names(layout.table) if layout.shape else layout.table.names
+        console.caution(
+            f"{layout.table.name}: {description.summary(description.describe(layout))}",
+            applies=_guessed_no_header(layout.table, options),
+        )
 
     def __iter__(self) -> Iterator[tuple[str, str, list[str]]]:
         table, (text1, text2, *_), _ = self._layout
-        for line, cells in self._layout.rows():
+        for line, cells in self._layout.rows(keeps_others=True):
             if isinstance(cells, str):
                 raise InputError(f"{table.where(line)}: {cells}.")
             yield _text(cells, text1), _text(cells, text2), cells
         description.note_left_out(table)
+
+
+def _guessed_no_header(table: Table, options: ReadOptions) -> bool:
+    return table.source is not None and not table.has_header and options.header is None
 
 
 def _text(cells: list[str], places: tuple[int, ...]) -> str:

@@ -96,7 +96,9 @@ def tied_rows(pairs: Pairs, may_rank: bool) -> np.ndarray:
         small = sizes[sizes <= max(10, len(pairs) / 10)]
         if np.array_equal(units, loosest) or (len(small) > 2 and small.sum() >= len(pairs) / 3):
             return units
-        console.note(f"So many rows share a {name} that the same {name} may be in several splits.")
+        console.caution(
+            f"So many rows share a {name} that the same {name} may be in several splits."
+        )
     return loosest
 
 

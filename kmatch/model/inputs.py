@@ -15,7 +15,7 @@ from kmatch.model.tasks import Task
 
 def as_pairs(x: Any, y: Any, task: Task) -> Pairs:
     """Joins texts and any `y` into `Pairs`."""
-    x = in_memory.framed(x)
+    x = in_memory.framed(x, needs_label=y is None)
     if in_memory.is_frame(x):
         x = Pairs.from_dataframe(x) if y is None else _whole_texts(x)
     elif y is None and isinstance(x, Mapping):

@@ -55,7 +55,7 @@ def check_export(model: "Matcher", folder: Path) -> None:
         expected = model.predict((texts1, texts2), verbose=0)
         output = model.task.outputs[-1]
         what = "scores" if output == "score" else output
-        gap = _compare(what, served[output], expected, tolerance)
+        gap = _compare(what, served[output], expected, tolerance, model.task.scale)
         if encodes:
             _compare("vectors", others[0]["vector"], model.encode(texts2), tolerance)
     if model.labels and (
@@ -93,13 +93,24 @@ def run_in_session(folder: Path, requests: Sequence[Request]) -> list[dict[str, 
     return reply["answers"]
 
 
-def _compare(what: str, served: Any, expected: np.ndarray, tolerance: float) -> float:
+def _compare(
+    what: str,
+    served: Any,
+    expected: np.ndarray,
+    tolerance: float,
+    scale: tuple[float, float] | None = None,
+) -> float:
     if np.shape(served) != expected.shape:
         raise _failure(f"its {what} have shape {np.shape(served)}, not {expected.shape}")
     if not np.isfinite(served).all():
         raise _failure(f"its {what} are not finite")
-    # Rounding errors grow with the numbers, and vectors may hold large ones.
-    gap = float(np.max(np.abs(served - expected)) / max(1, np.max(np.abs(expected))))
+    error, largest = float(np.max(np.abs(served - expected))), float(np.max(np.abs(expected)))
+    if scale is None:
+        # Rounding errors grow with the numbers, and vectors may hold large ones.
+        gap = error / max(1, largest)
+    else:
+        # On a narrow scale far from zero, float32's own last digit may pass the tolerance.
+        gap = max(0, error - float(np.spacing(np.float32(largest)))) / (scale[1] - scale[0])
     if not gap <= tolerance:
         raise _failure(f"its {what} differ from the model's by {gap:.1e}, over {tolerance:.0e}")
     return gap

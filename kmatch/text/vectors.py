@@ -174,7 +174,7 @@ def _rows(text: IO[str], where: str) -> Iterator[_Row]:
             "Download the file again, or remove its first line if it was cut on purpose."
         )
     if mended:
-        console.note(f"{where}: {mended:,} words are not UTF-8 and were read as Windows-1252.")
+        console.caution(f"{where}: {mended:,} words are not UTF-8 and were read as Windows-1252.")
 
 
 def _split_odd_row(line: str, width: int, where: str, origin: str) -> tuple[str, str]:

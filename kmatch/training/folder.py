@@ -138,9 +138,10 @@ class RunFolder:
                     f"delete {self.checkpoint} to train from the start."
                 )
         elif self.report.exists() or self.scores.exists():
-            usable = "" if self._model_fault() else f" {self.model} can still be used."
+            fault = self._model_fault()
+            model = f"{self.model} {fault}." if fault else f"{self.model} can still be used."
             raise InputError(
-                f"{self.report} {report_fault}, and the run had finished.{usable} {_WAY_OUT}"
+                f"{self.report} {report_fault}, and the run had finished. {model} {_WAY_OUT}"
             )
         return False
 

@@ -20,6 +20,7 @@ _HEAD_BYTES = 4096
 # How every release has begun these files, so that one that is cut short is still known.
 _JSON_START = re.compile(rb'\{\s*"format_version":')
 _PAGE_START = re.compile(rb"<!doctype html>.* \xc2\xb7 kmatch</title>", re.DOTALL)
+_SCORES_START = re.compile(rb"PK\x03\x04.{26}(?:dev|test)_probabilities\.npy", re.DOTALL)
 
 
 def refuse_foreign(folder: Path, names: Iterable[str]) -> None:
@@ -58,4 +59,5 @@ def _is_recognised(path: Path) -> bool:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = {".json": _JSON_START, ".html": _PAGE_START}.get(path.suffix)
+    start = _SCORES_START if path.name == "scores.npz" else start
     return not head or bool(start and start.match(head))

@@ -23,6 +23,8 @@ def with_stored_split(data: Splits, runs: Iterable[Path]) -> Splits:
     with contextlib.suppress(ValueError):
         if _identity(earlier := data.as_first_release()) in stored:
             console.note("Keeping the split that an earlier version of kmatch made for this run.")
+            if earlier.labels and not data.labels:
+                console.caution("This run began with the labels as classes, so they stay classes.")
             return earlier
     return data
 

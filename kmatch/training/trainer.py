@@ -55,7 +55,7 @@ def run_training(
         train, taught = soft_labels.teach(train, data, settings, folder)
         readable = dataclasses.replace(data, train=train)
     elif left_out := len(data.train) - len(train):
-        console.note(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
+        console.caution(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
     if folder.checkpoint.exists() and folder.model.exists() and settings.matches_softly:
         twin = assembly.resumed_model(folder.model)
     else:
@@ -145,7 +145,9 @@ def _announce(model: Matcher, settings: Settings, feed: PairBatches, progress: P
         f"{settings.batch_size}."
     )
     if model.positive_label and not (settings.positive_label or guess_positive_label(model.labels)):
-        console.note(f'Taking "{model.positive_label}" to mean a match; --positive-label sets it.')
+        console.caution(
+            f'Taking "{model.positive_label}" to mean a match; --positive-label sets it.'
+        )
     model.warn_of_cuts(int(feed.truncated().sum()), len(feed))
     if progress.history:
         console.note(f"Resuming after epoch {progress.history[-1]['epoch']:g}.")

@@ -310,3 +310,12 @@ def test_candidates_are_read_a_line_each(write):
 def test_published_files_need_no_flag(real_data, name, rows, columns):
     pairs, reading = read_with_details(real_data / "formats" / name)
     assert (len(pairs), ",".join(reading.columns.values())) == (rows, columns)
+
+
+@pytest.mark.parametrize("header", [None, False])
+@pytest.mark.parametrize("first", ["a lone text,", ",a lone text"])
+def test_a_row_as_wide_as_the_rest_is_no_title(write, first, header):
+    path = write(first + "".join(f"\nwe ask it {n}.,they tell it {n}." for n in range(5)))
+    assert len(list(PairStream(path, header=header))) == 6
+    with pytest.raises(InputError, match=r"line 1: column .* is empty"):
+        read(path, header=header)

@@ -146,3 +146,48 @@ def test_a_label_column_outranks_a_column_of_negatives(write):
 def test_a_declared_header_may_leave_a_column_unnamed(write):
     body = "".join(f"{row},what is {row},it is {row},{row % 2}\n" for row in range(6))
     assert len(read(write(f",frage,erwiderung,urteil\n{body}"), header=True)) == 6
+
+
+def test_prediction_keeps_each_rows_other_columns(write):
+    text = "id,query,positive,negative\n7,ask it,so it is,not so\n8,ask it,so it is,nor so\n"
+    stream = PairStream(write(text))
+    assert stream.names == ["text1", "text2", "label", "group", "id"]
+    found = [(cells[1], cells[4]) for *_, cells in stream]
+    assert found == [("so it is", "7"), ("not so", "7"), ("so it is", "8"), ("nor so", "8")]
+
+
+CHOICES = ["the red one", "the green one", "the blue one"]
+
+
+def quiz(write, answers, name="answer", choices="choices"):
+    records = (
+        {"question": f"which is {n}", choices: CHOICES, name: a} for n, a in enumerate(answers)
+    )
+    return write(lines(*records), "quiz.jsonl")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["answer", "label"])
+@pytest.mark.parametrize("answers", [[0, 1, 2], [1, 2, 3], "ABC", CHOICES])
+def test_only_the_right_choice_is_a_match(write, name, answers):
+    path = quiz(write, answers, name)
+    for pairs in (read(path), read(path, columns=f"question,choices,{name}")):
+        assert (pairs.texts2, "".join(pairs.labels)) == (tuple(CHOICES * 3), "100010001")
+
+
+@pytest.mark.parametrize(
+    ("answers", "choices", "said"),
+    [
+        ([1, 2, 1], "choices", "a number from 0 or a number from 1"),
+        ([0, 1, 2, 9], "choices", "line 4: .* picks no choice"),
+        (["mauve", "pink"], "choices", "mostly does not"),
+        ([0, 1, 0], "passages", "one value for each list"),
+    ],
+)
+def test_an_unclear_choice_is_refused(write, answers, choices, said):
+    with pytest.raises(InputError, match=said):
+        read(quiz(write, answers, choices=choices))
+
+
+def test_a_list_of_tags_is_not_choices(write):
+    assert read(quiz(write, ["it is so", "it is not"], choices="tags")).texts2[0] == "it is so"

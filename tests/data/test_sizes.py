@@ -10,6 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from kmatch import InputError
+from kmatch.data import Pairs, load
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
 CAPPED = """
@@ -54,3 +57,15 @@ def test_formatted_empty_cells_of_a_workbook_cost_little(tmp_path):
         sheet.cell(row + 2, 16_384).number_format = "0.00"
     workbook.save(path := tmp_path / "a.xlsx")
     assert loaded(path) == "800"
+
+
+def test_asking_for_classes_lifts_their_limit():
+    def classes(count):
+        texts = [f"text {row}" for row in range(3 * count)]
+        return Pairs(texts, texts, [f"c{row % count}" for row in range(3 * count)])
+
+    with pytest.raises(InputError, match="--task classes allows up to 5,000"):
+        load(classes(1100))
+    assert len(load(classes(1100), task="classes").as_first_release().labels) == 1100
+    with pytest.raises(InputError, match="limit for this data is 5,000"):
+        load(classes(5001), task="classes")

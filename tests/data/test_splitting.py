@@ -126,3 +126,13 @@ def test_a_stored_run_keeps_its_split_and_other_data_does_not_get_it(inputs, tmp
     assert with_stored_split(data, [tmp_path]) is data
     changed = dataclasses.replace(data, train=data.train.take(slice(5)))
     assert with_stored_split(changed, [run]) is changed
+
+
+def test_a_stored_run_keeps_classes_that_now_read_as_scores(write, tmp_path, capsys):
+    rows = "".join(f"ask {n},tell {n},{('1.1', '1.2', '2.1')[n % 3]}\n" for n in range(60))
+    path = write(f"text1,text2,label\n{rows}")
+    then = load(path, task="classes").as_first_release()
+    record = {name: getattr(then, name).fingerprint() for name in ("train", "dev", "test")}
+    (tmp_path / "run.json").write_text(json.dumps({"data": record | {"labels": then.labels}}))
+    assert with_stored_split(load(path), [tmp_path]).labels == ("1.1", "1.2", "2.1")
+    assert "they stay classes" in capsys.readouterr().err

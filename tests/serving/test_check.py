@@ -1,12 +1,13 @@
 import shutil
 
+import numpy as np
 import pytest
 import tensorflow as tf
 
 import kmatch
 from kmatch import KmatchError
 from kmatch.serving import ops
-from kmatch.serving.check import check_export
+from kmatch.serving.check import _compare, check_export
 from kmatch.serving.export import write_version
 from tests.tiny_backbone import write_tiny_backbone
 
@@ -28,3 +29,11 @@ def test_an_export_that_cannot_be_loaded_fails_with_the_cause(calibrated, versio
     next(broken.glob("variables/*.data-*")).write_bytes(b"")
     with pytest.raises(KmatchError, match=r"could not run it \(.*Error: "):
         check_export(calibrated, broken)
+
+
+def test_a_scores_error_is_a_share_of_the_scale():
+    for scale, error in (((1000, 1001), 5e-3), ((0, 0.001), 1e-6)):
+        expected = np.array(scale, float)
+        with pytest.raises(KmatchError, match="scores differ"):
+            _compare("scores", expected + error, expected, 1e-5, scale)
+    assert _compare("scores", np.array([1e-4]), np.zeros(1), 1e-5, (-100, 100)) < 1e-5

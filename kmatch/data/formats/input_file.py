@@ -160,7 +160,7 @@ class InputFile:
                 return "utf-8"
             words = sample.decode(found, "ignore").replace(",", " ").replace(";", " ").split()
             word = next((word[:30] for word in words if not word.isascii()), "")
-            console.note(
+            console.caution(
                 f'{self.name}: is not UTF-8, so it is read as {found}. If "{word}" looks wrong, '
                 "name the encoding with --encoding."
             )

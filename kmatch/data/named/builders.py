@@ -188,7 +188,7 @@ class KmatchNews(KmatchPairs):
                 articles[title] = text
                 texts.add(text)
         if left_out := len(rows) - len(articles):
-            console.note(f"news: left out {left_out:,} articles with an empty or repeated part.")
+            console.caution(f"news: left out {left_out:,} articles with an empty or repeated part.")
         return list(articles.items())
 
 

@@ -87,7 +87,7 @@ def _pairs(
         group = [example["group"].decode()] if "group" in example else []
         rows.append((int(example.get("idx", 0)), text1, text2, classes[example["label"]], *group))
     if unlabelled:
-        console.note(f"{where}: left out {unlabelled:,} pairs that have no agreed label.")
+        console.caution(f"{where}: left out {unlabelled:,} pairs that have no agreed label.")
     if len(rows) != size:
         console.warn(
             f"{where} has {len(rows):,} pairs where {size:,} were expected, "
@@ -95,5 +95,5 @@ def _pairs(
         )
     whole = [row[1:] for row in sorted(rows, key=lambda row: row[0]) if row[1] and row[2]]
     if len(whole) < len(rows):
-        console.note(f"{where}: left out {len(rows) - len(whole):,} pairs with an empty text.")
+        console.caution(f"{where}: left out {len(rows) - len(whole):,} pairs with an empty text.")
     return Pairs(*zip(*whole, strict=True))

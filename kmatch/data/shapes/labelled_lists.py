@@ -21,7 +21,7 @@ def find(table: Table) -> Shape | None:
     """One list of texts, if it has a list of labels or is all that the query could go with."""
     lists = [place for place in range(len(table.names)) if holds_lists(table, place)]
     lists = [place for place in lists if not is_id_name(table.names[place])]
-    labels = [place for place in lists if _names_labels(table.keys[place])]
+    labels = [place for place in lists if names_labels(table.keys[place])]
     texts = [place for place in lists if place not in labels]
     if not labels and len(texts) == 2:
         labels = [place for place in texts if not {'"', "'"} & set(table.columns[place][0])]
@@ -52,6 +52,7 @@ def of_columns(table: Table, columns: dict[str, tuple[int, ...]]) -> Shape:
     return Shape("lists of candidates", columns, candidates, has_labels="label" in columns)
 
 
-def _names_labels(key: str) -> bool:
+def names_labels(key: str) -> bool:
+    """Whether a list by this name holds labels."""
     singular = key.removesuffix("s")
     return singular in column_names.ANY_LABEL or column_names.is_score_name(singular)

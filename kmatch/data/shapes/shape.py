@@ -14,6 +14,8 @@ from kmatch.data.record_names import is_id_name
 from kmatch.data.table import Table
 
 _QUERY = (*column_names.TEXT1, frozenset({"instruction", "input"}))
+_PAIR = ("text1", "text2", "label", "group")
+_UNPACKED = ("text1", "text2", "label", "positive", "negative")
 # NumPy prints an array with no commas, and Python would join its strings into one.
 _PRINTED_ARRAY = re.compile(r"""\[(?:'[^'\n]*'|"[^"\n]*")\s+['"]""")
 
@@ -37,8 +39,27 @@ class Shape(NamedTuple):
     candidates: Callable[[list[str]], Iterable[tuple[str, str]]]
     has_labels: bool = True
 
-    def rows(self, table: Table) -> Iterator[Row]:
-        """Rows of query, candidate, label and group. With no group column, a query is a group."""
+    def names(self, table: Table) -> list[str]:
+        """The columns of `rows`, when it keeps the others."""
+        others = (table.names[place] for place in self._others(table))
+        return [*_PAIR, *(f"input_{name}" if name in _PAIR else name for name in others)]
+
+    def _others(self, table: Table) -> list[int]:
+        """The columns that a pair does not already show, by content or under their own name."""
+        shown = {
+            place
+            for role, places in self.columns.items()
+            for place in places
+            if role in _UNPACKED or table.names[place] == role == "group"
+        }
+        return [place for place in range(len(table.names)) if place not in shown]
+
+    def rows(self, table: Table, keeps_others: bool = False) -> Iterator[Row]:
+        """Rows of query, candidate, label and group. With no group column, a query is a group.
+
+        With `keeps_others`, each goes on with the other cells of the row that it came from.
+        """
+        others = self._others(table) if keeps_others else []
         (query,) = self.columns["text1"]
         (group,) = self.columns.get("group", (query,))
         seen: set[int] = set()
@@ -54,13 +75,14 @@ class Shape(NamedTuple):
                 continue
             if not found:
                 table.leave_out(line, "a tie, or no candidates")
+            rest = [cells[place] for place in others]
             for candidate, label in found:
                 # Triplets repeat a positive for each negative, which would distort MAP.
-                if (key := hash((name, text, candidate, label))) in seen:
+                if (key := hash((name, text, candidate, label, *rest))) in seen:
                     table.leave_out(line, "candidate already listed for its query")
                 else:
                     seen.add(key)
-                    yield line, [text, candidate, label, name]
+                    yield line, [text, candidate, label, name, *rest]
 
 
 def query_and_group(table: Table, taken: Iterable[int]) -> dict[str, tuple[int, ...]]:

@@ -84,7 +84,7 @@ def _columns(teacher: Teacher, task: Task) -> list[int]:
             f'"{each.positive_label}"' if each.labels else "highest score"
             for each in (teacher.task, task)
         )
-        console.note("Taking the teacher's {} to mean {}.".format(*meanings))
+        console.caution("Taking the teacher's {} to mean {}.".format(*meanings))
     return [column if place == own_column else 1 - column for place in range(2)]
 
 

@@ -55,7 +55,10 @@ def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
         "repeated": repeated & ~held_out & ~asked,
     }
     left_out = "; ".join(f"{rows.sum():,} {why}" for why, rows in reasons.items() if rows.any())
-    console.note(f"Transfer pairs: {counts}.{f' Left out: {left_out}.' if left_out else ''}")
+    console.caution(
+        f"Transfer pairs: {counts}.{f' Left out: {left_out}.' if left_out else ''}",
+        applies=bool(left_out),
+    )
     return labelled + transfer.take(~(held_out | asked | repeated))
 
 
@@ -80,7 +83,10 @@ def read_transfer(path: str | os.PathLike[str], columns: str | None = None, **ho
     if not whole:
         raise InputError(f"{path}: no row has both texts.")
     empty = f" Left out: {len(rows) - len(whole):,} with an empty text." * (len(whole) < len(rows))
-    console.note(f"{path}: any labels are ignored, since the teacher scores its pairs.{empty}")
+    console.caution(
+        f"{path}: any labels are ignored, since the teacher scores its pairs.{empty}",
+        applies=bool(empty),
+    )
     return Pairs(*zip(*whole, strict=True))
 
 
