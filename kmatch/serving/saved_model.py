@@ -39,7 +39,9 @@ def serve_command(base: Path) -> str:
     base = base.resolve()
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", base.name).strip("_") or "model"
     volume = shlex.quote(f"{base}:/models/{name}:ro")
-    options = f"--rm -p 127.0.0.1:8501:8501 -v {volume} -e TF_ENABLE_ONEDNN_OPTS=0 -e MODEL_NAME={name}"
+    options = (
+        f"--rm -p 127.0.0.1:8501:8501 -v {volume} -e TF_ENABLE_ONEDNN_OPTS=0 -e MODEL_NAME={name}"
+    )
     return f"docker run {options} tensorflow/serving"
 
 

@@ -19,6 +19,7 @@ from kmatch.report.comparison import flat_settings
 from kmatch.training.folder import Progress
 
 _PICTURED_PAIRS = 3
+_PICTURED_ROUNDS = (1, 4, 16, 64, 256)
 _PICTURED_CHARACTERS = 2000
 
 
@@ -96,11 +97,17 @@ class Board(keras.callbacks.Callback):
         with self.writer.as_default(step=int(self.model.optimizer.iterations.numpy())):
             for name, value in logs.items():
                 tf.summary.scalar(_tag(name), value)
-            pairs = zip(self.pictured.texts1, self.pictured.texts2, strict=True)
-            for number, texts in enumerate(pairs, start=1):
-                aligned = self.twin.align(*(text[:_PICTURED_CHARACTERS] for text in texts))
-                tf.summary.image(f"alignment/dev pair {number}", alignment_image(*aligned)[None])
+            # Pictures cost a fifth of a small model's epoch, and change less as it settles.
+            is_last = self.model.stop_training or epoch + 1 == self.params["epochs"]
+            if is_last or epoch + 1 in _PICTURED_ROUNDS:
+                self._draw_alignments()
         self.writer.flush()
+
+    def _draw_alignments(self) -> None:
+        pairs = zip(self.pictured.texts1, self.pictured.texts2, strict=True)
+        for number, texts in enumerate(pairs, start=1):
+            aligned = self.twin.align(*(text[:_PICTURED_CHARACTERS] for text in texts))
+            tf.summary.image(f"alignment/dev pair {number}", alignment_image(*aligned)[None])
 
 
 def _tag(name: str) -> str:

@@ -67,7 +67,9 @@ def fit_on_workers(
         logs = strategy.run(model.train_step, (next(batches),))
         return strategy.experimental_local_results(logs)[0]
 
-    hooks = keras.callbacks.CallbackList(callbacks, add_progbar=bool(verbose), model=model)
+    hooks = keras.callbacks.CallbackList(
+        callbacks, add_progbar=bool(verbose), model=model, epochs=epochs
+    )
     model.stop_training = False
     hooks.on_train_begin()
     for epoch in range(initial_epoch, epochs):
