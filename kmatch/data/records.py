@@ -9,13 +9,15 @@ from kmatch.errors import InputError
 
 # Not with three digits after the point: in much of the world, 1.000 is a thousand.
 _DECIMAL = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
+_DECIMAL_COMMA = re.compile(r"-?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]{1,2}")
 
 
 def record_text(fields: Iterable[Any]) -> str:
     """The text of one side of a pair: its non-empty fields, in order, joined by one space.
 
     Among several fields, a decimal number loses its trailing zeros. A file's `349.00` and a
-    DataFrame's `349.0` then give the same text. A number with three decimals stays as it is.
+    DataFrame's `349.0` then give the same text. So does `349,00`. A number with three decimals
+    stays as it is.
 
     Example:
         >>> record_text(["Sony turntable", None, "PS-LX350H", 349.0])
@@ -28,8 +30,10 @@ def record_text(fields: Iterable[Any]) -> str:
     cells = [cell_text(field).strip() for field in fields]
     if len(cells) == 1:
         return cells[0]
-    return " ".join(
-        cell.rstrip("0").removesuffix(".") if _DECIMAL.fullmatch(cell) else cell
-        for cell in cells
-        if cell
-    )
+    return " ".join(_plain_number(cell) for cell in cells if cell)
+
+
+def _plain_number(cell: str) -> str:
+    if _DECIMAL_COMMA.fullmatch(cell):
+        cell = cell.replace(".", "").replace(",", ".")
+    return cell.rstrip("0").removesuffix(".") if _DECIMAL.fullmatch(cell) else cell

@@ -281,3 +281,8 @@ def test_the_product_benchmarks_need_no_flag(real_data, name, rows):
     assert (len(data.train), data.labels) == (rows, ("0", "1"))
     assert list(map(len, data.reading.fields.values())) == [3, 3]
     assert read(pd.read_csv(real_data / name / "test.csv.gz")) == data.test
+
+
+def test_a_decimal_comma_gives_the_same_text_as_a_point():
+    fields = ["tv", "129,95", "349,00", "1.299,50", "1,000", "1,2,3"]
+    assert record_text(fields) == "tv 129.95 349 1299.5 1,000 1,2,3"
