@@ -18,6 +18,7 @@ from kmatch.training.settings import RANKING_MONITORS, Settings
 DEFAULT_PRESET = "hf://sentence-transformers/all-MiniLM-L6-v2"
 _LONG_PAIR_BYTES = 400
 _ARTICLE_BYTES = 2000
+_FEW_MATCH_ROWS = 5000
 _MEDIUM_ROWS = 20_000
 _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
@@ -52,6 +53,9 @@ def for_data(
             options = {"projected_width": 32}
             if "dropout" not in settings.encoder_options:
                 options["word_dropout"] = 0.3
+        elif train.negatives and own_rows < _FEW_MATCH_ROWS and size <= _ARTICLE_BYTES:
+            # Each epoch brings new negatives but the same few matches, which are soon memorised.
+            epochs, options = 20, {"projected_width": 16}
         if is_ranking:  # Punctuation tells a sentence that may answer from a caption or a list.
             options["filter_symbols"] = False
     else:
