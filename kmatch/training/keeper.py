@@ -108,7 +108,7 @@ class Keeper(keras.callbacks.Callback):
             fitted, shift = calibrate_with_shift(logits, ids, task.positive, aim)
             shifts = shift * np.eye(2, dtype=np.float32)[task.positive]
             twin.head.output_layer.bias.assign_add(shifts)
-            logits = logits + shifts
+            logits = twin.feed_logits(self.feed)  # Exactly what the saved model will give.
         else:
             fitted = task.calibrate(logits, self.dev, self.monitor)
         twin.temperature.assign(fitted.temperature)

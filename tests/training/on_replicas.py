@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import kmatch
+from kmatch.console import printing_notes
 from kmatch.data import Splits
 
 # isort: split
@@ -116,4 +117,5 @@ def cluster(out):
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:])
+    with printing_notes():
+        globals()[sys.argv[1]](*sys.argv[2:])
