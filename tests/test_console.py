@@ -1,5 +1,6 @@
 """What a Python program hears from kmatch, and what a command line adds."""
 
+import ast
 import io
 import logging
 import re
@@ -106,8 +107,6 @@ def test_users_text_that_looks_like_a_flag_is_left_alone(tmp_path):
 
 
 def test_other_programs_flags_are_left_alone():
-    import kmatch.hub.preset  # noqa: F401
-
     message = (
         "Check the name and the network, or run `hf download a/b --local-dir FOLDER` elsewhere and "
         "give that folder in its place."
@@ -119,9 +118,13 @@ def test_every_flag_in_the_librarys_messages_has_an_argument():
     package = Path(kmatch.__file__).parent
     library = [file for file in package.rglob("*.py") if file.parent != package / "cli"]
     # Commands in backticks are shown as they are.
-    sources = (re.sub("`[^`]*`", "", file.read_text("utf-8")) for file in library)
-    found = {flag for source in sources for flag in re.findall(r"--[a-z][a-z-]+", source)}
-    assert found - flags.FLAGS.keys() == {"--rm", "--preload"}  # Other programs' flags.
+    sources = [file.read_text("utf-8") for file in library]
+    found = set(re.findall(r"--[a-z][a-z-]+", "".join(re.sub("`[^`]*`", "", s) for s in sources)))
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    arguments = {node.arg for node in nodes if isinstance(node, ast.arg | ast.keyword)}
+    arguments |= {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AnnAssign)}
+    named = {flag: re.findall(r"\w+", flags.for_reader(flag))[0] for flag in found}
+    assert {flag for flag in found if named[flag] not in arguments} == {"--rm"}  # Docker's.
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def check_process() -> None:
         raise KmatchError(
             "This process was forked from one that had a model, and TensorFlow cannot run after a "
             'fork. Start workers with multiprocessing.get_context("spawn"), or load the model only '
-            "in the workers (in gunicorn, without --preload)."
+            "in the workers (in gunicorn, without `--preload`)."
         )
 
 
