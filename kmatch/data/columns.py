@@ -1,11 +1,10 @@
 """Decides which columns hold the texts, the label and the group."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from kmatch.data import column_names
 from kmatch.data.column_names import name_key
-from kmatch.data.label_column import label_by_content
+from kmatch.data.label_column import find_label
 from kmatch.data.labels import is_number
 from kmatch.data.read_options import COLUMNS_FLAG
 from kmatch.data.record_columns import RecordColumns, choose_record_columns
@@ -13,46 +12,35 @@ from kmatch.data.record_names import is_id_name
 from kmatch.data.table import Table
 from kmatch.errors import InputError
 
-
-class Columns(NamedTuple):
-    """Each role's column, counted from 0. A side has one for each of its fields."""
-
-    text1: tuple[int, ...]
-    text2: tuple[int, ...]
-    label: int | None = None
-    group: int | None = None
-
-    def by_role(self) -> dict[str, tuple[int, ...]]:
-        """The columns of each role that has any."""
-        others = {"label": self.label, "group": self.group}
-        roles = {role: (place,) for role, place in others.items() if place is not None}
-        return {"text1": self.text1, "text2": self.text2, **roles}
-
-    def places(self) -> list[int]:
-        """Every column that is read."""
-        return [place for places in self.by_role().values() for place in places]
+# The columns of each role that has any, counted from 0. A side has one for each of its fields.
+Columns = dict[str, tuple[int, ...]]
 
 
 def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False) -> Columns:
     """Finds the columns that the user named, or else guesses by their names and content."""
+    label = group = None
     if wanted:
-        fields1, fields2 = (find_fields(table, side) for side in wanted[:2])
-        others = [] if texts_only else wanted[2:]
-        chosen = Columns(
-            fields1, fields2, *(_find(table, name) if name else None for name in others)
-        )
-        if len(set(chosen.places())) < len(chosen.places()):
-            raise InputError(f"{table.name}: --columns names one column twice.")
-        return chosen
-    _refuse_ids_alone(table)
-    text1, text2, ids = _sides(table)
-    if texts_only:
-        return Columns(text1, text2)
-    rest = [place for place in range(len(table.names)) if place not in text1 + text2]
-    group = table.by_name(rest, column_names.GROUP, "the group")
-    rest = [place for place in rest if place != group and place not in ids]
-    label = table.by_name(rest, column_names.LABEL, "the label")
-    return Columns(text1, text2, label_by_content(table, rest) if label is None else label, group)
+        text1, text2 = (find_fields(table, side) for side in wanted[:2])
+        if not texts_only:
+            label, group = (_find(table, name) if name else None for name in [*wanted, "", ""][2:4])
+    else:
+        _refuse_ids_alone(table)
+        text1, text2, ids = _sides(table)
+        if not texts_only:
+            rest = [place for place in range(len(table.names)) if place not in text1 + text2]
+            group = table.by_name(rest, column_names.GROUP, "the group")
+            label = find_label(table, [each for each in rest if each != group and each not in ids])
+    others = {"label": label, "group": group}
+    chosen = {"text1": text1, "text2": text2}
+    chosen |= {role: (place,) for role, place in others.items() if place is not None}
+    if len(used_columns(chosen)) < sum(map(len, chosen.values())):
+        raise InputError(f"{table.name}: --columns names one column twice.")
+    return chosen
+
+
+def used_columns(columns: Columns) -> set[int]:
+    """Every column that has a role."""
+    return {place for places in columns.values() for place in places}
 
 
 def find_fields(table: Table, side: str) -> tuple[int, ...]:

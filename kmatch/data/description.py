@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter, defaultdict
 
 from kmatch import console
+from kmatch.data.columns import used_columns
 from kmatch.data.labels import is_number
 from kmatch.data.layout import Layout
 from kmatch.data.pairs import Pairs
@@ -42,9 +43,9 @@ class Reading:
 
 def describe(layout: Layout) -> Reading:
     """How a table is read, and what its latest pass left out."""
-    table, roles = layout.table, layout.roles()
+    table, roles, shape = layout
     names = {role: [table.names[place] for place in places] for role, places in roles.items()}
-    used = {place for places in roles.values() for place in places}
+    used = used_columns(roles)
     return Reading(
         source=table.name,
         format=table.grid.format,
@@ -55,7 +56,7 @@ def describe(layout: Layout) -> Reading:
         fields={role: names[role] for role in names if role not in ("label", "group")},
         unused_columns=[name for place, name in enumerate(table.names) if place not in used],
         left_out=table.left_out,
-        shape=layout.shape.name if layout.shape else None,
+        shape=shape.name if shape else None,
         **table.grid.details,
     )
 
@@ -76,9 +77,8 @@ def summary(reading: Reading) -> str:
     )
     unused = [name[:40] for name in reading.unused_columns]
     more = f" and {len(unused) - 20:,} more" if unused[20:] else ""
-    return f"{form}. Columns: {roles}." + f" Not used: {', '.join(unused[:20])}{more}." * bool(
-        unused
-    )
+    not_used = f" Not used: {', '.join(unused[:20])}{more}." if unused else ""
+    return f"{form}. Columns: {roles}.{not_used}"
 
 
 def note_left_out(table: Table, missing: tuple[str, ...] = ()) -> None:

@@ -1,4 +1,4 @@
-"""Finds a label column that has no usual name, and warns of columns that may be missed."""
+"""Finds the label column, and warns of columns that may be missed."""
 
 import itertools
 import re
@@ -15,8 +15,10 @@ _MOST_GUESSED_CLASSES = 20
 _WAY_OUT = "--columns TEXT1,TEXT2,LABEL, or just TEXT1,TEXT2 if every row is a match"
 
 
-def label_by_content(table: Table, rest: list[int]) -> int | None:
-    """The column of classes or scores, if one of `rest` looks like it."""
+def find_label(table: Table, rest: list[int]) -> int | None:
+    """The column of classes or scores, if one of `rest` is named so or looks like it."""
+    if (named := table.by_name(rest, column_names.LABEL, "the label")) is not None:
+        return named
     keys = table.keys
     seen: dict[int, set[str]] = {
         place: set() for place in rest if keys[place] not in column_names.BOOKKEEPING

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kmatch import console
-from kmatch.data.columns import Columns, choose_columns
+from kmatch.data.columns import Columns, choose_columns, used_columns
 from kmatch.data.formats.grid import ListCell, Row
 from kmatch.data.label_column import warn_of_unused
 from kmatch.data.read_options import ReadOptions
@@ -15,26 +15,29 @@ from kmatch.errors import InputError
 
 
 class Layout(NamedTuple):
-    """A table as rows of one pair each. `columns` are places in those rows."""
+    """A table, its own columns for each role, and its shape if a row is not one pair."""
 
     table: Table
     columns: Columns
     shape: Shape | None = None
 
-    def roles(self) -> dict[str, tuple[int, ...]]:
-        """The table's own columns that fill each role."""
-        return self.shape.columns if self.shape else self.columns.by_role()
+    def places(self) -> Columns:
+        """Where each role is in `rows`."""
+        if self.shape is None:
+            return self.columns
+        label: Columns = {"label": (2,)} if self.shape.has_labels else {}
+        return {"text1": (0,), "text2": (1,), **label, "group": (3,)}
 
     def rows(self, keeps_others: bool = False) -> Iterator[Row]:
         """A new pass over the pairs. `keeps_others` is as for `Shape.rows`."""
         if self.shape:
             return self.shape.rows(self.table, keeps_others)
-        rows = self.table.rows(max(self.columns.places()) + 1)
+        rows = self.table.rows(max(used_columns(self.columns)) + 1)
         return rows if self.table.grid.names is None else map(self._without_lists, rows)
 
     def _without_lists(self, row: Row) -> Row:
         if ListCell in map(type, row[1]):
-            for places in self.columns.by_role().values():
+            for places in self.columns.values():
                 if len(places) == 1 and isinstance(row[1][places[0]], ListCell):
                     return row[0], f"column {self.table.listed(places)} holds a list, not one value"
         return row
@@ -62,24 +65,20 @@ def _layout(table: Table, options: ReadOptions, texts_only: bool) -> Layout:
     shape = None if keeps_rows else found
     if shape is None:
         columns = choose_columns(table, options.columns, texts_only)
-        roles = {role: places for role, places in columns.by_role().items() if len(places) == 1}
+        roles = {role: places for role, places in columns.items() if len(places) == 1}
         lists = [role for role, (place,) in roles.items() if holds_lists(table, place)]
         if "text2" in lists and "text1" in roles.keys() - lists and not keeps_rows:
             picks_one = "label" in roles.keys() - lists and not any(
                 cell.startswith("[") for cell in table.columns[roles["label"][0]]
             )
-            shape = (multiple_choice if picks_one else labelled_lists).of_columns(
-                table, columns.by_role()
-            )
+            shape = (multiple_choice if picks_one else labelled_lists).of_columns(table, columns)
         elif lists:
             raise InputError(
                 f"{table.name}: column {table.listed(roles[lists[0]])} holds lists, where a pair "
                 "needs one value. Join or unpack each list, or choose others with --columns."
             )
-    if shape is not None:
-        columns = Columns((0,), (1,), 2 if shape.has_labels else None, 3)
-    layout = Layout(table, columns, shape)
+    layout = Layout(table, shape.columns if shape else columns, shape)
     if not options.columns and (found or not texts_only):
-        used = [place for places in layout.roles().values() for place in places]
-        warn_of_unused(table, used, has_label=texts_only or columns.label is not None)
+        has_label = texts_only or "label" in layout.places()
+        warn_of_unused(table, used_columns(layout.columns), has_label)
     return layout

@@ -108,7 +108,7 @@ class PairStream:
         )
 
     def __iter__(self) -> Iterator[tuple[str, str, list[str]]]:
-        table, (text1, text2, *_), _ = self._layout
+        table, (text1, text2, *_) = self._layout.table, self._layout.places().values()
         for line, cells in self._layout.rows(keeps_others=True):
             if isinstance(cells, str):
                 raise InputError(f"{table.where(line)}: {cells}.")
@@ -128,37 +128,31 @@ def _text(cells: list[str], places: tuple[int, ...]) -> str:
 
 def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None, tuple[str, ...]]:
     """The pairs, those with no label, and the cells that stood for none."""
-    texts1: list[str] = []
-    texts2: list[str] = []
-    labels: list[str] = []
-    groups: list[str] = []
+    table, places = layout.table, layout.places()
+    found: dict[str, list[str]] = {role: [] for role in places}
+    first, second, group = places["text1"], places["text2"], places.get("group")
+    others = [(places[role][0], found[role]) for role in ("label", "group") if role in places]
     lines = array.array("q")
     # Equal labels, groups and neighbouring texts share one object.
     shared: dict[str, str] = {}
-    text1 = ""
-    table, (first, second, label, group), _ = layout
-    has_records = len(first + second) > 2
+    text1, has_records = "", len(first + second) > 2
     for line, cells in layout.rows():
         if not isinstance(cells, str):
-            # Sums of prices fill both sides, so such a row would pass for a pair.
-            if has_records and _starts_with_total(cells) and _has_one_word(cells):
-                table.leave_out(line, "totals")
-                continue
             text1 = text1 if text1 == (text := _text(cells, first)) else text
             text2 = _text(cells, second)
-            if text1 and text2 and (group is None or cells[group].strip()):
-                texts1.append(text1)
-                texts2.append(text2)
-                lines.append(line)
-                for place, names in ((label, labels), (group, groups)):
-                    if place is not None:
-                        name = cells[place].strip()
-                        names.append(shared.setdefault(name, name))
-                continue
-            if _starts_with_total(cells):
+            is_whole = bool(text1 and text2 and (not group or _text(cells, group)))
+            # Sums of prices fill both sides of a record, so such a row would pass for a pair.
+            if (has_records or not is_whole) and _is_totals(cells, is_whole):
                 table.leave_out(line, "totals")
                 continue
-            empty = (group or 0,) if text1 and text2 else second if text1 else first
+            if is_whole:
+                found["text1"].append(text1)
+                found["text2"].append(text2)
+                lines.append(line)
+                for place, names in others:
+                    names.append(shared.setdefault(name := cells[place].strip(), name))
+                continue
+            empty = (group or ()) if text1 and text2 else second if text1 else first
             listed = table.listed(empty)
             cells = f"columns {listed} are all empty" if empty[1:] else f"column {listed} is empty"
         if not options.skip_bad_rows:
@@ -169,24 +163,25 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
         table.leave_out(line, cells)
 
     pairs = Pairs(
-        texts1,
-        texts2,
-        groups=None if group is None else groups,
-        negatives="random" if label is None else None,
+        found["text1"],
+        found["text2"],
+        groups=found.get("group"),
+        negatives=None if "label" in found else "random",
         source=table.name if table.source else None,
         lines=np.frombuffer(lines, np.int64),
     )
     if not pairs:
         raise InputError(f"{table.name}: no row can be used ({'; '.join(table.left_out)}).")
-    return (pairs, None, ()) if label is None else _labelled(pairs, labels, layout, options)
+    return (
+        (pairs, None, ()) if pairs.negatives else _labelled(pairs, found["label"], layout, options)
+    )
 
 
-def _starts_with_total(cells: list[str]) -> bool:
-    return next(filter(None, map(str.strip, cells))).casefold().rstrip(":") in _TOTALS
-
-
-def _has_one_word(cells: list[str]) -> bool:
-    return sum(any(map(str.isalpha, cell)) for cell in cells) == 1
+def _is_totals(cells: list[str], is_whole: bool) -> bool:
+    """Whether a row starts with "Total". If it could be a pair, that must be its only word."""
+    if next(filter(None, map(str.strip, cells))).casefold().rstrip(":") not in _TOTALS:
+        return False
+    return not is_whole or sum(any(map(str.isalpha, cell)) for cell in cells) == 1
 
 
 def _labelled(
@@ -194,7 +189,7 @@ def _labelled(
 ) -> tuple[Pairs, Pairs | None, tuple[str, ...]]:
     """Gives each class one spelling, and sets apart the rows that have no label."""
     table, names = layout.table, class_names(cells, options.keep_labels)
-    column = f"{table.name}: column {table.listed(layout.roles().get('label', ()))}"
+    column = f"{table.name}: column {table.listed(layout.columns.get('label', ()))}"
     if not names:
         raise InputError(
             f"{column} holds no labels. If every row is a match, name just the texts: --columns "

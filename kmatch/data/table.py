@@ -4,7 +4,6 @@ import functools
 import os
 import re
 import statistics
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -50,42 +49,25 @@ class Table:
         self.unit = place_name(source.name if source else None)
         self.left_out: dict[str, dict[str, int]] = {}
         numbers, rows = self._first_rows()
-        header, self._titles, start = grid.names, [], 0
+        header, start, self._header_line = grid.names, 0, 0
         if header is None and rows:
             start, is_header = find_start(rows, numbers, self.where, is_headed, wanted)
-            self._titles = numbers[:start]
             if is_header:
-                header, start = rows[start], start + 1
-                if start < len(rows) and _is_units(rows[start]):
-                    self._titles.append(numbers[start])
-                    start += 1
-        self._last_preamble_line = numbers[start - 1] if start else 0
-        rows = rows[start:]
-        self._header = header
-        header = [] if header is None or is_counting(header) else header
+                header, self._header_line = rows[start], numbers[start]
+                start += 2 if rows[start + 1 :] and _is_units(rows[start + 1]) else 1
+        self._header, self._last_preamble_line = header, numbers[start - 1] if start else 0
+        header, rows = [] if header is None or is_counting(header) else header, rows[start:]
         self.has_header = bool(header)
 
-        widths = Counter(map(len, rows))
-        usual = max(widths, key=lambda width: (widths[width], width), default=0)
-        if grid.ragged:
-            usual = max(widths, default=0)
-        elif header and _has_row_names(header, rows):
-            header = ["", *header]
-        elif header and any(len(row) == usual and any(row[len(header) :]) for row in rows):
-            usual = len(header)
-        full_width = max(len(header), usual)
+        if not grid.ragged:
+            header = ["", *header] if header and _has_row_names(header, rows) else header
+            usual = len(header) or max(statistics.multimode(map(len, rows)), default=0)
+            rows = [row for row in rows if not any(row[usual:])]
         # A separator at the end of each line makes a column with no name and no values.
-        even = [row for row in [header, *rows] if len(row) <= full_width]
-        width = max(
-            (place + 1 for row in even for place, cell in enumerate(row) if cell), default=0
-        )
-        self.names = [
-            (header[place] if place < len(header) else "") or f"column{place + 1}"
-            for place in range(width)
-        ]
-        self.sample = [
-            (row + [""] * width)[:width] for row in rows if len(row) <= full_width and row != header
-        ]
+        ends = (place + 1 for row in [header, *rows] for place, cell in enumerate(row) if cell)
+        width = max(ends, default=0)
+        self.names = [name or f"column{n}" for n, name in enumerate(_fitted(header, width), 1)]
+        self.sample = [_fitted(row, width) for row in rows if row != header]
         self.keys = [name_key(name) if self.has_header else "" for name in self.names]
         self.columns = [[row[place] for row in self.sample if row[place]] for place in range(width)]
 
@@ -102,14 +84,11 @@ class Table:
     def is_wordy(self, place: int) -> bool:
         """Whether a column's cells have two words or more."""
         # Where words are not spaced, two characters make about one.
-        return (
-            place in self.prose
-            and statistics.fmean(
-                len(text.split()) if text.isascii() or " " in text else len(text) // 2
-                for text in self.columns[place]
-            )
-            >= 2
+        texts = self.columns[place]
+        words = (
+            len(text.split()) if text.isascii() or " " in text else len(text) // 2 for text in texts
         )
+        return place in self.prose and statistics.fmean(words) >= 2
 
     def by_name(
         self, among: Sequence[int], tiers: Iterable[frozenset[str]], role: str
@@ -146,12 +125,10 @@ class Table:
     def rows(self, needed: int) -> Iterator[Row]:
         """The data rows, all of one width. One that lacks its first `needed` cells is bad."""
         self.left_out = {}
-        for line in self._titles:
-            self.leave_out(line, "title or note")
         width, header = len(self.names), self._header
         for line, cells in self.grid.rows():
             if line <= self._last_preamble_line:
-                if isinstance(cells, str):
+                if line != self._header_line and "".join(cells).strip():
                     self.leave_out(line, "title or note")
                 continue
             if isinstance(cells, str):
@@ -167,14 +144,11 @@ class Table:
             elif len(cells) == width:
                 yield line, cells
             elif not self.grid.ragged and (len(cells) < needed or "".join(cells[width:]).strip()):
-                hint = (
-                    " (is a separator inside a text not quoted, or is --separator needed?)"
-                    if len(cells) > width
-                    else ""
-                )
-                yield line, f"the table has {width} columns but this row has {len(cells)}{hint}"
+                hint = " (is a separator inside a text not quoted, or is --separator needed?)"
+                problem = f"the table has {width} columns but this row has {len(cells)}"
+                yield line, problem + hint if len(cells) > width else problem
             else:
-                yield line, (cells + [""] * width)[:width]
+                yield line, _fitted(cells, width)
 
     def _first_rows(self) -> tuple[list[int], list[list[str]]]:
         numbers, rows, size = [], [], 0
@@ -241,6 +215,10 @@ def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
     return bool(rows) and all(
         len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in rows
     )
+
+
+def _fitted(cells: list[str], width: int) -> list[str]:
+    return (cells + [""] * width)[:width]
 
 
 def _stripped(cells: list[str]) -> list[str]:

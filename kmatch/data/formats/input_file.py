@@ -7,7 +7,6 @@ import gzip
 import importlib
 import io
 import os
-import shutil
 import tempfile
 import weakref
 import zlib
@@ -53,14 +52,11 @@ class InputFile:
     ) -> None:
         self.name, self.encoding, self.separator = str(path), encoding, separator
         self._path, self.gzipped = Path(path).expanduser(), False
-        with self._explained():
-            if self._path.is_fifo():
-                with self._path.open("rb") as pipe:
-                    self._path = self._spool(pipe)
-            with self._path.open("rb") as file:
-                self.gzipped = file.read(2) == b"\x1f\x8b"
-            with self.binary() as file:
-                self.head = file.read(16)
+        with self.binary() as file:
+            if not file.seekable():
+                self._path = self._spool(iter(lambda: file.read(_CHUNK), b""))
+        self.gzipped = next(self._chunks(), b"").startswith(b"\x1f\x8b")
+        self.head = next(self._chunks(), b"")[:16]
         for magic, what in _UNREAD.items():
             if self.head.startswith(magic):
                 raise InputError(f"{self.name}: is {what}.")
@@ -70,16 +66,20 @@ class InputFile:
         """Its bytes, once unpacked."""
         return sum(map(len, self._chunks()))
 
-    def binary(self) -> Any:
-        """Opens the unpacked bytes."""
-        return gzip.open(self._path) if self.gzipped else self._path.open("rb")
+    @contextlib.contextmanager
+    def binary(self) -> Iterator[Any]:
+        """The unpacked bytes."""
+        try:
+            with gzip.open(self._path) if self.gzipped else self._path.open("rb") as file:
+                yield file
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{self.name}: the gzip file is damaged or cut short.") from None
+        except OSError as error:
+            raise InputError(f"{self.name}: cannot be read: {error.strerror or error}.") from None
 
     def plain_path(self) -> Path:
         """The file itself, or an unpacked copy for readers that seek."""
-        if not (self.gzipped and self.size):
-            return self._path
-        with self._explained(), self.binary() as file:
-            return self._spool(file)
+        return self._spool(self._chunks()) if self.gzipped else self._path
 
     def refuse_bomb(self, unpacked: int, packed: int, allowed: int = 50_000_000) -> None:
         """Stops at an archive that would exhaust memory."""
@@ -92,7 +92,7 @@ class InputFile:
     @contextlib.contextmanager
     def text(self) -> Iterator[IO[str]]:
         """The decoded file, with every kind of line end read as `\\n`."""
-        with self._explained(), io.TextIOWrapper(self.binary(), self._codec) as file:
+        with self.binary() as content, io.TextIOWrapper(content, self._codec) as file:
             yield file
 
     def lines(self) -> Iterator[tuple[int, str]]:
@@ -167,23 +167,13 @@ class InputFile:
         return found
 
     def _chunks(self) -> Iterator[bytes]:
-        with self._explained(), self._path.open("rb") as packed:
-            file: Any = gzip.GzipFile(fileobj=packed) if self.gzipped else packed
+        with self.binary() as file:
             while chunk := file.read(_CHUNK):
-                self.refuse_bomb(file.tell(), packed.tell())
+                self.refuse_bomb(file.tell(), packed=os.lseek(file.fileno(), 0, os.SEEK_CUR))
                 yield chunk
 
-    def _spool(self, file: IO[bytes]) -> Path:
+    def _spool(self, chunks: Iterator[bytes]) -> Path:
         with tempfile.NamedTemporaryFile(prefix="kmatch-", delete=False) as copy:
             weakref.finalize(self, os.unlink, copy.name)
-            shutil.copyfileobj(file, copy)
+            copy.writelines(chunks)
         return Path(copy.name)
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError(f"{self.name}: the gzip file is damaged or cut short.") from None
-        except OSError as error:
-            raise InputError(f"{self.name}: cannot be read: {error.strerror or error}.") from None
