@@ -1,13 +1,21 @@
 """`kmatch export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import kmatch
 from kmatch.cli import options, output
 from kmatch.serving.formats import DEFAULT_FORMAT, FORMATS, writer
+from kmatch.serving.limits import TRANSFORMER_REQUEST_TOKENS, Limits
+
+
+def _limit(name: str, help: str) -> Any:
+    default = f"{getattr(Limits, name):,}"
+    if name == "max_request_tokens":
+        default += f", or {TRANSFORMER_REQUEST_TOKENS:,} for a transformer"
+    return typer.Option(metavar="N", help=f"{help} Default: {default}.")
 
 
 def export(
@@ -16,11 +24,38 @@ def export(
         Path, typer.Argument(metavar="DIR", help="The folder of versions: DIR/1, DIR/2, ...")
     ],
     format: Annotated[str, options.choice(list(FORMATS), "The export format.")] = DEFAULT_FORMAT,
+    max_text_bytes: Annotated[
+        int | None, _limit("max_text_bytes", "Cut and flag a longer text.")
+    ] = None,
+    max_length_product: Annotated[
+        int | None,
+        _limit(
+            "max_length_product", "Cut and flag a pair whose lengths in tokens multiply to more."
+        ),
+    ] = None,
+    max_request_pairs: Annotated[
+        int | None, _limit("max_request_pairs", "Refuse a request with more pairs.")
+    ] = None,
+    max_request_bytes: Annotated[
+        int | None, _limit("max_request_bytes", "Refuse a request with more text.")
+    ] = None,
+    max_request_tokens: Annotated[
+        int | None, _limit("max_request_tokens", "Refuse a request with more tokens.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a model's next version for TF Serving, and check it."""
     options.check_folder(folder)
-    version = kmatch.export(run, folder, format=format)
+    version = kmatch.export(
+        run,
+        folder,
+        format=format,
+        max_text_bytes=max_text_bytes,
+        max_length_product=max_length_product,
+        max_request_pairs=max_request_pairs,
+        max_request_bytes=max_request_bytes,
+        max_request_tokens=max_request_tokens,
+    )
     command = writer(format).serve_command(version.parent)
     if as_json:
         output.print_json(

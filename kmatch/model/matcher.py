@@ -291,17 +291,32 @@ class Matcher(TrainableNetwork):
         input_signature: Any = None,
         *,
         check: bool = True,
+        max_text_bytes: int | None = None,
+        max_length_product: int | None = None,
+        max_request_pairs: int | None = None,
+        max_request_bytes: int | None = None,
+        max_request_tokens: int | None = None,
     ) -> None:
         """Writes a SavedModel that answers raw strings, as one version for TF Serving.
 
         With `check`, a new process first loads it as the server would and compares its scores.
+        The limits on a request are those of `kmatch.export`.
         """
         from kmatch.serving.export import write_version
+        from kmatch.serving.limits import Limits
 
         check_process()
         if input_signature is not None:
             raise InputError("An export always reads text1 and text2: leave out input_signature.")
-        write_version(self, Path(filepath), check=check, format=format)
+        limits = Limits.for_model(
+            self,
+            max_text_bytes=max_text_bytes,
+            max_length_product=max_length_product,
+            max_request_pairs=max_request_pairs,
+            max_request_bytes=max_request_bytes,
+            max_request_tokens=max_request_tokens,
+        )
+        write_version(self, Path(filepath), check=check, format=format, limits=limits)
         if verbose:
             console.note(f"Exported to {filepath}.")
 

@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.errors import KmatchError, KmatchWarning
-from kmatch.serving import ops, session
+from kmatch.serving import metadata, ops, session
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -41,7 +41,8 @@ def check_export(model: "Matcher", folder: Path) -> None:
     """Raises `KmatchError` unless a stock server could load `folder` and answer as `model` does."""
     if missing := ops.unservable(folder):
         raise _failure(f"it uses {', '.join(sorted(missing))}, which the stock TF Serving lacks")
-    texts1, texts2 = (list(side) for side in zip(*_PAIRS, strict=True))
+    pairs = metadata.limits(folder).untouched(_PAIRS)
+    texts1, texts2 = (list(side) for side in zip(*pairs, strict=True))
     requests: list[Request] = [("serving_default", {"text1": texts1, "text2": texts2})]
     if encodes := hasattr(model.encoder, "encode_strings"):
         requests.append(("encode", {"text": texts2}))
@@ -64,7 +65,7 @@ def check_export(model: "Matcher", folder: Path) -> None:
     ):
         raise _failure("its labels are not the model's")
     console.note(
-        f"Checked the export in a new process: on {len(_PAIRS)} awkward pairs its {what} "
+        f"Checked the export in a new process: on {len(pairs)} awkward pairs its {what} "
         f"are within {gap:.0e} of the model's (limit {tolerance:.0e})."
     )
 

@@ -1,6 +1,7 @@
 """Writes numbered versions of a model, in any format, each whole or not at all."""
 
 import contextlib
+import dataclasses
 import errno
 import os
 import tempfile
@@ -13,13 +14,22 @@ from kmatch import atomic, console
 from kmatch.errors import InputError, KmatchError, one_of
 from kmatch.serving import metadata
 from kmatch.serving.formats import DEFAULT_FORMAT, FORMATS, writer
+from kmatch.serving.limits import Limits, check_limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
 
 def export(
-    run: str | os.PathLike[str], folder: str | os.PathLike[str], *, format: str = DEFAULT_FORMAT
+    run: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    *,
+    format: str = DEFAULT_FORMAT,
+    max_text_bytes: int | None = None,
+    max_length_product: int | None = None,
+    max_request_pairs: int | None = None,
+    max_request_bytes: int | None = None,
+    max_request_tokens: int | None = None,
 ) -> Path:
     """Exports a stored model as the next version in a folder, having checked its answers.
 
@@ -27,6 +37,12 @@ def export(
         run: What `kmatch.load` takes. A run's figures go into the export's metadata.
         folder: Gets `1`, then `2`, and so on. If its own name is a number, it is that version.
         format: `"tf_saved_model"`, for TF Serving.
+        max_text_bytes: The export cuts a longer text, and flags it. The default is 500,000.
+        max_length_product: It cuts and flags a pair whose lengths in tokens multiply to more. The
+            default is 100,000,000.
+        max_request_pairs: It refuses a request with more. The default is 100,000.
+        max_request_bytes: Likewise. The default is 20,000,000.
+        max_request_tokens: Likewise. The default is 5,000,000, or 500,000 for a transformer.
 
     Returns:
         The version's folder.
@@ -38,7 +54,17 @@ def export(
     one_of("format", format, FORMATS)
     base = Path(folder).expanduser()
     _check_base(base)
-    return write_next_version(kmatch.load(run), base, format=format, source=run)
+    given = {
+        "max_text_bytes": max_text_bytes,
+        "max_length_product": max_length_product,
+        "max_request_pairs": max_request_pairs,
+        "max_request_bytes": max_request_bytes,
+        "max_request_tokens": max_request_tokens,
+    }
+    check_limits(given)
+    model = kmatch.load(run)
+    limits = Limits.for_model(model, **given)
+    return write_next_version(model, base, format=format, source=run, limits=limits)
 
 
 def write_version(
@@ -47,11 +73,12 @@ def write_version(
     check: bool = True,
     format: str = DEFAULT_FORMAT,
     source: str | os.PathLike[str] | None = None,
+    limits: Limits | None = None,
 ) -> None:
     """Writes one version, whole or not at all. With `check`, only if it answers as `model` does."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise _taken(folder)
-    about, target = metadata.describe(model, source), Path(os.path.realpath(folder))
+    about, target = _describe(model, source, limits), Path(os.path.realpath(folder))
     with _finished(model, about, format, target.parent, folder, check) as version:
         atomic.copy_permissions(target, version)
         if not _moved(version, target):
@@ -65,13 +92,14 @@ def write_next_version(
     check: bool = True,
     format: str = DEFAULT_FORMAT,
     source: str | os.PathLike[str] | None = None,
+    limits: Limits | None = None,
 ) -> Path:
     """Writes `base/1`, or the number after the highest there, and returns that folder."""
     _check_base(base)
     if metadata.is_numbered(base) and not any(map(metadata.is_version, metadata.numbered(base))):
-        write_version(model, base, check, format, source)
+        write_version(model, base, check, format, source, limits)
         return base
-    about = metadata.describe(model, source)
+    about = _describe(model, source, limits)
     with _finished(model, about, format, base, base, check) as version:
         # The rename claims the number, so exporters need no lock and the last to end is served.
         while True:
@@ -80,6 +108,13 @@ def write_next_version(
                 break
     _warn_of_neighbours(folder, about)
     return folder
+
+
+def _describe(
+    model: "Matcher", source: str | os.PathLike[str] | None, limits: Limits | None
+) -> dict[str, Any]:
+    chosen = dataclasses.asdict(limits or Limits.for_model(model))
+    return metadata.describe(model, source) | {"limits": chosen}
 
 
 def _check_base(base: Path) -> None:
@@ -126,7 +161,7 @@ def _finished(
         with tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=base.absolute()) as hidden:
             version = Path(hidden) / "version"
             with atomic.writing(version) as draft, _plain_write_errors(shown):
-                chosen.save(model, draft)
+                chosen.save(model, draft, Limits(**about["limits"]))
                 metadata.write(draft, format, about)
             if check:
                 chosen.check(model, version)

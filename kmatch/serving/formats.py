@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 from kmatch.errors import one_of
+from kmatch.serving.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -18,8 +19,8 @@ FORMATS = {
 class Writer(Protocol):
     """What a format's module defines. Numbering, metadata and atomic writing are done for it."""
 
-    def save(self, model: "Matcher", folder: Path) -> None:
-        """Makes `folder`, and writes the model there."""
+    def save(self, model: "Matcher", folder: Path, limits: Limits) -> None:
+        """Makes `folder`, and writes there a model that keeps to `limits`."""
 
     def check(self, model: "Matcher", folder: Path) -> None:
         """Raises `KmatchError` unless what was saved answers as `model` does."""

@@ -8,7 +8,9 @@ import keras
 import tensorflow as tf
 
 from kmatch.model.feed import Collator
-from kmatch.text.slices import SLICE_TOKENS, by_length
+from kmatch.serving import guards
+from kmatch.serving.limits import Limits
+from kmatch.text.slices import SLICE_TOKENS, by_length, first_tokens
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -32,11 +34,14 @@ def batch_probabilities(model: "Matcher", batch: dict[str, Any], packed: bool = 
     return calibrated(model, batch_logits(model, batch, packed))
 
 
-def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
+def serving_module(
+    model: "Matcher", limits: Limits | None = None
+) -> tuple[tf.Module, dict[str, Any]]:
     """Returns a module that tracks just what serving needs, and its signatures.
 
     Stock exports would also ship the critics, the optimiser or a second copy of each weight.
     """
+    limits = limits or Limits.for_model(model)
     preprocessor = model.encoder.preprocessor
     feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
     threshold = model.calibration.threshold
@@ -50,16 +55,26 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
         rows = tf.size(text1)
         same = tf.Assert(rows == tf.size(text2), ["text1 and text2 must have as many rows."])
         with tf.control_dependencies([same]):
-            tokens = preprocessor.tokenize(tf.concat([text1, text2], 0))
-        lengths = tokens.row_lengths()
-        sides = [lengths[:rows], lengths[rows:]]
+            texts, is_long = guards.cut_texts(tf.stack([text1, text2]), limits)
+        tokens = preprocessor.tokenize(tf.reshape(texts, [-1]))
+        lengths = tf.reshape(tokens.row_lengths(), [2, -1])
+        kept = guards.kept_lengths(lengths, preprocessor.max_length, limits)
+        is_cut = tf.reduce_any(is_long | (kept < lengths), 0)
+        tokens, sides = first_tokens(tokens, tf.reshape(kept, [-1])), tf.unstack(kept)
         logits = by_length(
             lambda some: score(tf.gather(tokens, some), tf.gather(tokens, some + rows)),
             [tf.clip_by_value(side, 1, preprocessor.max_length) for side in sides],
             model.task.width,
         )
         answers = model.task.served(calibrated(model, logits), threshold)
-        return answers | {"truncated": preprocessor.is_cut(*sides)}
+        return answers | {"truncated": is_cut | preprocessor.is_cut(*sides)}
+
+    def encode(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        texts, is_long = guards.cut_texts(text[None], limits)
+        lengths = tf.minimum(preprocessor.tokenize(texts[0]).row_lengths(), preprocessor.max_length)
+        with guards.within(limits, max_request_tokens=tf.reduce_sum(lengths)):
+            answers = model.encoder.encode_strings(texts[0])
+        return answers | {"truncated": answers["truncated"] | is_long[0]}
 
     with model.encoder.serving() as precomputed:
         weights += precomputed
@@ -68,7 +83,7 @@ def serving_module(model: "Matcher") -> tuple[tf.Module, dict[str, Any]]:
     if model.labels:
         signatures["labels"] = _signature(lambda: {"labels": tf.constant(list(model.labels))})
     if hasattr(model.encoder, "encode_strings"):
-        signatures["encode"] = _signature(lambda text: model.encoder.encode_strings(text), "text")
+        signatures["encode"] = _signature(encode, "text")
     module = tf.Module()
     module.weights = [each.value for each in weights if not any(each is w for w in folded)]
     module.tables = list(preprocessor.tokenizer.tables)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kmatch import __version__
 from kmatch.errors import InputError
+from kmatch.serving.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -49,6 +50,11 @@ def read(version: Path) -> dict[str, Any]:
     if not isinstance(about, dict) or not isinstance(about.get("labels"), list):
         raise InputError(f"{version / _FILE} is damaged. Export the model again.")
     return about
+
+
+def limits(version: Path) -> Limits:
+    """The limits that one version was exported with."""
+    return Limits(**read(version).get("limits", {}))
 
 
 def is_version(folder: Path) -> bool:

@@ -7,24 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
-from kmatch.serving import warmup
+from kmatch.serving import guards, warmup
 from kmatch.serving.check import check_export
 from kmatch.serving.graph import serving_module
+from kmatch.serving.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
 
-def save(model: "Matcher", folder: Path) -> None:
+def save(model: "Matcher", folder: Path, limits: Limits) -> None:
     """Writes a SavedModel that answers raw strings, and its warm-up requests."""
-    module, signatures = serving_module(model)
+    module, signatures = serving_module(model, limits)
     if model.labels:
-        signatures.setdefault("label_names", _label_names(model.labels))
+        signatures.setdefault("label_names", _label_names(model.labels, limits))
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     try:
         tf.saved_model.save(module, str(folder), signatures, options)
         (folder / "assets.extra").mkdir()
-        warmup.write(folder / "assets.extra" / warmup.FILE_NAME, signatures)
+        warmup.write(folder / "assets.extra" / warmup.FILE_NAME, signatures, limits)
     except tf.errors.OpError as error:
         raise OSError(str(error)) from error
 
@@ -45,11 +46,12 @@ def serve_command(base: Path) -> str:
     return f"docker run {options} tensorflow/serving"
 
 
-def _label_names(labels: tuple[str, ...]) -> Any:
+def _label_names(labels: tuple[str, ...], limits: Limits) -> Any:
     """`labels` for REST and for batching, which both refuse a signature that has no input."""
 
     def repeated(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"labels": tf.tile([list(labels)], [tf.size(text), 1])}
+        with guards.within(limits, max_request_pairs=tf.size(text, tf.int64)):
+            return {"labels": tf.tile([list(labels)], [tf.size(text), 1])}
 
     spec = tf.TensorSpec([None], tf.string, "text")
     return tf.function(repeated, [spec], autograph=False).get_concrete_function()

@@ -6,23 +6,26 @@ from typing import Any
 
 import tensorflow as tf
 
+from kmatch.serving.limits import Limits
+
 FILE_NAME = "tf_serving_warmup_requests"
 
 # Few rows: with batching on, a request larger than a batch would stop the version from loading.
 _TEXTS = ["A dog runs.", "An animal is moving across the park, and two children follow it."]
 
 
-def write(path: Path, signatures: Mapping[str, Any]) -> None:
+def write(path: Path, signatures: Mapping[str, Any], limits: Limits) -> None:
     """Writes a request for each signature that has inputs. Batching refuses one that has none."""
+    rows = [text for text, _ in limits.untouched(zip(_TEXTS, _TEXTS, strict=True))]
     with tf.io.TFRecordWriter(str(path)) as writer:
         for name, signature in signatures.items():
             if specs := tf.nest.flatten(signature.structured_input_signature):
-                writer.write(_prediction_log(name, [spec.name for spec in specs]))
+                writer.write(_prediction_log(name, [spec.name for spec in specs], rows))
 
 
-def _prediction_log(signature: str, inputs: list[str]) -> bytes:
+def _prediction_log(signature: str, inputs: list[str], rows: list[str]) -> bytes:
     """Encoded here, since the package that has these protos would pin users' TensorFlow."""
-    texts = tf.make_tensor_proto(_TEXTS, tf.string).SerializeToString()
+    texts = tf.make_tensor_proto(rows, tf.string).SerializeToString()
     model_spec = _field(1, _field(3, signature.encode()))
     entries = [_field(2, _field(1, name.encode()) + _field(2, texts)) for name in inputs]
     return _field(6, _field(1, model_spec + b"".join(entries)))  # predict_log.request

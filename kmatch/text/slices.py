@@ -37,6 +37,13 @@ def by_length(
     return tf.gather(results, tf.math.invert_permutation(order))
 
 
+def first_tokens(tokens: tf.RaggedTensor, counts: tf.Tensor) -> tf.RaggedTensor:
+    """The first `counts` tokens of each row, which has at least that many."""
+    starts = tokens.row_starts()
+    splits, places = tf.raw_ops.RaggedRange(starts=starts, limits=starts + counts, deltas=1)
+    return tf.RaggedTensor.from_row_splits(tf.gather(tokens.values, places), splits, validate=False)
+
+
 def _running_max(values: tf.Tensor) -> tf.Tensor:
     """TensorFlow has no such op, but a running log-sum-exp of spread-out integers rounds to it."""
     spread = tf.math.cumulative_logsumexp(tf.cast(values, tf.float64) * 64)

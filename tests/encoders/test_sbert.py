@@ -8,6 +8,7 @@ import tensorflow as tf
 from kmatch import InputError, KmatchWarning, Matcher
 from kmatch.encoders import SBERT
 from kmatch.serving.graph import serving_module
+from kmatch.serving.limits import Limits
 from tests.tiny_backbone import VOCABULARY, WIDTH, write_tiny_backbone
 
 pytestmark = pytest.mark.filterwarnings("error::kmatch.KmatchWarning")
@@ -80,11 +81,16 @@ def test_saving_and_serving_keep_the_vectors_and_flag_cut_texts(encoder, tmp_pat
     model.save(tmp_path / "model.keras")
     reloaded = keras.saving.load_model(tmp_path / "model.keras")
     np.testing.assert_allclose(reloaded.encode(TEXTS), vectors[:4], atol=1e-6)
-    _, signatures = serving_module(model)
+    _, signatures = serving_module(model, Limits(max_text_bytes=100, max_request_tokens=40))
     served = signatures["encode"](text=tf.constant(texts))
     np.testing.assert_allclose(served["vector"], vectors, atol=1e-6)
     assert served["truncated"].numpy().tolist() == [False] * 4 + [True]
     assert signatures["encode"](text=tf.constant([], tf.string))["vector"].shape[0] == 0
+    served = signatures["encode"](text=tf.constant([TEXTS[0].ljust(100) + "woman"]))
+    np.testing.assert_allclose(served["vector"], vectors[:1], atol=1e-6)
+    assert served["truncated"].numpy().tolist() == [True]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="limit of 40 tokens"):
+        signatures["encode"](text=tf.constant(["a dog"] * 21))
 
 
 def test_encode_takes_only_a_list_of_strings(encoder):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import resource
 import shlex
@@ -18,13 +19,14 @@ from kmatch import InputError, KmatchError, KmatchWarning
 from kmatch.serving import check, export, formats, metadata, saved_model
 from kmatch.serving.export import docker_command, write_next_version, write_version
 from kmatch.serving.graph import batch_probabilities
+from kmatch.serving.limits import Limits
 from tests.serving.tiny import TEXTS, tiny_re2
 
 
 @pytest.fixture
 def copying(monkeypatch, version):
     """Copies a real export where one would be traced and saved, which takes seconds."""
-    monkeypatch.setattr(saved_model, "save", lambda *given: shutil.copytree(version, given[-1]))
+    monkeypatch.setattr(saved_model, "save", lambda _, to, __: shutil.copytree(version, to))
 
 
 def names(folder):
@@ -36,6 +38,7 @@ def test_an_export_says_which_model_it_is(calibrated, version):
     expected = {"format_version": 2, "kmatch_version": kmatch.__version__, "labels": ["no", "yes"]}
     expected |= {"format": "tf_saved_model", "encoder": "RE2", "positive_label": "yes"}
     expected |= {"threshold": float(calibrated.threshold.numpy()), "temperature": 2.5}
+    expected |= {"limits": dataclasses.asdict(Limits())}
     fingerprint = metadata.describe(calibrated)["fingerprint"]
     assert about == expected | {"figures": None, "fingerprint": fingerprint}
     assert fingerprint != metadata.describe(tiny_re2())["fingerprint"]
@@ -64,7 +67,7 @@ def test_other_labels_and_stray_folders_are_warned_of(calibrated, copying, tmp_p
 def test_a_new_format_is_one_module_and_one_entry(calibrated, monkeypatch, tmp_path):
     batch = calibrated.feeder.from_strings(*TEXTS)
 
-    def save(model, folder):
+    def save(model, folder, limits):
         folder.mkdir()
         with model.encoder.serving():
             np.save(folder / "answers.npy", tf.function(batch_probabilities)(model, batch))

@@ -1,0 +1,91 @@
+"""What one request may cost an export, in any format. Needs no TensorFlow."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from kmatch.errors import InputError, positive
+
+if TYPE_CHECKING:
+    from kmatch.model.matcher import Matcher
+
+# Comparing this many tokens of one text with tokens of the other costs about as much as one token.
+PRODUCT_PER_TOKEN = 250
+TRANSFORMER_REQUEST_TOKENS = 500_000
+_LARGEST = 2**62
+
+
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    """The limits of one export. Its metadata has them under `limits`.
+
+    A text's length is its count of tokens, up to the model's `max_length`. A text that a signature
+    reads alone counts as a pair with an empty text.
+
+    Attributes:
+        max_text_bytes: A text is cut to this much UTF-8, and its row flagged `truncated`.
+        max_length_product: If a pair's two lengths multiply to more, each text is cut to
+            `cut_length` tokens, and the row flagged.
+        max_request_pairs: A request with more is refused.
+        max_request_bytes: Likewise, counting the texts as cut.
+        max_request_tokens: Likewise, counting `tokens_of` each pair as cut.
+    """
+
+    max_text_bytes: int = 500_000
+    max_length_product: int = 100_000_000
+    max_request_pairs: int = 100_000
+    max_request_bytes: int = 20_000_000
+    max_request_tokens: int = 5_000_000
+
+    def __post_init__(self) -> None:
+        check_limits(dataclasses.asdict(self))
+
+    @classmethod
+    def for_model(cls, model: "Matcher", **given: int | None) -> Self:
+        """The limits that are given, and for each `None` the default that suits the model."""
+        is_slow = hasattr(model.encoder, "transformer")
+        defaults = {"max_request_tokens": TRANSFORMER_REQUEST_TOKENS} if is_slow else {}
+        return cls(**defaults | {name: value for name, value in given.items() if value is not None})
+
+    @property
+    def cut_length(self) -> int:
+        """Well under the limit, so that what is not read whole is at least answered quickly."""
+        return max(math.isqrt(self.max_length_product) // 4, 1)
+
+    def refusal(self, name: str) -> str:
+        """What to tell a client whose request passes the limit of this name."""
+        unit = name.removeprefix("max_request_")
+        return (
+            f"The request passes this export's limit of {getattr(self, name):,} {unit}. Send it in "
+            f"parts, or export the model with a higher {name}."
+        )
+
+    def untouched(self, pairs: Iterable[Sequence[str]]) -> list[Sequence[str]]:
+        """Those of some sample pairs that make a request within every limit. Never none."""
+        kept: list[Sequence[str]] = []
+        size = tokens = 0
+        for pair in pairs:
+            size1, size2 = (len(text.encode()) for text in pair)  # A sample's tokens are fewer.
+            if (
+                max(size1, size2) <= self.max_text_bytes
+                and size1 * size2 <= self.max_length_product
+                and len(kept) < self.max_request_pairs
+                and size + size1 + size2 <= self.max_request_bytes
+                and tokens + tokens_of(size1, size2) <= self.max_request_tokens
+            ):
+                kept.append(pair)
+                size, tokens = size + size1 + size2, tokens + tokens_of(size1, size2)
+        return kept or [("", "")]
+
+
+def tokens_of(lengths1: Any, lengths2: Any) -> Any:
+    """What pairs count toward `max_request_tokens`. Takes numbers, arrays or tensors."""
+    return lengths1 + lengths2 + lengths1 * lengths2 // PRODUCT_PER_TOKEN
+
+
+def check_limits(given: dict[str, int | None]) -> None:
+    """Refuses a limit that is not a whole number that a graph can hold. `None` is the default."""
+    for name, value in given.items():
+        if value is not None and positive(name, value) > _LARGEST:
+            raise InputError(f"{name} must be at most {_LARGEST:,}, not {value:,}.")
