@@ -73,6 +73,18 @@ def warn(message: str) -> None:
     warnings.warn(printable(flags.for_reader(message)), KmatchWarning, stacklevel=3)
 
 
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Drops notes and warnings, as when a file is read a second time."""
+    level = _logger.level
+    _logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore", category=KmatchWarning):
+            yield
+    finally:
+        _logger.setLevel(level)
+
+
 def draws_progress() -> bool:
     """Whether this is a command line, on a terminal, that has not been silenced."""
     is_printing = _printer in _logger.handlers and _logger.isEnabledFor(logging.INFO)

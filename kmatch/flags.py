@@ -19,8 +19,10 @@ _MENTION = re.compile(
     # Left alone: the file that a message opens with, users' text in quotes, and commands.
     ^(?:(?![.:]\ ).)*?\.[a-zA-Z]+(?=[:,]\ ) | "[^"]*" | (?<!\w)'[^']*' | `[^`]*`
     | (?<![^\s(]) (?P<flag>--[a-z]+(?:-[a-z]+)*) \b
-      # A placeholder such as TEXT1,TEXT2, or one of the values that messages advise.
-      (?:\ (?P<value>[A-Z]{3}[A-Z0-9,\[\]]*[A-Z0-9\]] | (?:balanced|classes|score|hard|none)\b))?
+      # A placeholder such as TEXT1,TEXT2, one of the values that messages advise, or any in quotes.
+      (?:\ (?P<value>
+        [A-Z]{3}[A-Z0-9,\[\]]*[A-Z0-9\]] | (?:balanced|classes|score|hard|none)\b | "[^"]*"
+      ))?
     """,
     re.VERBOSE,
 )
@@ -51,4 +53,4 @@ def _as_argument(mention: re.Match[str]) -> str:
     if flag in _IRREGULAR:
         return _IRREGULAR[flag] + mention[0].removeprefix(flag)
     name = flag.removeprefix("--").replace("-", "_")
-    return f'{name}="{value}"' if value else f"`{name}`"
+    return name + '="' + value.strip('"') + '"' if value else f"`{name}`"

@@ -45,14 +45,18 @@ def evaluate(
 
         wanted = task.name if task.positive is None else None
         splits = kmatch.data.load(data, negatives=negatives, seed=stored.seed, task=wanted, **how)
-        splits = with_stored_split(splits, [folder])
+        splits, reading = with_stored_split(splits, [folder]), splits.reading
         pairs = splits.test or splits.dev
         which = "the test split" if splits.test else "the dev split, for want of a test split"
         console.note(f"{data}: evaluating on {which} ({output.counted(len(pairs), 'pair')}).")
     else:
-        pairs = kmatch.data.read(path, **how)
+        from kmatch.data.reading import read_with_details
+
+        pairs, reading = read_with_details(path, **how)
         if pairs.negatives:
             pairs = _with_negatives(pairs.replace(negatives=negatives), stored)
+    if not columns:
+        stored.warn_of_new_fields(reading)
     report = _report_of(folder)
     trained_on = _count_trained_on(pairs, path, folder, report)
     if is_graded := task.positive is not None and _is_graded(pairs):

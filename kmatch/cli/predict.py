@@ -1,10 +1,8 @@
 """`kmatch predict`."""
 
 import array
-import contextlib
-import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,6 +46,7 @@ def predict(
     from kmatch.data.reading import PairStream
 
     form = prediction_files.choose_format(out, as_json)
+    delimiter = "\t" if form == "tsv" else ","
     stored = StoredModel(run)
     rows: Iterable[tuple[str, str, Any]]
     if pair is not None:
@@ -63,18 +62,24 @@ def predict(
             header=header,
         )
         names, total = stream.names, _check_rows(stream)
+        if not columns:
+            stored.warn_of_new_fields(stream.reading)
+        if form == "csv":
+            delimiter = prediction_files.csv_separator(stream.reading.separator, bool(separator))
         if out and out.exists() and Path(file).exists() and out.samefile(file):
             raise InputError(f"{out}: is the file being read. Give --out another name.")
 
     cut = array.array("q")
     model = stored.model
     with (
-        prediction_files.writing(out, form, names, model, plain=pair is not None) as write,
+        prediction_files.writing(
+            out, form, names, model, delimiter, plain=pair is not None
+        ) as write,
         # Rows that scroll past are progress enough, and a bar would garble them.
         console.progress(
             "Scoring", total, shown=out is not None or not sys.stdout.isatty()
         ) as advance,
-        _without_notes(),
+        console.silenced(),  # The first pass over the file has said it all.
     ):
         for number, (row, prediction) in enumerate(stored.predictions(rows, advance), 1):
             write(row[2], prediction)
@@ -94,15 +99,3 @@ def _check_rows(rows: Iterable[tuple[str, str, Any]]) -> int:
     if empty:
         console.note(f"Scoring {output.counted(empty, 'row')} with an empty text, like any other.")
     return total
-
-
-@contextlib.contextmanager
-def _without_notes() -> Iterator[None]:
-    """Keeps the second pass over a file from repeating what the first said."""
-    logger = logging.getLogger("kmatch")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

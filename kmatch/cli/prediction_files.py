@@ -39,9 +39,23 @@ def choose_format(out: Path | None, as_json: bool) -> str:
     return form
 
 
+def csv_separator(of_input: str | None, is_given: bool) -> str:
+    """Commas, which programs expect, unless the user named the input's separator."""
+    if of_input is None or of_input in ",\t":
+        return ","
+    if not is_given:
+        console.note(f'The output has commas. To keep the input\'s, add --separator "{of_input}".')
+    return of_input if is_given else ","
+
+
 @contextlib.contextmanager
 def writing(
-    out: Path | None, form: str, names: Sequence[str], model: "Matcher", plain: bool = False
+    out: Path | None,
+    form: str,
+    names: Sequence[str],
+    model: "Matcher",
+    separator: str = ",",
+    plain: bool = False,
 ) -> Iterator[Write]:
     """Yields a function that writes one row: to `out`, whole or not at all, or standard output.
 
@@ -60,7 +74,7 @@ def writing(
         if form == "json":
             yield _json_lines(file, names, model.task)
         else:
-            yield _table(file, "\t" if form == "tsv" else ",", names, model.task)
+            yield _table(file, separator, names, model.task)
 
 
 def _json_lines(file: TextIO, names: Sequence[str], task: Task) -> Write:

@@ -12,6 +12,7 @@ import numpy as np
 import kmatch
 from kmatch import console
 from kmatch.data import Pairs
+from kmatch.data.description import Reading
 from kmatch.errors import KmatchError
 from kmatch.model.loading import locate
 from kmatch.model.tasks import Task, task_for
@@ -90,6 +91,21 @@ class StoredModel:
             records = model.task.records(scored.probabilities, scored.predicted)
             yield from zip(chunk, map(Prediction, records, scored.truncated.tolist()), strict=True)
             advance(len(chunk))
+
+    def warn_of_new_fields(self, reading: Reading | None) -> None:
+        """Says so if a model of kmatch 0.1 is about to get fields that 0.1 never joined."""
+        is_old = self._config.get("format_version") == 1
+        if (
+            is_old
+            and reading
+            and any(reading.fields.get(side, [])[1:] for side in ("text1", "text2"))
+            and not reading.shape
+        ):
+            console.warn(
+                f"{reading.source}: each side now joins several columns, but this model is from "
+                "kmatch 0.1, which read one. For the scores that it gave then, name the columns "
+                "that it was trained on with --columns."
+            )
 
     def warn_of_cuts(self, places: Sequence[int], total: int, unit: str) -> None:
         """Says which of `total` pairs were cut. `places` are their numbers, as a row or line."""

@@ -104,7 +104,7 @@ def _sides(table: Table) -> RecordColumns:
     """The fields of two records, or else one column of text a side."""
     names, values = table.names if table.has_header else [], table.columns
     try:
-        text1, text2 = _texts(table)
+        text1, text2 = choose_texts(table)
     except InputError:
         records = choose_record_columns(names, table.prose, None)
         if records is None or all(
@@ -117,7 +117,8 @@ def _sides(table: Table) -> RecordColumns:
     return records or RecordColumns((text1,), (text2,), ids=())
 
 
-def _texts(table: Table) -> tuple[int, int]:
+def choose_texts(table: Table) -> tuple[int, int]:
+    """One column of text for each side."""
     keys, prose, twins = table.keys, table.prose, column_names.twins(table.keys)
     for pairs in (
         [(one, two) for stem, one, two in twins if stem and stem in column_names.TEXT_STEMS],

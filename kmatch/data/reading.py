@@ -102,8 +102,9 @@ class PairStream:
         options = ReadOptions(**how)
         self._layout = layout = open_layout(path, options, texts_only=True)
         self.names = layout.shape.names(layout.table) if layout.shape else layout.table.names
+        self.reading = description.describe(layout)
         console.caution(
-            f"{layout.table.name}: {description.summary(description.describe(layout))}",
+            f"{layout.table.name}: {description.summary(self.reading)}",
             applies=_guessed_no_header(layout.table, options),
         )
 

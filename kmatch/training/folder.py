@@ -15,6 +15,7 @@ import numpy as np
 
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
+from kmatch.data.first_reading import way_to_resume
 from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
@@ -61,7 +62,7 @@ class RunFolder:
         format_version: int = loading.RUN_FORMAT,
     ) -> None:
         self.format_version = format_version
-        self.path = Path(path)
+        self.path, self._data = Path(path), data
         self.model = self.path / "model.keras"
         self.logs = self.path / "logs"
         self.report = self.path / "report.json"
@@ -116,6 +117,14 @@ class RunFolder:
         ]
         data = self._identity["data"]
         if differing := [name for name in data if record["data"].get(name) != data[name]]:
+            if (
+                self.format_version == 1
+                and self._data.reading
+                and not changes
+                and "train" in differing
+            ):
+                way = way_to_resume(self._data, lambda other: is_recorded(other, record["data"]))
+                raise InputError(f"{self.path}: the data differ from this run's. {way}")
             changes.append(f"the data differ ({', '.join(differing)})")
         if changes:
             raise InputError(
@@ -284,6 +293,12 @@ def fingerprints(data: Splits) -> dict[str, str | None]:
     """Each split's fingerprint, as `run.json` has it."""
     splits = {name: getattr(data, name) for name in ("train", "dev", "test")}
     return {name: pairs.fingerprint() if pairs else None for name, pairs in splits.items()}
+
+
+def is_recorded(data: Splits, record: Mapping[str, Any]) -> bool:
+    """Whether these are the splits and labels in the `data` of a `run.json`."""
+    identity = {**fingerprints(data), "labels": list(data.labels)}
+    return all(record.get(name) == value for name, value in identity.items())
 
 
 def digest(path: Path) -> str:

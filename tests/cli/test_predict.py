@@ -93,6 +93,15 @@ def test_the_name_of_out_decides_the_format(cli, run, write, tmp_path):
         assert list(csv.reader(file, delimiter="\t"))[1][:2] == ["é\rb", "改"]
 
 
+def test_the_output_has_commas_unless_the_inputs_separator_is_named(cli, run, write):
+    pairs = write("a.csv", "text1;text2\nbax, ben;bip\n")
+    result = cli("predict", run, pairs)
+    assert result.table()[1][:2] == ["bax, ben", "bip"]
+    assert 'add --separator ";"' in result.err
+    kept = cli("predict", run, pairs, "--separator", ";").out.splitlines()
+    assert list(csv.reader(kept, delimiter=";")) == result.table()
+
+
 def test_an_interruption_leaves_out_as_it_was(cli, run, splits, write, monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt

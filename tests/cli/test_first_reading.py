@@ -1,0 +1,105 @@
+"""Runs that kmatch 0.1 made on files that are now read differently."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import kmatch
+from kmatch.training.folder import fingerprints
+
+STORED = Path(__file__).parents[1] / "stored" / "1"
+# Each file's header and rows, the options that read it as 0.1 did, and the start of the
+# fingerprint that 0.1 itself gave its training split.
+FILES = {
+    "triplets": (
+        "anchor,positive,negative",
+        lambda n: f"please ask {n},we tell {n},some other {n}",
+        {"columns": "anchor,positive"},
+        "42cf87af11a7",
+    ),
+    "ratings": (
+        "text1,text2,rating",
+        lambda n: f"please ask {n},we tell {n},{n * 7 % 100}",
+        {"columns": "text1,text2"},
+        "42cf87af11a7",
+    ),
+    "choices": (
+        "question,choices,answer",
+        lambda n: f"please ask {n},\"['we tell {n}', 'it is not {n}']\",we tell {n}",
+        {"columns": "question,answer"},
+        "42cf87af11a7",
+    ),
+    "records": (
+        "left_name,left_price,right_name,right_price,label",
+        lambda n: f"red lamp {n},{n + 5},red light {n},{n + 7},{n % 2}",
+        {"columns": "left_name,right_name,label"},
+        "58587cb3aa43",
+    ),
+    "names": (
+        "Company Name,Vendor Name",
+        lambda n: "Alder{0} Inc,Birch{0} Ltd".format("abcdefgh"[n % 8] + "abcdefgh"[n // 8]),
+        {"header": False},
+        "20baadc55b2a",
+    ),
+    "classes": (
+        "text1,text2,label",
+        lambda n: f"please ask {n},we tell {n},c{n % 1100}",
+        {"task": "classes"},
+        "01fe9f075aaf",
+    ),
+}
+
+
+@pytest.fixture
+def old_run(write):
+    """Writes a file, and puts a finished run of 0.1 on it, with default settings, in a folder."""
+
+    def make(kind, folder):
+        header, row, then, start = FILES[kind]
+        rows = map(row, range(3300 if kind == "classes" else 60))
+        path = write("pairs.csv", "\n".join([header, *rows]))
+        data = kmatch.data.load(path, **then).as_first_release()
+        assert data.train.fingerprint().startswith(start)
+        record = json.loads((shutil.copytree(STORED / "run", folder) / "run.json").read_bytes())
+        record |= {"settings": {}, "data": {**fingerprints(data), "labels": data.labels}}
+        (folder / "run.json").write_text(json.dumps(record))
+        return path
+
+    return make
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_the_refusal_names_the_flag_that_resumes(cli, old_run, tmp_path, kind):
+    command = ["train", old_run(kind, tmp_path / "run"), "--out", tmp_path / "run"]
+    refusal = cli(*command).error()
+    advice = re.search(
+        r"0\.1 read it another way.* add (.*?)\. |(--task classes) .* resume", refusal
+    )
+    result = cli(*command, *shlex.split(advice[1] or advice[2]))
+    assert result.code == 0 and "holds this run already" in result.err
+
+
+def test_a_comparison_gets_the_same_advice_and_a_changed_file_none(cli, old_run, tmp_path):
+    path = old_run("triplets", tmp_path / "out/plain/seed0")
+    arms = {"plain": kmatch.Settings(), "short": kmatch.Settings(epochs=1)}
+    with pytest.raises(kmatch.InputError, match='add --columns "anchor,positive"'):
+        kmatch.compare(kmatch.data.load(path), tmp_path / "out", arms)
+    path.write_text(path.read_text().replace("please", "do"))
+    refusal = cli("train", path, "--out", tmp_path / "out/plain/seed0").error()
+    assert "the data differ" in refusal and "unchanged" not in refusal
+
+
+def test_an_old_model_warns_of_fields_that_it_never_saw(cli, old_run, tmp_path):
+    path = old_run("records", tmp_path / "run")
+    path.write_text(re.sub("(?m)1$", "yes", re.sub("(?m)0$", "no", path.read_text())))
+    for command in ("predict", "evaluate"):
+        results = [
+            cli(command, STORED / "run", path, *flags)
+            for flags in ([], ["--columns", "left_name,right_name,label"])
+        ]
+        assert [each.code for each in results] == [0, 0]
+        assert ["from kmatch 0.1" in each.err for each in results] == [True, False]
