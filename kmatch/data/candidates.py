@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from kmatch import console
@@ -26,14 +27,9 @@ def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[in
     """Each text by its line. `column` may join fields with `+`; `how` is as for `read`."""
     options = ReadOptions(**how)
     file = InputFile(path, options.encoding, options.separator)
-    is_table = column or options.separator or options.header or _TABLE_FILE.search(file.name)
-    if not is_table and (_TEXT_FILE.search(file.name) or is_plain_text(file)):
+    if not column and holds_lines(file, options):
         return {number: text for number, line in file.lines() if (text := line.strip())}
-    wanted = [column] if column else []
-    table = open_tables(file, options, wanted)[0]
-    if not options.separator and _is_one_column(table):
-        file.separator = _NO_SEPARATOR
-        table = open_tables(file, options, wanted)[0]
+    table = open_texts_tables(file, options, [column] if column else [])[0]
     places = find_fields(table, column) if column else (_text_column(table),)
     texts = {}
     for line, cells in table.rows(max(places) + 1 if table.has_header else len(table.names)):
@@ -47,6 +43,21 @@ def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[in
     console.note(f"{table.name}: the candidates are in {table.listed(places)}{headerless}.")
     note_left_out(table)
     return texts
+
+
+def holds_lines(file: InputFile, options: ReadOptions) -> bool:
+    """Whether a file is one text a line, and not a table."""
+    is_table = options.separator or options.header or _TABLE_FILE.search(file.name)
+    return not is_table and bool(_TEXT_FILE.search(file.name) or is_plain_text(file))
+
+
+def open_texts_tables(file: InputFile, options: ReadOptions, wanted: Sequence[str]) -> list[Table]:
+    """As `open_tables`, for a file that may be one column of texts with commas in them."""
+    tables = open_tables(file, options, wanted)
+    if options.separator or not _is_one_column(tables[0]):
+        return tables
+    file.separator = _NO_SEPARATOR
+    return open_tables(file, options, wanted)
 
 
 def _is_one_column(table: Table) -> bool:

@@ -95,8 +95,8 @@ def _refuse_ids_alone(table: Table) -> None:
     if ids[1:] and not others:
         raise InputError(
             f"{table.name}: holds ids ({table.listed(ids)}) and no text, and a pair needs two "
-            "columns of text. Join it to the tables that the ids are from, as with pandas.merge, "
-            "and name their text columns with --columns."
+            "columns of text. To train on it, name the tables that the ids are from with --left "
+            "and --right."
         )
 
 

@@ -1,0 +1,167 @@
+"""What a user knows of a collection: which rows match, as pairs of ids or as clusters."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data import collection_names
+from kmatch.data.collection import Collection, Fields, collection_of, read_collection, two_sides
+from kmatch.data.columns import find_fields
+from kmatch.data.id_pairs import Side, read_id_pairs
+from kmatch.data.labels import is_missing, label_key
+from kmatch.data.read_options import ReadOptions
+from kmatch.data.whole_table import WholeTable, read_whole_table
+from kmatch.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class KnownMatches:
+    """One or two tables, and what is known of their rows. An unlisted pair may still match.
+
+    Attributes:
+        source: The file of matches or clusters.
+        left: The first table, or the only one.
+        right: The second table, or None if the matches lie within `left`.
+        matches: `[n, 2]` distinct pairs of positions, in `left` and in `right`. Within one table
+            the lower comes first. Of clusters it holds just enough pairs to connect each.
+        non_matches: The same for the pairs that the user said do not match.
+        clusters: Each row's cluster, numbered from 0, if the user gave clusters.
+        cluster_column: The column that they came from.
+    """
+
+    source: str
+    left: Collection
+    right: Collection | None
+    matches: np.ndarray
+    non_matches: np.ndarray
+    clusters: np.ndarray | None = None
+    cluster_column: str | None = None
+
+
+def read_known_matches(
+    data: Any,
+    *,
+    left: Any = None,
+    right: Any = None,
+    clusters: bool = False,
+    review: Any = (),
+    columns: str | Sequence[Fields] | None = None,
+    positive_label: str | None = None,
+    **how: Any,
+) -> KnownMatches:
+    """Reads known matches with their tables. Each source is one that `read_collection` takes.
+
+    No pair has a row with no text, and such a row is alone in its cluster.
+
+    Args:
+        data: Pairs of ids, with or without labels. With `clusters`, the table itself.
+        left: The table of the first ids, or of both.
+        right: The table of the second ids.
+        clusters: Whether `data` is texts, each with its cluster.
+        review: A labelled review file, or a list of them. Their labels overrule `data`'s. Rows
+            that are not in the tables are added to them, by the review file's texts.
+        columns: `"LEFT_FIELDS[,RIGHT_FIELDS]"`, or with `clusters` `"FIELDS[,CLUSTER]"`.
+        positive_label: The label of a match, where its name does not tell.
+        **how: `encoding`, `separator`, `header` and `skip_bad_rows`, as for `read`.
+    """
+    if clusters and not (left is None and right is None):
+        raise InputError("--clusters reads one table, so it takes neither --left nor --right.")
+    if not clusters and left is None:
+        raise InputError("Pairs of ids need the table of the first ids: name it with --left.")
+    options, (fields, second) = ReadOptions(**how), two_sides(columns)
+    sources = list(review) if isinstance(review, list | tuple) else [review]
+    answers: dict[tuple[int, int], bool] = {}
+    cluster_column = None
+    if clusters:
+        whole = read_whole_table(data, options, [*filter(None, (fields, second))], False)
+        place = _cluster_column(whole, second)
+        table = collection_of(whole, fields, cluster=place)
+        answers = dict.fromkeys(_links(whole, place, table.texts), True)
+        name, cluster_column = table.source, table.columns[place]
+        left_side = right_side = Side(table)
+    else:
+        name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
+        left_side = right_side = Side(read_collection(left, fields, **how))
+        if right is not None and not (_is_same(left, right) and second in (None, fields)):
+            right_side = Side(read_collection(right, second or fields, **how))
+        sources.insert(0, data)
+
+    repeats = changes = 0
+    for source in sources:
+        for *rows, answer in read_id_pairs(source, left_side, right_side, options, positive_label):
+            one, other = sorted(rows) if left_side is right_side else rows
+            repeats += answers.get((one, other)) == answer
+            changes += answers.get((one, other), answer) != answer
+            answers[one, other] = answer
+    if repeats:
+        console.note(f"Pairs that are listed again count once: {repeats:,}.")
+    if changes:
+        console.caution(f"Pairs that have both labels keep the later one: {changes:,}.")
+    pairs = np.array(list(answers), np.int64).reshape(-1, 2)
+    is_match = np.array(list(answers.values()), bool)
+    if not is_match.any():
+        lack = "no two rows share a cluster" if clusters else "holds no match"
+        raise InputError(f"{name}: {lack}, so there is nothing to learn from.")
+    return KnownMatches(
+        source=name,
+        left=left_side.collection(),
+        right=None if left_side is right_side else right_side.collection(),
+        matches=pairs[is_match],
+        non_matches=pairs[~is_match],
+        clusters=_connected(len(left_side.texts), pairs[is_match]) if clusters else None,
+        cluster_column=cluster_column,
+    )
+
+
+def _cluster_column(whole: WholeTable, name: str | None) -> int:
+    table = whole.table
+    if name is not None:
+        if len(named := find_fields(table, name)) > 1:
+            raise InputError(f'{table.name}: the cluster is one column, not "{name}".')
+        return named[0]
+    places = list(range(len(table.names)))
+    by_name = table.by_name(places, collection_names.CLUSTER, "the cluster")
+    if by_name is not None and places[1:]:
+        return by_name
+    distinct = [len(set(whole.column(place))) for place in places]
+    places = [
+        place
+        for place in places
+        if distinct[place] < len(whole.rows) or place in table.prose or len(distinct) == 2
+    ]
+    if len(places) != 2:
+        raise InputError(
+            f"{table.name}: needs a column of text and one of clusters, and has "
+            f"{table.listed(range(len(distinct)))}. Name them with --columns TEXT,CLUSTER."
+        )
+    return min(reversed(places), key=distinct.__getitem__)
+
+
+def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, int]]:
+    """Pairs each row with the first of its cluster."""
+    cells = whole.column(place)
+    keys = {cell: label_key(cell) for cell in set(cells) if not is_missing(cell)}
+    if alone := sum(cell not in keys for cell in cells):
+        console.caution(f"{whole.table.name}: rows with no cluster are each alone: {alone:,}.")
+    firsts: dict[str, int] = {}
+    rows = [row for row, cell in enumerate(cells) if cell in keys and texts[row]]
+    links = [(firsts.setdefault(keys[cells[row]], row), row) for row in rows]
+    return [(first, row) for first, row in links if first != row]
+
+
+def _connected(size: int, links: np.ndarray) -> np.ndarray:
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(size, size))
+    return csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def _is_same(left: Any, right: Any) -> bool:
+    if isinstance(left, str | os.PathLike) and isinstance(right, str | os.PathLike):
+        return Path(left).expanduser().resolve() == Path(right).expanduser().resolve()
+    return left is right
