@@ -1,0 +1,1 @@
+"""Whole collections: finding candidates, and searching, linking and deduplicating with a model."""
