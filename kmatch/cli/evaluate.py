@@ -125,15 +125,18 @@ def _count_trained_on(
     pairs: "Pairs", path: Path | None, run: Path, report: dict[str, Any]
 ) -> int | None:
     """Warns if the model learned from these pairs. An older run knows only the file's name."""
-    from kmatch.training.trained_pairs import count_trained_on
+    import numpy as np
 
-    count = count_trained_on(run, pairs)
+    from kmatch.training.trained_pairs import SeenPairs, keys_of
+
+    seen = SeenPairs.read(run)
+    count = int(np.isin(keys_of(pairs), seen.trained).sum())
     flattery = "the figures flatter the model: its report has those of the held-out rows."
     if count and path:
         console.warn(f"{run} was trained on {count:,} of these {len(pairs):,} pairs, so {flattery}")
     elif count:
         console.note(f"{run} was trained on {count:,} of these {len(pairs):,} pairs.")
-    elif count is None and path and report.get("data", {}).get("name") == path.name:
+    elif not seen.is_complete and path and report.get("data", {}).get("name") == path.name:
         console.warn(
             f"{run} was trained on a file named {path.name}. If this is that file, {flattery}"
         )

@@ -23,6 +23,10 @@ def train(
         list[str] | None,
         choice(OBJECTIVE_NAMES, "An auxiliary loss to add. Repeat it for several."),
     ] = None,
+    init: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Go on from this trained model: a run or a .keras file."),
+    ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Decides the split and all other randomness.")
     ] = 0,
@@ -32,7 +36,7 @@ def train(
 
     What you leave unset is chosen to suit the data. The same command resumes a stopped run.
     """
-    settings = flags.settings(objectives=tuple(objective or ()), seed=seed)
+    settings = flags.settings(objectives=tuple(objective or ()), init=init, seed=seed)
     options.check_folder(out)
     report = kmatch.train(flags.splits(seed), out, settings)
     if as_json:

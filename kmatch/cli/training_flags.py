@@ -103,6 +103,13 @@ class TrainingFlags:
         names = {field.name for field in dataclasses.fields(Settings)}
         given = {name: value for name, value in vars(self).items() if name in names}
         given["encoder"] = self.encoder or ("re2" if self.preset is None else "bert")
+        if own.get("init") is not None:
+            from kmatch.training.starting_model import StartingModel
+
+            start = StartingModel(own["init"])
+            if self.encoder not in (None, start.encoder):
+                raise start.refuse("encoder", start.encoder, self.encoder)
+            given["encoder"] = start.encoder
         if self.max_length is not None:
             given["encoder_options"] = {"max_length": self.max_length}
         if self.transfer and any(value is not None for value in self._how_to_read().values()):

@@ -104,6 +104,8 @@ def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
             raise InputError(f"{folder} is a file, and the comparison needs a folder there.")
     own_files.refuse_foreign(out, own_files.COMPARISON_FILES)
     for settings in (arm.settings for arm in arms.values()):
+        if settings.init is not None:
+            raise InputError("compare trains each arm from the start: leave out `init`.")
         defaults.for_data(settings, data)
         check_source(settings.vectors)
     positives = {arm.settings.positive_label for arm in arms.values()}

@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-from kmatch import encoders, objectives
+from kmatch import console, encoders, objectives
 from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.hub.pretrained import DEFAULT_VECTORS
@@ -19,7 +19,7 @@ from kmatch.training.settings import Settings
 
 
 def new_model(settings: Settings, data: Splits) -> Matcher:
-    """An untrained model. A seed gives the same encoder whatever the objectives."""
+    """The model before training. A seed gives the same encoder whatever the objectives."""
     for kind in {type(each) for each in settings.objectives} - {str}:
         _check_is_registered(kind)
     keras.utils.set_random_seed(settings.seed)
@@ -34,6 +34,8 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
     elif distils and data.train.teacher_logits is None:
         raise InputError(NO_SCORES)
     keras.utils.set_random_seed(settings.seed)
+    if settings.init is not None:
+        return _going_on(load(settings.init, compile=False), terms, settings.seed)
     return Matcher(
         _new_encoder(settings, data),
         data.labels,
@@ -43,6 +45,29 @@ def new_model(settings: Settings, data: Splits) -> Matcher:
         positive_label=settings.positive_label,
         symmetric=settings.symmetric,
         seed=settings.seed,
+    )
+
+
+def _going_on(earlier: Matcher, terms: list[objectives.Objective], seed: int) -> Matcher:
+    """An uncalibrated model with the encoder and head of `earlier`, and this run's objectives."""
+    if dropped := set(map(type, earlier.objectives)) - set(map(type, terms)):
+        names = ", ".join(sorted(kind.__name__ for kind in dropped))
+        console.caution(f"The model was trained with {names}, and this run goes on without.")
+    for each in terms:
+        if each.needs_codes and not earlier.head.bottleneck:
+            raise InputError(
+                f"{type(each).__name__} needs a head with a bottleneck, and the model has none. "
+                "Leave out that objective, or train a new model without --init."
+            )
+    return Matcher(
+        earlier.encoder,
+        earlier.labels,
+        terms,
+        scale=earlier.scale,
+        head=earlier.head,
+        positive_label=earlier.positive_label,
+        symmetric=earlier.symmetric,
+        seed=seed,
     )
 
 

@@ -25,6 +25,9 @@ _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
 _RARE_MATCH_SHARE = 0.25
 _OUTLIER_FACTOR = 10
+# The shares of the usual epochs and learning rate for a run that goes on from a trained model.
+_GOING_ON_EPOCHS = 0.5
+_GOING_ON_RATE = 0.5
 
 
 def for_data(
@@ -68,6 +71,8 @@ def for_data(
             options["blocks"] = 1 if is_long else 2
     if not isinstance(settings.encoder, str):  # A user's class has its own arguments and sizes.
         options = {}
+    if settings.init is not None:  # The model has its sizes, and has less to learn.
+        options, epochs = {}, math.ceil(epochs * _GOING_ON_EPOCHS)
     if rows > own_rows:  # Four times the pairs get twice the work.
         epochs = max(
             round(epochs * math.sqrt(own_rows / rows)), min(epochs, _FEWEST_STUDENT_EPOCHS)
@@ -78,7 +83,7 @@ def for_data(
     # Frozen vectors and little data overfit. A backbone is regularised by where it starts.
     regularised = not (settings.is_transformer or is_large)
     suited = {
-        "preset": DEFAULT_PRESET if settings.is_transformer else None,
+        "preset": DEFAULT_PRESET if settings.is_transformer and settings.init is None else None,
         "batch_size": batch_size,
         "epochs": epochs,
         "patience": max(8, epochs // 3),
@@ -177,6 +182,10 @@ def _has_rare_matches(data: Splits, settings: Settings) -> bool:
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
     """The peak learning rate: low for a pretrained backbone, and lower for a large one."""
+    return _usual_rate(settings, encoder_weights) * (1 if settings.init is None else _GOING_ON_RATE)
+
+
+def _usual_rate(settings: Settings, encoder_weights: int) -> float:
     is_ranking = settings.monitor in RANKING_MONITORS
     if settings.matches_softly:
         return 3e-3 if is_ranking else 2e-3

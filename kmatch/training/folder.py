@@ -20,9 +20,10 @@ from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
-from kmatch.training import own_files, trained_pairs
+from kmatch.training import own_files
 from kmatch.training.catalogue import registered_name
 from kmatch.training.settings import Settings
+from kmatch.training.trained_pairs import SeenPairs
 
 _WAY_OUT = "Restore it from a copy, or train again in another folder."
 _REPORT_KEYS = {"format_version", "data", "headline", "settings", "training", "dev", "baselines"}
@@ -52,6 +53,7 @@ class RunFolder:
 
     Attributes:
         format_version: A run keeps the format that it began with, and that format's defaults.
+        inherited: What the model that the run goes on from had seen.
     """
 
     def __init__(
@@ -60,8 +62,10 @@ class RunFolder:
         settings: Settings,
         data: Splits,
         format_version: int = loading.RUN_FORMAT,
+        inherited: SeenPairs | None = None,
     ) -> None:
         self.format_version = format_version
+        self.inherited = inherited or SeenPairs()
         self.path, self._data = Path(path), data
         self.model = self.path / "model.keras"
         self.logs = self.path / "logs"
@@ -74,6 +78,8 @@ class RunFolder:
         transfer = _identify_pairs(settings.transfer)
         given = as_json(settings) | {"transfer": transfer}
         given["vectors"] = _identify(settings.vectors)
+        if settings.init is not None:
+            given["init"] = _identify_model(settings.init)
         prints = fingerprints(data)
         if settings.teacher is not None:
             given["teacher"] = _identify_model(settings.teacher)
@@ -221,17 +227,9 @@ class RunFolder:
         with atomic.writing(self.checkpoint) as draft:
             np.savez(draft, *(variable.numpy() for variable in variables), progress=state)
 
-    def save_scores(self, scored: Mapping[str, Scored], trained: Pairs | None = None) -> None:
-        """Stores the held-out rows' answers, for `compare`, and which pairs were `trained` on."""
-        arrays: dict[str, Any] = {
-            f"{split}_{name}": getattr(each, name)
-            for split, each in scored.items()
-            for name in ("probabilities", "predicted")
-        }
-        if trained is not None:
-            arrays[trained_pairs.KEYS] = trained_pairs.keys_of(trained)
-        with atomic.writing(self.scores) as draft:
-            np.savez_compressed(draft, **arrays)
+    def save_scores(self, scored: Mapping[str, Scored], seen: SeenPairs | None = None) -> None:
+        """Stores the held-out rows' answers, for `compare`, and the pairs that were `seen`."""
+        write_scores(self.scores, scored, seen)
 
     def save_teacher_logits(self, key: str, logits: np.ndarray) -> None:
         """Stores a teacher's logits, so that the run can resume where the shared cache is not."""
@@ -262,6 +260,17 @@ class RunFolder:
             raise InputError(
                 f"{self.checkpoint} is damaged. Delete it to train from the start."
             ) from None
+
+
+def write_scores(path: Path, scored: Mapping[str, Scored], seen: SeenPairs | None) -> None:
+    """Writes a run's `scores.npz`."""
+    arrays: dict[str, Any] = {
+        f"{split}_{name}": getattr(each, name)
+        for split, each in scored.items()
+        for name in ("probabilities", "predicted")
+    }
+    with atomic.writing(path) as draft:
+        np.savez_compressed(draft, **arrays, **(seen.arrays() if seen else {}))
 
 
 def oldest_format(folders: Iterable[Path]) -> int:

@@ -15,6 +15,7 @@ from kmatch.training import cluster, defaults
 from kmatch.training.distillation.transfer import with_transfer
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
+from kmatch.training.starting_model import StartingModel
 from kmatch.training.stored_split import with_stored_split
 
 
@@ -40,6 +41,11 @@ def train(
     settings = settings or Settings()
     if not isinstance(data, Splits):
         raise InputError("train takes what `kmatch.data.load` returns.")
+    if settings.init is not None:
+        start = StartingModel(settings.init)
+        fitted = start.fit_settings(settings)
+        data, seen = start.fit_data(data, fitted, Path(out))
+        return train_in(RunFolder(out, settings, data, inherited=seen), data, fitted)
     data = with_stored_split(data, [Path(out)])
     check_source(settings.vectors)
     return train_in(RunFolder(out, settings, data), data, settings)

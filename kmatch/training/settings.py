@@ -30,6 +30,8 @@ class Settings:
         preset: For BERT and SBERT, `hf://NAME` or a folder. The default is MiniLM-L6.
         vectors: For RE2 and ESIM: `"auto"`, which downloads MiniLM's subword vectors once; `"none"`
             or `None`; `hf://NAME` or its folder; a file of word vectors; or `"glove.840B.300d"`.
+        init: A run folder or a `.keras` file to go on from. It decides the encoder, its options,
+            the vectors, the head and the labels.
         head: Arguments for `kmatch.Head`, in place of the encoder's default head.
         objectives: Names as on the command line, or `Objective`s, or their classes.
         teacher: A run folder, a `.keras` file or an `hf://` reranker whose scores to learn from.
@@ -61,6 +63,7 @@ class Settings:
     encoder_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     preset: str | os.PathLike[str] | None = None
     vectors: str | os.PathLike[str] | None = "auto"
+    init: str | os.PathLike[str] | None = None
     head: Mapping[str, Any] | None = None
     objectives: Sequence[Any] = ()
     teacher: str | os.PathLike[str] | None = None
@@ -115,6 +118,10 @@ class Settings:
         self._check_starting_point()
 
     def _check_starting_point(self) -> None:
+        if not isinstance(self.init, str | os.PathLike | None):
+            raise InputError("init names a saved model: a run or a .keras file. Save yours first.")
+        if self.init is not None:
+            return  # Only its model can say what conflicts.
         name = self.encoder if isinstance(self.encoder, str) else self.encoder.__name__
         if self.is_transformer and self.vectors not in (None, "none", "auto"):
             others = encoder_names(takes_preset=False)

@@ -1,17 +1,68 @@
 """Lets a run recognise the pairs that it was trained on, without storing their text."""
 
 import contextlib
+import dataclasses
 import hashlib
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from kmatch.data import Pairs
+from kmatch import console
+from kmatch.data import Pairs, Splits
+from kmatch.model.saved import Saved
 
-KEYS = "train_keys"
-"""Their name in a run's `scores.npz`."""
+_NO_KEYS = np.zeros(0, "<u8")
+
+
+@dataclasses.dataclass(frozen=True)
+class SeenPairs:
+    """What a model has seen, as `keys_of` the pairs. A run stores it in `scores.npz`.
+
+    Attributes:
+        trained: The pairs that it, or a model that it went on from, learned from.
+        calibrated: The pairs that `kmatch calibrate` set its threshold on.
+        is_complete: False if there may be more, as when a model kept no record.
+    """
+
+    trained: np.ndarray = dataclasses.field(default_factory=lambda: _NO_KEYS)
+    calibrated: np.ndarray = dataclasses.field(default_factory=lambda: _NO_KEYS)
+    is_complete: bool = True
+
+    @classmethod
+    def read(cls, run: Path | None) -> "SeenPairs":
+        """What a run's folder tells."""
+        damaged = OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError
+        if run is not None:
+            with contextlib.suppress(*damaged), np.load(run / "scores.npz") as arrays:
+                calibrated = arrays.get("calibration_keys", _NO_KEYS)
+                return cls(arrays["train_keys"], calibrated, "more_unknown" not in arrays)
+        return cls(is_complete=False)
+
+    @classmethod
+    def of(cls, model: Saved, data: Splits | None = None) -> "SeenPairs":
+        """As `read`. A run that kept no record still knows its training split, if `data` has it."""
+        seen = cls.read(model.folder)
+        if data and not seen.is_complete and not len(seen.trained):
+            for pairs in filter(None, (data.train, data.dev, data.test)):
+                if pairs.fingerprint() == model.record.get("data", {}).get("train"):
+                    return cls(keys_of(pairs), seen.calibrated)
+        return seen
+
+    def arrays(self) -> dict[str, Any]:
+        """Its part of `scores.npz`."""
+        found: dict[str, Any] = {"train_keys": self.trained}
+        if len(self.calibrated):
+            found["calibration_keys"] = self.calibrated
+        return found if self.is_complete else found | {"more_unknown": True}
+
+    def after_training(self, pairs: Pairs, epochs: int, seed: int) -> "SeenPairs":
+        """With `pairs` too, and the negatives drawn for them. Training clears a calibration."""
+        drawn = (pairs.for_epoch(epoch, seed) for epoch in range(epochs if pairs.negatives else 1))
+        keys = np.unique(np.concatenate([self.trained, *map(keys_of, drawn)]))
+        return SeenPairs(keys, is_complete=self.is_complete)
 
 
 def keys_of(pairs: Pairs) -> np.ndarray:
@@ -24,9 +75,28 @@ def keys_of(pairs: Pairs) -> np.ndarray:
     return np.frombuffer(b"".join(map(key, pairs.texts1, pairs.texts2)), "<u8")
 
 
-def count_trained_on(run: Path, pairs: Pairs) -> int | None:
-    """How many of `pairs` the run learned from; None if its folder does not tell."""
-    damaged = OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError
-    with contextlib.suppress(*damaged), np.load(run / "scores.npz") as arrays:
-        return int(np.isin(keys_of(pairs), arrays[KEYS]).sum())
-    return None
+def without(pairs: Pairs, keys: np.ndarray, reason: str, noun: str = "pairs") -> Pairs:
+    """The pairs that are not among `keys`. The others are counted in a note, for their `reason`."""
+    is_seen = np.isin(keys_of(pairs), keys)
+    if not is_seen.any():
+        return pairs
+    is_kept, also = ~is_seen, ""
+    if _are_couples(pairs):  # Negatives left without their matches would shift every figure.
+        is_kept = np.repeat(is_kept.reshape(-1, 2).all(axis=1), 2)
+        if partners := int(np.sum(~is_kept & ~is_seen)):
+            also = f", and the {partners:,} that came with them as a match or its negative"
+    console.caution(f"Leaving out {is_seen.sum():,} of {len(pairs):,} {noun} that {reason}{also}.")
+    return pairs.take(is_kept)
+
+
+def caution_of_no_record(name: str) -> None:
+    """Says that a model's `SeenPairs` is not complete."""
+    console.caution(
+        f"{name} has no full record of the pairs that it was trained on, so they cannot be left "
+        "out. If some of them are measured here, the figures flatter it."
+    )
+
+
+def _are_couples(pairs: Pairs) -> bool:
+    """Whether each line gave two rows in turn, as a match and its drawn negative."""
+    return pairs.lines is not None and np.array_equal(pairs.lines[::2], pairs.lines[1::2])

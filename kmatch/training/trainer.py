@@ -144,6 +144,8 @@ def _announce(model: Matcher, settings: Settings, feed: PairBatches, progress: P
         f"Up to {settings.epochs} epochs of {len(feed):,} pairs, in batches of up to "
         f"{settings.batch_size}."
     )
+    if settings.init is not None:
+        console.note(f"Going on from {settings.init}. Its calibration is made afresh, on dev data.")
     if model.positive_label and not (settings.positive_label or guess_positive_label(model.labels)):
         console.caution(
             f'Taking "{model.positive_label}" to mean a match; --positive-label sets it.'
@@ -214,7 +216,9 @@ def _report(
         "history": progress.history,
     }
     scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
-    folder.save_scores(scored, feed.pairs)
+    steps = (progress.best + 1) * _plan(feed, settings).steps_per_round
+    epochs = math.ceil(steps / feed.steps_per_pass())
+    folder.save_scores(scored, folder.inherited.after_training(feed.pairs, epochs, settings.seed))
     report = build_report(
         data,
         labels=model.labels,

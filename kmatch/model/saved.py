@@ -1,0 +1,107 @@
+"""A saved model, loaded only when it has to be."""
+
+import contextlib
+import functools
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import kmatch
+from kmatch import console
+from kmatch.data import Pairs
+from kmatch.data.description import Reading
+from kmatch.model.loading import locate
+from kmatch.model.tasks import Task, task_for
+
+if TYPE_CHECKING:
+    from kmatch.model.scored import Scored
+
+
+class Saved:
+    """A run folder, `.keras` file or reranker. A saved model tells its labels without loading.
+
+    Attributes:
+        source: What it was named by.
+        file: The `.keras` file; None for a reranker.
+        folder: The folder of the run that it belongs to, if any.
+        config: The arguments for `Matcher` in the file; empty for a reranker.
+    """
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        self.source = os.fspath(source)
+        place = locate(source)
+        self.file = place if isinstance(place, Path) else None
+        self.folder = self.file.parent if self.file and self.file.name == "model.keras" else None
+        self.config = _read_config(self.file) if self.file else {}
+
+    @functools.cached_property
+    def model(self) -> "kmatch.Matcher":
+        """The model itself. This is where TensorFlow is imported."""
+        with console.progress("Loading the model"):
+            return kmatch.load(self.source, compile=False)
+
+    @functools.cached_property
+    def task(self) -> Task:
+        """What it predicts."""
+        if not (config := self.config):
+            return self.model.task
+        return task_for(config["labels"], config["positive_label"], config.get("scale"))
+
+    @functools.cached_property
+    def report(self) -> dict[str, Any]:
+        """Its run's `report.json`, or nothing if it has none that can be read."""
+        return self._read("report.json")
+
+    @functools.cached_property
+    def record(self) -> dict[str, Any]:
+        """Its run's `run.json`, likewise."""
+        return self._read("run.json")
+
+    def _read(self, name: str) -> dict[str, Any]:
+        with contextlib.suppress(OSError, ValueError, TypeError, RecursionError):
+            return dict(json.loads((self.folder / name).read_bytes())) if self.folder else {}
+        return {}
+
+    @property
+    def seed(self) -> int:
+        """The seed that it was trained with."""
+        return self.config.get("seed") or 0
+
+    def warn_of_new_fields(self, reading: Reading | None) -> None:
+        """Says so if a model of kmatch 0.1 is about to get fields that 0.1 never joined."""
+        is_old = self.config.get("format_version") == 1
+        if (
+            is_old
+            and reading
+            and any(reading.fields.get(side, [])[1:] for side in ("text1", "text2"))
+            and not reading.shape
+        ):
+            console.warn(
+                f"{reading.source}: each side now joins several columns, but this model is from "
+                "kmatch 0.1, which read one. For the scores that it gave then, name the columns "
+                "that it was trained on with --columns."
+            )
+
+    def score(self, pairs: Pairs) -> "Scored":
+        """Scores all pairs at once, as training does for its report."""
+        model = self.model
+        import keras
+
+        from kmatch.model import scoring
+        from kmatch.model.feed import PairBatches
+        from kmatch.model.matcher import SCORE_BATCH
+
+        with console.progress("Scoring", len(pairs)) as advance:
+            feed = PairBatches(model.feeder, pairs, SCORE_BATCH)
+            tick = keras.callbacks.LambdaCallback(
+                on_predict_batch_end=lambda batch, logs: advance(len(feed.sorted_batches[batch]))
+            )
+            return scoring.from_logits(model, feed, model.feed_logits(feed, callbacks=[tick]))
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    """The arguments for `Matcher` in a `.keras` file that `locate` has found sound."""
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("config.json"))["config"]
