@@ -1,4 +1,4 @@
-"""Small files that once took gigabytes or minutes, each read under a cap on memory and time."""
+"""Small inputs that once took gigabytes or minutes, each under a cap on memory and time."""
 
 import os
 import subprocess
@@ -15,22 +15,44 @@ from kmatch.data import Pairs, load
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
-CAPPED = """
-import resource, sys
+CAPS = """
+import resource
 resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
-resource.setrlimit(resource.RLIMIT_CPU, (8, 8))
-import kmatch
+resource.setrlimit(resource.RLIMIT_CPU, ({0}, {0}))
+"""
+LOAD = """
+import sys, kmatch
 try:
     print(len(kmatch.data.load(sys.argv[1]).train))
 except kmatch.InputError as error:
     print(error)
 """
+ALIGN_AND_EXPLAIN = """
+import kmatch
+from kmatch.evaluation.explanation import explain
+sizes = {"hidden": 4, "blocks": 1, "convs": 1}
+pairs = kmatch.data.Pairs(["a1"], ["b1"])
+# Without soft matches, which are slower on such texts.
+encoder = kmatch.encoders.RE2.from_pairs(pairs, vectors=None, soft_match=False, **sizes)
+model = kmatch.Matcher(encoder, ["no", "yes"])
+texts = [" ".join(f"{side}{n % 5000}" for n in range(20_000)) for side in "ab"]
+print(model.align(*texts)[2].shape, *explain(model, *texts).notes)
+"""
+
+
+def capped(script, *arguments, seconds):
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    command = [sys.executable, "-c", CAPS.format(seconds) + script, *arguments]
+    return subprocess.check_output(command, text=True, timeout=600, env=one_thread).strip()
 
 
 def loaded(path):
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
-    command = [sys.executable, "-c", CAPPED, path]
-    return subprocess.check_output(command, text=True, timeout=120, env=one_thread).strip()
+    return capped(LOAD, path, seconds=8)
+
+
+def test_20_000_words_a_side_are_aligned_and_explained():
+    said = capped(ALIGN_AND_EXPLAIN, seconds=60)
+    assert said.startswith("(2000, 2000)") and "first 1,000 words of text1" in said
 
 
 @pytest.mark.parametrize("as_dictionary", [False, True])

@@ -91,6 +91,8 @@ def test_a_decision_against_the_larger_probability_shows_the_threshold():
     model.calibration = Calibration(threshold=0.62)
     found = explain(model, "dog", "cat")
     assert (found.label, found.notes) == ("no", ['The threshold for "yes" is 62.0%.'])
+    said = model.task.in_words({"label": found.label, "probabilities": found.probabilities}, 0.62)
+    assert said == 'no (no: 40.1%, yes: 59.9%; the threshold for "yes" is 62.0%)'
 
 
 def test_links_are_the_most_confident_alignments():
