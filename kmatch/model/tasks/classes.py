@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmatch.data import Pairs
-from kmatch.data.labels import checked_positive_label, label_key
+from kmatch.data.labels import checked_positive_label, guess_positive_label, label_key
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.evaluation.calibration import Calibration
@@ -94,6 +94,27 @@ class Classes(Task):
             return float(grades @ list(chances.values())), 0.0
         # Where a probability rounds to 1, what is left for the others still tells rows apart.
         return chances.pop(label or self.positive_label), -sum(chances.values())
+
+    def match_strength(self, predictions: np.ndarray) -> np.ndarray:
+        if (grades := grades_of(self.labels)) is not None:
+            return predictions @ ((grades - grades.min()) / np.ptp(grades))
+        return predictions[:, self._matching_class()]
+
+    def are_matches(self, targets: Tensor) -> Tensor:
+        return targets == self._matching_class()
+
+    def _matching_class(self) -> int:
+        if self.positive is not None:
+            return self.positive
+        if (grades := grades_of(self.labels)) is not None:
+            return int(grades.argmax())
+        named = [name for name in self.labels if guess_positive_label([name, "?"]) == name]
+        if len(named) != 1:
+            raise InputError(
+                f"No one label of {', '.join(self.labels)} means a match. Use a model of two "
+                "classes, of grades or of scores."
+            )
+        return self.labels.index(named[0])
 
     def explained(self, predictions: np.ndarray, threshold: float) -> tuple[dict[str, Any], Any]:
         (place,) = calibration.decide(predictions[:1], self.positive, threshold)

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from kmatch.evaluation.baselines import Baseline
     from kmatch.model.metrics import Measures
 
+# The share of the scale from which a score means a match: 4 of 5.
+_LOWEST_MATCH = 0.8 - 1e-6
+
 
 class Score(Task):
     """A logit for each end of the scale. The score is the mean of the ends, by their softmax.
@@ -97,6 +100,12 @@ class Score(Task):
 
     def relevance(self, record: Mapping[str, Any], label: str | None) -> tuple[float, float]:
         return record["score"], 0.0
+
+    def match_strength(self, predictions: np.ndarray) -> np.ndarray:
+        return shares(predictions, self.scale)
+
+    def are_matches(self, targets: Tensor) -> Tensor:
+        return targets >= _LOWEST_MATCH
 
     def explained(self, predictions: np.ndarray, threshold: float) -> tuple[dict[str, Any], Any]:
         (score,) = short_floats(predictions[:1])

@@ -106,6 +106,14 @@ class Task(abc.ABC):
         """What a record is ranked by, and what breaks a tie. `label` is a class to rank by."""
 
     @abc.abstractmethod
+    def match_strength(self, predictions: np.ndarray) -> np.ndarray:
+        """How well each pair matches, from 0 to 1, given what `Matcher.predict` returns."""
+
+    @abc.abstractmethod
+    def are_matches(self, targets: Tensor) -> Tensor:
+        """Which rows of `targets` say that the texts match."""
+
+    @abc.abstractmethod
     def explained(self, predictions: np.ndarray, threshold: float) -> tuple[dict[str, Any], Any]:
         """An `Explanation`'s fields for the first row, and each row's support for that answer."""
 
