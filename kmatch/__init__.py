@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
     from kmatch.report.terminal import print_report
     from kmatch.serving.export import export
+    from kmatch.training.calibrating import calibrate
     from kmatch.training.cluster import is_chief
+    from kmatch.training.evaluating import evaluate
     from kmatch.training.run import train
     from kmatch.training.settings import Settings
     from kmatch.training.tuning import best_on_dev
@@ -36,10 +38,12 @@ __all__ = [
     "Matcher",
     "Settings",
     "best_on_dev",
+    "calibrate",
     "command_line",
     "compare",
     "data",
     "encoders",
+    "evaluate",
     "export",
     "is_chief",
     "layers",
@@ -62,8 +66,10 @@ _HOMES = {
     "Matcher": "kmatch.model.matcher",
     "Settings": "kmatch.training.settings",
     "best_on_dev": "kmatch.training.tuning",
+    "calibrate": "kmatch.training.calibrating",
     "command_line": "kmatch.console",
     "compare": "kmatch.comparison.run",
+    "evaluate": "kmatch.training.evaluating",
     "export": "kmatch.serving.export",
     "is_chief": "kmatch.training.cluster",
     "load": "kmatch.model.loading",

@@ -62,6 +62,8 @@ def write_files():
         shutil.copy(name, f"new_{name}")
     for name, seed in (("pairs.csv", 0), ("test.csv", 1)):
         write(name, "text1,text2,label\n", "{},{},{}", pairs_of(40, seed))
+    for name, seed in (("checked.csv", 2), ("more_pairs.csv", 3)):
+        write(name, "text1,text2,label\n", "{},{},{}", pairs_of(200, seed))
     for name, seed in (("scores.csv", 0), ("more_scores.csv", 1)):
         write(name, "text1,text2,score\n", "{},{},{}", graded(40, seed))
     Path("candidates.txt").write_text("Sea otters sleep afloat.\nThe shop opens at nine.\n")
@@ -98,6 +100,7 @@ def test_the_readmes_commands_lead_to_an_export(folder):
         ("ranking.md", "runs/answers"),
         ("records.md", "matched.csv"),
         ("scores.md", "similarity.keras"),
+        ("improving.md", "runs/wide/report.html"),
         ("serving.md", "exported/mine/2"),
         ("keras.md", "mine.keras"),
         ("layers.md", "pair_model.keras"),

@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperGroup
 
 from kmatch import __version__, console
-from kmatch.cli import compare, evaluate, explain, export, inspect, predict, rank, train
+from kmatch.cli import calibrate, compare, evaluate, explain, export, inspect, predict, rank, train
 from kmatch.errors import KmatchError, KmatchWarning
 
 
@@ -90,6 +90,7 @@ for _command in (
     train.train,
     compare.compare,
     evaluate.evaluate,
+    calibrate.calibrate,
     predict.predict,
     rank.rank,
     explain.explain,

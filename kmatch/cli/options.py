@@ -37,11 +37,9 @@ def or_stdin(path: str) -> str:
 
 def one_file(data: str) -> Path | None:
     """The file that DATA names, or None if it stands for splits: a folder or a named set."""
-    from kmatch.data.loading import source_is_named
+    from kmatch.data.loading import stands_for_splits
 
-    path = Path(or_stdin(data)).expanduser()
-    is_splits = source_is_named(data) or path.is_dir() or not (path.exists() or path.suffix)
-    return None if is_splits else path
+    return None if stands_for_splits(or_stdin(data)) else Path(or_stdin(data)).expanduser()
 
 
 def check_folder(folder: Path) -> None:

@@ -178,6 +178,12 @@ def _split(
     return Splits(train, held_out["dev"], held_out.get("test"), labels, *about)
 
 
+def stands_for_splits(source: str | os.PathLike[str]) -> bool:
+    """Whether `source` is a folder or a data set's name, and not one file."""
+    path = Path(source).expanduser()
+    return source_is_named(source) or path.is_dir() or not (path.exists() or path.suffix)
+
+
 def source_is_named(source: Any) -> bool:
     """Whether `source` names a data set. A file or a folder of splits by that name comes first."""
     if not isinstance(source, str) or source not in (_DOCSTRINGS, *named.NAMES):

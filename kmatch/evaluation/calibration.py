@@ -10,7 +10,7 @@ _TEMPERATURES = (0.25, 20.0)
 # Past these log-odds float32 has only a few values left below 1, so scores would tie.
 _MAX_LOG_ODDS = 14.0
 # A threshold stays half of this from every dev score, far more than batching or serving moves one.
-_MIN_GAP = 1e-5
+MIN_GAP = 1e-5
 _RESAMPLES = 51
 
 Aim = Literal["accuracy", "macro_f1", "f1"]
@@ -116,7 +116,7 @@ def calibrate_with_shift(
     temperature = _fit_temperature(logits, np.eye(2)[label_ids], positive)
     scores = probabilities(logits, temperature)[:, positive]
     # Short of a clearly better threshold, the decisions stay those that the weights asked for.
-    unshifted = float(np.float32(special.expit(shift / temperature).clip(_MIN_GAP, 1 - _MIN_GAP)))
+    unshifted = float(np.float32(special.expit(shift / temperature).clip(MIN_GAP, 1 - MIN_GAP)))
     return Calibration(temperature, fit_threshold(scores, is_positive, metric, unshifted)), shift
 
 
@@ -150,7 +150,7 @@ def fit_threshold(
     order = np.lexsort((is_positive, scores))
     scores, is_positive = scores[order].astype(np.float64), is_positive[order]
     edges = np.concatenate([[0.0], scores, [1.0]])
-    cuts = np.flatnonzero(np.diff(edges) >= _MIN_GAP)  # Cut i calls the first i rows negative.
+    cuts = np.flatnonzero(np.diff(edges) >= MIN_GAP)  # Cut i calls the first i rows negative.
     if not len(cuts) or is_positive.all() or not is_positive.any():
         return usual
     default = int(np.searchsorted(scores, usual))

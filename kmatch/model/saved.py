@@ -8,14 +8,18 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import kmatch
 from kmatch import console
 from kmatch.data import Pairs
 from kmatch.data.description import Reading
+from kmatch.errors import InputError
 from kmatch.model.loading import locate
 from kmatch.model.tasks import Task, task_for
 
 if TYPE_CHECKING:
+    from kmatch.evaluation.calibration import Calibration
     from kmatch.model.scored import Scored
 
 
@@ -30,6 +34,8 @@ class Saved:
     """
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
+        if not isinstance(source, str | os.PathLike):
+            raise InputError("Name a saved model: a run folder or a .keras file. Save yours first.")
         self.source = os.fspath(source)
         place = locate(source)
         self.file = place if isinstance(place, Path) else None
@@ -86,6 +92,10 @@ class Saved:
 
     def score(self, pairs: Pairs) -> "Scored":
         """Scores all pairs at once, as training does for its report."""
+        return self.score_with_logits(pairs)[0]
+
+    def score_with_logits(self, pairs: Pairs) -> tuple["Scored", np.ndarray]:
+        """`score`, and the logits before the temperature."""
         model = self.model
         import keras
 
@@ -98,7 +108,17 @@ class Saved:
             tick = keras.callbacks.LambdaCallback(
                 on_predict_batch_end=lambda batch, logs: advance(len(feed.sorted_batches[batch]))
             )
-            return scoring.from_logits(model, feed, model.feed_logits(feed, callbacks=[tick]))
+            logits = model.feed_logits(feed, callbacks=[tick])
+        return scoring.from_logits(model, feed, logits), logits
+
+    def save_with(self, fitted: "Calibration", path: Path) -> None:
+        """Saves a copy of the model with another temperature and threshold."""
+        model, own = self.model, self.model.calibration
+        try:
+            model.temperature, model.threshold = fitted.temperature, fitted.threshold
+            model.save(path)
+        finally:
+            model.temperature, model.threshold = own.temperature, own.threshold
 
 
 def _read_config(path: Path) -> dict[str, Any]:

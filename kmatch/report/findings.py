@@ -107,11 +107,28 @@ def threshold(report: Mapping[str, Any]) -> str:
     if (value := report["training"].get("threshold")) is None:
         return ""
     label = report["positive_label"]
-    return f'A pair is "{label}" at a probability of {value:.1%} or more: the threshold set on dev.'
+    rule = f'A pair is "{label}" at a probability of {value:.1%} or more'
+    return f"{rule}." if "calibrated" in report else f"{rule}: the threshold set on dev."
+
+
+def calibration(about: Mapping[str, Any]) -> str:
+    """What `kmatch calibrate` did, in words."""
+    source = f"{counted(about['rows'], 'pair')} of {about['data']}"
+    if not (asked := about["requirement"]):
+        fitted = (
+            "temperature was" if about["threshold"] is None else "temperature and threshold were"
+        )
+        return f"The {fitted} fitted on {source}."
+    return (
+        f"The threshold gives a {asked['metric']} of at least {100 * asked['minimum']:g}%, with "
+        f"{asked['confidence']:.0%} confidence, going by {source}."
+    )
 
 
 def verdict(report: Mapping[str, Any]) -> tuple[str, str]:
     """The model's outcome against the baseline that is best on dev, and that in words."""
+    if "calibrated" in report:  # It has no baselines, for want of the training pairs.
+        return "better", calibration(report["calibrated"])
     split, metric = report["headline"]["split"], report["headline"]["metric"]
     outcomes = {key: found["outcome"] for key, found in report["verdicts"].items()}
     best = best_baseline(report["baselines"], metric)
@@ -185,6 +202,10 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
     """What a reader should know before trusting the report's headline."""
     split, metric = report["headline"]["split"], report["headline"]["metric"]
     found = []
+    if "calibrated" in report:
+        if split == "dev":
+            found.append("These figures are of the calibration pairs, so they lean high.")
+        return found + split_cautions(report[split], report["settings"])
     if split == "dev":
         found.append(
             "There is no test split. Dev data also chose the checkpoint "

@@ -24,6 +24,7 @@ from kmatch.report.terminal import print_figures, print_report
 __all__ = [
     "Taught",
     "build_report",
+    "calibrated_report",
     "evaluate_outcomes",
     "evaluate_scores",
     "print_figures",
@@ -135,6 +136,42 @@ def build_report(
             "verdicts": verdicts,
             **teacher,
             "leakage": leakage(splits),
+        }
+    )
+
+
+def calibrated_report(
+    earlier: Mapping[str, Any],
+    task: Task,
+    about: Mapping[str, Any],
+    held_out: Mapping[str, Pairs],
+    scored: Mapping[str, Scored],
+    metrics: Sequence[str],
+) -> dict[str, Any]:
+    """The report of a calibrated run. The `earlier` one's figures no longer hold, so none stays.
+
+    `about` describes the calibration, and the headline is the first of `metrics` that the data has.
+    """
+    entries = {}
+    for name, pairs in held_out.items():
+        outcomes = task.outcomes(pairs, scored[name].probabilities, scored[name].predicted)
+        entries[name] = evaluate_outcomes(pairs, outcomes, scored[name])
+    final = "test" if "test" in entries else "dev"
+    metric = next(name for name in metrics if name in entries[final])
+    fitted = {name: about[name] for name in ("temperature", "threshold")}
+    return _plain(
+        {
+            "format_version": FORMAT_VERSION,
+            "data": earlier.get("data", {"name": about["from"], "train_rows": None}),
+            "labels": task.labels,
+            "positive_label": task.positive_label,
+            "scale": task.scale,
+            "headline": {"split": final, "metric": metric},
+            "settings": earlier.get("settings", {}),
+            "training": earlier.get("training", {}) | fitted,
+            "calibrated": about,
+            **entries,
+            **{name: {} for name in ("baselines", "verdicts", "leakage")},
         }
     )
 

@@ -19,6 +19,8 @@ _TOP_WORDS = 8
 
 def print_report(report: Mapping[str, Any]) -> None:
     """Prints a run's final figures beside the baselines, with the verdict and any cautions."""
+    if "calibrated" in report:
+        return print_calibration(report)
     split, metric = report["headline"]["split"], report["headline"]["metric"]
     console, entry = screen(), report[split]
     title = f"{split} {findings.METRIC_NAMES[metric]}"
@@ -52,6 +54,37 @@ def print_report(report: Mapping[str, Any]) -> None:
         say(console, caution, "yellow")
     outcome, sentence = findings.verdict(report)
     say(console, sentence, f"bold {COLOURS[outcome]}")
+
+
+def print_calibration(report: Mapping[str, Any]) -> None:
+    """Prints what a calibrated run's threshold gives, or else its temperature."""
+    console, about = screen(), report["calibrated"]
+    names = {"dev": "calibration pairs", "test": "test pairs"}
+    entries = {name: report[split] for split, name in names.items() if split in report}
+    keys = [key for key in ("precision", "recall", "f1") if key in report["dev"]]
+    keys = keys or [report["headline"]["metric"]]
+    table = new_table("", *(f"{findings.METRIC_NAMES[key]} (95% interval)" for key in keys))
+    for name, entry in entries.items():
+        table.add_row(
+            name, *(findings.with_span(entry, key) if key in entry else "" for key in keys)
+        )
+    console.print(table, "")
+    say(console, findings.threshold(report) or f"The temperature is {about['temperature']:.3g}.")
+    for caution in findings.cautions(report):
+        say(console, caution, "yellow")
+    say(console, findings.calibration(about), "bold")
+
+
+def print_against(name: str, found: Mapping[str, Any]) -> None:
+    """Prints how the model `name` fared against an older one."""
+    console, metric, outcome = screen(), found["metric"], found["outcome"]
+    table = new_table("", findings.METRIC_NAMES[metric], "gain (95% interval)")
+    gain = Text(findings.gain(found), COLOURS[outcome])
+    table.add_row(Text(shown(name)), findings.figure(found["new"], metric), gain)
+    table.add_row(Text(shown(found["name"])), findings.figure(found["old"], metric))
+    console.print("", table, "")
+    words = "not clearly different from" if outcome == "unclear" else f"clearly {outcome} than"
+    say(console, f"{name} is {words} {found['name']}.", f"bold {COLOURS[outcome]}")
 
 
 def print_figures(entry: Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> None:

@@ -25,9 +25,6 @@ _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
 _RARE_MATCH_SHARE = 0.25
 _OUTLIER_FACTOR = 10
-# The shares of the usual epochs and learning rate for a run that goes on from a trained model.
-_GOING_ON_EPOCHS = 0.5
-_GOING_ON_RATE = 0.5
 
 
 def for_data(
@@ -72,7 +69,7 @@ def for_data(
     if not isinstance(settings.encoder, str):  # A user's class has its own arguments and sizes.
         options = {}
     if settings.init is not None:  # The model has its sizes, and has less to learn.
-        options, epochs = {}, math.ceil(epochs * _GOING_ON_EPOCHS)
+        options, epochs = {}, math.ceil(epochs / 2)
     if rows > own_rows:  # Four times the pairs get twice the work.
         epochs = max(
             round(epochs * math.sqrt(own_rows / rows)), min(epochs, _FEWEST_STUDENT_EPOCHS)
@@ -182,10 +179,6 @@ def _has_rare_matches(data: Splits, settings: Settings) -> bool:
 
 def learning_rate(settings: Settings, encoder_weights: int) -> float:
     """The peak learning rate: low for a pretrained backbone, and lower for a large one."""
-    return _usual_rate(settings, encoder_weights) * (1 if settings.init is None else _GOING_ON_RATE)
-
-
-def _usual_rate(settings: Settings, encoder_weights: int) -> float:
     is_ranking = settings.monitor in RANKING_MONITORS
     if settings.matches_softly:
         return 3e-3 if is_ranking else 2e-3

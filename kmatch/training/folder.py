@@ -179,6 +179,8 @@ class RunFolder:
             record, is_newer = {}, False
         if is_newer:
             raise InputError(f"{self.path} was written by a newer kmatch. Upgrade kmatch.")
+        if "calibrated" in record:
+            raise InputError(f"{self.path} holds a calibrated run. Choose another folder.")
         if not has_work:
             if not {"settings", "data", "chosen"} <= record.keys():
                 own_files.refuse_foreign(self.path, own_files.RUN_FILES)

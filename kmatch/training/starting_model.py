@@ -97,6 +97,11 @@ class StartingModel(Saved):
         seen = SeenPairs.of(self, data)
         if not seen.is_complete:
             trained_pairs.caution_of_no_record(self.source)
+        if self.record.get("calibrated", {}).get("requirement"):
+            console.caution(
+                f"The threshold of {self.source} met a requirement, and the new model's will not: "
+                "calibrate it again."
+            )
         data = self._with_own_labels(data)
         epochs = settings.epochs or defaults.for_data(settings, data)["epochs"]
         train = data.train.for_epoch(0, 0) if settings.teacher else data.train

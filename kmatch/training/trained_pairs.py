@@ -42,11 +42,12 @@ class SeenPairs:
         return cls(is_complete=False)
 
     @classmethod
-    def of(cls, model: Saved, data: Splits | None = None) -> "SeenPairs":
+    def of(cls, model: Saved, data: Splits | Pairs) -> "SeenPairs":
         """As `read`. A run that kept no record still knows its training split, if `data` has it."""
         seen = cls.read(model.folder)
-        if data and not seen.is_complete and not len(seen.trained):
-            for pairs in filter(None, (data.train, data.dev, data.test)):
+        if not seen.is_complete and not len(seen.trained):
+            parts = [data] if isinstance(data, Pairs) else [data.train, data.dev, data.test]
+            for pairs in filter(None, parts):
                 if pairs.fingerprint() == model.record.get("data", {}).get("train"):
                     return cls(keys_of(pairs), seen.calibrated)
         return seen
@@ -81,7 +82,7 @@ def without(pairs: Pairs, keys: np.ndarray, reason: str, noun: str = "pairs") ->
     if not is_seen.any():
         return pairs
     is_kept, also = ~is_seen, ""
-    if _are_couples(pairs):  # Negatives left without their matches would shift every figure.
+    if are_couples(pairs):  # Negatives left without their matches would shift every figure.
         is_kept = np.repeat(is_kept.reshape(-1, 2).all(axis=1), 2)
         if partners := int(np.sum(~is_kept & ~is_seen)):
             also = f", and the {partners:,} that came with them as a match or its negative"
@@ -97,6 +98,6 @@ def caution_of_no_record(name: str) -> None:
     )
 
 
-def _are_couples(pairs: Pairs) -> bool:
+def are_couples(pairs: Pairs) -> bool:
     """Whether each line gave two rows in turn, as a match and its drawn negative."""
     return pairs.lines is not None and np.array_equal(pairs.lines[::2], pairs.lines[1::2])

@@ -7,8 +7,14 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 import kmatch
-from kmatch.cli.stored_model import StoredModel
+from kmatch.evaluation.calibration import Calibration
+from kmatch.model.saved import Saved
+from kmatch.model.scored import Scored
+from kmatch.model.tasks import task_for
+from kmatch.training.evaluating import evaluate_on
 from kmatch.training.folder import fingerprints
+from kmatch.training.held_out import read_held_out
+from tests.made_up import pairs_of
 
 
 def test_a_folder_gives_the_reports_test_figures(cli, training, splits):
@@ -96,6 +102,44 @@ def test_an_old_run_keeps_its_split_when_its_model_file_is_named(cli, tmp_path, 
     def stop(self, pairs):
         raise kmatch.KmatchError(pairs.fingerprint())
 
-    monkeypatch.setattr(StoredModel, "score", stop)
-    monkeypatch.setattr(StoredModel, "seed", 0)
+    monkeypatch.setattr(Saved, "score", stop)
+    monkeypatch.setattr(Saved, "seed", 0)
     assert then.dev.fingerprint() in cli("evaluate", tmp_path / "model.keras", data).err
+
+
+def test_a_clearly_worse_model_exits_with_3(cli, run, model, splits, write, tmp_path):
+    pairs = pairs_of(100)
+    probabilities = model.predict(pairs, verbose=0)
+    chances = probabilities[:, model.positive]
+    middle = float(np.median(chances))
+    labels = np.where(chances >= middle, "same", "different")
+    rows = map(",".join, zip(pairs.texts1, pairs.texts2, labels, strict=True))
+    header, *trained = (splits / "train.csv").read_text().splitlines()
+    data = write("a.csv", "\n".join([header, *trained[:3], *rows]))
+    saved = Saved(run)
+    saved.model = model
+    saved.save_with(Calibration(model.calibration.temperature, middle), old := tmp_path / "a.keras")
+    result = cli("evaluate", run, data, "--against", old, "--json")
+    found = json.loads(result.out)["against"]
+    assert (result.code, found["outcome"], found["metric"]) == (3, "worse", "accuracy")
+    assert (found["old"], found["left_out_rows"], found["no_record"]) == (1, 3, [str(old)])
+    assert found["new"] == np.mean(model.decide(probabilities) == labels)
+    assert "Leaving out 3 of 103 pairs" in result.err and "no full record" in result.err
+    result = cli("evaluate", old, data, "--against", run)
+    assert result.code == 0 and "is clearly better than" in result.out
+
+
+def test_models_are_compared_whatever_they_call_a_match(run, monkeypatch, three_classes):
+    def score(self, pairs):
+        match = np.array([len(text) > 1 for text in pairs.texts1])
+        chances = np.eye(2)[np.where(match, self.task.positive, 1 - self.task.positive)]
+        return Scored(chances, chances.argmax(axis=1), np.zeros(len(pairs), bool))
+
+    monkeypatch.setattr(Saved, "score", score)
+    new, old = Saved(run), Saved(run)
+    old.task = task_for(["duplicate", "other"])
+    columns = ["aa", "b", "cc"], ["x", "y", "z"], ["same", "different", "different"]
+    found = evaluate_on(new, read_held_out(new, columns), old)["against"]
+    assert (found["new"], found["old"], found["outcome"]) == (2 / 3, 2 / 3, "unclear")
+    with pytest.raises(kmatch.InputError, match="gives 1, 2, 3, so they cannot be compared"):
+        kmatch.evaluate(run, columns, against=three_classes)

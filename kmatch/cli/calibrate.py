@@ -1,0 +1,61 @@
+"""`kmatch calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kmatch import console
+from kmatch.cli import options, output
+
+
+def calibrate(
+    run: options.Run,
+    data: options.Data,
+    out: Annotated[Path, typer.Option(metavar="RUN2", help="A new folder for the calibrated run.")],
+    min_precision: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="The least share of accepted pairs that are matches: 0.95."),
+    ] = None,
+    min_recall: Annotated[
+        float | None, typer.Option(metavar="R", help="The least share of matches that are found.")
+    ] = None,
+    columns: options.Columns = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    negatives: options.Negatives = "random",
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    keep_labels: options.KeepLabels = None,
+    as_json: options.Json = False,
+) -> None:
+    """Copy a run, with the threshold for a required precision or recall.
+
+    With neither, the temperature and the threshold are fitted as in training. A folder or named
+    set gives its dev split. Pairs that the model was trained on are left out.
+    """
+    from kmatch.model.saved import Saved
+    from kmatch.report.terminal import print_calibration
+    from kmatch.training.calibrating import calibrate_on, checked_request
+    from kmatch.training.held_out import read_held_out
+
+    model = Saved(run)
+    requirement = checked_request(model, out, min_precision, min_recall)
+    options.check_folder(out)
+    held_out = read_held_out(
+        model,
+        options.or_stdin(data),
+        negatives,
+        columns=columns,
+        skip_bad_rows=skip_bad_rows,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        keep_labels=keep_labels,
+    )
+    report = calibrate_on(model, held_out, out, requirement)
+    if as_json:
+        output.print_json(report)
+    else:
+        print_calibration(report)
+    console.note(f"The calibrated model and its report.html are in {out}.")

@@ -1,0 +1,190 @@
+"""Makes a copy of a run with a new threshold or temperature."""
+
+import dataclasses
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmatch import atomic, console
+from kmatch.data import Pairs
+from kmatch.errors import InputError
+from kmatch.evaluation import calibration
+from kmatch.evaluation.calibration import Calibration
+from kmatch.evaluation.thresholds import CONFIDENCE, Requirement, threshold_for
+from kmatch.model import loading
+from kmatch.model.saved import Saved
+from kmatch.model.scored import Scored
+from kmatch.report import run_report
+from kmatch.training import own_files, trained_pairs
+from kmatch.training.folder import write_scores
+from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
+from kmatch.training.trained_pairs import SeenPairs
+
+_FEWEST_PAIRS = 20
+
+
+def calibrate(
+    run: str | os.PathLike[str],
+    data: Any,
+    out: str | os.PathLike[str],
+    *,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+) -> dict[str, Any]:
+    """Copies a run, with the threshold that gives a required precision or recall.
+
+    The requirement must hold with 90% confidence. If the data cannot show that, this raises
+    `InputError` and writes nothing. With no requirement, the temperature and any threshold are
+    fitted as in training. Pairs that the model was trained on are left out.
+
+    Args:
+        run: A run folder, a `.keras` file or an `hf://` reranker. It is not changed.
+        data: A file, `Pairs`, a DataFrame or a list of `(text1, text2, label)`, used whole. A
+            folder, a named set or `Splits` gives its dev split, and its test split is measured.
+        out: A new folder for the calibrated run.
+        min_precision: The least share of accepted pairs that must be matches, such as `0.95`.
+        min_recall: Or the least share of matches that must be accepted.
+
+    Returns:
+        The new run's report, as in `report.json`.
+
+    Example:
+        >>> report = kmatch.calibrate("runs/mine", "dev.csv", "runs/strict", min_precision=0.95)
+        >>> report["calibrated"]["threshold"], report["dev"]["recall"]
+    """
+    model = Saved(run)
+    requirement = checked_request(model, Path(out), min_precision, min_recall)
+    return calibrate_on(model, read_held_out(model, data), Path(out), requirement)
+
+
+def checked_request(
+    model: Saved, out: Path, min_precision: float | None, min_recall: float | None
+) -> Requirement | None:
+    """The requirement, if any. Refuses what can be refused without the data."""
+    requirement = None
+    if min_precision is not None and min_recall is not None:
+        raise InputError("One threshold meets one requirement: --min-precision or --min-recall.")
+    if min_precision is not None:
+        requirement = Requirement("precision", min_precision)
+    elif min_recall is not None:
+        requirement = Requirement("recall", min_recall)
+    if model.record and model.folder:
+        if (model.folder / "checkpoint.npz").exists() and not model.report:
+            raise InputError(f"{model.folder} is not finished. Run its training command again.")
+        if out.resolve().is_relative_to(model.folder.resolve()):
+            raise InputError(f"{model.folder} stays as it is. Give --out a new folder outside it.")
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise InputError(f"{out} exists already. Give --out a new folder, or delete this one.")
+    if requirement and model.task.positive is None:
+        does = f"has {len(model.task.labels)} classes" if model.task.labels else "predicts scores"
+        raise InputError(
+            f"A threshold needs two classes, and {model.source} {does}. Leave out "
+            f"--min-{requirement.metric} to fit its temperature alone."
+        )
+    return requirement
+
+
+def calibrate_on(
+    model: Saved, data: HeldOut, out: Path, requirement: Requirement | None
+) -> dict[str, Any]:
+    """`calibrate`, once the request is checked and the data is read."""
+    seen = SeenPairs.of(model, data.splits or data.dev)
+    held_out = _untrained(model, data, seen)
+    dev = held_out["dev"]
+    _check_data(model, data, dev, requirement)
+    scored, logits = model.score_with_logits(dev)
+    monitors = own_metrics(model, dev)
+    # This also refuses a model whose scores are not numbers.
+    model.task.outcomes(dev, scored.probabilities, scored.predicted)
+    fitted = _fit(model, dev, logits, requirement, monitors[0])
+    answers = {"dev": _answered(model, scored, logits, fitted)}
+    if "test" in held_out:
+        answers["test"] = _answered(model, *model.score_with_logits(held_out["test"]), fitted)
+    about = {
+        "from": Path(model.folder or model.source).absolute().name,
+        "data": data.name,
+        "rows": len(dev),
+        "left_out_rows": len(data.dev) - len(dev),
+        "requirement": requirement and dataclasses.asdict(requirement) | {"confidence": CONFIDENCE},
+        "temperature": fitted.temperature,
+        "threshold": None if model.task.positive is None else fitted.threshold,
+    }
+    report = run_report.calibrated_report(
+        model.report, model.task, about, held_out, answers, monitors
+    )
+    keys = np.union1d(seen.calibrated, trained_pairs.keys_of(dev))
+    record = model.record | {"format_version": loading.RUN_FORMAT, "calibrated": about}
+    with atomic.writing(out) as draft:
+        draft.mkdir()
+        _copy_other_files(model, draft)
+        model.save_with(fitted, draft / "model.keras")
+        write_scores(draft / "scores.npz", answers, dataclasses.replace(seen, calibrated=keys))
+        atomic.write_text(draft / "run.json", json.dumps(record, indent=2) + "\n")
+        run_report.write_report(report, draft)
+    return report
+
+
+def _untrained(model: Saved, data: HeldOut, seen: SeenPairs) -> Mapping[str, Pairs]:
+    if not seen.is_complete:
+        trained_pairs.caution_of_no_record(model.source)
+    reason = f"{model.source} was trained on"
+    if data.splits:
+        console.note(f"{data.name}: calibrating on the dev split.")
+    dev = trained_pairs.without(data.dev, seen.trained, reason)
+    if not dev:
+        raise InputError(f"{data.name}: every pair is one that {reason}. Calibrate on others.")
+    test = data.test and trained_pairs.without(data.test, seen.trained, reason, "test pairs")
+    return {"dev": dev, "test": test} if test else {"dev": dev}
+
+
+def _check_data(model: Saved, data: HeldOut, dev: Pairs, requirement: Requirement | None) -> None:
+    targets = model.task.targets(dev)
+    labelled = targets[targets >= 0]
+    if requirement and requirement.metric == "precision" and data.has_drawn_negatives:
+        raise InputError(
+            f"{data.name}: holds only matches, and precision depends on the non-matches that the "
+            "model will meet. Label a sample of such pairs, matches and non-matches alike."
+        )
+    if requirement:
+        requirement.check_evidence(labelled == model.task.positive)
+    elif len(labelled) < _FEWEST_PAIRS or not np.ptp(labelled):
+        raise InputError(
+            f"{data.name}: calibrating takes at least {_FEWEST_PAIRS} labelled pairs, with two "
+            f"different labels. It has {len(labelled):,}, with {len(np.unique(labelled))}."
+        )
+
+
+def _fit(
+    model: Saved, dev: Pairs, logits: np.ndarray, requirement: Requirement | None, monitor: str
+) -> Calibration:
+    task = model.task
+    if requirement is None:
+        return task.calibrate(logits, dev, monitor)
+    temperature, targets = model.model.calibration.temperature, task.targets(dev)
+    chances = calibration.probabilities(logits, temperature)[targets >= 0, task.positive]
+    threshold = threshold_for(requirement, chances, targets[targets >= 0] == task.positive)
+    if threshold <= chances.min():
+        console.warn(f"Only a threshold that accepts every pair reaches {requirement}.")
+    return Calibration(temperature, threshold)
+
+
+def _answered(model: Saved, scored: Scored, logits: np.ndarray, fitted: Calibration) -> Scored:
+    probabilities, predicted = model.task.answer(logits, fitted)
+    return dataclasses.replace(scored, probabilities=probabilities, predicted=predicted)
+
+
+def _copy_other_files(model: Saved, draft: Path) -> None:
+    """Without their permissions, so that a read-only run gives an ordinary one."""
+    if not (model.folder and model.record):
+        return
+    for path in model.folder.rglob("*"):
+        inner = path.relative_to(model.folder)
+        is_own = str(inner) in (*own_files.RUN_FILES, ".lock")
+        if path.is_file() and not is_own and not str(inner).startswith(atomic.DRAFT_PREFIX):
+            (draft / inner).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, draft / inner)

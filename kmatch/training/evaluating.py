@@ -1,0 +1,157 @@
+"""Measures a saved model, alone or against an older one."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data import Pairs
+from kmatch.data.labels import label_key
+from kmatch.errors import InputError
+from kmatch.evaluation.head_to_head import head_to_head
+from kmatch.evaluation.metrics import odds
+from kmatch.evaluation.outcomes import SplitOutcomes
+from kmatch.evaluation.ranking import grades_of
+from kmatch.evaluation.score_metrics import OrderOutcomes
+from kmatch.model.saved import Saved
+from kmatch.report.findings import METRIC_NAMES, counted
+from kmatch.report.run_report import evaluate_outcomes
+from kmatch.training import trained_pairs
+from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
+from kmatch.training.trained_pairs import SeenPairs
+
+
+def evaluate(
+    run: str | os.PathLike[str],
+    data: Any,
+    *,
+    against: str | os.PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Measures a saved model on labelled pairs, with 95% intervals.
+
+    Args:
+        run: A run folder, a `.keras` file or an `hf://` reranker.
+        data: A file, `Pairs`, a DataFrame or a list of `(text1, text2, label)`, measured whole. A
+            folder, a named set or `Splits` gives its test split, or else dev.
+        against: An older model to compare with, by the run's own metric. Pairs that either model
+            was trained or calibrated on are then left out.
+
+    Returns:
+        The figures, as `kmatch evaluate --json` writes them. With `against`, that key holds the
+        `difference`, its `interval`, and an `outcome` of `"better"`, `"worse"` or `"unclear"`.
+
+    Example:
+        >>> figures = kmatch.evaluate("runs/new", "test.csv", against="runs/old")
+        >>> figures["against"]["outcome"]
+        'better'
+    """
+    model, old = Saved(run), None if against is None else Saved(against)
+    return evaluate_on(model, read_held_out(model, data), old)
+
+
+def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[str, Any]:
+    """`evaluate`, once the data is read."""
+    task, pairs = model.task, data.test or data.dev
+    if data.splits:
+        which = "the test split" if data.test else "the dev split, for want of a test split"
+        console.note(f"{data.name}: evaluating on {which} ({counted(len(pairs), 'pair')}).")
+    seen_rows = {} if old else _count_seen(model, pairs, data)
+    if is_graded := task.positive is not None and _is_graded(pairs):
+        console.note("The labels are grades, so the figures are of the model's order.")
+    else:
+        task.targets(pairs)  # Names the line of a bad label, before the model loads.
+
+    def outcomes(probabilities: np.ndarray, predicted: np.ndarray) -> SplitOutcomes:
+        if is_graded:
+            return OrderOutcomes(pairs, odds(probabilities, task.positive or 0))
+        return task.outcomes(pairs, probabilities, predicted)
+
+    if old is None:
+        scored = model.score(pairs)
+        ours = outcomes(scored.probabilities, scored.predicted)
+        return evaluate_outcomes(pairs, ours, scored) | seen_rows
+
+    columns = _columns_of(old, model)
+    pairs, about = _unseen(pairs, data, model, old)
+    scored, earlier = model.score(pairs), old.score(pairs)
+    ours = outcomes(scored.probabilities, scored.predicted)
+    predicted = np.argsort(columns)[earlier.predicted] if task.labels else earlier.predicted
+    theirs = outcomes(earlier.probabilities[:, columns], predicted)
+    figures = evaluate_outcomes(pairs, ours, scored)
+    wanted = ["ndcg", "spearman"] if is_graded else own_metrics(model, pairs)
+    metric = next(name for name in wanted if name in figures["intervals"])
+    if metric != wanted[0] and not is_graded:
+        console.caution(
+            f"These pairs give no {METRIC_NAMES[wanted[0]]}, since they have no groups to rank. "
+            f"Comparing by {METRIC_NAMES[metric]}."
+        )
+    verdict = head_to_head(ours, theirs, metric, figures["resampled_by"] != "row")
+    return figures | {"against": {"name": old.source, **verdict, **about}}
+
+
+def _is_graded(pairs: Pairs) -> bool:
+    """Whether the labels are grades or scores, and not two classes and a slip."""
+    counts = pairs.label_counts()
+    commonest_two = sum(sorted(counts.values())[-2:])
+    return grades_of(list(counts)) is not None and commonest_two < 0.99 * sum(counts.values())
+
+
+def _columns_of(old: Saved, new: Saved) -> list[int]:
+    """The old model's column for each of the new one's."""
+    theirs, ours = ([label_key(name) for name in each.task.labels] for each in (old, new))
+    are_alike = sorted(theirs) == sorted(ours)
+    # A reranker's "1" means a match, whatever "1" means in the data.
+    goes_by_name = are_alike and old.file and new.file
+    if old.task.positive is not None and new.task.positive is not None and not goes_by_name:
+        meanings = old.task.positive_label, new.task.positive_label
+        console.note('Taking "{}" of the old model to mean "{}".'.format(*meanings))
+        return [0, 1] if old.task.positive == new.task.positive else [1, 0]
+    if not are_alike:
+        gives = [", ".join(each.task.labels) or "scores" for each in (new, old)]
+        raise InputError(
+            f"{new.source} gives {gives[0]}, and {old.source} gives {gives[1]}, so they cannot be "
+            "compared."
+        )
+    return [theirs.index(key) for key in ours] or [0, 1]
+
+
+def _unseen(pairs: Pairs, data: HeldOut, *models: Saved) -> tuple[Pairs, dict[str, Any]]:
+    """The pairs that no model has seen, and what a script should know of the others."""
+    kept, unrecorded = pairs, []
+    for model in models:
+        seen = SeenPairs.of(model, data.splits or data.dev)
+        kept = trained_pairs.without(kept, seen.trained, f"{model.source} was trained on")
+        kept = trained_pairs.without(kept, seen.calibrated, f"{model.source} was calibrated on")
+        if not seen.is_complete:
+            trained_pairs.caution_of_no_record(model.source)
+            unrecorded.append(model.source)
+    if not kept:
+        raise InputError(
+            f"{data.name}: every pair is one that a model was trained or calibrated on. "
+            "Compare them on other pairs."
+        )
+    return kept, {"left_out_rows": len(pairs) - len(kept), "no_record": unrecorded}
+
+
+def _count_seen(model: Saved, pairs: Pairs, data: HeldOut) -> dict[str, int]:
+    """Warns if the model learned from these pairs. An older run knows only the file's name."""
+    seen, keys = SeenPairs.read(model.folder), trained_pairs.keys_of(pairs)
+    trained, calibrated = (
+        int(np.isin(keys, each).sum()) for each in (seen.trained, seen.calibrated)
+    )
+    run, of_these = model.folder, f"of these {len(pairs):,} pairs"
+    flattery = "the figures flatter the model: its report has those of the held-out rows."
+    is_namesake = model.report.get("data", {}).get("name") == data.name
+    if trained and data.splits:
+        console.note(f"{run} was trained on {trained:,} {of_these}.")
+    elif trained:
+        console.warn(f"{run} was trained on {trained:,} {of_these}, so {flattery}")
+    elif is_namesake and not (seen.is_complete or data.splits or calibrated):
+        console.warn(
+            f"{run} was trained on a file named {data.name}. If this is that file, {flattery}"
+        )
+    if calibrated:
+        console.caution(f"{run} was calibrated on {calibrated:,} {of_these}, so they flatter it.")
+    counts = {"trained_rows": trained, "calibrated_rows": calibrated}
+    return {name: count for name, count in counts.items() if count}
