@@ -15,6 +15,9 @@ from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
     from kmatch import data, encoders, layers, objectives
+    from kmatch.collection.deduplicating import dedupe
+    from kmatch.collection.linking import link
+    from kmatch.collection.searching import Index, index, load_index
     from kmatch.comparison.run import compare
     from kmatch.console import command_line
     from kmatch.layers.head import Head
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Head",
+    "Index",
     "InputError",
     "KmatchError",
     "KmatchWarning",
@@ -42,12 +46,16 @@ __all__ = [
     "command_line",
     "compare",
     "data",
+    "dedupe",
     "encoders",
     "evaluate",
     "export",
+    "index",
     "is_chief",
     "layers",
+    "link",
     "load",
+    "load_index",
     "objectives",
     "print_report",
     "train",
@@ -63,16 +71,21 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 _HOMES = {
     "Head": "kmatch.layers.head",
+    "Index": "kmatch.collection.searching",
     "Matcher": "kmatch.model.matcher",
     "Settings": "kmatch.training.settings",
     "best_on_dev": "kmatch.training.tuning",
     "calibrate": "kmatch.training.calibrating",
     "command_line": "kmatch.console",
     "compare": "kmatch.comparison.run",
+    "dedupe": "kmatch.collection.deduplicating",
     "evaluate": "kmatch.training.evaluating",
     "export": "kmatch.serving.export",
+    "index": "kmatch.collection.searching",
     "is_chief": "kmatch.training.cluster",
+    "link": "kmatch.collection.linking",
     "load": "kmatch.model.loading",
+    "load_index": "kmatch.collection.searching",
     "print_report": "kmatch.report.terminal",
     "train": "kmatch.training.run",
 }

@@ -8,7 +8,8 @@ ROOT = Path(__file__).parents[1]
 REFERENCE = runpy.run_path(str(ROOT / "tools/api_reference.py"))
 PUBLIC = {
     "kmatch": "Head InputError KmatchError KmatchWarning Matcher Settings best_on_dev command_line "
-    "calibrate compare evaluate export is_chief load print_report train",
+    "calibrate compare evaluate export is_chief load print_report train "
+    "Index dedupe index link load_index",
     "kmatch.data": "Pairs Splits load read record_text",
     "kmatch.encoders": "BERT ESIM Encoder Encoding RE2 SBERT Side WordEncoder",
     "kmatch.layers": "DIMDiscriminator ESIMAttention RE2Block",

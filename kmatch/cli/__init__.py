@@ -16,7 +16,21 @@ import typer
 from typer.core import TyperGroup
 
 from kmatch import __version__, console
-from kmatch.cli import calibrate, compare, evaluate, explain, export, inspect, predict, rank, train
+from kmatch.cli import (
+    calibrate,
+    compare,
+    dedupe,
+    evaluate,
+    explain,
+    export,
+    index,
+    inspect,
+    link,
+    predict,
+    rank,
+    search,
+    train,
+)
 from kmatch.errors import KmatchError, KmatchWarning
 
 
@@ -93,6 +107,10 @@ for _command in (
     calibrate.calibrate,
     predict.predict,
     rank.rank,
+    index.index,
+    search.search,
+    link.link,
+    dedupe.dedupe,
     explain.explain,
     export.export,
 ):

@@ -51,12 +51,15 @@ def check_folder(folder: Path) -> None:
         raise InputError(f"{nearest}: you may not write in this folder. Name another.")
 
 
-def check_file(path: Path) -> None:
+def check_file(path: Path, may_be_index: bool = False) -> None:
     """Refuses a place where no file could be put, or where one would spoil a stored model."""
+    from kmatch.collection.index_file import is_index
     from kmatch.training.own_files import owner_of
 
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: is a folder or a device. Give --out the name of a file.")
+    if not may_be_index and is_index(path):
+        raise InputError(f"{path}: is an index. Give --out another name.")
     if owner := owner_of(path):
         raise InputError(f"{path}: belongs to {owner}. Give --out another name.")
     check_folder(Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent)

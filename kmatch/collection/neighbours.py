@@ -10,7 +10,7 @@ from kmatch import console
 EXACT_ROWS = 20_000
 # Texts that share one rare word lie far apart in most ways, so partitions lose many neighbours.
 # A query is therefore compared with this many short codes, and only more rows are partitioned.
-COMPARED_ROWS = 250_000
+COMPARED_ROWS = 500_000
 MAX_NEIGHBOURS = 1000
 
 _FEW_QUERIES = 1000  # These take less time than building would.

@@ -62,9 +62,11 @@ def open_texts_tables(file: InputFile, options: ReadOptions, wanted: Sequence[st
 
 def _is_one_column(table: Table) -> bool:
     """Whether what looks like a text file's separator is only the punctuation of its texts."""
-    if "separator" not in table.grid.details or len(table.names) == 1:
-        return "separator" in table.grid.details
+    if "separator" not in table.grid.details:
+        return False
     rows = itertools.islice(table.grid.rows(), len(table.sample))
+    if len(table.names) == 1:  # Unless every line ends in a separator.
+        return not all(cells[1:] == [""] for _, cells in rows)
     later_cells = (cell for _, cells in rows for cell in cells[1:])
     return (
         not table.has_header and 0 in table.prose and all(cell[:1] == " " for cell in later_cells)

@@ -29,6 +29,7 @@ class Collection:
         columns: The names of all the table's columns.
         cells: Each row's cells, under `columns`.
         text_columns: The columns that were joined into `texts`, in that order.
+        id_column: The column that `ids` are from, if any.
     """
 
     source: str
@@ -37,6 +38,7 @@ class Collection:
     columns: list[str]
     cells: list[list[str]]
     text_columns: tuple[str, ...]
+    id_column: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -100,6 +102,7 @@ def collection_of(
         columns=table.names,
         cells=whole.rows,
         text_columns=tuple(table.names[place] for place in places),
+        id_column=None if id_place is None else table.names[id_place],
     )
 
 

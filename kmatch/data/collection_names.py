@@ -35,7 +35,7 @@ def is_header(row: Sequence[str]) -> bool:
     """Whether a row is short cells, among which is a usual name for a column."""
     is_plain = all(len(cell) < 40 and not is_number(cell) for cell in row)
     return is_plain and any(
-        name_key(cell) in _FAMILIAR or "id" in (*name_words(cell)[:1], *name_words(cell)[-1:])
+        name_key(cell) in _FAMILIAR or ("id" in name_words(cell) and cell.count(" ") < 2)
         for cell in row
     )
 

@@ -143,7 +143,7 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
             text2 = _text(cells, second)
             is_whole = bool(text1 and text2 and (not group or _text(cells, group)))
             # Sums of prices fill both sides of a record, so such a row would pass for a pair.
-            if (has_records or not is_whole) and _is_totals(cells, is_whole):
+            if (has_records or not is_whole) and is_totals(cells, is_whole):
                 table.leave_out(line, "totals")
                 continue
             if is_whole:
@@ -178,7 +178,7 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
     )
 
 
-def _is_totals(cells: list[str], is_whole: bool) -> bool:
+def is_totals(cells: list[str], is_whole: bool) -> bool:
     """Whether a row starts with "Total". If it could be a pair, that must be its only word."""
     if next(filter(None, map(str.strip, cells))).casefold().rstrip(":") not in _TOTALS:
         return False

@@ -15,12 +15,13 @@ from kmatch.data.formats.dataframe import open_frame
 from kmatch.data.formats.grid import Grid, cell_text, numbered
 from kmatch.data.formats.input_file import InputFile
 from kmatch.data.read_options import ReadOptions
+from kmatch.data.reading import is_totals
 from kmatch.data.table import Table, open_tables
 from kmatch.errors import InputError
 
 MAX_ROWS = 2_000_000
 
-_TOP_ROWS = 30
+_TOP_ROWS, _TITLE_ROWS = 30, 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,6 +81,9 @@ def read_whole_table(
                 f"{table.where(line)}: {cells}. Mend the row, or leave out all such rows with "
                 "--skip-bad-rows."
             )
+    if rows[1:] and sum(map(bool, rows[-1])) > 1 and is_totals(rows[-1], is_whole=True):
+        table.leave_out(lines[-1], "totals")
+        del rows[-1], lines[-1], numbers[-1]
     note_left_out(table)
     if not rows:
         raise InputError(f"{table.name}: has no rows.")
@@ -145,10 +149,17 @@ def _familiar_header(file: InputFile) -> list[str]:
         return []
     top = itertools.islice(open_grids(file)[0].rows(), _TOP_ROWS)
     rows = [[*filter(None, map(str.strip, cells))] for _, cells in top if isinstance(cells, list)]
-    widest = max(map(len, rows), default=0)
-    first, *others = [row for row in rows if len(row) >= min(2, widest)] or [[]]
-    is_alone = not (others and collection_names.is_header(others[0]))
-    return first if collection_names.is_header(first) and is_alone else []
+    rows = [row for row in rows if not (row and row[0].startswith("#") and not row[1:])]
+    if max(map(len, rows), default=0) > 1:
+        starts = [place for place, row in enumerate(rows) if row[1:]][:1]
+    else:  # With one column, only a blank line tells a title from a text.
+        starts = [0, *(place + 1 for place, row in enumerate(rows[:_TITLE_ROWS]) if not row)]
+    for start in starts:
+        first, *others = [row for row in rows[start:] if row] or [[]]
+        is_data = any(set(first) & set(row) for row in others if row != first)
+        if collection_names.is_header(first) and not is_data:
+            return [] if others and collection_names.is_header(others[0]) else first
+    return []
 
 
 def _check_size(name: str, rows: int) -> None:

@@ -31,13 +31,25 @@ def known(file):
 
 def test_every_kind_of_source_gives_the_same_rows(file):
     frame = pandas.read_csv(file(SHOP))
-    untidy = "Stock list\n\n" + SHOP.replace(",", ";").replace("a2", "\n;;\na2")
+    untidy = "Stock list\n\n" + SHOP.replace(",", ";").replace("a2", "\n;;\na2") + "Total;;448.5"
     sources = [file(SHOP), file(untidy, "untidy.csv"), file(frame.to_csv(), "indexed.csv")]
     for source in (*sources, frame, frame.set_index("id"), frame.to_dict("records")):
         table = read_collection(source)
         assert table.ids == ["a1", "a2", "a3"]
         assert table.texts == ["Sony turntable 349", "Bose speaker", "Canon camera 99.5"]
         assert table.text_columns == ("name", "price")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tickets of May\n\ntext\nlost my id\nreset it\n",
+        "# From the help desk\ntext\nlost my id\nreset it\n",
+        "text,\nlost my id,\nreset it,\n",
+    ],
+)
+def test_one_column_may_have_a_title_or_trailing_separators(file, text):
+    assert read_collection(file(text)).texts == ["lost my id", "reset it"]
 
 
 def test_lines_are_numbered_as_in_the_file_and_a_list_keeps_its_gaps(file, capsys):
