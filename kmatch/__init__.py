@@ -64,6 +64,8 @@ __all__ = [
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Otherwise TensorFlow asks a cloud metadata address for credentials.
 os.environ.setdefault("NO_GCE_CHECK", "true")
+# Otherwise ONNX Runtime reports to Microsoft over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # Otherwise each step hands its memory back, and faulting it in again takes a quarter of the next.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 # oneDNN compiles a kernel for each new shape, and nearly every packed batch has a new one.

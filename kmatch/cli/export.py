@@ -24,6 +24,10 @@ def export(
         Path, typer.Argument(metavar="DIR", help="The folder of versions: DIR/1, DIR/2, ...")
     ],
     format: Annotated[str, options.choice(list(FORMATS), "The export format.")] = DEFAULT_FORMAT,
+    int8: Annotated[
+        bool,
+        typer.Option("--int8", help="Quantise a transformer's ONNX export, which makes it faster."),
+    ] = False,
     max_text_bytes: Annotated[
         int | None, _limit("max_text_bytes", "Cut and flag a longer text.")
     ] = None,
@@ -44,12 +48,13 @@ def export(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a model's next version for TF Serving, and check it."""
+    """Write a model's next version for TF Serving or kmatch-lite, and check it."""
     options.check_folder(folder)
     version = kmatch.export(
         run,
         folder,
         format=format,
+        int8=int8,
         max_text_bytes=max_text_bytes,
         max_length_product=max_length_product,
         max_request_pairs=max_request_pairs,
@@ -57,9 +62,8 @@ def export(
         max_request_tokens=max_request_tokens,
     )
     command = writer(format).serve_command(version.parent)
+    key, verb = ("docker_command", "serve") if format == DEFAULT_FORMAT else ("command", "try")
     if as_json:
-        output.print_json(
-            {"path": str(version), "version": int(version.name), "docker_command": command}
-        )
+        output.print_json({"path": str(version), "version": int(version.name), key: command})
     else:
-        output.say(f"Wrote {version}. To serve it:\n\n{command}")
+        output.say(f"Wrote {version}. To {verb} it:\n\n{command}")

@@ -42,12 +42,12 @@ def predict(
     if (file is None) == (pair is None):
         raise InputError("Give either a FILE of pairs or --pair TEXT1 TEXT2.")
     from kmatch.cli import prediction_files
-    from kmatch.cli.stored_model import StoredModel
+    from kmatch.cli.stored_model import StoredModel, scorer
     from kmatch.data.reading import PairStream
 
     form = prediction_files.choose_format(out, as_json)
     delimiter = "\t" if form == "tsv" else ","
-    stored = StoredModel(run)
+    stored = scorer(run)
     rows: Iterable[tuple[str, str, Any]]
     if pair is not None:
         text1, text2 = map(options.checked_text, pair)
@@ -62,7 +62,7 @@ def predict(
             header=header,
         )
         names, total = stream.names, _check_rows(stream)
-        if not columns:
+        if not columns and isinstance(stored, StoredModel):
             stored.warn_of_new_fields(stream.reading)
         if form == "csv":
             delimiter = prediction_files.csv_separator(stream.reading.separator, bool(separator))
@@ -70,10 +70,10 @@ def predict(
             raise InputError(f"{out}: is the file being read. Give --out another name.")
 
     cut = array.array("q")
-    model = stored.model
+    threshold = stored.threshold  # Loads the model, before anything is written.
     with (
         prediction_files.writing(
-            out, form, names, model, delimiter, plain=pair is not None
+            out, form, names, stored.task, threshold, delimiter, plain=pair is not None
         ) as write,
         # Rows that scroll past are progress enough, and a bar would garble them.
         console.progress(

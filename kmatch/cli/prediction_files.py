@@ -3,17 +3,14 @@
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from kmatch import atomic, console
 from kmatch.cli import options, output
 from kmatch.cli.stored_model import Prediction
 from kmatch.data.writing import beside, distinct_names, row_writer
 from kmatch.errors import InputError
-from kmatch.model.tasks import Task
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
+from kmatch.tasks import Task
 
 Write = Callable[[Sequence[str], Prediction], object]
 
@@ -49,7 +46,8 @@ def writing(
     out: Path | None,
     form: str,
     names: Sequence[str],
-    model: "Matcher",
+    task: Task,
+    threshold: float,
     separator: str = ",",
     plain: bool = False,
 ) -> Iterator[Write]:
@@ -58,8 +56,7 @@ def writing(
     With `plain`, standard output gets a sentence in place of a table.
     """
     if plain and out is None and form != "json":
-        threshold = model.calibration.threshold
-        yield lambda _, prediction: output.say(model.task.in_words(prediction.record, threshold))
+        yield lambda _, prediction: output.say(task.in_words(prediction.record, threshold))
         return
     with contextlib.ExitStack() as stack:
         if out is None:
@@ -68,9 +65,9 @@ def writing(
             draft = stack.enter_context(atomic.writing(out))
             file = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
         if form == "json":
-            yield _json_lines(file, names, model.task)
+            yield _json_lines(file, names, task)
         else:
-            yield _table(file, separator, names, model.task)
+            yield _table(file, separator, names, task)
 
 
 def _json_lines(file: TextIO, names: Sequence[str], task: Task) -> Write:

@@ -36,11 +36,11 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Order candidates by how well they match a query."""
-    from kmatch.cli.stored_model import StoredModel
+    from kmatch.cli.stored_model import scorer
     from kmatch.data.candidates import read_candidates
 
     options.checked_text(query)
-    stored = StoredModel(run)
+    stored = scorer(run)
     candidates = read_candidates(
         options.or_stdin(file), columns, encoding=encoding, separator=separator, header=header
     )
@@ -48,7 +48,7 @@ def rank(
         raise InputError(f"{file}: is empty. Put one candidate on each line.")
     task = stored.task
     label = _label_to_rank_by(task.labels, positive_label) or task.positive_label
-    threshold = stored.model.calibration.threshold
+    threshold = stored.threshold
     if task.positive is not None:
         console.note(f'The threshold for "{task.positive_label}" is {threshold:.1%}.')
 

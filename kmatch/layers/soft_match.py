@@ -45,6 +45,13 @@ class PieceTable(keras.layers.Layer):
 
     def words(self, batch: Batch, packed: bool) -> tuple[Words, Words]:
         """Both sides of a `SoftMatchPreprocessor`'s batch. `packed` reads each word only once."""
+        if "meaning" in batch:  # kmatch-lite describes the words itself, and numbers them by row.
+            tables = [batch[name] for name in Words._fields[1:]]
+            ready1, ready2 = (
+                Words(rows, *(take(table, rows) for table in tables))
+                for rows in (batch["words1"], batch["words2"])
+            )
+            return ready1, ready2
         identity, ids, letters, pieces = (
             ops.concatenate([batch[f"{name}1"], batch[f"{name}2"]], 1)
             for name in ("words", "ids", "letters", "pieces")

@@ -107,6 +107,11 @@ def locate(source: str | os.PathLike[str]) -> Path | str:
 def _reranker(folder: Path) -> str:
     if (folder / "saved_model.pb").exists() or any(folder.glob("[0-9]*/saved_model.pb")):
         raise InputError(f"{folder} is an export, which only TF Serving reads. {_WANTED}")
+    if (folder / "text.json").exists() or any(folder.glob("[0-9]*/text.json")):
+        raise InputError(
+            f"{folder} is an ONNX export, which only kmatch-lite, `kmatch predict` and "
+            f"`kmatch rank` read. {_WANTED}"
+        )
     if (folder / "run.json").exists():
         raise InputError(f"{folder} has no {_MODEL} yet. Run its training command again.")
     if not (folder / _CONFIG).is_file() or (folder / _WEIGHTS).exists():

@@ -291,16 +291,17 @@ class Matcher(TrainableNetwork):
         input_signature: Any = None,
         *,
         check: bool = True,
+        int8: bool = False,
         max_text_bytes: int | None = None,
         max_length_product: int | None = None,
         max_request_pairs: int | None = None,
         max_request_bytes: int | None = None,
         max_request_tokens: int | None = None,
     ) -> None:
-        """Writes a SavedModel that answers raw strings, as one version for TF Serving.
+        """Writes one version that answers raw strings: a SavedModel, or `"onnx"` for kmatch-lite.
 
         With `check`, a new process first loads it as the server would and compares its scores.
-        The limits on a request are those of `kmatch.export`.
+        `int8` and the limits on a request are those of `kmatch.export`.
         """
         from kmatch.serving.export import write_version
         from kmatch.serving.limits import Limits
@@ -316,7 +317,7 @@ class Matcher(TrainableNetwork):
             max_request_bytes=max_request_bytes,
             max_request_tokens=max_request_tokens,
         )
-        write_version(self, Path(filepath), check=check, format=format, limits=limits)
+        write_version(self, Path(filepath), check=check, format=format, limits=limits, int8=int8)
         if verbose:
             console.note(f"Exported to {filepath}.")
 

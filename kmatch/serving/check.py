@@ -24,7 +24,7 @@ Request = tuple[str, Mapping[str, Sequence[str]]]
 _TOLERANCE = 1e-5
 # A GPU multiplies float32 with 10 bits of precision, as float16 does, and the check uses the CPU.
 _LOW_PRECISION_TOLERANCE = 1e-2
-_PAIRS = [
+AWKWARD_PAIRS = [
     ("A dog runs across the park.", "An animal is moving."),
     ("", "hello"),
     ("", ""),
@@ -40,8 +40,8 @@ _PAIRS = [
 def check_export(model: "Matcher", folder: Path) -> None:
     """Raises `KmatchError` unless a stock server could load `folder` and answer as `model` does."""
     if missing := ops.unservable(folder):
-        raise _failure(f"it uses {', '.join(sorted(missing))}, which the stock TF Serving lacks")
-    pairs = metadata.limits(folder).untouched(_PAIRS)
+        raise failure(f"it uses {', '.join(sorted(missing))}, which the stock TF Serving lacks")
+    pairs = metadata.limits(folder).untouched(AWKWARD_PAIRS)
     texts1, texts2 = (list(side) for side in zip(*pairs, strict=True))
     requests: list[Request] = [("serving_default", {"text1": texts1, "text2": texts2})]
     if encodes := hasattr(model.encoder, "encode_strings"):
@@ -50,20 +50,19 @@ def check_export(model: "Matcher", folder: Path) -> None:
         requests.append(("labels", {}))
     served, *others = run_in_session(folder, requests)
 
-    exact = model.compute_dtype == "float32" and not tf.config.get_visible_devices("GPU")
-    tolerance = _TOLERANCE if exact else _LOW_PRECISION_TOLERANCE
+    tolerance = _TOLERANCE if is_exact(model) else _LOW_PRECISION_TOLERANCE
     with warnings.catch_warnings(action="ignore", category=KmatchWarning):  # Of the long text.
         expected = model.predict((texts1, texts2), verbose=0)
         output = model.task.outputs[-1]
         what = "scores" if output == "score" else output
-        gap = _compare(what, served[output], expected, tolerance, model.task.scale)
+        gap = compare(what, served[output], expected, tolerance, model.task.scale)
         if encodes:
-            _compare("vectors", others[0]["vector"], model.encode(texts2), tolerance)
+            compare("vectors", others[0]["vector"], model.encode(texts2), tolerance)
     if model.labels and (
         served["label"] != model.decide(np.array(served["probabilities"]))
         or tuple(others[-1]["labels"]) != model.labels
     ):
-        raise _failure("its labels are not the model's")
+        raise failure("its labels are not the model's")
     console.note(
         f"Checked the export in a new process: on {len(pairs)} awkward pairs its {what} "
         f"are within {gap:.0e} of the model's (limit {tolerance:.0e})."
@@ -83,28 +82,39 @@ def run_in_session(folder: Path, requests: Sequence[Request]) -> list[dict[str, 
         env={**os.environ, "CUDA_VISIBLE_DEVICES": "-1"},
     )
     if done.returncode:
-        lines = done.stderr.strip().splitlines()
-        # TensorFlow follows its error with the traceback of where the op was made.
-        errors = [line for line in lines if line.partition(":")[0].endswith("Error")] or lines
-        cause = errors[0][:300] if errors and done.returncode > 0 else f"status {done.returncode}"
-        raise _failure(f"a new process could not run it ({cause})")
+        raise failure(why_it_failed(done))
     reply = json.loads(done.stdout.splitlines()[-1])
     if imported := set(reply["imported"]).intersection(session.BLOCKED):
-        raise _failure(f"running it imported {', '.join(sorted(imported))}")
+        raise failure(f"running it imported {', '.join(sorted(imported))}")
     return reply["answers"]
 
 
-def _compare(
+def is_exact(model: "Matcher") -> bool:
+    """Whether the model computes in full float32, as its export will."""
+    return model.compute_dtype == "float32" and not tf.config.get_visible_devices("GPU")
+
+
+def why_it_failed(done: "subprocess.CompletedProcess[str]") -> str:
+    """The error that ended a new process, in one line."""
+    lines = done.stderr.strip().splitlines()
+    # TensorFlow follows its error with the traceback of where the op was made.
+    errors = [line for line in lines if line.partition(":")[0].endswith("Error")] or lines[-1:]
+    cause = errors[0][:300] if errors and done.returncode > 0 else f"status {done.returncode}"
+    return f"a new process could not run it ({cause})"
+
+
+def compare(
     what: str,
     served: Any,
     expected: np.ndarray,
     tolerance: float,
     scale: tuple[float, float] | None = None,
 ) -> float:
+    """The largest gap between an export's answers and the model's, if it is within `tolerance`."""
     if np.shape(served) != expected.shape:
-        raise _failure(f"its {what} have shape {np.shape(served)}, not {expected.shape}")
+        raise failure(f"its {what} have shape {np.shape(served)}, not {expected.shape}")
     if not np.isfinite(served).all():
-        raise _failure(f"its {what} are not finite")
+        raise failure(f"its {what} are not finite")
     error, largest = float(np.max(np.abs(served - expected))), float(np.max(np.abs(expected)))
     if scale is None:
         # Rounding errors grow with the numbers, and vectors may hold large ones.
@@ -113,9 +123,10 @@ def _compare(
         # On a narrow scale far from zero, float32's own last digit may pass the tolerance.
         gap = max(0, error - float(np.spacing(np.float32(largest)))) / (scale[1] - scale[0])
     if not gap <= tolerance:
-        raise _failure(f"its {what} differ from the model's by {gap:.1e}, over {tolerance:.0e}")
+        raise failure(f"its {what} differ from the model's by {gap:.1e}, over {tolerance:.0e}")
     return gap
 
 
-def _failure(cause: str) -> KmatchError:
+def failure(cause: str) -> KmatchError:
+    """The error for an export that is not kept."""
     return KmatchError(f"The export failed its check, and was not kept: {cause}.")

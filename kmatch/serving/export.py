@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import kmatch
 from kmatch import atomic, console
-from kmatch.errors import InputError, KmatchError, one_of
+from kmatch.errors import InputError, KmatchError
 from kmatch.serving import metadata
-from kmatch.serving.formats import DEFAULT_FORMAT, FORMATS, writer
+from kmatch.serving.formats import DEFAULT_FORMAT, check_format, writer
 from kmatch.serving.limits import Limits, check_limits
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def export(
     folder: str | os.PathLike[str],
     *,
     format: str = DEFAULT_FORMAT,
+    int8: bool = False,
     max_text_bytes: int | None = None,
     max_length_product: int | None = None,
     max_request_pairs: int | None = None,
@@ -36,7 +37,9 @@ def export(
     Args:
         run: What `kmatch.load` takes. A run's figures go into the export's metadata.
         folder: Gets `1`, then `2`, and so on. If its own name is a number, it is that version.
-        format: `"tf_saved_model"`, for TF Serving.
+        format: `"tf_saved_model"`, for TF Serving, or `"onnx"`, for kmatch-lite.
+        int8: Whether an ONNX export of a transformer has 8-bit kernels. That is faster, and moves
+            the scores a little.
         max_text_bytes: The export cuts a longer text, and flags it. The default is 500,000.
         max_length_product: It cuts and flags a pair whose lengths in tokens multiply to more. The
             default is 100,000,000.
@@ -51,7 +54,7 @@ def export(
         >>> kmatch.export("runs/sick", "exported/sick")
         PosixPath('exported/sick/1')
     """
-    one_of("format", format, FORMATS)
+    check_format(format, int8)
     base = Path(folder).expanduser()
     _check_base(base)
     given = {
@@ -64,7 +67,7 @@ def export(
     check_limits(given)
     model = kmatch.load(run)
     limits = Limits.for_model(model, **given)
-    return write_next_version(model, base, format=format, source=run, limits=limits)
+    return write_next_version(model, base, format=format, source=run, limits=limits, int8=int8)
 
 
 def write_version(
@@ -74,11 +77,12 @@ def write_version(
     format: str = DEFAULT_FORMAT,
     source: str | os.PathLike[str] | None = None,
     limits: Limits | None = None,
+    int8: bool = False,
 ) -> None:
     """Writes one version, whole or not at all. With `check`, only if it answers as `model` does."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise _taken(folder)
-    about, target = _describe(model, source, limits), Path(os.path.realpath(folder))
+    about, target = _describe(model, source, limits, int8), Path(os.path.realpath(folder))
     with _finished(model, about, format, target.parent, folder, check) as version:
         atomic.copy_permissions(target, version)
         if not _moved(version, target):
@@ -93,13 +97,14 @@ def write_next_version(
     format: str = DEFAULT_FORMAT,
     source: str | os.PathLike[str] | None = None,
     limits: Limits | None = None,
+    int8: bool = False,
 ) -> Path:
     """Writes `base/1`, or the number after the highest there, and returns that folder."""
     _check_base(base)
     if metadata.is_numbered(base) and not any(map(metadata.is_version, metadata.numbered(base))):
-        write_version(model, base, check, format, source, limits)
+        write_version(model, base, check, format, source, limits, int8)
         return base
-    about = _describe(model, source, limits)
+    about = _describe(model, source, limits, int8)
     with _finished(model, about, format, base, base, check) as version:
         # The rename claims the number, so exporters need no lock and the last to end is served.
         while True:
@@ -111,10 +116,10 @@ def write_next_version(
 
 
 def _describe(
-    model: "Matcher", source: str | os.PathLike[str] | None, limits: Limits | None
+    model: "Matcher", source: str | os.PathLike[str] | None, limits: Limits | None, int8: bool
 ) -> dict[str, Any]:
     chosen = dataclasses.asdict(limits or Limits.for_model(model))
-    return metadata.describe(model, source) | {"limits": chosen}
+    return metadata.describe(model, source) | {"limits": chosen} | ({"int8": True} if int8 else {})
 
 
 def _check_base(base: Path) -> None:
@@ -155,7 +160,7 @@ def _finished(
     model: "Matcher", about: dict[str, Any], format: str, base: Path, shown: Path, check: bool
 ) -> Iterator[Path]:
     """Yields a complete version inside `base`, under a name that a server takes no notice of."""
-    chosen = writer(format)
+    chosen = writer(format, "int8" in about)
     with _plain_write_errors(shown):
         base.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=base.absolute()) as hidden:

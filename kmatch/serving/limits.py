@@ -89,3 +89,6 @@ def check_limits(given: dict[str, int | None]) -> None:
     for name, value in given.items():
         if value is not None and positive(name, value) > _LARGEST:
             raise InputError(f"{name} must be at most {_LARGEST:,}, not {value:,}.")
+
+
+NO_LIMITS = Limits(*[_LARGEST] * len(dataclasses.fields(Limits)))

@@ -8,29 +8,36 @@ import tensorflow as tf
 
 from kmatch.text.tokenizer import Tokenizer
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Joiners, soft hyphens, direction marks and variation selectors do not end a word.
-_INVISIBLE = r"[\x{AD}\x{200C}-\x{200F}\x{2060}\x{20E3}\x{FE00}-\x{FE0F}\x{FEFF}]"
-_SYMBOL = r"[^\p{L}\p{M}\p{N} ]"
+INVISIBLE = r"[\x{AD}\x{200C}-\x{200F}\x{2060}\x{20E3}\x{FE00}-\x{FE0F}\x{FEFF}]"
+SYMBOL = r"[^\p{L}\p{M}\p{N} ]"
+BLANK = r"[\p{Z}\p{Cc}\p{Cf}]"
+# A stem is a word's first five letters, less any common ending. Crude, but it suits many languages.
+STEMS = r"^(\p{L}{3,}?)(?:ing|ed|es|e|s)$", r"^([\p{L}\p{M}]{5})[\p{L}\p{M}]+$"
 
 # A key holds the word's index (or, past the vocabulary, its hash) and above that its stem's hash.
-_WORD_KEYS = 2**36
-_STEM_KEYS = 2**26
+WORD_KEYS = 2**36
+STEM_KEYS = 2**26
+
+
+def without_controls(texts: tf.Tensor) -> tf.Tensor:
+    """Puts a space for each control character, and for what is not UTF-8."""
+    return tf.strings.unicode_transcode(
+        texts, "UTF-8", "UTF-8", replacement_char=ord(" "), replace_control_characters=True
+    )
 
 
 def normalize(texts: tf.Tensor, filter_symbols: bool = True) -> tf.Tensor:
     """Lower-cases texts and leaves spaces between their tokens."""
-    # Control characters go first, since `lower` stops at NUL.
-    texts = tf.strings.unicode_transcode(
-        texts, "UTF-8", "UTF-8", replacement_char=ord(" "), replace_control_characters=True
-    )
-    texts = tf.strings.regex_replace(tf.strings.lower(texts, "utf-8"), _INVISIBLE, "")
+    texts = without_controls(texts)  # First, since `lower` stops at NUL.
+    texts = tf.strings.regex_replace(tf.strings.lower(texts, "utf-8"), INVISIBLE, "")
     if filter_symbols:
-        texts = tf.strings.regex_replace(texts, _SYMBOL, " ")
+        texts = tf.strings.regex_replace(texts, SYMBOL, " ")
     else:
-        texts = tf.strings.regex_replace(texts, r"[\p{Z}\p{Cc}\p{Cf}]", " ")
-        texts = tf.strings.regex_replace(texts, _SYMBOL, r" \0 ")
-    return tf.strings.regex_replace(texts, _UNSPACED + r"\p{M}*", r" \0 ")
+        texts = tf.strings.regex_replace(texts, BLANK, " ")
+        texts = tf.strings.regex_replace(texts, SYMBOL, r" \0 ")
+    return tf.strings.regex_replace(texts, UNSPACED + r"\p{M}*", r" \0 ")
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -66,21 +73,21 @@ class WordTokenizer(Tokenizer):
         tokens = self.split(texts)
         words, index = tf.unique(tokens.values)
         known = self.tables[0].lookup(words)
-        hashed = tf.strings.to_hash_bucket_fast(words, _WORD_KEYS - self._first_bucket)
+        hashed = tf.strings.to_hash_bucket_fast(words, WORD_KEYS - self._first_bucket)
         keys = tf.where(known >= 0, known, hashed + self._first_bucket)
-        keys += tf.strings.to_hash_bucket_fast(_stem(words), _STEM_KEYS) * _WORD_KEYS
+        keys += tf.strings.to_hash_bucket_fast(_stem(words), STEM_KEYS) * WORD_KEYS
         return tokens.with_values(tf.gather(keys, index))
 
     def ids(self, keys: tf.Tensor) -> tf.Tensor:
-        words = keys % _WORD_KEYS
+        words = keys % WORD_KEYS
         bucket = self._first_bucket + (words - self._first_bucket) % self.buckets
         return tf.cast(tf.minimum(words, bucket), tf.int32)
 
     def stems(self, keys: tf.Tensor) -> tf.Tensor:
-        return keys // _WORD_KEYS
+        return keys // WORD_KEYS
 
     def is_unknown(self, keys: tf.Tensor) -> tf.Tensor:
-        return keys % _WORD_KEYS >= self._first_bucket
+        return keys % WORD_KEYS >= self._first_bucket
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -91,6 +98,6 @@ class WordTokenizer(Tokenizer):
 
 
 def _stem(words: tf.Tensor) -> tf.Tensor:
-    """A word's first five letters, less any common ending. Crude, but it suits many languages."""
-    words = tf.strings.regex_replace(words, r"^(\p{L}{3,}?)(?:ing|ed|es|e|s)$", r"\1")
-    return tf.strings.regex_replace(words, r"^([\p{L}\p{M}]{5})[\p{L}\p{M}]+$", r"\1")
+    for pattern in STEMS:
+        words = tf.strings.regex_replace(words, pattern, r"\1")
+    return words

@@ -12,15 +12,15 @@ from kmatch.text.tokenizer import Tokenizer
 
 SPECIAL_TOKENS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
 
-_LONGEST_WORD = 100
-_DROPPED = r"[\x00-\x08\x0B\x0C\x0E-\x1F\x7F-\x{9F}\p{Cf}\p{Co}\x{FFFD}]"
-_PUNCTUATION = r"!-/:-@\[-`{-~\p{P}"
-_CHINESE = (
+LONGEST_WORD = 100
+DROPPED = r"[\x00-\x08\x0B\x0C\x0E-\x1F\x7F-\x{9F}\p{Cf}\p{Co}\x{FFFD}]"
+PUNCTUATION = r"!-/:-@\[-`{-~\p{P}"
+CHINESE = (
     r"\x{3400}-\x{4DBF}\x{4E00}-\x{9FFF}\x{F900}-\x{FAFF}\x{20000}-\x{2A6DF}"
     r"\x{2A700}-\x{2B81F}\x{2B920}-\x{2CEAF}\x{2F800}-\x{2FA1F}"
 )
 # Stands for a special token's brackets, which would be split off. Clean text never has it.
-_MARK = "\x01"
+MARK = "\x01"
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -65,13 +65,13 @@ class WordPieceTokenizer(Tokenizer):
         self.unk_id, self.cls_id, self.sep_id = (
             ids[special_tokens[role]] for role in ("unk", "cls", "sep")
         )
-        self._spelled = [
+        self.spelled = [
             piece[1:-1]
             for piece in special_tokens.values()
             if piece in ids and re.fullmatch(r"\[[A-Za-z]+\]", piece)
         ]
-        for name in self._spelled:
-            ids[_MARK + (name.lower() if lowercase else name)] = ids[f"[{name}]"]
+        for name in self.spelled:
+            ids[MARK + (name.lower() if lowercase else name)] = ids[f"[{name}]"]
         entries = tf.lookup.KeyValueTensorInitializer(
             tf.constant(list(ids)), tf.constant(list(ids.values()), tf.int64)
         )
@@ -79,7 +79,7 @@ class WordPieceTokenizer(Tokenizer):
         self._decompose = tensorflow_text.normalize_utf8
         self._pieces = tensorflow_text.WordpieceTokenizer(
             self.tables[0],
-            max_bytes_per_word=4 * _LONGEST_WORD,
+            max_bytes_per_word=4 * LONGEST_WORD,
             unknown_token=special_tokens["unk"],
         )
 
@@ -89,7 +89,7 @@ class WordPieceTokenizer(Tokenizer):
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
         found = tf.raw_ops.StringSplitV2(input=self._normalize(texts), sep="")
-        too_long = tf.strings.length(found.values, unit="UTF8_CHAR") > _LONGEST_WORD
+        too_long = tf.strings.length(found.values, unit="UTF8_CHAR") > LONGEST_WORD
         ids = self._pieces.tokenize(tf.where(too_long, self.special_tokens["unk"], found.values))
         first_words = tf.searchsorted(found.indices[:, 0], tf.range(found.shape[0] + 1))
         splits = tf.gather(ids.row_splits, first_words)
@@ -111,13 +111,13 @@ class WordPieceTokenizer(Tokenizer):
         """Cleans texts and leaves ASCII white space between their words."""
         replace = tf.strings.regex_replace
         texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", errors="ignore")
-        texts = replace(replace(texts, _DROPPED, ""), r"[^\P{Z} ]", " ")
-        if self._spelled:
-            texts = replace(texts, rf"\[({'|'.join(self._spelled)})\]", rf" {_MARK}\1 ")
+        texts = replace(replace(texts, DROPPED, ""), r"[^\P{Z} ]", " ")
+        if self.spelled:
+            texts = replace(texts, rf"\[({'|'.join(self.spelled)})\]", rf" {MARK}\1 ")
         if self.strip_accents:
             texts = replace(self._decompose(texts, "NFD"), r"\p{Mn}", "")
         if self.lowercase:
             # Hugging Face lowers letter by letter, so it never makes a final sigma.
             texts = tf.strings.lower(replace(texts, "Σ", "σ"), "utf-8")
-        alone = _PUNCTUATION + (_CHINESE if self.split_chinese else "")
+        alone = PUNCTUATION + (CHINESE if self.split_chinese else "")
         return replace(texts, f"[{alone}]", r" \0 ")

@@ -7,7 +7,7 @@ import tensorflow as tf
 import kmatch
 from kmatch import KmatchError
 from kmatch.serving import ops
-from kmatch.serving.check import _compare, check_export
+from kmatch.serving.check import check_export, compare
 from kmatch.serving.export import write_version
 from tests.tiny_backbone import write_tiny_backbone
 
@@ -35,5 +35,5 @@ def test_a_scores_error_is_a_share_of_the_scale():
     for scale, error in (((1000, 1001), 5e-3), ((0, 0.001), 1e-6)):
         expected = np.array(scale, float)
         with pytest.raises(KmatchError, match="scores differ"):
-            _compare("scores", expected + error, expected, 1e-5, scale)
-    assert _compare("scores", np.array([1e-4]), np.zeros(1), 1e-5, (-100, 100)) < 1e-5
+            compare("scores", expected + error, expected, 1e-5, scale)
+    assert compare("scores", np.array([1e-4]), np.zeros(1), 1e-5, (-100, 100)) < 1e-5

@@ -1,0 +1,62 @@
+"""The quickest installed way to score many pairs with a model that is in memory."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kmatch.serving import formats, metadata
+from kmatch.serving.limits import NO_LIMITS
+
+if TYPE_CHECKING:
+    from kmatch.model.matcher import Matcher
+
+# Setting up takes about as long as Keras does for this many short pairs.
+_ENOUGH_PAIRS = 1000
+
+
+class InKeras:
+    """Scores pairs with the model itself."""
+
+    def __init__(self, model: "Matcher") -> None:
+        self.model = model
+
+    def predict(self, texts1: Sequence[str], texts2: Sequence[str]) -> np.ndarray:
+        """What `Matcher.predict` returns, with its warning if texts are cut."""
+        return self.model.predict((texts1, texts2), verbose=0)
+
+
+class InLite(InKeras):
+    """Scores pairs with kmatch-lite's short graph. Empty and very long texts are left to Keras."""
+
+    def __init__(self, model: "Matcher") -> None:
+        from kmatch.serving.lite.model import Model, cores
+        from kmatch.serving.onnx_export import writer
+
+        super().__init__(model)
+        about = metadata.describe(model) | {"limits": dataclasses.asdict(NO_LIMITS)}
+        self._lite = Model(about, writer.files(model, general=False), cores())
+
+    def predict(self, texts1: Sequence[str], texts2: Sequence[str]) -> np.ndarray:
+        texts1, texts2 = list(texts1), list(texts2)
+        predictions, truncated = self._lite.answer(texts1, texts2)
+        is_left = np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+        self.model.warn_of_cuts(int(np.sum(truncated & ~is_left)), len(texts1))
+        if rows := np.flatnonzero(is_left).tolist():
+            left = ([texts[row] for row in rows] for texts in (texts1, texts2))
+            predictions[rows] = super().predict(*left)
+        return predictions
+
+
+def fastest(model: "Matcher", pairs: int) -> InKeras:
+    """Something whose `predict(texts1, texts2)` gives the model's answers, to within 1e-4.
+
+    That is kmatch-lite if it is installed, the model has the default's layers, and about `pairs`
+    pairs in all repay setting it up. It keeps the weights that the model has now.
+    """
+    if pairs < _ENOUGH_PAIRS or formats.missing_for_onnx(["onnx", "onnxruntime"]):
+        return InKeras(model)
+    from kmatch.serving.onnx_export import short_graph
+
+    return InLite(model) if short_graph.suits(model) else InKeras(model)

@@ -1,0 +1,26 @@
+"""ONNX Runtime, on one thread a call."""
+
+import os
+
+# Otherwise ONNX Runtime reports to Microsoft over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import numpy as np
+import onnxruntime
+
+
+class Session:
+    """One graph. It starts no threads, so it survives a fork, and threads may share it."""
+
+    def __init__(self, graph: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for every shape that it meets.
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.outputs = [output.name for output in self._session.get_outputs()]
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def __call__(self, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+        """The graph's outputs. It takes what it needs from `arrays`."""
+        return self._session.run(self.outputs, {name: arrays[name] for name in self._inputs})
