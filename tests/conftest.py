@@ -19,6 +19,7 @@ _SLOWEST = (
     "tests/test_default_model.py",
     "tests/test_docs.py",
 )
+_WITH_GRAPPLER = ("tests/serving/", "tests/test_default_model.py", "tests/test_stored.py")
 
 # Each worker has one core, and so has each process that it starts. More threads would only spin.
 for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
@@ -36,6 +37,15 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Grappler takes a quarter of a tiny model's time, so it runs only where it could matter."""
+    if "tensorflow" in sys.modules:
+        from tests.speed import optimise_graphs
+
+        optimise_graphs(item.nodeid.startswith(_WITH_GRAPPLER))
 
 
 def _seed():

@@ -1,7 +1,7 @@
 """Runs the manual's examples, in a folder that holds the files they name.
 
-Tracing makes any training slow, so the README's run stands in for the other runs of its kind. Their
-commands still read their data and check their settings.
+The README's run stands in for the other runs of its kind. Their commands still read their data and
+check their settings. Training is traced only where a page makes a model of its own.
 """
 
 import contextlib
@@ -21,6 +21,7 @@ from kmatch.hub import pretrained
 from kmatch.training import defaults
 from tests.evaluation.made_up import graded
 from tests.made_up import pairs_of
+from tests.speed import eagerly
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "exported/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -76,7 +77,8 @@ def folder(tmp_path_factory):
 
     def train_briefly(data, out, settings):
         if not (Path("run").exists() and settings.encoder == "re2" and data.labels):
-            return train(data, out, dataclasses.replace(settings, epochs=1, batch_size=64))
+            with eagerly() if isinstance(settings.encoder, str) else contextlib.nullcontext():
+                return train(data, out, dataclasses.replace(settings, epochs=1, batch_size=64))
         defaults.for_data(settings, data)
         shutil.copytree("run", out)
         return json.loads(Path(out, "report.json").read_bytes())
@@ -112,7 +114,8 @@ def test_examples_run(page, leaves, folder, monkeypatch):
         return shutil.copytree("exported/mine/1", Path(base, "2"))
 
     monkeypatch.setattr(kmatch, "export", export_again)  # The README's is real.
-    run_examples(ROOT / "docs" / page)
+    with contextlib.nullcontext() if page in ("layers.md", "extending.md") else eagerly():
+        run_examples(ROOT / "docs" / page)
     assert (folder / leaves).exists()
 
 

@@ -20,6 +20,9 @@ from kmatch.text.token_store import TokenStore
 Targets = Callable[[Pairs], tuple[np.ndarray, np.ndarray]]
 """Gives each row's target, -1 for none, and its sample weight."""
 
+# Setting up a `tf.data` pipeline takes longer than its reading ahead saves on this many batches.
+_FEW_BATCHES = 16
+
 
 class Collator:
     """Turns strings into a model's input: one batch of features for each order of the texts.
@@ -69,6 +72,11 @@ class Collator:
         if self.symmetric:
             inputs["swapped"] = self.preprocessor.assemble(tokens2, tokens1, self.rounded)
         return inputs
+
+    def from_flat(self, *arrays: np.ndarray) -> dict[str, Any]:
+        """The model's input for the values and row splits of each side."""
+        kinds = (spec.dtype for spec in self._flat_specs)
+        return self._from_flat(*map(tf.constant, arrays, kinds))
 
     def from_strings(self, texts1: Any, texts2: Any) -> dict[str, Any]:
         """The model's input for one batch of strings."""
@@ -178,6 +186,13 @@ class PairBatches:
         rows, batches, gather = self._rows, self.sorted_batches, self.store.gather
         dataset = self.feeder.dataset(lambda: (_take(gather, rows, batch) for batch in batches))
         return dataset.apply(tf.data.experimental.assert_cardinality(len(batches)))
+
+    def inputs_by_length(self) -> Iterator[dict[str, Any]]:
+        """The model's input for each batch of `by_length`."""
+        if len(self.sorted_batches) > _FEW_BATCHES:
+            return (x for x, _, _ in self.by_length)
+        flat = (_take(self.store.gather, self._rows[:2], rows) for rows in self.sorted_batches)
+        return itertools.starmap(self.feeder.from_flat, flat)
 
     def steps_per_pass(self, shuffle: bool = True) -> int:
         """How many training batches make one pass. It is the same for every pass."""

@@ -387,7 +387,7 @@ class Matcher(TrainableNetwork):
         if verbose or callbacks or self.distribute_strategy.num_replicas_in_sync > 1:
             by_length = super().predict(feed.by_length, verbose=verbose, callbacks=callbacks)
         else:  # Keras's loop would add nothing but a wrapper that it traces for each new shape.
-            by_length = np.concatenate([self.traced_logits(x) for x, _, _ in feed.by_length])
+            by_length = np.concatenate([self.traced_logits(x) for x in feed.inputs_by_length()])
         return by_length[np.argsort(np.concatenate(feed.sorted_batches))]
 
     def _calibrated(self, logits: np.ndarray) -> np.ndarray:

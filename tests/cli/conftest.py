@@ -13,6 +13,7 @@ import kmatch
 from kmatch.cli import main
 from kmatch.model import loading
 from kmatch.training import defaults
+from tests.speed import eagerly
 
 _load_once = functools.cache(loading.load)
 
@@ -98,7 +99,7 @@ def training(splits, tmp_path_factory):
         chosen["encoder_options"] |= {"hidden": 16, "blocks": 1, "convs": 1}
         return chosen
 
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, eagerly():
         patch.setattr(defaults, "for_data", with_a_tiny_encoder)
         result = _command("train", splits, "--out", out, *flags)
     assert result.code == 0, result.err

@@ -16,6 +16,7 @@ from kmatch import InputError, Settings
 from kmatch.report.run_report import read_report
 from tests.comparison.made_up import DATA, stand_in
 from tests.report.markup import HOSTILE, SHOWN, inert_text
+from tests.speed import eagerly
 
 
 @pytest.fixture
@@ -133,6 +134,7 @@ def test_ranking_is_compared_over_groups(trainer, tmp_path):
         assert gain["difference"] == pytest.approx(ib[metric]["mean"] - control[metric]["mean"])
 
 
+@eagerly()
 def test_real_runs_are_compared_and_each_is_one_row_in_tensorboard(tmp_path):
     tiny = {"hidden": 4, "blocks": 1, "convs": 1}
     ib = Settings(objectives=[kmatch.objectives.Compression(0.5)], encoder_options=tiny, epochs=1)

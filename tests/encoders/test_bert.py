@@ -169,7 +169,10 @@ def test_impossible_options_are_refused(tmp_path, options, message):
 
 
 def test_importing_the_encoders_loads_no_transformer_library():
-    code = "import sys, kmatch.encoders; print({'keras_hub', 'tensorflow_text'} & set(sys.modules))"
+    code = (
+        "import gc, sys; gc.disable(); import kmatch.encoders;"
+        "print({'keras_hub', 'tensorflow_text'} & set(sys.modules))"
+    )
     result = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

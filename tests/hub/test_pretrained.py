@@ -14,6 +14,7 @@ from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
 from kmatch.hub import pretrained
 from kmatch.hub.subwords import read_piece_table
 from tests.made_up import pairs_of
+from tests.speed import eagerly
 from tests.tiny_backbone import WIDTH, write_tiny_backbone
 from tests.tiny_vectors import PIECES
 
@@ -102,6 +103,7 @@ def test_a_damaged_cache_is_made_again(in_hub_cache, tmp_path):
     np.testing.assert_array_equal(build(["a dog runs"], "auto").vectors, first.vectors)
 
 
+@eagerly()
 def test_a_run_records_that_it_had_no_vectors_and_resumes_without(
     in_hub_cache, tmp_path, monkeypatch
 ):

@@ -53,6 +53,7 @@ def test_a_padded_batch_equals_its_rows_alone(trained):
 def test_a_saved_model_loads_after_a_bare_import(trained, tmp_path):
     trained[0].save(tmp_path / "model.keras")
     code = (
+        "import gc; gc.disable();"
         "import sys, kmatch, keras, numpy as np; assert 'kmatch.layers' not in sys.modules;"
         "model = keras.saving.load_model(sys.argv[1] + '/model.keras', compile=False);"
         f"found = model([np.array(ids) for ids in {[ids.tolist() for ids in IDS]}]);"

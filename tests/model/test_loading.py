@@ -67,6 +67,7 @@ def altered(saved, tmp_path):
 
 
 def python(code, *arguments):
+    code = f"import gc; gc.disable()\n{code}"  # Sweeping slows the import of TensorFlow.
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     return done.stdout

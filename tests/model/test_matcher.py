@@ -79,13 +79,15 @@ def test_evaluate_goes_by_the_threshold_and_skips_unlabelled_rows(model):
 
 def test_class_and_sample_weights_scale_the_loss():
     weights = np.where(IDS, 3.0, 0.5)
-    right = new_model(dropout=0.0).predict(PAIRS, verbose=0)[np.arange(24), IDS]
+    model = new_model(dropout=0.0)
+    model.optimizer.learning_rate = 0.0
+    right = model.predict(PAIRS, verbose=0)[np.arange(24), IDS]
     for options in (
         {"class_weight": {"yes": 3, "no": 0.5}},
         {"class_weight": {1: 3, 0: 0.5}},
         {"sample_weight": weights},
     ):
-        loss = new_model(dropout=0.0).fit(PAIRS, verbose=0, **options).history["loss"][0]
+        loss = model.fit(PAIRS, verbose=0, **options).history["loss"][0]
         assert loss == pytest.approx(-np.mean(weights * np.log(right)), 1e-5)
 
 
@@ -195,6 +197,11 @@ def test_the_last_of_many_thousand_words_counts(model):
     scored = score(model, Pairs(["red cat"] * 2, [article + "red cat", article + "blue man"]))
     assert not scored.truncated.any()
     assert abs(np.diff(scored.probabilities[:, 1])[0]) > 1e-4
+
+
+def test_many_batches_are_read_ahead_and_score_as_a_few_do(model):
+    many, few = (model.predict(PAIRS, batch_size=size, verbose=0) for size in (1, 8))
+    np.testing.assert_allclose(many, few, atol=1e-6)
 
 
 def test_align_gives_each_token_its_attention(model):

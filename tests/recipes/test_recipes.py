@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 import kmatch
 from kmatch.training import tuning
 from tests.made_up import pairs_of
+from tests.speed import eagerly
 
 SETS = ["sick", "scitail", "wikiqa", "snli", "quora"]
 DATA = kmatch.data.Splits(pairs_of(48), pairs_of(9, 1), pairs_of(9, 2), ("no", "yes"), "made up")
@@ -48,6 +49,7 @@ def test_the_first_command_trains_on_the_built_in_corpus_and_exports(monkeypatch
 
     corpus = docstrings.read().take(slice(80))
     monkeypatch.setattr(docstrings, "read", lambda: corpus)
+    monkeypatch.setattr(kmatch, "train", eagerly()(kmatch.train))
     result = invoke("train_tim", "--mode segment --epochs 1")
     assert result.exit_code == 0
     assert "built-in corpus" in result.stderr

@@ -1,14 +1,13 @@
 """Checks that need a process of their own, since one can hold only one strategy."""
 
 import fcntl
+import gc
 import json
 import os
 import signal
 import socket
 import struct
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import kmatch
@@ -23,6 +22,7 @@ import tensorflow as tf
 from kmatch.model import step
 from kmatch.training import keeper, strategies
 from tests.made_up import pairs_of
+from tests.speed import eagerly, optimise_graphs
 
 DATA = Splits(pairs_of(49), pairs_of(20, 1), None, ("no", "yes"), "made up")
 TINY = {"hidden": 6, "blocks": 1, "convs": 1}
@@ -30,9 +30,18 @@ TINY = {"hidden": 6, "blocks": 1, "convs": 1}
 PLAIN = kmatch.Settings(encoder_options={**TINY, "dropout": 0.0}, epochs=1, batch_size=3)
 
 
-def with_objectives(epochs=3):
+def with_objectives(epochs=3, **more):
+    """Without soft matches, which are slow to trace. The runs that are compared have them."""
+    options = {**TINY, "soft_match": False}
     objectives = [kmatch.objectives.TIM(units=8), "rmib"]
-    return kmatch.Settings(encoder_options=TINY, objectives=objectives, epochs=epochs, batch_size=8)
+    return kmatch.Settings(
+        encoder_options=options,
+        vectors=None,
+        objectives=objectives,
+        epochs=epochs,
+        batch_size=8,
+        **more,
+    )
 
 
 def mirrored(out):
@@ -50,13 +59,20 @@ def mirrored(out):
     # Shares of 3 and 2, then of 1 and 0.
     scores = [[np.nan, np.nan], *([0, n] for n in range(-2, 3))]
     pairs = DATA.train.take(range(6)).replace(teacher_logits=scores)
-    logs = [m.fit(pairs, batch_size=5, validation_data=pairs.take([0]), verbose=0) for m in models]
-    assert logs[0].history.keys() == logs[1].history.keys()
-    for name, values in logs[0].history.items():
-        np.testing.assert_allclose(logs[1].history[name], values, atol=1e-5, err_msg=name)
+
+    def fit(model):
+        history = model.fit(pairs, batch_size=5, validation_data=pairs.take([0]), verbose=0).history
+        return history, model.predict(pairs, 5, verbose=0)
+
+    with eagerly():
+        expected_logs, expected = fit(models[0])
+    logs, found = fit(models[1])
+    assert logs.keys() == expected_logs.keys()
+    for name, values in expected_logs.items():
+        np.testing.assert_allclose(logs[name], values, atol=1e-5, err_msg=name)
     for ours, theirs in zip(*(model.get_weights() for model in models), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
-    np.testing.assert_allclose(*(m.predict(pairs, 5, verbose=0) for m in models), atol=1e-5)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
     with two.scope():
         dropout = keras.layers.Dropout(0.5)
@@ -69,13 +85,15 @@ def mirrored(out):
     assert np.mean(first != second) > 0.2
 
     strategies.choose_strategy = lambda: two
-    report = kmatch.train(DATA, out, with_objectives(epochs=1))
+    optimise_graphs(False)
+    report = kmatch.train(DATA, out, with_objectives(epochs=1, weight_averaging=0.5))
     assert np.isfinite(list(report["training"]["history"][-1].values())).all()
 
 
 def worker(out, dies):
     kmatch.train(DATA, Path(out, "plain"), PLAIN)
-    if dies == "dies":
+    optimise_graphs(False)
+    if dies:
         batch_end = keeper.StopOnNaN.on_train_batch_end
 
         def die_in_the_second_epoch(self, batch, logs):
@@ -93,29 +111,37 @@ def cluster(out):
     with socket.socket() as handle:
         fcntl.ioctl(handle, 0x8914, struct.pack("16sh22x", b"lo", 0x41))  # SIOCSIFFLAGS: up.
 
+    for name in [name for name in os.environ if "proxy" in name.lower()]:
+        del os.environ[name]
+
     def start(index, dies):
+        # TensorFlow is imported but has not started, so a fork is as good as a new process.
+        if child := os.fork():
+            return child
         workers = {"worker": ["127.0.0.1:23451", "127.0.0.1:23452"]}
         config = {"cluster": workers, "task": {"type": "worker", "index": index}}
-        environment = {k: v for k, v in os.environ.items() if "proxy" not in k.lower()}
-        command = [sys.executable, "-m", __spec__.name, "worker", out, dies]
-        return subprocess.Popen(command, env={**environment, "TF_CONFIG": json.dumps(config)})
+        os.environ["TF_CONFIG"] = json.dumps(config)
+        signal.alarm(400)
+        worker(out, dies)
+        sys.exit()
 
     def run(dies):
-        processes = [start(0, "lives"), start(1, dies)]
-        deadline = time.monotonic() + 400
-        while all(each.poll() in (None, 0) for each in processes) and time.monotonic() < deadline:
-            if all(each.poll() == 0 for each in processes):
-                break
-            time.sleep(0.1)
-        for each in processes:
-            each.kill()
-        return [each.wait() for each in processes]
+        children, codes = [start(0, False), start(1, dies)], {}
+        while len(codes) < 2:
+            child, status = os.wait()
+            codes[child] = os.waitstatus_to_exitcode(status)
+            if codes[child]:
+                for other in set(children) - set(codes):
+                    os.kill(other, signal.SIGKILL)
+        return [codes[child] for child in children]
 
-    assert run("dies")[1] == -signal.SIGKILL
+    assert run(dies=True)[1] == -signal.SIGKILL
     assert Path(out, "objectives", "checkpoint.npz").exists()
-    assert run("lives") == [0, 0]
+    assert run(dies=False) == [0, 0]
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.set_threshold(100_000)
     with printing_notes():
         globals()[sys.argv[1]](*sys.argv[2:])

@@ -10,6 +10,7 @@ from kmatch.training import defaults
 from kmatch.training.folder import Progress
 from kmatch.training.keeper import Keeper
 from tests.evaluation.made_up import overlapping
+from tests.speed import eagerly
 
 LABELS = ("no", "yes")
 
@@ -48,6 +49,7 @@ def test_f1_needs_two_classes():
         monitor(three, monitor="f1")
 
 
+@eagerly()
 def test_a_run_on_rare_matches_is_chosen_and_reported_by_f1_and_says_so(tmp_path, capsys):
     rows = [row for row in range(100) if row % 2 == 0 or row % 10 == 1]
     data = Splits(*(overlapping(100, seed).take(rows) for seed in range(3)), LABELS, "made up")

@@ -4,6 +4,7 @@ import kmatch
 from kmatch.data import Pairs, Splits
 from kmatch.training import defaults
 from tests.made_up import pairs_of
+from tests.speed import eagerly
 
 
 def test_one_huge_row_changes_no_default():
@@ -14,6 +15,7 @@ def test_one_huge_row_changes_no_default():
     assert chosen("word " * 100_000) == chosen("word")
 
 
+@eagerly()
 def test_balanced_class_weights_leave_probabilities_calibrated(tmp_path):
     parts = [pairs_of(200, seed, 0.1) for seed in range(3)]
     # Texts that say nothing of the label, so that only the share of matches can be learnt.

@@ -13,12 +13,13 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import kmatch
-from kmatch import InputError, KmatchError, Settings
+from kmatch import InputError, KmatchError, Settings, cli
 from kmatch.data import Splits
 from kmatch.training import defaults, keeper, trainer
 from kmatch.training.folder import RunFolder
 from kmatch.training.schedule import WarmupDecay
 from tests.made_up import pairs_of
+from tests.speed import eagerly
 
 LABELS = ("no", "yes")
 DATA = Splits(pairs_of(96), pairs_of(40, 1), pairs_of(40, 2), LABELS, "made up")
@@ -67,7 +68,11 @@ def test_tensorboard_gets_every_term_the_settings_and_the_alignment(run):
 
 
 def test_a_killed_run_resumes_to_the_same_weights(run, tmp_path):
-    code = "from tests.training.test_run import *; train_in_two_rounds_a_pass(sys.argv[1])"
+    code = (
+        "import gc; gc.disable(); from tests.training.test_run import *;"
+        "from tests.speed import optimise_graphs; optimise_graphs(False);"
+        "train_in_two_rounds_a_pass(sys.argv[1])"
+    )
     checkpoint, draw = tmp_path / "checkpoint.npz", random.Random(0)
 
     def stamp():
@@ -147,8 +152,10 @@ def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, m
 
     rows = zip(data.dev.texts1, data.dev.texts2, data.dev.labels, strict=True)
     (tmp_path / "dev.csv").write_text("text1,text2,label\n" + "\n".join(map(",".join, rows)))
-    command = [sys.executable, "-m", "kmatch", "evaluate", tmp_path, tmp_path / "dev.csv", "--json"]
-    figures = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    with pytest.raises(SystemExit) as stop:
+        cli.main(["evaluate", str(tmp_path), str(tmp_path / "dev.csv"), "--json"])
+    assert not stop.value.code
+    figures = json.loads(capsys.readouterr().out)
     for name in ("accuracy", "macro_f1", "log_loss"):
         assert figures[name] == first[f"dev_{name}"]
     assert set(figures["per_class"]) == {"no", "yes"}
@@ -179,6 +186,7 @@ def test_ranking_learns_from_the_groups_that_have_an_answer(inputs):
     assert defaults.training_pairs(data, Settings(monitor="accuracy")) == pairs
 
 
+@eagerly()
 def test_the_kept_model_is_the_moving_average_of_the_steps(tmp_path, monkeypatch):
     steps = []
 

@@ -17,6 +17,7 @@ from kmatch.training.distillation import soft_labels, teacher_model
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
 from kmatch.training.folder import RunFolder
 from tests.made_up import pairs_of
+from tests.speed import eagerly
 from tests.tiny_backbone import write_tiny_backbone
 from tests.tiny_vectors import cache_with_tiny_vectors
 
@@ -41,7 +42,7 @@ def run(reranker, tmp_path_factory):
     out = tmp_path_factory.mktemp("student")
     transfer = Pairs(["a zebra runs"], ["zebra"])
     settings = Settings(encoder_options=TINY, epochs=2, teacher=reranker, transfer=transfer, mine=1)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, eagerly():
         patch.setattr(kmatch.console, "warn", lambda _: None)  # The reranker is random.
         return out, settings, kmatch.train(DATA, out, settings)
 

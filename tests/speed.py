@@ -1,0 +1,21 @@
+"""Making a graph of a tiny model takes far longer than running it. These cut that cost."""
+
+import contextlib
+
+import tensorflow as tf
+
+
+def optimise_graphs(wanted):
+    """Turns Grappler on or off. A `Session`, and so each check of an export, has it regardless."""
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": not wanted})
+
+
+@contextlib.contextmanager
+def eagerly():
+    """Traces nothing. For up to 30 steps or so, of a model that another test runs as a graph."""
+    before = tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    try:
+        yield
+    finally:
+        tf.config.run_functions_eagerly(before)
