@@ -14,10 +14,13 @@ from tests.tiny_vectors import cache_with_tiny_vectors
 
 _SLOWEST = (
     "tests/model/",
+    "tests/recipes/",
+    "tests/serving/",
     "tests/training/",
     "tests/test_contract.py",
     "tests/test_default_model.py",
     "tests/test_docs.py",
+    "tests/test_stored.py",
 )
 _WITH_GRAPPLER = ("tests/serving/", "tests/test_default_model.py", "tests/test_stored.py")
 

@@ -12,7 +12,7 @@ def optimise_graphs(wanted):
 
 @contextlib.contextmanager
 def eagerly():
-    """Traces nothing. For up to 30 steps or so, of a model that another test runs as a graph."""
+    """Traces nothing. For up to ten steps, of a model that another test runs as a graph."""
     before = tf.config.functions_run_eagerly()
     tf.config.run_functions_eagerly(True)
     try:

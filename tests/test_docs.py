@@ -110,7 +110,7 @@ def test_the_readmes_commands_lead_to_an_export(folder):
     ],
 )
 def test_examples_run(page, leaves, folder, monkeypatch):
-    def export_again(run, base, format):
+    def export_again(run, base, format, **limits):
         return shutil.copytree("exported/mine/1", Path(base, "2"))
 
     monkeypatch.setattr(kmatch, "export", export_again)  # The README's is real.

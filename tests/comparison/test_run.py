@@ -137,7 +137,12 @@ def test_ranking_is_compared_over_groups(trainer, tmp_path):
 @eagerly()
 def test_real_runs_are_compared_and_each_is_one_row_in_tensorboard(tmp_path):
     tiny = {"hidden": 4, "blocks": 1, "convs": 1}
-    ib = Settings(objectives=[kmatch.objectives.Compression(0.5)], encoder_options=tiny, epochs=1)
+    ib = Settings(
+        objectives=[kmatch.objectives.Compression(0.5)],
+        encoder_options=tiny,
+        epochs=1,
+        batch_size=64,
+    )
     found = kmatch.compare(DATA, tmp_path, {"ib": ib}, seeds=1)
     assert found["arms"]["ib"]["test"]["accuracy"]["gain"]["units"] == 200
     reports = [read_report(tmp_path / arm / "seed0") for arm in ("control", "ib")]

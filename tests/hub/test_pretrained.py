@@ -18,7 +18,7 @@ from tests.speed import eagerly
 from tests.tiny_backbone import WIDTH, write_tiny_backbone
 from tests.tiny_vectors import PIECES
 
-SETTINGS = kmatch.Settings(epochs=2, encoder_options={"hidden": 4})
+SETTINGS = kmatch.Settings(epochs=2, batch_size=24, encoder_options={"hidden": 4})
 
 
 def build(texts, vectors, width=None):

@@ -1,3 +1,4 @@
+import dataclasses
 import importlib
 from pathlib import Path
 
@@ -49,7 +50,12 @@ def test_the_first_command_trains_on_the_built_in_corpus_and_exports(monkeypatch
 
     corpus = docstrings.read().take(slice(80))
     monkeypatch.setattr(docstrings, "read", lambda: corpus)
-    monkeypatch.setattr(kmatch, "train", eagerly()(kmatch.train))
+    train = eagerly()(kmatch.train)
+
+    def train_in_few_steps(data, out, settings):
+        return train(data, out, dataclasses.replace(settings, batch_size=64))
+
+    monkeypatch.setattr(kmatch, "train", train_in_few_steps)
     result = invoke("train_tim", "--mode segment --epochs 1")
     assert result.exit_code == 0
     assert "built-in corpus" in result.stderr

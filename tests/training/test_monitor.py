@@ -53,7 +53,7 @@ def test_f1_needs_two_classes():
 def test_a_run_on_rare_matches_is_chosen_and_reported_by_f1_and_says_so(tmp_path, capsys):
     rows = [row for row in range(100) if row % 2 == 0 or row % 10 == 1]
     data = Splits(*(overlapping(100, seed).take(rows) for seed in range(3)), LABELS, "made up")
-    settings = Settings(epochs=2, encoder_options={"hidden": 4, "blocks": 1})
+    settings = Settings(epochs=2, batch_size=30, encoder_options={"hidden": 4, "blocks": 1})
     report = kmatch.train(data, tmp_path, settings)
     assert 'Matches are rare (16.7% of the training pairs are "yes")' in capsys.readouterr().err
     assert report["headline"] == {"split": "test", "metric": "f1"}

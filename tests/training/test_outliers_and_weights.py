@@ -24,6 +24,7 @@ def test_balanced_class_weights_leave_probabilities_calibrated(tmp_path):
         encoder_options={"hidden": 8, "blocks": 1, "convs": 1},
         vectors=None,
         epochs=1,
+        batch_size=50,
         class_weight="balanced",
     )
     report = kmatch.train(Splits(*parts, ("no", "yes"), "made up"), tmp_path, settings)

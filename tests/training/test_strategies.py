@@ -9,7 +9,6 @@ import pytest
 import kmatch
 from kmatch.report.run_report import read_report
 from kmatch.training import cluster
-from tests.speed import eagerly
 from tests.training.on_replicas import DATA, PLAIN
 
 SCRIPT = [sys.executable, "-m", "tests.training.on_replicas"]
@@ -36,8 +35,7 @@ def test_two_workers_match_one_process_and_resume_after_a_kill(tmp_path):
     history = read_report(tmp_path / "objectives")["training"]["history"]
     assert [logs["epoch"] for logs in history] == [1, 2, 3]
     assert np.isfinite([history[-1]["kl"], history[-1]["tim_word1"]]).all()
-    with eagerly():
-        kmatch.train(DATA, tmp_path / "alone", PLAIN)
+    kmatch.train(DATA, tmp_path / "alone", PLAIN)
     together, alone = (
         kmatch.load(tmp_path / name).trainable_weights for name in ("plain", "alone")
     )

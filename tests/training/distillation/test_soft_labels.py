@@ -41,7 +41,9 @@ def reranker(tmp_path_factory):
 def run(reranker, tmp_path_factory):
     out = tmp_path_factory.mktemp("student")
     transfer = Pairs(["a zebra runs"], ["zebra"])
-    settings = Settings(encoder_options=TINY, epochs=2, teacher=reranker, transfer=transfer, mine=1)
+    settings = Settings(
+        encoder_options=TINY, epochs=2, batch_size=64, teacher=reranker, transfer=transfer, mine=1
+    )
     with pytest.MonkeyPatch.context() as patch, eagerly():
         patch.setattr(kmatch.console, "warn", lambda _: None)  # The reranker is random.
         return out, settings, kmatch.train(DATA, out, settings)
@@ -66,6 +68,7 @@ def test_a_student_is_trained_on_all_pairs_and_reported_beside_its_teacher(run, 
     assert f"taught by <bdi>{reranker.name}" in (out / "report.html").read_text()
 
 
+@eagerly()
 def test_a_run_is_a_teacher_at_its_own_temperature_with_classes_matched_by_name(run, tmp_path):
     data = dataclasses.replace(DATA, labels=("YES", "No"))
     pairs, found = taught(data, run[0], tmp_path)
