@@ -3,16 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from kmatch import atomic
 from kmatch.cli import options, output
 from kmatch.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 Table = Annotated[
     str,

@@ -10,7 +10,7 @@ from kmatch.cli import options, output
 from kmatch.cli.stored_model import Prediction
 from kmatch.data.writing import beside, distinct_names, row_writer
 from kmatch.errors import InputError
-from kmatch.tasks import Task
+from kmatch.model.tasks import Task
 
 Write = Callable[[Sequence[str], Prediction], object]
 
