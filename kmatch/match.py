@@ -72,6 +72,7 @@ class Match:
         teacher_logits: `[batch, classes]`, or `None` if the pairs have none.
         teacher_weights: With them, `[batch]`: zero for a row that the teacher did not score, and
             for the others what makes a mean over all rows one over the scored.
+        are_matches: Computes `[batch]` booleans: whether each label says that its texts match.
     """
 
     sides: tuple[Side, Side]
@@ -88,3 +89,4 @@ class Match:
     packed: bool
     teacher_logits: Tensor | None = None
     teacher_weights: Tensor | None = None
+    are_matches: Callable[[], Tensor] | None = None

@@ -86,6 +86,13 @@ def test_encoder_with_objective(encoder, objective, new_model, tmp_path):
         np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-5)
 
 
+def test_the_contrastive_loss_falls_as_sbert_trains(new_model):
+    model = new_model("sbert", [kmatch.objectives.Contrastive()])
+    before = model.train_on_batch(PAIRS, return_dict=True)["contrastive"]
+    model.reset_metrics()
+    assert 0 < model.train_on_batch(PAIRS, return_dict=True)["contrastive"] < before
+
+
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_every_trainable_weight_gets_a_finite_gradient(encoder, new_model, monkeypatch):
     objectives = [TIM("word", units=8), TIM("segment", units=8), RMIB(), DDRMatch("js")]

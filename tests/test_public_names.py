@@ -10,11 +10,11 @@ PUBLIC = {
     "kmatch": "Head InputError KmatchError KmatchWarning Matcher Settings best_on_dev command_line "
     "calibrate compare evaluate export is_chief load print_report train "
     "Index dedupe index link load_index",
-    "kmatch.data": "Pairs Splits load read record_text",
+    "kmatch.data": "KnownMatches Pairs Splits load read read_known_matches record_text",
     "kmatch.encoders": "BERT ESIM Encoder Encoding RE2 SBERT Side WordEncoder",
     "kmatch.layers": "DIMDiscriminator ESIMAttention RE2Block",
-    "kmatch.objectives": "Compression DDRMatch Distillation Estimate Inadequacy Interaction Match "
-    "Objective RMIB TIM",
+    "kmatch.objectives": "Compression Contrastive DDRMatch Distillation Estimate Inadequacy "
+    "Interaction Match Objective RMIB TIM",
 }
 PATHS = {f"{package}.{name}" for package, names in PUBLIC.items() for name in names.split()}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import results_chart
+import results_collections
 import results_defaults
 import typer
 from results_page import PAGE, RESULTS, render
@@ -49,6 +50,13 @@ def defaults(only: Only = "*", root: Root = RUNS) -> None:
     """Train the default model on each data set, and write docs/results/defaults/SET.json."""
     for row in _chosen(only, results_defaults.ROWS):
         results_defaults.train(row, root / "defaults")
+
+
+@app.command()
+def collections(only: Only = "*", root: Root = RUNS) -> None:
+    """Train on known matches, do each job, and write docs/results/collections/JOB.json."""
+    for row in _chosen(only, results_collections.ROWS):
+        results_collections.train(row, root / "collections")
 
 
 @app.command()

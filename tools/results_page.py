@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import results_collections
 import results_defaults
 from results_studies import ROOT, STUDIES
 
@@ -19,7 +20,7 @@ _NOT_RUN = "not run yet"
 
 
 def render() -> str:
-    """The page. Its template has `table`, `figure`, `gain`, `defaults` and `results`."""
+    """The page. Its template has `table`, `figure`, `gain`, `defaults`, `jobs` and `results`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -28,9 +29,9 @@ def render() -> str:
     )
     results = {name: _read(name) for name in STUDIES}
     template = environment.get_template("results.md.jinja")
-    defaults = results_defaults.table()
+    defaults, jobs = results_defaults.table(), results_collections.lines
     return template.render(
-        defaults=defaults, table=table, figure=figure, gain=gain, results=results
+        defaults=defaults, jobs=jobs, table=table, figure=figure, gain=gain, results=results
     )
 
 

@@ -1,7 +1,7 @@
 """`kmatch train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.options import choice
 from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
+from kmatch.errors import InputError
 from kmatch.training.catalogue import OBJECTIVE_NAMES
 
 
@@ -19,6 +20,24 @@ def train(
     out: Annotated[
         Path, typer.Option(metavar="RUN", help="The folder for the model, report and logs.")
     ],
+    left: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="DATA is pairs of ids, and this is the first ids' table."
+        ),
+    ] = None,
+    right: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The second ids' table. By default it is the same one."),
+    ] = None,
+    clusters: Annotated[
+        bool,
+        typer.Option("--clusters", help="DATA is texts, and those that share a cluster match."),
+    ] = False,
+    review: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="A labelled review file to add. Repeat it for several."),
+    ] = None,
     objective: Annotated[
         list[str] | None,
         choice(OBJECTIVE_NAMES, "An auxiliary loss to add. Repeat it for several."),
@@ -38,7 +57,15 @@ def train(
     """
     settings = flags.settings(objectives=tuple(objective or ()), init=init, seed=seed)
     options.check_folder(out)
-    report = kmatch.train(flags.splits(seed), out, settings)
+    if left or right or clusters:
+        data: Any = flags.known_matches(
+            left=left, right=right, clusters=clusters, review=review or ()
+        )
+    elif review:
+        raise InputError("--review adds to known matches: give --left, or --clusters, too.")
+    else:
+        data = flags.splits(seed)
+    report = kmatch.train(data, out, settings)
     if as_json:
         output.print_json(report)
     else:

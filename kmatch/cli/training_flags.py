@@ -17,7 +17,7 @@ from kmatch.training.catalogue import ENCODER_NAMES
 from kmatch.training.settings import MONITORS, PRECISIONS, Settings
 
 if TYPE_CHECKING:
-    from kmatch.data import Splits
+    from kmatch.data import KnownMatches, Splits
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,6 +132,22 @@ class TrainingFlags:
             seed=seed,
             task=self.task,
             keep_labels=self.keep_labels or (),
+            **self._how_to_read(),
+        )
+
+    def known_matches(self, **tables: Any) -> "KnownMatches":
+        """Reads the data as ids or clusters, refusing the flags that are only for pairs."""
+        for name in ("dev", "test", "task", "keep_labels"):
+            if vars(self)[name]:
+                raise InputError(
+                    f"--{name.replace('_', '-')} is for a file of pairs of texts. It does not go "
+                    "with --left, --right or --clusters, which make their own splits and labels."
+                )
+        return kmatch.data.read_known_matches(
+            options.or_stdin(self.data),
+            positive_label=self.positive_label,
+            skip_bad_rows=self.skip_bad_rows,
+            **tables,
             **self._how_to_read(),
         )
 

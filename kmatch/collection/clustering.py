@@ -27,7 +27,8 @@ def clusters(
         *(x[kept].tolist() for x in (rows, columns, probabilities)), strict=True
     ):
         links.setdefault(one, {})[other] = links.setdefault(other, {})[one] = (p, 1)
-        queue += [(-p, one, other)] * (p >= threshold)
+        if p >= threshold:
+            queue.append((-p, one, other))
     members = {row: [row] for row in links}
 
     def mean(one: int, other: int) -> float:

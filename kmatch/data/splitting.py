@@ -127,14 +127,21 @@ def _strata(classes: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 def _lots(pairs: Pairs, units: np.ndarray, seed: int) -> np.ndarray:
     """A random number for each unit, which depends only on its content and the seed."""
-    keys = _hashes(pairs.groups) if pairs.groups else _hashes(pairs.texts1) + _hashes(pairs.texts2)
+    if pairs.groups:
+        return lots_of(text_hashes(pairs.groups), units, seed)
+    return lots_of(text_hashes(pairs.texts1) + text_hashes(pairs.texts2), units, seed)
+
+
+def lots_of(keys: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:
+    """A random number for each unit, from the seed and the least of its rows' `text_hashes`."""
     least = np.full(units.max() + 1, np.iinfo(np.uint64).max)
     np.minimum.at(least, units, keys)
     # Mixed again, since a large unit's least key tends to be small.
     return _mixed(least ^ _mixed(np.array([seed % 2**64], np.uint64)))
 
 
-def _hashes(texts: Sequence[str]) -> np.ndarray:
+def text_hashes(texts: Sequence[str]) -> np.ndarray:
+    """64 bits for each text, the same in every process."""
     checksums = (zlib.crc32(text.encode(errors="surrogatepass")) for text in texts)
     return _mixed(np.fromiter(checksums, np.uint64, len(texts)))
 

@@ -208,6 +208,7 @@ class Network(keras.Model):
             packed=self.packed,
             teacher_logits=x.get("teacher_logits"),
             teacher_weights=x.get("teacher_weights"),
+            are_matches=functools.partial(self.task.are_matches, y),
         )
 
 

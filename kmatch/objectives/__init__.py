@@ -2,6 +2,7 @@
 
 from kmatch.match import Match
 from kmatch.objectives.compression import Compression
+from kmatch.objectives.contrastive import Contrastive
 from kmatch.objectives.ddr import DDRMatch
 from kmatch.objectives.distillation import Distillation
 from kmatch.objectives.inadequacy import Inadequacy
@@ -14,6 +15,7 @@ __all__ = [
     "RMIB",
     "TIM",
     "Compression",
+    "Contrastive",
     "DDRMatch",
     "Distillation",
     "Estimate",

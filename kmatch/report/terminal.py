@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kmatch.evaluation.metrics import MATCH_METRICS
-from kmatch.report import findings
+from kmatch.report import findings, jobs
 from kmatch.report.printing import COLOURS, cell, new_table, say, screen, shown
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ def print_report(report: Mapping[str, Any]) -> None:
     """Prints a run's final figures beside the baselines, with the verdict and any cautions."""
     if "calibrated" in report:
         return print_calibration(report)
+    if "collection" in report:
+        return _print_jobs(jobs.job_findings(report))
     split, metric = report["headline"]["split"], report["headline"]["metric"]
     console, entry = screen(), report[split]
     title = f"{split} {findings.METRIC_NAMES[metric]}"
@@ -59,15 +61,16 @@ def print_report(report: Mapping[str, Any]) -> None:
 def print_calibration(report: Mapping[str, Any]) -> None:
     """Prints what a calibrated run's threshold gives, or else its temperature."""
     console, about = screen(), report["calibrated"]
-    names = {"dev": "calibration pairs", "test": "test pairs"}
+    names = {"dev": "calibration", "test": "test"}
     entries = {name: report[split] for split, name in names.items() if split in report}
     keys = [key for key in ("precision", "recall", "f1") if key in report["dev"]]
     keys = keys or [report["headline"]["metric"]]
-    table = new_table("", *(f"{findings.METRIC_NAMES[key]} (95% interval)" for key in keys))
+    table = new_table("", *(findings.METRIC_NAMES[key] for key in keys))
     for name, entry in entries.items():
         table.add_row(
             name, *(findings.with_span(entry, key) if key in entry else "" for key in keys)
         )
+    say(console, "The new run's figures, with 95% intervals:")
     console.print(table, "")
     say(console, findings.threshold(report) or f"The temperature is {about['temperature']:.3g}.")
     for caution in findings.cautions(report):
@@ -134,6 +137,16 @@ def print_explanation(explanation: "Explanation") -> None:
         say(console, f"Strongest alignments: {joined}")
     for note in explanation.notes:
         say(console, note, "yellow")
+
+
+def _print_jobs(found: jobs.JobFindings) -> None:
+    console, table = screen(), new_table("", *jobs.HEADINGS)
+    for row in found.rows:
+        table.add_row(*row)
+    console.print(table, "")
+    for note in found.notes:
+        say(console, note)
+    say(console, found.verdict, f"bold {COLOURS[found.outcome]}")
 
 
 def _matches(report: Mapping[str, Any]) -> Table:

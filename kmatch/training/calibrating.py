@@ -122,6 +122,7 @@ def calibrate_on(
     with atomic.writing(out) as draft:
         draft.mkdir()
         _copy_other_files(model, draft)
+        _copy_first_stage(model, draft)
         model.save_with(fitted, draft / "model.keras")
         write_scores(draft / "scores.npz", answers, dataclasses.replace(seen, calibrated=keys))
         atomic.write_text(draft / "run.json", json.dumps(record, indent=2) + "\n")
@@ -176,6 +177,20 @@ def _fit(
 def _answered(model: Saved, scored: Scored, logits: np.ndarray, fitted: Calibration) -> Scored:
     probabilities, predicted = model.task.answer(logits, fitted)
     return dataclasses.replace(scored, probabilities=probabilities, predicted=predicted)
+
+
+def _copy_first_stage(model: Saved, draft: Path) -> None:
+    """Without its judges, since the new threshold was fitted to the reranker's probabilities."""
+    if not (model.folder and (model.folder / own_files.FIRST_STAGE).exists()):
+        return
+    from kmatch.collection import finder_file
+
+    finder_file.write(draft, dataclasses.replace(finder_file.read(model.folder), judges={}))
+    console.caution(
+        "In the calibrated run, search, link and dedupe judge each pair alone, with no regard to "
+        "its rivals. That usually finds fewer matches. To keep the rivals, give those commands "
+        f"{model.source} and a --threshold."
+    )
 
 
 def _copy_other_files(model: Saved, draft: Path) -> None:

@@ -51,6 +51,7 @@ OBJECTIVES = {
     "control": NamedObjective("Compression", (0.0,), needs_codes=True),
     "ib": NamedObjective("Compression", needs_codes=True),
     "rmib": NamedObjective("RMIB", needs_codes=True, needs_classes=True),
+    "contrastive": NamedObjective("Contrastive"),
     "ddr-js": NamedObjective("DDRMatch", ("js",)),
     "ddr-mmd": NamedObjective("DDRMatch", ("mmd",)),
     "ddr-wd": NamedObjective("DDRMatch", ("wd",)),

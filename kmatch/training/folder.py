@@ -51,6 +51,9 @@ class Progress:
 class RunFolder:
     """The files of a run. Each is written whole or not at all.
 
+    Args:
+        data: The splits, or the fingerprint of a collection, from which the run makes its own.
+
     Attributes:
         format_version: A run keeps the format that it began with, and that format's defaults.
         inherited: What the model that the run goes on from had seen.
@@ -60,13 +63,13 @@ class RunFolder:
         self,
         path: str | os.PathLike[str],
         settings: Settings,
-        data: Splits,
+        data: Splits | str,
         format_version: int = loading.RUN_FORMAT,
         inherited: SeenPairs | None = None,
     ) -> None:
         self.format_version = format_version
         self.inherited = inherited or SeenPairs()
-        self.path, self._data = Path(path), data
+        self.path, self._data = Path(path), None if isinstance(data, str) else data
         self.model = self.path / "model.keras"
         self.logs = self.path / "logs"
         self.report = self.path / "report.json"
@@ -74,17 +77,23 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoint.npz"
         self.scores = self.path / "scores.npz"
         self.teacher = self.path / "teacher.npz"
+        self.first_stage = self.path / own_files.FIRST_STAGE
         self._record = self.path / "run.json"
         transfer = _identify_pairs(settings.transfer)
         given = as_json(settings) | {"transfer": transfer}
         given["vectors"] = _identify(settings.vectors)
         if settings.init is not None:
             given["init"] = _identify_model(settings.init)
-        prints = fingerprints(data)
         if settings.teacher is not None:
             given["teacher"] = _identify_model(settings.teacher)
-            prints["unlabelled"] = data.unlabelled.fingerprint() if data.unlabelled else None
-        self._identity = {"settings": given, "data": {**prints, "labels": list(data.labels)}}
+        prints: dict[str, Any]
+        if isinstance(data, str):
+            prints = dict.fromkeys(("train", "dev", "test", "labels")) | {"collection": data}
+        else:
+            prints = {**fingerprints(data), "labels": list(data.labels)}
+            if settings.teacher is not None:
+                prints["unlabelled"] = data.unlabelled.fingerprint() if data.unlabelled else None
+        self._identity = {"settings": given, "data": prints}
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -125,6 +134,7 @@ class RunFolder:
         if differing := [name for name in data if record["data"].get(name) != data[name]]:
             if (
                 self.format_version == 1
+                and self._data
                 and self._data.reading
                 and not changes
                 and "train" in differing

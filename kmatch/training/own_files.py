@@ -10,9 +10,10 @@ from pathlib import Path
 from kmatch.errors import InputError
 from kmatch.serving import metadata
 
+FIRST_STAGE = "first_stage.npz"
 RUN_FILES = (
     *("run.json", "model.keras", "report.json", "report.html"),
-    *("scores.npz", "checkpoint.npz", "teacher.npz"),
+    *("scores.npz", "checkpoint.npz", "teacher.npz", FIRST_STAGE),
 )
 COMPARISON_FILES = ("comparison.json", "comparison.html")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from kmatch import atomic, console, runtime
 from kmatch.data import Splits
+from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError, KmatchError
 from kmatch.report.pages import report_page
 from kmatch.report.run_report import read_report
@@ -20,14 +21,15 @@ from kmatch.training.stored_split import with_stored_split
 
 
 def train(
-    data: Splits, out: str | os.PathLike[str], settings: Settings | None = None
+    data: Splits | KnownMatches, out: str | os.PathLike[str], settings: Settings | None = None
 ) -> dict[str, Any]:
     """Trains a model, keeps the one that is best on dev data, and reports on it.
 
     The same call resumes a run that was stopped, and ends with the same weights.
 
     Args:
-        data: From `kmatch.data.load`.
+        data: From `kmatch.data.load`. Or from `kmatch.data.read_known_matches`, to train for
+            `search`, `link` and `dedupe`: the report then has their figures under `collection`.
         out: The run's folder. It gets `model.keras`, `logs/`, `report.json` and `report.html`.
         settings: How to train. The defaults suit the data.
 
@@ -39,8 +41,12 @@ def train(
         >>> model = kmatch.load("runs/sick")
     """
     settings = settings or Settings()
+    if isinstance(data, KnownMatches):
+        from kmatch.training.from_matches.run import train_on_matches  # SciPy is slow to import.
+
+        return train_on_matches(data, out, settings, train_in)
     if not isinstance(data, Splits):
-        raise InputError("train takes what `kmatch.data.load` returns.")
+        raise InputError("train takes what `kmatch.data.load` or `read_known_matches` returns.")
     if settings.init is not None:
         start = StartingModel(settings.init)
         fitted = start.fit_settings(settings)

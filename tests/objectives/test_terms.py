@@ -9,7 +9,15 @@ from scipy import integrate, special, stats
 
 from kmatch import InputError
 from kmatch.match import Gaussian
-from kmatch.objectives import TIM, Compression, DDRMatch, Inadequacy, Interaction, bounds
+from kmatch.objectives import (
+    TIM,
+    Compression,
+    Contrastive,
+    DDRMatch,
+    Inadequacy,
+    Interaction,
+    bounds,
+)
 from kmatch.objectives.ddr import BANDWIDTHS
 from tests import reference
 from tests.made_up import match_of
@@ -17,6 +25,7 @@ from tests.reference import array
 
 random = np.random.default_rng(0)
 V1, V2 = random.normal(size=(2, 6, 4)).astype("float32")
+_APART = {"fingerprints": (ops.arange(6), ops.arange(6, 12))}
 
 
 def test_bounds_follow_their_formulas_and_skip_what_does_not_count():
@@ -63,6 +72,21 @@ def test_mmd_equals_numpys():
     expected = kernel[:6, :6].mean() + kernel[6:, 6:].mean() - 2 * kernel[:6, 6:].mean()
     assert float(DDRMatch("mmd")(match_of(V1, V2 + 1))["ddr_mmd"]) == pytest.approx(expected, 1e-4)
     assert float(DDRMatch("mmd")(match_of(V1, V1))["ddr_mmd"]) == pytest.approx(0, abs=1e-6)
+
+
+def test_the_contrastive_loss_counts_listed_matches_against_the_whole_batch():
+    listed = np.array([1, 1, 0, 1, 0, 1], bool)
+    found = Contrastive(scale=5)(match_of(V1, V2, are_matches=lambda: ops.array(listed), **_APART))
+    units = [each / np.linalg.norm(each, axis=1, keepdims=True) for each in (V1, V2)]
+    scores = 5 * units[0] @ units[1].T
+    losses = [-special.log_softmax(scores, axis).diagonal()[listed] for axis in (0, 1)]
+    assert float(found["contrastive"]) == pytest.approx(np.mean(losses), abs=1e-5)
+
+
+def test_a_repeated_texts_other_match_is_no_negative():
+    prints = ops.array([1, 1]), ops.array([5, 6])
+    match = match_of(V1[[0, 0]], V2[:2], fingerprints=prints, are_matches=lambda: ops.ones(2) > 0)
+    assert float(Contrastive()(match)["contrastive"]) == pytest.approx(0, abs=1e-6)
 
 
 def test_js_distance_follows_its_formula():

@@ -1,0 +1,93 @@
+"""The figures of a whole job, counted for each held-out row that has a known match."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kmatch.collection.assignment import one_to_one
+from kmatch.collection.clustering import clusters
+from kmatch.training.from_matches.entities import Entities
+from kmatch.training.from_matches.trials import Trial
+
+_RESAMPLES = 1000
+
+
+@dataclasses.dataclass(frozen=True)
+class Tally:
+    """For each entity: how many answers were `right`, how many were `given`, and how many `due`."""
+
+    right: np.ndarray
+    given: np.ndarray
+    due: np.ndarray
+
+    @property
+    def f1(self) -> float:
+        """With one answer given and due for each query, this is accuracy."""
+        return float(2 * self.right.sum() / max(self.given.sum() + self.due.sum(), 1))
+
+    def resampled(self) -> np.ndarray:
+        """`f1` with entities drawn again, alike for all tallies of the same rows."""
+        size = len(self.due)
+        draws = np.random.default_rng(0).integers(size, size=(_RESAMPLES, size))
+        return 2 * self.right[draws].sum(1) / np.maximum((self.given + self.due)[draws].sum(1), 1)
+
+
+def answers(entities: Entities, trial: Trial, scores: np.ndarray, threshold: float) -> np.ndarray:
+    """`[3, askers]`: the right, given and due answers of a job that has these scores."""
+    found, size = trial.found, len(trial.askers)
+    if trial.job == "search":
+        order = np.lexsort((-scores, found.rows))
+        firsts = order[np.diff(found.rows[order], prepend=-1) != 0]
+        right = np.bincount(found.rows[firsts], trial.are_matches[firsts], size)
+        return np.stack([right, trial.partners, trial.partners])
+    if trial.job == "dedupe":
+        numbers = clusters(size, found.rows, found.columns, scores, threshold)
+        both = np.unique(numbers << 32 | entities.numbers, return_inverse=True)[1]
+        return np.stack([*(np.bincount(x)[x] - 1 for x in (both, numbers)), trial.partners])
+    links = scores >= threshold
+    if entities.is_one_to_one:
+        links = one_to_one(found.rows, found.columns, scores, threshold)
+    return of_pairs(trial, links)
+
+
+def of_pairs(trial: Trial, chosen: np.ndarray) -> np.ndarray:
+    """As `answers`, when the `chosen` candidates are the answers."""
+    right, given = _ends(trial, chosen & trial.are_matches), _ends(trial, chosen)
+    return np.stack([right, given, trial.partners])
+
+
+def retrieved(trial: Trial) -> np.ndarray:
+    """As `answers`, for whether a row that has a match finds one among its candidates."""
+    can = trial.partners > 0
+    return np.stack([_ends(trial, trial.are_matches) > 0, can, can])
+
+
+def tally(
+    entities: Entities, part: int, trials: Sequence[Trial], counts: Sequence[np.ndarray]
+) -> Tally:
+    """Sums each trial's `counts` over the known rows of one split."""
+    is_counted = entities.known_in(part)
+    # Large clusters are in every split, and their rows are then the units.
+    is_whole = np.isin(entities.numbers, entities.numbers[entities.parts != part], invert=True)
+    keys = np.where(is_whole, entities.numbers, -1 - np.arange(len(entities)))
+    units = np.zeros(len(entities), int)
+    distinct, units[is_counted] = np.unique(keys[is_counted], return_inverse=True)
+    sums = np.zeros((max(len(distinct), 1), 3))
+    for trial, each in zip(trials, counts, strict=True):
+        kept = is_counted[trial.askers] & (trial.partners >= 0)
+        np.add.at(sums, units[trial.askers[kept]], each.T[kept])
+    return Tally(*sums.T)
+
+
+def with_interval(counted: Tally) -> dict[str, Any]:
+    """A figure and its 95% interval, for a report."""
+    ends = np.quantile(counted.resampled(), [0.025, 0.975])
+    return {"figure": counted.f1, "interval": ends.tolist()}
+
+
+def _ends(trial: Trial, chosen: np.ndarray) -> np.ndarray:
+    """How many of the chosen candidates each asker is in."""
+    ends = [trial.found.rows[chosen]] + [trial.found.columns[chosen]] * (trial.job != "search")
+    return np.bincount(np.concatenate(ends), minlength=len(trial.askers))

@@ -1,0 +1,71 @@
+"""A run on known matches: the first stage, then an ordinary run on its near misses, then judges."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kmatch import console, runtime
+from kmatch.collection import finder_file
+from kmatch.collection.reranker import Reranker
+from kmatch.data import Splits
+from kmatch.data.known_matches import KnownMatches
+from kmatch.errors import InputError
+from kmatch.model import loading
+from kmatch.report.run_report import read_report, write_report
+from kmatch.text.vectors import check_source
+from kmatch.training import cluster
+from kmatch.training.folder import RunFolder
+from kmatch.training.from_matches.entities import split_by_entity
+from kmatch.training.from_matches.near_misses import pairs_for_reranker
+from kmatch.training.settings import Settings
+from kmatch.training.starting_model import StartingModel
+from kmatch.training.trained_pairs import SeenPairs
+
+# Near misses repeat a few rows many times, so there are fewer passes over them than usual.
+_EPOCHS = 8
+
+
+def train_on_matches(
+    known: KnownMatches,
+    out: str | os.PathLike[str],
+    settings: Settings,
+    train_in: Callable[[RunFolder, Splits, Settings], Any],
+) -> dict[str, Any]:
+    """`kmatch.train` for known matches. `train_in` trains the reranker."""
+    if cluster.worker_count() > 1:
+        raise InputError("Training on known matches runs on one machine: unset TF_CONFIG.")
+    if settings.positive_label is not None:  # It has told the reader which rows are matches.
+        settings = dataclasses.replace(settings, positive_label=None)
+    check_source(settings.vectors)
+    start = None if settings.init is None else StartingModel(settings.init)
+    fitted = start.fit_settings(settings) if start else settings
+    seen = SeenPairs.read(start.folder) if start else SeenPairs()
+    entities = split_by_entity(known, settings.seed, seen.trained)
+    folder = RunFolder(out, settings, entities.fingerprint(), inherited=seen)
+    with folder.locked():
+        folder.earlier_choices()
+        if folder.is_finished() and folder.first_stage.exists():
+            console.note(f"{folder.path} holds this run already, finished.")
+            return read_report(folder.path)
+
+    runtime.import_tensorflow_quietly()
+    from kmatch.training.from_matches.fitting import Fitting
+
+    fitting = Fitting(entities, fitted)
+    name = Path(known.source).name
+    data = pairs_for_reranker(fitting.entities, fitting.vectors, name, settings.seed)
+    if start:
+        data, _ = start.fit_data(data, fitted, folder.path)
+    elif fitted.matches_softly:
+        fitted = dataclasses.replace(fitted, epochs=fitted.epochs or _EPOCHS)
+    if not folder.report.exists():
+        train_in(folder, data, fitted)
+    with folder.locked():
+        judges, figures = fitting.judges(Reranker(loading.load(folder.path, compile=False)))
+        write_report(read_report(folder.path) | {"collection": figures}, folder.path)
+        columns = known.left.text_columns, (known.right or known.left).text_columns
+        # This goes last, since it marks the run as finished.
+        finder_file.write(folder.path, finder_file.Learned(fitting.final_stage(), judges, columns))
+    return read_report(folder.path)

@@ -1,0 +1,75 @@
+"""One small run on known matches, and the jobs that it then does."""
+
+import json
+import shutil
+
+import pytest
+
+import kmatch
+from kmatch import InputError, Settings
+from kmatch.training.from_matches import run as from_matches
+from tests.speed import eagerly
+from tests.training.from_matches.shops import catalogues, known_matches
+
+SETTINGS = Settings(epochs=1, batch_size=256, encoder_options={"hidden": 8, "blocks": 1})
+LEFT, RIGHT, MATCHES = catalogues(60, seed=1)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def without_tracing():
+    with eagerly():
+        yield
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("shops")
+    kmatch.train(known_matches(80), out, SETTINGS)
+    return out
+
+
+def test_it_links_deduplicates_and_searches_new_tables(run):
+    links = kmatch.link(run, LEFT, RIGHT, one_to_one=True)
+    assert len({(each["left_id"], each["right_id"]) for each in links} ^ set(MATCHES)) <= 2
+    both = LEFT + [{"id": row["id"], "name": row["title"]} for row in RIGHT]
+    clusters = {row["id"]: row["cluster"] for row in kmatch.dedupe(run, both)}
+    assert sum(clusters[one] == clusters[other] for one, other in MATCHES) >= 46
+    assert len(set(clusters.values())) == pytest.approx(60, abs=3)
+    assert kmatch.index(run, RIGHT).search(LEFT[0]["name"])[0]["id"] == "b1"
+
+
+def test_the_report_has_each_job_and_its_choice_is_no_worse_on_dev(run, capsys):
+    report = json.loads((run / "report.json").read_bytes())
+    jobs = report["collection"]["jobs"]
+    assert list(jobs) == ["link", "search", "dedupe"]
+    for job in jobs.values():
+        assert job["dev_choices"][job["chosen"]] >= job["dev_choices"]["first_stage"]
+    kmatch.print_report(report)
+    assert "link F1" in capsys.readouterr().out
+    assert "link F1" in (run / "report.html").read_text("utf-8")
+
+
+def test_a_run_that_stopped_after_its_reranker_is_refused_and_then_finished_alike(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    (copy / "first_stage.npz").unlink()
+    with pytest.raises(InputError, match="training command again"):
+        kmatch.link(copy, LEFT, RIGHT)
+    from_matches.train_on_matches(known_matches(80), copy, SETTINGS, pytest.fail)
+    assert kmatch.link(copy, LEFT, RIGHT) == kmatch.link(run, LEFT, RIGHT)
+
+
+def test_other_matches_do_not_overwrite_a_run(run):
+    with pytest.raises(InputError, match="collection"):
+        kmatch.train(known_matches(90), run, SETTINGS)
+
+
+def test_a_calibrated_run_links_by_the_probabilities_that_were_calibrated(run, tmp_path):
+    texts = {row["id"]: row.get("name") or row["title"] for row in LEFT + RIGHT}
+    pairs = [(texts[a], texts[b], "1") for a, b in MATCHES]
+    pairs += [(texts[a], texts["b0"], "0") for a, _ in MATCHES]
+    kmatch.calibrate(run, pairs, tmp_path / "new", min_recall=0.9)
+    link = kmatch.link(tmp_path / "new", LEFT, RIGHT)[0]
+    predicted = kmatch.load(tmp_path / "new").predict(
+        ([texts[link["left_id"]]], [texts[link["right_id"]]])
+    )
+    assert link["probability"] == pytest.approx(predicted[0, 1], abs=1e-4)
