@@ -11,7 +11,7 @@ from kmatch.match import Tensor
 
 Sides = tuple[Tensor, Tensor]
 SCORES_AT_ONCE = 2**22
-_HINT_WEIGHT = 2.0
+HINT_WEIGHT = 2.0
 
 
 class Hints(NamedTuple):
@@ -59,7 +59,7 @@ def attend_both_ways(
     def at_once() -> list[Sides]:
         scores = dot_products(*keys) * scale
         if hints:
-            scores += _HINT_WEIGHT * ops.cast(hints.products, scores.dtype)
+            scores += HINT_WEIGHT * ops.cast(hints.products, scores.dtype)
         weights = masked_softmax(scores, masks[1]) * real[0]
         turned = masked_softmax(ops.transpose(scores, [0, 2, 1]), masks[0]) * real[1]
         return [
@@ -86,7 +86,7 @@ def plain_keys(keys: Sides, scale: Tensor, hints: Hints | None) -> Sides:
     """Keys whose dot products alone are the scores of `attend_both_ways`."""
     more = hints.vectors if hints else ()
     return (
-        ops.concatenate([keys[0] * scale, *(_HINT_WEIGHT * each[0] for each in more)], -1),
+        ops.concatenate([keys[0] * scale, *(HINT_WEIGHT * each[0] for each in more)], -1),
         ops.concatenate([keys[1], *(each[1] for each in more)], -1),
     )
 

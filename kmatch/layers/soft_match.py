@@ -65,18 +65,30 @@ class PieceTable(keras.layers.Layer):
             )
             examples = ops.segment_max(tokens, rows, ops.shape(distinct)[0])
             ids, letters, pieces = (take(each, examples) for each in (ids, letters, pieces))
-        hashes = spelling.trigram_hashes(letters)
-        meaning = ops.sum(ops.cast(take(self.vectors, pieces), "float32"), 1)
-        meaning += _SPELLING_SHARE * spelling.hashed_counts(hashes, meaning.shape[1])
-        spelled = spelling.hashed_counts(hashes, spelling.SPELLING_WIDTH)
-        traits = ops.stack([*spelling.shape_of(letters), take(self.idf, ids)], 1)
-        about = _unit(meaning), _unit(spelled), traits
+        about = self.describe(ids, letters, pieces, packed)
         rows, length1 = ops.reshape(rows, ops.shape(identity)), ops.shape(batch["mask1"])[1]
         words1, words2 = (
             Words(batch[f"words{side}"], *(take(each, part) for each in about))
             for side, part in (("1", rows[:, :length1]), ("2", rows[:, length1:]))
         )
         return words1, words2
+
+    def describe(
+        self, ids: Tensor, letters: Tensor, pieces: Tensor, packed: bool = False
+    ) -> tuple[Tensor, ...]:
+        """The `meaning`, `spelling` and `traits` of `Words`, with a row for each word."""
+        hashes = spelling.trigram_hashes(letters)
+        if packed:  # Or one word of many pieces would widen every word to as many vectors.
+            count, width = ops.shape(pieces)
+            places = ops.nonzero(ops.reshape(pieces, [-1]))[0]
+            vectors = take(self.vectors, take(ops.reshape(pieces, [-1]), places))
+            meaning = ops.segment_sum(ops.cast(vectors, "float32"), places // width, count)
+        else:
+            meaning = ops.sum(ops.cast(take(self.vectors, pieces), "float32"), 1)
+        meaning += _SPELLING_SHARE * spelling.hashed_counts(hashes, self.vectors.shape[1])
+        spelled = spelling.hashed_counts(hashes, spelling.SPELLING_WIDTH)
+        traits = ops.stack([*spelling.shape_of(letters), take(self.idf, ids)], 1)
+        return _unit(meaning), _unit(spelled), traits
 
 
 def match_features(words: Words, others: Words, best: Tensor, side: int) -> Tensor:

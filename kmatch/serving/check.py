@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.errors import KmatchError, KmatchWarning
-from kmatch.serving import metadata, ops, session
+from kmatch.serving import joined_pair, metadata, ops, session
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -48,7 +48,11 @@ def check_export(model: "Matcher", folder: Path) -> None:
         requests.append(("encode", {"text": texts2}))
     if model.labels:
         requests.append(("labels", {}))
-    served, *others = run_in_session(folder, requests)
+    alone = pairs if joined_pair.suits(model) else []
+    requests += [("serving_default", {"text1": [one], "text2": [other]}) for one, other in alone]
+    answers = run_in_session(folder, requests)
+    singles = [answers.pop() for _ in alone][::-1]
+    served, *others = answers
 
     tolerance = _TOLERANCE if is_exact(model) else _LOW_PRECISION_TOLERANCE
     with warnings.catch_warnings(action="ignore", category=KmatchWarning):  # Of the long text.
@@ -56,6 +60,9 @@ def check_export(model: "Matcher", folder: Path) -> None:
         output = model.task.outputs[-1]
         what = "scores" if output == "score" else output
         gap = compare(what, served[output], expected, tolerance, model.task.scale)
+        if singles:
+            one_by_one = [answer[output][0] for answer in singles]
+            gap = max(gap, compare(what, one_by_one, expected, tolerance, model.task.scale))
         if encodes:
             compare("vectors", others[0]["vector"], model.encode(texts2), tolerance)
     if model.labels and (

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from kmatch.model.feed import Collator
-from kmatch.serving import guards
+from kmatch.serving import guards, joined_pair, one_pair
 from kmatch.serving.limits import Limits
 from kmatch.text.slices import SLICE_TOKENS, by_length, first_tokens
 
@@ -46,12 +46,13 @@ def serving_module(
     feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
     threshold = model.calibration.threshold
     weights = [*model.encoder.weights, *model.head.weights]
-    folded = _dense_weights(model)
+    folded, has_shortcut = _dense_weights(model), joined_pair.suits(model)
 
     def score(*tokens: tf.RaggedTensor) -> tf.Tensor:
-        return batch_logits(model, feeder.assemble(*tokens))
+        batch = feeder.assemble(*tokens)
+        return model.logits(batch, packed=True) if has_shortcut else batch_logits(model, batch)
 
-    def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
+    def score_all(text1: tf.Tensor, text2: tf.Tensor) -> one_pair.Scores:
         rows = tf.size(text1)
         same = tf.Assert(rows == tf.size(text2), ["text1 and text2 must have as many rows."])
         with tf.control_dependencies([same]):
@@ -66,8 +67,15 @@ def serving_module(
             [tf.clip_by_value(side, 1, preprocessor.max_length) for side in sides],
             model.task.width,
         )
-        answers = model.task.served(calibrated(model, logits), threshold)
-        return answers | {"truncated": is_cut | preprocessor.is_cut(*sides)}
+        return logits, is_cut | preprocessor.is_cut(*sides)
+
+    def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
+        if has_shortcut:
+            with _as_constants(folded):  # Once, for both ways.
+                logits, is_cut = one_pair.with_shortcut(model, limits, score_all, text1, text2)
+        else:
+            logits, is_cut = score_all(text1, text2)
+        return model.task.served(calibrated(model, logits), threshold) | {"truncated": is_cut}
 
     def encode(text: tf.Tensor) -> dict[str, tf.Tensor]:
         texts, is_long = guards.cut_texts(text[None], limits)

@@ -12,15 +12,21 @@ FILE_NAME = "tf_serving_warmup_requests"
 
 # Few rows: with batching on, a request larger than a batch would stop the version from loading.
 _TEXTS = ["A dog runs.", "An animal is moving across the park, and two children follow it."]
+# One pair goes its own way, and the server prepares each part of a graph when it is first run.
+_ALONE = "Zoë reads qwzx."
 
 
 def write(path: Path, signatures: Mapping[str, Any], limits: Limits) -> None:
-    """Writes a request for each signature that has inputs. Batching refuses one that has none."""
-    rows = [text for text, _ in limits.untouched(zip(_TEXTS, _TEXTS, strict=True))]
+    """Writes requests for each signature that has inputs. Batching refuses one that has none."""
+    requests = [
+        [text for text, _ in limits.untouched(zip(texts, texts, strict=True))]
+        for texts in (_TEXTS, [_ALONE])
+    ]
     with tf.io.TFRecordWriter(str(path)) as writer:
         for name, signature in signatures.items():
             if specs := tf.nest.flatten(signature.structured_input_signature):
-                writer.write(_prediction_log(name, [spec.name for spec in specs], rows))
+                for rows in requests:
+                    writer.write(_prediction_log(name, [spec.name for spec in specs], rows))
 
 
 def _prediction_log(signature: str, inputs: list[str], rows: list[str]) -> bytes:

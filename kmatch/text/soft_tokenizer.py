@@ -39,14 +39,14 @@ class SoftMatchTokenizer(Tokenizer):
         self.vocabulary, self.pieces = list(vocabulary), list(pieces)
         self.size = len(self.vocabulary) + 2
         self.tables = (_numbered(self.vocabulary, 2, _UNKNOWN), _numbered(self.pieces, 1, 0))
-        self._splitter = Splitter(rules)
+        self.splitter = Splitter(rules)
         self._longest_piece = max(map(len, self.pieces), default=1)
 
     def split(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        return self._splitter(texts)
+        return self.splitter(texts)
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        return self._splitter(texts)
+        return self.splitter(texts)
 
     def ids(self, keys: tf.Tensor) -> tf.Tensor:
         return self.tables[0].lookup(keys)

@@ -6,6 +6,7 @@ import tensorflow as tf
 from kmatch.text.rules import TextRules
 
 _PAST_UNICODE = 0x110000
+_PRINTABLE = "".join(map(chr, range(ord(" "), ord("~") + 1)))
 
 
 class Splitter:
@@ -13,6 +14,7 @@ class Splitter:
 
     def __init__(self, rules: TextRules) -> None:
         self._steps = rules.steps
+        self._only_lowers_ascii = _PRINTABLE.translate(rules.table) == _PRINTABLE.lower()
         folds = sorted(rules.table.items())
         self._sources = np.array([*(code for code, _ in folds), _PAST_UNICODE], np.int32)
         self._targets = np.array([ord(part) for _, fold in folds for part in fold], np.int32)
@@ -24,14 +26,28 @@ class Splitter:
         """`[batch]` strings to `[batch, (length)]` words."""
         stretches, stretch_splits = _split_at_spaces(texts)
         distinct, index = tf.unique(stretches)
-        spaced = self._fold(distinct)
-        for pattern, replacement in self._steps:
-            spaced = tf.strings.regex_replace(spaced, pattern, replacement)
-        words, splits = _split_at_spaces(spaced)
+        words, splits = _split_at_spaces(self._spaced(self._fold(distinct)))
         ends, places = _ranges(tf.gather(splits, index), tf.gather(splits, index + 1))
         return tf.RaggedTensor.from_row_splits(
             tf.gather(words, places), tf.gather(ends, stretch_splits), validate=False
         )
+
+    def few(self, texts: tf.Tensor, printable: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
+        """The words of a few short texts, and each one's row and place, in fewer ops.
+
+        `printable` says that the texts hold only printable ASCII.
+        """
+        if printable and self._only_lowers_ascii:
+            folded = tf.strings.lower(texts)
+        else:
+            folded = self._fold(tf.strings.regex_replace(texts, "\n", " "))
+        found = tf.raw_ops.StringSplitV2(input=self._spaced(folded), sep="")
+        return found.values, found.indices
+
+    def _spaced(self, texts: tf.Tensor) -> tf.Tensor:
+        for pattern, replacement in self._steps:
+            texts = tf.strings.regex_replace(texts, pattern, replacement)
+        return texts
 
     def _fold(self, texts: tf.Tensor) -> tf.Tensor:
         splits, codes = code_points(texts)
@@ -69,7 +85,14 @@ def code_points(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 def _split_at_spaces(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     found = tf.raw_ops.StringSplitV2(input=texts, sep="")
     rows = tf.range(found.shape[0] + 1)
-    return found.values, tf.searchsorted(found.indices[:, 0], rows, out_type=tf.int64)
+    return found.values, _places(found.indices[:, 0], rows, tf.int64)
+
+
+def _places(ascending: tf.Tensor, values: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """`tf.searchsorted`, which would add ten ops for shapes."""
+    ascending, values = tf.expand_dims(ascending, 0), tf.expand_dims(values, 0)
+    found = tf.raw_ops.LowerBound(sorted_inputs=ascending, values=values, out_type=dtype)
+    return tf.squeeze(found, 0)
 
 
 def _ranges(starts: tf.Tensor, limits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -79,5 +102,5 @@ def _ranges(starts: tf.Tensor, limits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
 
 def _find(ascending: np.ndarray, codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     table = tf.constant(ascending)
-    rows = tf.searchsorted(table, codes)
+    rows = _places(table, codes, tf.int32)
     return rows, tf.gather(table, rows) == codes

@@ -41,6 +41,9 @@ def test_a_long_pair_is_cut_and_flagged_and_its_neighbour_is_not(calibrated, lim
     assert answer["truncated"].tolist() == [read is not None, False]
     expected = calibrated.predict(np.array([read or sent, ("a dog", "a man")]), verbose=0)
     np.testing.assert_allclose(answer["probabilities"], expected, atol=1e-6)
+    alone = limited[1](text1=sent[:1], text2=sent[1:])
+    assert alone["truncated"].tolist() == [read is not None]
+    np.testing.assert_allclose(alone["probabilities"], expected[:1], atol=1e-6)
 
 
 @pytest.mark.parametrize(

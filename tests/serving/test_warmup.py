@@ -13,10 +13,12 @@ def test_warmup_requests_are_prediction_logs_that_the_export_answers(version, as
         log.DiscardUnknownFields()
         assert log.ByteSize() == len(record)
         request = log.predict_log.request
-        signatures.append(request.model_spec.signature_name)
+        name = request.model_spec.signature_name
         inputs = {name: tf.make_ndarray(tensor) for name, tensor in request.inputs.items()}
-        assert {len(output) for output in ask(signatures[-1], **inputs).values()} == {2}
-    assert sorted(signatures) == ["label_names", "serving_default"]
+        signatures.append((name, *{len(output) for output in ask(name, **inputs).values()}))
+    assert sorted(signatures) == [
+        (n, k) for n in ("label_names", "serving_default") for k in (1, 2)
+    ]
 
 
 @pytest.mark.parametrize("size", [1, 127, 128, 16_383, 16_384])
