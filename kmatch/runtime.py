@@ -1,9 +1,12 @@
 """Sets the process up for TensorFlow."""
 
+import functools
 import os
 import re
 import sys
 import tempfile
+
+from kmatch.errors import KmatchError
 
 _NOISE = re.compile(rb"^(I0000 |WARNING: All log messages before absl).*\n", re.MULTILINE)
 
@@ -22,3 +25,18 @@ def import_tensorflow_quietly() -> None:
             os.close(stderr)
             held.seek(0)
             sys.stderr.write(_NOISE.sub(b"", held.read()).decode(errors="replace"))
+
+
+def check_process() -> None:
+    """Refuses to run after a fork, where TensorFlow would wait for threads that are gone."""
+    if _first_process() != os.getpid():
+        raise KmatchError(
+            "This process was forked from one that had a model, and TensorFlow cannot run after a "
+            'fork. Start workers with multiprocessing.get_context("spawn"), or load the model only '
+            "in the workers (in gunicorn, without `--preload`)."
+        )
+
+
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()

@@ -12,7 +12,7 @@ from kmatch import console
 from kmatch.data import Pairs
 from kmatch.data.in_memory import two_columns
 from kmatch.errors import InputError
-from kmatch.model.execution import check_process
+from kmatch.runtime import check_process
 from kmatch.text.batching import cut, plan_batches, with_count
 from kmatch.text.preprocessor import Preprocessor
 from kmatch.text.token_store import TokenStore

@@ -18,11 +18,11 @@ from kmatch.encoders.bert import read_reranker
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.model import datasets, inputs
-from kmatch.model.execution import check_process
 from kmatch.model.feed import PairBatches, Targets, is_collated, teacher_inputs
 from kmatch.model.summary import summary_lines
 from kmatch.model.trainable import TrainableNetwork
 from kmatch.objectives.distillation import NO_SCORES, Distillation
+from kmatch.runtime import check_process
 from kmatch.text import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
 
 _TRAIN_BATCH = 32
@@ -258,6 +258,7 @@ class Matcher(TrainableNetwork):
         self, filepath: Any, overwrite: bool = True, zipped: Any = None, **kwargs: Any
     ) -> None:
         """Writes a `.keras` file, vocabulary included, whole or not at all."""
+        check_process()
         if not str(filepath).endswith(".keras") or zipped is False:
             raise InputError(
                 f"{filepath}: a model is saved as one file, whose name ends in .keras."

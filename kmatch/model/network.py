@@ -21,6 +21,7 @@ from kmatch.model import execution
 from kmatch.model.feed import Collator, is_collated
 from kmatch.model.tasks import task_for
 from kmatch.objectives import Objective
+from kmatch.runtime import check_process
 
 _RESERVED = ("loss", "task", "accuracy", "mae")
 
@@ -41,7 +42,7 @@ class Network(keras.Model):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        execution.check_process()
+        check_process()
         super().__init__(**kwargs)
         self.supports_jit = False  # Tells an outer model that XLA cannot compile the text step.
         self.task = task_for(labels, positive_label, scale)
@@ -127,7 +128,7 @@ class Network(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        execution.check_process()
+        check_process()
         model = cls(**configs.arguments(config))
         configs.restore_frozen(model, config)
         return model

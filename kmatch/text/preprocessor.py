@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from kmatch.errors import positive
 from kmatch.match import Batch
+from kmatch.runtime import check_process
 from kmatch.text.tokenizer import Tokenizer
 
 _PRIME = 2**31 - 1
@@ -24,6 +25,7 @@ class Preprocessor(keras.layers.Layer):
     """
 
     def __init__(self, tokenizer: Tokenizer, max_length: int, **kwargs: Any) -> None:
+        check_process()
         super().__init__(**kwargs)
         self.tokenizer = tokenizer
         self.max_length = positive("max_length", max_length)

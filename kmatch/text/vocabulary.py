@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.errors import InputError
+from kmatch.runtime import check_process
 from kmatch.text.tokenizer import Tokenizer
 
 _POOR_COVERAGE = 0.5
@@ -49,6 +50,7 @@ def principal_components(
 
 def in_chunks(texts: Sequence[str]) -> Iterator[tf.Tensor]:
     """Yields string tensors of bounded size."""
+    check_process()
     start = characters = 0
     for end, text in enumerate(texts, start=1):
         characters += len(text) + 16

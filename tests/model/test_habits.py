@@ -244,7 +244,11 @@ def test_a_forked_child_fails_at_once_with_advice(model):
     if (child := os.fork()) == 0:
         try:
             signal.alarm(10)
-            for use in (model, model.predict, model.evaluate, model.fit):
+            for use in (
+                *(model, model.predict, model.predict_on_batch, model.evaluate, model.fit),
+                *(model.encode, model.encoder.from_pairs, model.save, model.export),
+                lambda texts: model.align(texts[0][0], texts[1][0]),
+            ):
                 with pytest.raises(KmatchError, match="spawn"):
                     use(TEXTS)
             os._exit(0)
