@@ -68,6 +68,8 @@ os.environ.setdefault("NO_GCE_CHECK", "true")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # Otherwise each step hands its memory back, and faulting it in again takes a quarter of the next.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+# Otherwise the first tensor takes nearly all of every GPU's memory.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # oneDNN compiles a kernel for each new shape, and nearly every packed batch has a new one.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 

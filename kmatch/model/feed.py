@@ -14,6 +14,7 @@ from kmatch.data.in_memory import two_columns
 from kmatch.errors import InputError
 from kmatch.runtime import check_process
 from kmatch.text.batching import cut, plan_batches, with_count
+from kmatch.text.buckets import Bucket, Buckets
 from kmatch.text.preprocessor import Preprocessor
 from kmatch.text.token_store import TokenStore
 
@@ -30,7 +31,7 @@ class Collator:
     Args:
         preprocessor: The encoder's.
         symmetric: Whether the model also reads each pair swapped.
-        batch_tokens: The cap on a batch's tokens.
+        batch_tokens: The cap on the tokens that one replica gets in a step.
         rounded: Whether to pad to few distinct widths, as XLA needs.
         target_dtype: The task's.
     """
@@ -45,7 +46,7 @@ class Collator:
     ) -> None:
         self.preprocessor = preprocessor
         self.symmetric = symmetric
-        self.batch_tokens = batch_tokens // (2 if symmetric else 1)
+        self.batch_tokens = batch_tokens
         self.rounded = rounded
         self.target_dtype = target_dtype
         kinds = preprocessor.tokenizer.key_dtype, tf.int64
@@ -108,7 +109,8 @@ class Collator:
     ) -> tf.data.Dataset:
         """`(input, labels, sample weights)` for each batch from `PairBatches`.
 
-        A batch ends with its rows of each of `extras`, which join the input under their names.
+        A batch ends with its rows of each of `extras`, which join the input under their names. It
+        may have more pairs than labels: the last ones only widen the padding, and are dropped.
         """
         specs = (tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in extras.values())
         targets = tf.TensorSpec([None], self.target_dtype), tf.TensorSpec([None], tf.float32)
@@ -120,7 +122,10 @@ class Collator:
 
         @tf.autograph.experimental.do_not_convert
         def assemble(*batch: tf.Tensor) -> tuple[Any, ...]:
-            return from_flat(*batch[:4]) | dict(zip(extras, batch[6:], strict=True)), *batch[4:6]
+            inputs = from_flat(*batch[:4])
+            if self.rounded:
+                inputs = tf.nest.map_structure(lambda each: each[: tf.size(batch[4])], inputs)
+            return inputs | dict(zip(extras, batch[6:], strict=True)), *batch[4:6]
 
         return prefetched(dataset.map(assemble))
 
@@ -140,6 +145,8 @@ class PairBatches:
         batch_size: The most rows in a batch.
         targets: Labels and weights. Without it, every row is unlabelled.
         seed: Decides the negatives and the order.
+        replicas: How many share each batch.
+        batch_tokens: The cap on a batch's tokens. By default each replica gets the feeder's.
     """
 
     def __init__(
@@ -149,15 +156,20 @@ class PairBatches:
         batch_size: int,
         targets: Targets | None = None,
         seed: int = 0,
+        replicas: int = 1,
+        batch_tokens: int | None = None,
     ) -> None:
         check_process()
         self.feeder, self.pairs, self.batch_size = feeder, pairs, batch_size
-        self.targets, self.seed = targets, seed
+        self.targets, self.seed, self.replicas = targets, seed, replicas
         self.store = TokenStore(pairs, feeder.tokenize)
-        self._widths = np.clip(self.store.lengths, 1, feeder.preprocessor.max_length)
+        self._lengths = self._widths = np.clip(
+            self.store.lengths, 1, feeder.preprocessor.max_length
+        )
         if feeder.rounded:
             self._widths = 2 ** np.ceil(np.log2(np.maximum(self._widths, 16))).astype(np.int64)
-        self._caps = batch_size, feeder.batch_tokens
+        batch_tokens = batch_tokens or feeder.batch_tokens * replicas
+        self._caps = batch_size, batch_tokens // (2 if feeder.symmetric else 1)
         self._rows = self._resolve(0)
 
     def __len__(self) -> int:
@@ -196,6 +208,8 @@ class PairBatches:
 
     def steps_per_pass(self, shuffle: bool = True) -> int:
         """How many training batches make one pass. It is the same for every pass."""
+        if shuffle and self.feeder.rounded:
+            return len(self._bucket_plan(self._rows, 0))
         return len(self._training_plan(self._rows, 0, shuffle))
 
     def endless(
@@ -219,14 +233,52 @@ class PairBatches:
             first_epoch, skip = divmod(first_step(), steps)
             for epoch in itertools.count(first_epoch):
                 rows = self._resolve(epoch) if self.pairs.negatives else self._rows
-                totals = self._widths[rows[0]] + self._widths[rows[1]]
-                plan = with_count(self._training_plan(rows, epoch, shuffle), steps, totals)
-                for batch in plan[skip:]:
-                    for part in np.array_split(batch, shards)[shard]:
-                        yield _take(self.store.gather, (*rows, *extras.values()), part)
+                columns = *rows, *extras.values()
+                if shuffle and self.feeder.rounded:
+                    # Fresh negatives may need a batch more or less, and Keras wants equal passes.
+                    cycle = itertools.cycle(self._bucket_plan(rows, epoch))
+                    for batch, bucket in itertools.islice(cycle, skip, steps):
+                        yield from self._filled(columns, batch, bucket, shards)[shard]
+                else:
+                    totals = self._widths[rows[0]] + self._widths[rows[1]]
+                    plan = with_count(self._training_plan(rows, epoch, shuffle), steps, totals)
+                    for batch in plan[skip:]:
+                        for part in np.array_split(batch, shards)[shard]:
+                            yield _take(self.store.gather, columns, part)
                 skip = 0
 
         return self.feeder.dataset(batches, **extras)
+
+    @functools.cached_property
+    def _buckets(self) -> Buckets:
+        lengths1, lengths2 = (self._lengths[numbers] for numbers in self._rows[:2])
+        return Buckets(lengths1, lengths2, *self._caps, self.replicas)
+
+    def _bucket_plan(
+        self, rows: tuple[np.ndarray, ...], epoch: int
+    ) -> list[tuple[np.ndarray, Bucket]]:
+        random = np.random.default_rng([self.seed, epoch])
+        return self._buckets.plan(self._lengths[rows[0]], self._lengths[rows[1]], random)
+
+    def _filled(
+        self, columns: tuple[np.ndarray, ...], batch: np.ndarray, bucket: Bucket, shards: int
+    ) -> list[tuple[np.ndarray, ...]]:
+        """The parts of a batch in its bucket's shape, which unlabelled repeats of its rows fill."""
+        numbers1, numbers2, targets, weights, *extras = (
+            column[np.resize(batch, bucket.rows)] for column in columns
+        )
+        targets[len(batch) :] = -1
+        weights = weights * (bucket.rows / len(batch))  # The loss stays a mean over the real rows.
+        # A pair that shares a limit on length is widest on one side when the other side is empty.
+        most1, most2 = bucket.lengths
+        return [
+            (
+                *self.store.gather(numbers1[part], dummies=(most1, most1, 0)),
+                *self.store.gather(numbers2[part], dummies=(most2, 0, most2)),
+                *(column[part] for column in (targets, weights, *extras)),
+            )
+            for part in np.array_split(np.arange(bucket.rows), shards)
+        ]
 
     def _resolve(self, epoch: int) -> tuple[np.ndarray, ...]:
         """Each row's two text numbers, label and weight."""

@@ -344,7 +344,8 @@ class Matcher(TrainableNetwork):
         pairs = self._pairs(x, y)
         if not len(pairs):
             raise InputError("There are no pairs.")
-        feed = PairBatches(self.feeder, pairs, batch_size, targets, self.seed)
+        replicas = self.distribute_strategy.num_replicas_in_sync
+        feed = PairBatches(self.feeder, pairs, batch_size, targets, self.seed, replicas)
         self.warn_of_cuts(int(feed.truncated().sum()), len(feed))
         return feed
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 _DRAWS_PER_STEP = 1024
 # With fewer weights than this, compiling the update takes longer than it saves.
 _FUSED = 2_000_000
+_ALL_REDUCE = "_all_reduce_sum_gradients"
 
 
 def step_seed(seed: int, step: tf.Tensor) -> tf.Tensor:
@@ -77,20 +78,9 @@ def apply_gradients(
     """Applies gradients, clipping their sum over the replicas. Keras would clip each replica's."""
     used = [pair for pair in zip(gradients, weights, strict=True) if pair[0] is not None]
     gradients, weights = [tf.convert_to_tensor(each) for each, _ in used], [w for _, w in used]
-    replicas = tf.distribute.get_strategy().num_replicas_in_sync
-    rules = getattr(optimizer, "inner_optimizer", optimizer)
-    if replicas > 1 and (rules.global_clipnorm or rules.clipnorm or rules.clipvalue):
-        gradients = sum_over_replicas(gradients)
-        scale = optimizer.scale_loss(tf.constant(1.0))
-        if rules.global_clipnorm:
-            gradients, _ = tf.clip_by_global_norm(gradients, rules.global_clipnorm * scale)
-        elif rules.clipnorm:
-            gradients = [tf.clip_by_norm(each, rules.clipnorm * scale) for each in gradients]
-        else:
-            limit = rules.clipvalue * scale
-            gradients = [tf.clip_by_value(each, -limit, limit) for each in gradients]
-        # Equal parts of the clipped sum pass the optimiser's own clip, and it adds them up again.
-        gradients = [each / replicas for each in gradients]
+    if tf.distribute.get_strategy().num_replicas_in_sync > 1:
+        _apply_sum(optimizer, sum_over_replicas(gradients), weights)
+        return
     is_small = sum(math.prod(each.shape) for each in weights) < _FUSED
     if is_small or tf.distribute.has_strategy() or tf.executing_eagerly() or not optimizer.built:
         optimizer.apply(gradients, weights)
@@ -100,3 +90,26 @@ def apply_gradients(
             lambda each: optimizer.apply(each, weights), jit_compile=True, autograph=False
         )
         fused(gradients)
+
+
+def _apply_sum(
+    optimizer: keras.Optimizer, sums: list[tf.Tensor], weights: Sequence[keras.Variable]
+) -> None:
+    """Applies gradients that are summed over the replicas already, with no second all-reduce."""
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    rules = getattr(optimizer, "inner_optimizer", optimizer)
+    scale = optimizer.scale_loss(tf.constant(1.0))
+    if rules.global_clipnorm:
+        sums, _ = tf.clip_by_global_norm(sums, rules.global_clipnorm * scale)
+    elif rules.clipnorm:
+        sums = [tf.clip_by_norm(each, rules.clipnorm * scale) for each in sums]
+    elif rules.clipvalue:
+        limit = rules.clipvalue * scale
+        sums = [tf.clip_by_value(each, -limit, limit) for each in sums]
+    # Equal parts of the sum pass the optimiser's own clip, and it adds them up again. Each replica
+    # can do that alone, but Keras has no public switch. Without this one a step is only slower.
+    vars(rules)[_ALL_REDUCE] = lambda pairs: [(part * replicas, each) for part, each in pairs]
+    try:
+        optimizer.apply([each / replicas for each in sums], weights)
+    finally:
+        vars(rules).pop(_ALL_REDUCE, None)

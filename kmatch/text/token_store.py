@@ -28,9 +28,17 @@ class TokenStore:
         """Each text's number in the store."""
         return np.fromiter(map(self._numbers.__getitem__, texts), np.int64, len(texts))
 
-    def gather(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values and row splits of a ragged tensor of these texts."""
+    def gather(
+        self, numbers: np.ndarray, dummies: Sequence[int] = ()
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The values and row splits of a ragged tensor of these texts.
+
+        For each length in `dummies`, a row of no meaning follows them.
+        """
         lengths = self.lengths[numbers]
         splits = np.concatenate([[0], np.cumsum(lengths)])
         places = np.arange(splits[-1]) + np.repeat(self._starts[numbers] - splits[:-1], lengths)
-        return self.keys[places], splits
+        if not (dummies and len(self.keys)):
+            return self.keys[places], splits
+        ends = splits[-1] + np.cumsum(dummies)
+        return self.keys[np.pad(places, (0, sum(dummies)))], np.concatenate([splits, ends])

@@ -23,6 +23,7 @@ _MEDIUM_ROWS = 20_000
 _LARGE_ROWS = 50_000
 _LARGE_BACKBONE_WEIGHTS = 50_000_000
 _FEWEST_STUDENT_EPOCHS = 3
+_FEWEST_STEPS = 16
 _RARE_MATCH_SHARE = 0.25
 _OUTLIER_FACTOR = 10
 
@@ -74,7 +75,7 @@ def for_data(
         epochs = max(
             round(epochs * math.sqrt(own_rows / rows)), min(epochs, _FEWEST_STUDENT_EPOCHS)
         )
-    batch_size = settings.batch_size or min(batch_size, max(rows // 16, 4))
+    batch_size = settings.batch_size or min(batch_size, max(rows // _FEWEST_STEPS, 4))
     epochs = settings.epochs or epochs
     warmup = math.ceil(rows * epochs * (0.1 if settings.is_transformer else 0.05))
     # Frozen vectors and little data overfit. A backbone is regularised by where it starts.
@@ -92,6 +93,11 @@ def for_data(
     }
     unset = {name: value for name, value in suited.items() if getattr(settings, name) is None}
     return {**unset, "encoder_options": {**options, **settings.encoder_options}}
+
+
+def for_replicas(batch_size: int, rows: int, replicas: int) -> int:
+    """The default batch size for each replica, as far as an epoch keeps enough steps."""
+    return max(min(batch_size * replicas, rows // _FEWEST_STEPS), batch_size)
 
 
 def task_of(data: Splits, settings: Settings) -> Task:

@@ -40,7 +40,10 @@ class Settings:
         mine: How many extra pairs to generate per training pair, for the teacher to label.
         epochs: The maximum number of epochs.
         patience: Early stopping: how many evaluations with no gain on dev data end training.
-        batch_size: The maximum number of pairs in a batch, over all replicas.
+        batch_size: The maximum number of pairs in a batch, over all replicas. The default grows
+            with their number.
+        batch_tokens: The maximum number of tokens in a batch, padding included, over all replicas.
+            The default suits the encoder, the number of replicas and a GPU's memory.
         learning_rate: The peak learning rate.
         warmup_pairs: The length of the learning rate's linear warm-up, in pairs.
         decay: `(factor, pairs)`: after warm-up the rate is multiplied by `factor` every `pairs`
@@ -72,6 +75,7 @@ class Settings:
     epochs: int | None = None
     patience: int | None = None
     batch_size: int | None = None
+    batch_tokens: int | None = None
     learning_rate: float | None = None
     warmup_pairs: int | None = None
     decay: tuple[float, int] | None = None
@@ -96,7 +100,7 @@ class Settings:
         if any(isinstance(each, type) for each in self.objectives):
             object.__setattr__(self, "objectives", objectives)
         self._check_teaching()
-        for name in ("epochs", "patience", "batch_size"):
+        for name in ("epochs", "patience", "batch_size", "batch_tokens"):
             if getattr(self, name) is not None:
                 positive(name, getattr(self, name))
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:

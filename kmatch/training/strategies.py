@@ -1,6 +1,5 @@
 """Training on several GPUs or several machines."""
 
-import contextlib
 import functools
 from collections.abc import Sequence
 
@@ -21,9 +20,6 @@ def choose_strategy() -> tf.distribute.Strategy:
 @functools.cache  # A second strategy in one process breaks collective ops.
 def _for_hardware() -> tf.distribute.Strategy:
     gpus = tf.config.get_visible_devices("GPU")
-    for gpu in gpus:
-        with contextlib.suppress(RuntimeError):  # The caller has set the GPU up already.
-            tf.config.experimental.set_memory_growth(gpu, True)
     if cluster.worker_count() > 1:
         try:
             return tf.distribute.MultiWorkerMirroredStrategy()

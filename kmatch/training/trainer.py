@@ -21,7 +21,7 @@ from kmatch.model.matcher import Matcher
 from kmatch.model.scoring import score
 from kmatch.report.run_report import Taught, build_report, write_report
 from kmatch.text.vectors import AUTO
-from kmatch.training import assembly, cluster, defaults, display, strategies
+from kmatch.training import assembly, cluster, defaults, devices, display, strategies
 from kmatch.training.distillation import soft_labels
 from kmatch.training.folder import Progress, RunFolder, as_json
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
@@ -64,6 +64,8 @@ def run_training(
     chosen = {**chosen, "learning_rate": rate}
     if settings.vectors == AUTO:  # A resumed run must not choose again.
         chosen["vectors"] = assembly.chosen_vectors(twin)
+    if not folder.model.exists():  # A run that has begun keeps its caps, on any hardware.
+        chosen |= _larger_caps(strategy, given, chosen, len(train), twin)
     settings = dataclasses.replace(settings, **chosen)
     with strategy.scope():
         model = assembly.copy_in_precision(twin, settings.precision)
@@ -80,12 +82,31 @@ def run_training(
         folder.begin(chosen)
         if chosen.get("monitor") == "f1":
             display.note_rare_matches(twin, data.train)
+        devices.announce(strategy)
         _announce(twin, settings, feed, progress)
     with _saying_what_is_kept(folder):
         _fit(model, twin, feed, data, settings, plan, folder, progress)
         if cluster.is_chief():
             _report(twin, feed, data, settings, folder, progress, taught)
     strategies.mean_over_workers(strategy, [0])  # The others wait for the report.
+
+
+def _larger_caps(
+    strategy: tf.distribute.Strategy,
+    given: Settings,
+    chosen: dict[str, Any],
+    rows: int,
+    model: Matcher,
+) -> dict[str, int]:
+    """The caps on a batch that were left open, where the hardware can take more than one CPU."""
+    replicas, caps = strategy.num_replicas_in_sync, {}
+    # A mean is the same on every worker, as the plan must be.
+    factor = replicas * int(strategies.mean_over_workers(strategy, [devices.memory_factor()])[0])
+    if given.batch_size is None:
+        caps["batch_size"] = defaults.for_replicas(chosen["batch_size"], rows, replicas)
+    if given.batch_tokens is None and factor > 1:
+        caps["batch_tokens"] = model.encoder.batch_tokens * factor
+    return caps
 
 
 def _workers_agree(strategy: tf.distribute.Strategy, value: int) -> bool:
@@ -104,7 +125,11 @@ def _training_feed(model: Matcher, train: Pairs, settings: Settings) -> PairBatc
         class_weight = {name: sum(counts.values()) / len(counts) / n for name, n in counts.items()}
     targets = inputs.targets(model.task, class_weight=class_weight)
     assert settings.batch_size
-    return PairBatches(model.feeder, train, settings.batch_size, targets, settings.seed)
+    replicas = model.distribute_strategy.num_replicas_in_sync
+    tokens = settings.batch_tokens or model.encoder.batch_tokens
+    return PairBatches(
+        model.feeder, train, settings.batch_size, targets, settings.seed, replicas, tokens
+    )
 
 
 def _plan(feed: PairBatches, settings: Settings) -> _Plan:

@@ -9,10 +9,11 @@ import socket
 import struct
 import sys
 from pathlib import Path
+from unittest import mock
 
 import kmatch
 from kmatch.console import printing_notes
-from kmatch.data import Splits
+from kmatch.data import Pairs, Splits
 
 # isort: split
 import keras
@@ -66,13 +67,30 @@ def mirrored(out):
 
     with eagerly():
         expected_logs, expected = fit(models[0])
-    logs, found = fit(models[1])
+    context = tf.distribute.ReplicaContext
+    with mock.patch.object(
+        context, "all_reduce", autospec=True, side_effect=context.all_reduce
+    ) as spy:
+        logs, found = fit(models[1])
+    shapes = [weight.shape for weight in models[1].trainable_weights]
+    reduced = [[each.shape for each in tf.nest.flatten(call.args[2])] for call in spy.mock_calls]
+    assert reduced.count(shapes) == 2, "Each replica's trace reduces the gradients once."
     assert logs.keys() == expected_logs.keys()
     for name, values in expected_logs.items():
         np.testing.assert_allclose(logs[name], values, atol=1e-5, err_msg=name)
     for ours, theirs in zip(*(model.get_weights() for model in models), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+    long = Pairs(["dog " * 512] * 128, ["cat " * 512] * 128, ["no", "yes"] * 64)
+    long = long.replace(teacher_logits=np.zeros((128, 2)))
+    tokens = []
+    for model in models:
+        with mock.patch.object(keras.Model, "fit") as keras_fit:
+            model.fit(long, batch_size=64)
+        x, *_ = next(iter(keras_fit.call_args.args[0]))
+        tokens.append(int(np.sum(x["given"]["mask1"]) + np.sum(x["given"]["mask2"])))
+    assert tokens == [16_384, 2 * 16_384]
 
     with two.scope():
         dropout = keras.layers.Dropout(0.5)
@@ -87,6 +105,7 @@ def mirrored(out):
     strategies.choose_strategy = lambda: two
     optimise_graphs(False)
     report = kmatch.train(DATA, out, with_objectives(epochs=1, weight_averaging=0.5))
+    assert (report["settings"]["batch_size"], report["settings"]["batch_tokens"]) == (8, 2 * 16_384)
     assert np.isfinite(list(report["training"]["history"][-1].values())).all()
 
 

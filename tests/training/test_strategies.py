@@ -23,8 +23,8 @@ def run(*command):
     return done.stderr
 
 
-def test_two_logical_cpus_take_the_same_steps_as_one(tmp_path):
-    run(*SCRIPT, "mirrored", tmp_path)
+def test_two_logical_cpus_step_as_one_reduce_once_and_get_twice_the_tokens(tmp_path):
+    assert "Training on the CPU, in 2 replicas." in run(*SCRIPT, "mirrored", tmp_path)
     assert {"kl", "tim_word1"} <= set(read_report(tmp_path)["training"]["history"][-1])
 
 
