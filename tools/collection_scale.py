@@ -3,8 +3,8 @@
     python tools/collection_scale.py RUN
     python tools/collection_scale.py RUN --link 1000 10000 --search 1000 50000
 
-Each measurement has a process of its own, so that its peak memory is its own too. It needs a quiet
-machine, and Linux or macOS.
+Each measurement has a process of its own, so that its peak memory is its own too. It needs Linux or
+macOS. On a busy machine, pin it to one core with `taskset -c 0` and read the CPU times.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import json
 import multiprocessing
 import random
 import resource
-import statistics
 import sys
 import tempfile
 import time
@@ -21,6 +20,8 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import kmatch
 
@@ -73,18 +74,22 @@ def products(count: int, seed: int = 0) -> tuple[list[str], list[str]]:
     return left[:count], right[:count]
 
 
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, np.ndarray]:
+    """A call's result, and its seconds on the clock and on the CPU."""
+    start = np.array([time.perf_counter(), time.process_time()])
+    result = work(*arguments, **options)
+    return result, [time.perf_counter(), time.process_time()] - start
+
+
 def link(run: str, rows: int) -> dict[str, float]:
     """Links two catalogues one to one. The time leaves out loading the model."""
     left, right = products(rows)
     kmatch.link(run, left[:100], right[:100])
-    start = time.perf_counter()
-    kmatch.link(run, left[:100], right[:100])
-    loading = time.perf_counter() - start
-    start = time.perf_counter()
-    links = kmatch.link(run, left, right, one_to_one=True)
-    seconds = time.perf_counter() - start - loading
+    _, loading = timed(kmatch.link, run, left[:100], right[:100])
+    links, times = timed(kmatch.link, run, left, right, one_to_one=True)
+    wall, cpu = times - loading
     correct = sum(each["left_id"] == each["right_id"] for each in links)
-    return {"seconds": seconds, "f1": 2 * correct / (len(links) + rows)}
+    return {"seconds": wall, "cpu_seconds": cpu, "f1": 2 * correct / (len(links) + rows)}
 
 
 def recall(run: str, rows: int) -> dict[str, float]:
@@ -105,23 +110,27 @@ def recall(run: str, rows: int) -> dict[str, float]:
 
 def index(run: str, rows: int, path: Path) -> dict[str, float]:
     """Builds and saves an index."""
-    texts = products(rows)[0]
-    start = time.perf_counter()
-    kmatch.index(run, texts, path)
-    return {"seconds": time.perf_counter() - start, "file_gb": path.stat().st_size / 1e9}
+    _, (wall, cpu) = timed(kmatch.index, run, products(rows)[0], path)
+    return {"seconds": wall, "cpu_seconds": cpu, "file_gb": path.stat().st_size / 1e9}
 
 
 def search(rows: int, path: Path) -> dict[str, float]:
     """The median time of one query to a loaded index, and how often its product comes first."""
     queries = random.Random(0).sample(list(enumerate(products(rows)[1], 1)), min(rows, QUERIES))
-    loaded = kmatch.load_index(path)
+    loaded, (_, loading) = timed(kmatch.load_index, path)
     times, first = [], 0
     for number, query in queries:
-        start = time.perf_counter()
-        matches = loaded.search(query)
-        times.append(time.perf_counter() - start)
+        matches, seconds = timed(loaded.search, query)
+        times.append(seconds)
         first += matches[0]["id"] == str(number)
-    return {"milliseconds": 1000 * statistics.median(times), "top_1": first / len(queries)}
+    wall, cpu = 1000 * np.median(times, axis=0)
+    top_1 = first / len(queries)
+    return {
+        "milliseconds": wall,
+        "cpu_milliseconds": cpu,
+        "load_cpu_seconds": loading,
+        "top_1": top_1,
+    }
 
 
 def with_peak(job: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
@@ -151,17 +160,19 @@ def main() -> None:
         parser.add_argument(f"--{job}", type=int, nargs="*", default=sizes, metavar="ROWS")
     given = parser.parse_args()
 
-    seconds = [measure(rows, link, given.run, rows)["seconds"] for rows in given.link]
+    links = [measure(rows, link, given.run, rows) for rows in given.link]
     for rows in given.recall:
         measure(rows, recall, given.run, rows)
-    latencies = []
+    searches = []
     for rows in given.search:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "products.index"
             measure(rows, index, given.run, rows, path)
-            latencies.append(measure(rows, search, rows, path)["milliseconds"])
-    ratios = {"link_time_ratio": seconds, "query_time_ratio": latencies}
-    print(json.dumps({name: round(at[-1] / at[0], 2) for name, at in ratios.items() if at[1:]}))
+            searches.append(measure(rows, search, rows, path))
+    for job, found, unit in (("link", links, "seconds"), ("search", searches, "milliseconds")):
+        if len(found) > 1:
+            wall, cpu = (round(found[-1][key] / found[0][key], 2) for key in (unit, f"cpu_{unit}"))
+            print(json.dumps({"job": job, "time_ratio": wall, "cpu_time_ratio": cpu}))
 
 
 if __name__ == "__main__":
