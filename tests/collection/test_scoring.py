@@ -2,10 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from kmatch.collection import candidates, spelling
+from kmatch.collection import assignment, candidates, spelling
 from kmatch.collection.assignment import one_to_one
 from kmatch.collection.clustering import clusters
 from kmatch.collection.finder import stage_of_pieces
@@ -137,3 +138,15 @@ def test_one_link_does_not_chain_two_clusters():
     rows, columns = np.array([*inside, (2, 3)]).T
     found = clusters(7, rows, columns, np.array([0.95] * 6 + [0.9]), 0.3)
     assert found.tolist() == [0, 0, 0, 3, 3, 3, 6]
+
+
+def test_a_large_assignment_is_solved_in_small_parts_with_the_same_gain(monkeypatch):
+    rng, sizes, solve = np.random.default_rng(0), [], assignment._best
+    gains = np.where(rng.random((300, 300)) < 0.002, rng.random((300, 300)), 0)
+    monkeypatch.setattr(assignment, "_PAIRS_AT_ONCE", 20)
+    monkeypatch.setattr(assignment, "_best", lambda *x: sizes.append(len(x[0])) or solve(*x))
+    rows, columns = gains.nonzero()
+    chosen = one_to_one(rows, columns, gains[rows, columns], 0)
+    best = gains[linear_sum_assignment(gains, maximize=True)].sum()
+    assert gains[rows, columns][chosen].sum() == pytest.approx(best)
+    assert max(sizes) < 50 < len(rows)
