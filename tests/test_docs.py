@@ -17,8 +17,11 @@ import typer
 
 import kmatch
 from kmatch import cli
+from kmatch.data.known_matches import KnownMatches
 from kmatch.hub import pretrained
 from kmatch.training import defaults
+from kmatch.training.from_matches.entities import split_by_entity
+from kmatch.training.trained_pairs import SeenPairs
 from tests.evaluation.made_up import graded
 from tests.made_up import pairs_of
 from tests.speed import eagerly
@@ -26,6 +29,20 @@ from tests.speed import eagerly
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "exported/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(cli._app).commands
+
+# The first tables that a page shows: each one's name, and the form of its further rows.
+TABLES = {
+    "search.md": [("faq.csv", "q{number},{0},topic_{group},Ask us.")],
+    "duplicates.md": [
+        ("tickets.csv", "a{number},{0}\nb{number},{0} please"),
+        ("duplicates.csv", "a{number},b{number}"),
+    ],
+    "records.md": [
+        ("ours.csv", "a{number},{0},Acme,9.50"),
+        ("theirs.csv", "b{number},Acme {0},9.5"),
+        ("matches.csv", "a{number},b{number}"),
+    ],
+}
 
 
 def blocks(page, language):
@@ -59,7 +76,7 @@ def write_files():
         ("answers.csv", "ranking.md", "{group},Who sleeps in house {group} at night?,{1},{2}"),
         ("products.csv", "records.md", "{number},{0},Acme,9.50,{number},{1},,9.5,{2}"),
     ):
-        write(name, blocks(ROOT / "docs" / page, "csv")[0], row, pairs_of(40))
+        write(name, blocks(ROOT / "docs" / page, "csv")[-1], row, pairs_of(40))
         shutil.copy(name, f"new_{name}")
     for name, seed in (("pairs.csv", 0), ("test.csv", 1)):
         write(name, "text1,text2,label\n", "{},{},{}", pairs_of(40, seed))
@@ -67,6 +84,10 @@ def write_files():
         write(name, "text1,text2,label\n", "{},{},{}", pairs_of(200, seed))
     for name, seed in (("scores.csv", 0), ("more_scores.csv", 1)):
         write(name, "text1,text2,score\n", "{},{},{}", graded(40, seed))
+    for page, tables in TABLES.items():
+        for (name, row), start in zip(tables, blocks(ROOT / "docs" / page, "csv"), strict=False):
+            write(name, start, row, pairs_of(12))
+    Path("queries.txt").write_text("Where is my card?\nA new PIN, please\n")
     Path("candidates.txt").write_text("Sea otters sleep afloat.\nThe shop opens at nine.\n")
 
 
@@ -75,11 +96,14 @@ def folder(tmp_path_factory):
     """Where the README's examples have run, offline and for one epoch."""
     folder, train = tmp_path_factory.mktemp("manual"), kmatch.train
 
-    def train_briefly(data, out, settings):
-        if not (Path("run").exists() and settings.encoder == "re2" and data.labels):
+    def train_briefly(data, out, settings=None):
+        if isinstance(data, KnownMatches):
+            split_by_entity(data, 0, SeenPairs().trained)
+        elif not (Path("run").exists() and settings.encoder == "re2" and data.labels):
             with eagerly() if isinstance(settings.encoder, str) else contextlib.nullcontext():
                 return train(data, out, dataclasses.replace(settings, epochs=1, batch_size=64))
-        defaults.for_data(settings, data)
+        else:
+            defaults.for_data(settings, data)
         shutil.copytree("run", out)
         return json.loads(Path(out, "report.json").read_bytes())
 
@@ -98,9 +122,10 @@ def test_the_readmes_commands_lead_to_an_export(folder):
 @pytest.mark.parametrize(
     ("page", "leaves"),
     [
-        ("duplicates.md", "scored.csv"),
+        ("duplicates.md", "clusters.csv"),
+        ("search.md", "help.index"),
         ("ranking.md", "runs/answers"),
-        ("records.md", "matched.csv"),
+        ("records.md", "links.csv"),
         ("scores.md", "similarity.keras"),
         ("improving.md", "runs/wide/report.html"),
         ("serving.md", "exported/mine/2"),
