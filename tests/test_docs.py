@@ -162,7 +162,7 @@ def test_commands_parse_and_links_lead_somewhere(page):
 
 
 def test_the_command_lines_page_has_every_flag():
-    shown = set(re.findall(r"--[a-z-]+", (ROOT / "docs/cli.md").read_text("utf-8")))
+    shown = set(re.findall(r"--[a-z0-9-]+", (ROOT / "docs/cli.md").read_text("utf-8")))
     options = [each for command in COMMANDS.values() for each in command.params]
     flags = {flag for each in options for flag in each.opts + each.secondary_opts if flag[0] == "-"}
     assert shown - {"---", "--help", "--version"} == flags
