@@ -12,6 +12,7 @@ import kmatch
 from kmatch.comparison.run import finished_run
 from kmatch.report.comparison import comparison_page, print_comparison
 from kmatch.report.run_report import print_report, read_report, write_report
+from tests.speed import eagerly
 
 STORED = Path(__file__).with_name("stored")
 MODELS = sorted(STORED.glob("*/*.keras"))
@@ -120,3 +121,15 @@ def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
         np.testing.assert_allclose(found, recorded[f"{key}es"], atol=1e-5)
     found = kmatch.load(run).predict(split_for(stored, data).dev)
     np.testing.assert_allclose(found, recorded["dev_probabilities"], atol=1e-5)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.index")), ids=lambda path: path.stem)
+def test_a_stored_index_answers_as_it_did(path):
+    recorded = read_json(path.with_name(f"{path.stem}_index_answers.json"))
+    with eagerly():
+        found = kmatch.load_index(path).search(list(recorded), top=3)
+    for matches, expected in zip(found, recorded.values(), strict=True):
+        assert matches == [
+            each | {"probability": pytest.approx(each["probability"], abs=1e-5)}
+            for each in expected
+        ]
