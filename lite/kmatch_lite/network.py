@@ -18,11 +18,13 @@ from .words import Describer, Lexicon, Tables
 Numbered = Callable[[Iterable[Token]], Iterable[int]]
 
 # Batches of this many tokens keep their activations in the processor's cache.
-_SHORT_BATCH, _GENERAL_BATCH = 768, 1024
+_SHORT_BATCH, _GENERAL_BATCH = 384, 1024
 # The short graph holds several scores for every two tokens of a batch at once.
 _SHORT_PRODUCT, _SHORT_LENGTH = 2**20, 4096
 # Words are described for this many tokens at once, which bounds their tables.
 _CHUNK_TOKENS = 200_000
+# Describing a word alone takes twenty times as long as among many, so loading does the commonest.
+_COMMON_WORDS = 4096
 
 
 class Network:
@@ -58,9 +60,13 @@ class Network:
         if words is not None:
             describer = Describer(files[export.WORD_TABLES], **words)
             self._lexicon = Lexicon(functools.partial(_described, describer, self._prepare))
+            self._lexicon.having([words["vocabulary"].split(" ", _COMMON_WORDS)[:_COMMON_WORDS]])
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
         """`[pairs, width]` probabilities."""
+        if len(pairs) == 1 and self._lexicon and self._is_short(*map(len, pairs[0])):
+            numbers, tables = self._lexicon.having(pairs[0])
+            return self._run_short(pairs, functools.partial(map, numbers.__getitem__), tables)
         parts = [self._score(chunk) for chunk in _chunks(pairs)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -71,8 +77,6 @@ class Network:
             numbers, tables = self._lexicon.having(itertools.chain.from_iterable(pairs))
             numbered = functools.partial(map, numbers.__getitem__)
         batches = list(self._batches(pairs))
-        if len(batches) == 1 and batches[0][0] == self._run_short:
-            return self._run_short(pairs, numbered, tables)
         probabilities = np.empty((len(pairs), self._width), np.float32)
 
         def run(batch: tuple[Callable[..., np.ndarray], list[int]]) -> None:
@@ -86,6 +90,10 @@ class Network:
             list(map(run, batches))
         return probabilities
 
+    def _is_short(self, length1: int, length2: int) -> bool:
+        fits = 0 < length1 * length2 <= _SHORT_PRODUCT and length1 + length2 <= _SHORT_LENGTH
+        return fits and self._short is not None
+
     def _batches(self, pairs: Sequence[Pair]) -> Iterator[tuple[Callable[..., Any], list[int]]]:
         by_lengths = collections.defaultdict(list)
         for row, (tokens1, tokens2) in enumerate(pairs):
@@ -93,7 +101,7 @@ class Network:
         others = []
         for (length1, length2), rows in by_lengths.items():
             total = length1 + length2
-            if self._short and 0 < length1 * length2 <= _SHORT_PRODUCT and total <= _SHORT_LENGTH:
+            if self._is_short(length1, length2):
                 size = _SHORT_BATCH // total + 1
                 for start in range(0, len(rows), size):
                     yield self._run_short, rows[start : start + size]
