@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmatch.errors import InputError
+from kmatch.layers.soft_match import PieceTable
 from kmatch.serving.limits import Limits
 from kmatch.serving.lite import export as layout
 from kmatch.serving.onnx_export import short_graph, text
@@ -60,6 +61,11 @@ def files(model: "Matcher", *, int8: bool = False, general: bool = True) -> dict
     network = {"width": model.task.width, "symmetric": model.symmetric, "words": None}
     settings = text.describe(encoder.preprocessor) | {"network": network}
     if isinstance(tokenizer, SoftMatchTokenizer):
+        if not isinstance(getattr(encoder, "table", None), PieceTable):
+            raise InputError(
+                f"{type(encoder).__name__} has a SoftMatchTokenizer, and kmatch-lite runs that only "
+                "with a WordEncoder's embeddings. Export it as a SavedModel."
+            )
         config = tokenizer.get_config()
         network["words"] = {name: config[name] for name in ("vocabulary", "pieces", "subwords")}
         tables = io.BytesIO()
