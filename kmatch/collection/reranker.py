@@ -1,5 +1,6 @@
 """Any model of pairs as a probability of a match."""
 
+import functools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,12 +9,13 @@ from kmatch import console
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
+    from kmatch.serving.fastest import InKeras
 
 _PAIRS_AT_ONCE = 20_000
 
 
 class Reranker:
-    """Scores pairs from 0 to 1.
+    """Scores pairs from 0 to 1, in the fastest runtime that is installed.
 
     Attributes:
         threshold: The model's own for two classes, and otherwise a half.
@@ -30,7 +32,13 @@ class Reranker:
         with console.progress("Reranking", len(found), shown=is_long) as advance:
             for start in range(0, len(found), _PAIRS_AT_ONCE):
                 part = slice(start, start + _PAIRS_AT_ONCE)
-                predicted = self.model.predict((texts1[part], texts2[part]), verbose=0)
+                predicted = self._scorer.predict(texts1[part], texts2[part])
                 found[part] = self.model.task.match_strength(predicted)
                 advance(len(predicted))
         return found
+
+    @functools.cached_property
+    def _scorer(self) -> "InKeras":
+        from kmatch.serving.fastest import fastest  # It imports TensorFlow.
+
+        return fastest(self.model)

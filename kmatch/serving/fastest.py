@@ -1,36 +1,34 @@
-"""The quickest installed way to score many pairs with a model that is in memory."""
+"""The quickest installed way to score pairs with a model that is in memory."""
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from kmatch.model.matcher import Matcher
 from kmatch.serving import formats, metadata
 from kmatch.serving.limits import NO_LIMITS
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
-
-# Setting up takes about as long as Keras does for this many short pairs.
-_ENOUGH_PAIRS = 1000
 
 
 class InKeras:
     """Scores pairs with the model itself."""
 
-    def __init__(self, model: "Matcher") -> None:
+    def __init__(self, model: Matcher) -> None:
         self.model = model
 
     def predict(self, texts1: Sequence[str], texts2: Sequence[str]) -> np.ndarray:
         """What `Matcher.predict` returns, with its warning if texts are cut."""
         return self.model.predict((texts1, texts2), verbose=0)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return fastest, (self.model,)
+
 
 class InLite(InKeras):
     """Scores pairs with kmatch-lite's short graph. Empty and very long texts are left to Keras."""
 
-    def __init__(self, model: "Matcher") -> None:
+    def __init__(self, model: Matcher) -> None:
         from kmatch.serving.lite.model import Model, cores
         from kmatch.serving.onnx_export import writer
 
@@ -49,14 +47,15 @@ class InLite(InKeras):
         return predictions
 
 
-def fastest(model: "Matcher", pairs: int) -> InKeras:
+def fastest(model: Matcher) -> InKeras:
     """Something whose `predict(texts1, texts2)` gives the model's answers, to within 1e-4.
 
-    That is kmatch-lite if it is installed, the model has the default's layers, and about `pairs`
-    pairs in all repay setting it up. It keeps the weights that the model has now.
+    That is kmatch-lite if it is installed and the model has the default's layers. It wins even for
+    one pair, since it is ready sooner than Keras has traced. It keeps the model's present weights.
     """
-    if pairs < _ENOUGH_PAIRS or formats.missing_for_onnx(["onnx", "onnxruntime"]):
+    if formats.missing_for_onnx(["onnx", "onnxruntime"]):
         return InKeras(model)
     from kmatch.serving.onnx_export import short_graph
 
-    return InLite(model) if short_graph.suits(model) else InKeras(model)
+    # A subclass may compute something else, and nothing compares the two here as an export does.
+    return InLite(model) if type(model) is Matcher and short_graph.suits(model) else InKeras(model)

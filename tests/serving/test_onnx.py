@@ -10,6 +10,7 @@ from keras import ops
 import kmatch
 import kmatch_lite
 from kmatch import cli
+from kmatch.collection.reranker import Reranker
 from kmatch.data import Pairs
 from kmatch.match import Encoding, Side
 from kmatch.serving import fastest, metadata
@@ -65,6 +66,8 @@ def test_each_graph_of_the_default_model_agrees_with_keras(graph, default, versi
     lite, expected = kmatch_lite.load(version), keras_answers(default)
     assert (version / "short.onnx").exists() and expected.std(0).min() > 0.01
     np.testing.assert_allclose(lite.predict(*TEXTS), expected, atol=1e-5)
+    alone = [lite.predict([text1], [text2])[0] for text1, text2 in zip(*TEXTS, strict=True)]
+    np.testing.assert_allclose(alone, expected, atol=1e-5)
     assert lite.decide(expected) == default.decide(expected)
 
 
@@ -120,7 +123,10 @@ def test_int8_is_refused_where_it_would_do_nothing(default, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_an_op_that_onnx_lacks_is_named(tmp_path):
+@pytest.mark.parametrize(
+    ("soft_match", "message"), [(False, "no ONNX form.*Erfinv"), (True, "a WordEncoder's embed")]
+)
+def test_what_onnx_lacks_for_an_encoder_is_named(soft_match, message, tmp_path):
     class Odd(kmatch.encoders.Encoder):
         def call(self, batch, packed=False, training=False):
             masks = [ops.cast(batch[f"mask{n}"], "float32")[..., None] for n in "12"]
@@ -128,9 +134,9 @@ def test_an_op_that_onnx_lacks_is_named(tmp_path):
             sides = [Side(None, None, None, vector) for vector in vectors]
             return Encoding(tuple(sides), None)
 
-    model = tiny_re2()
+    model = tiny_re2(soft_match=soft_match)
     model = kmatch.Matcher(Odd(model.encoder.preprocessor), model.labels)
-    with pytest.raises(kmatch.InputError, match=r"no ONNX form.*Erfinv"):
+    with pytest.raises(kmatch.InputError, match=message):
         model.export(tmp_path / "1", format="onnx")
 
 
@@ -138,15 +144,15 @@ def test_without_the_extra_export_says_what_to_install_and_keras_scores(default,
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(kmatch.KmatchError, match=r"needs onnxruntime\..*\[onnx\]"):
         kmatch.export("absent", "out", format="onnx")
-    assert type(fastest.fastest(default, 10**6)) is fastest.InKeras
+    assert type(fastest.fastest(default)) is fastest.InKeras
 
 
-def test_fastest_scores_many_pairs_in_lite_and_leaves_it_no_gaps():
+def test_collections_are_reranked_in_lite_with_no_gaps():
     model = shaken(kmatch.load(STORED / "2/score.keras", compile=False))
-    assert type(fastest.fastest(model, 10)) is fastest.InKeras
-    scorer = fastest.fastest(model, 10**6)
-    assert type(scorer) is fastest.InLite
-    np.testing.assert_allclose(scorer.predict(*TEXTS), keras_answers(model), atol=1e-4)
+    reranker = Reranker(model)
+    expected = model.task.match_strength(keras_answers(model))
+    np.testing.assert_allclose(reranker(*TEXTS), expected, atol=1e-4)
+    assert type(reranker._scorer) is fastest.InLite
 
 
 def test_a_model_with_other_layers_gets_no_short_graph():

@@ -63,8 +63,8 @@ def files(model: "Matcher", *, int8: bool = False, general: bool = True) -> dict
     if isinstance(tokenizer, SoftMatchTokenizer):
         if not isinstance(getattr(encoder, "table", None), PieceTable):
             raise InputError(
-                f"{type(encoder).__name__} has a SoftMatchTokenizer, and kmatch-lite runs that only "
-                "with a WordEncoder's embeddings. Export it as a SavedModel."
+                f"{type(encoder).__name__} has a SoftMatchTokenizer, and kmatch-lite runs that "
+                "only with a WordEncoder's embeddings. Export it as a SavedModel."
             )
         config = tokenizer.get_config()
         network["words"] = {name: config[name] for name in ("vocabulary", "pieces", "subwords")}
