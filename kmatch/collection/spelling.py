@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from kmatch import console
+from kmatch.collection import codes
 from kmatch.collection.terms import BUCKETS, KINDS, Reader, Terms
 
-SIMILARITIES = 3 * len(KINDS)
+SIMILARITIES = 3 * len(KINDS) + codes.AGREEMENTS
 TRIGRAM_COSINE = 0
 
 _COUNTED_TEXTS = 50_000
@@ -54,7 +55,7 @@ class Spelling:
         self, texts1: Sequence[str], texts2: Sequence[str], rows: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
         """`[pairs, SIMILARITIES]`. For each kind of term: the cosine, and the larger and the
-        smaller of the shares of each text that the other contains."""
+        smaller of the shares of each text that the other contains. Then `codes.agreements`."""
         texts: list[str] = []
         places = []
         for side, positions in ((texts1, rows), (texts2, columns)):
@@ -69,7 +70,7 @@ class Spelling:
                 used, pairs = np.unique([side[part] for side in places], return_inverse=True)
                 terms = self.read([texts[at] for at in used.tolist()])
                 each = [_overlaps(self.tfidf(terms, kind), *pairs.reshape(2, -1)) for kind in KINDS]
-                found[part] = np.hstack(each)
+                found[part] = np.hstack([*each, codes.agreements(terms, *pairs.reshape(2, -1))])
                 advance(part.stop - part.start)
         return found
 

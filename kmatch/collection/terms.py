@@ -11,7 +11,9 @@ import numpy as np
 from kmatch.text.rules import LONGEST_WORD, TextRules
 
 BUCKETS = 1 << 22
-KINDS = ("trigrams", "words", "digit_trigrams", "codes", "runs")
+KINDS = ("trigrams", "words", "digit_trigrams", "codes", "runs", "opening_trigrams")
+# A record's name usually comes first, and tells more than its description.
+OPENING_WORDS = 12
 
 Hashes = tuple[np.ndarray, np.ndarray]
 """For each occurrence of a term, its text's position and its hash, below `BUCKETS`."""
@@ -43,6 +45,7 @@ class Terms:
     """Some texts, as their words.
 
     Attributes:
+        texts: Each text's words.
         size: The number of texts.
         vocabulary: The distinct words.
         words: Every word of every text, as its place in `vocabulary`.
@@ -52,7 +55,7 @@ class Terms:
     def __init__(self, texts: Sequence[Sequence[str]]) -> None:
         every = list(itertools.chain.from_iterable(texts))
         places = {word: place for place, word in enumerate(dict.fromkeys(every))}
-        self.size, self.vocabulary = len(texts), list(places)
+        self.texts, self.size, self.vocabulary = texts, len(texts), list(places)
         self.words = np.fromiter(map(places.__getitem__, every), np.int64, len(every))
         self.owners = np.repeat(np.arange(self.size), [len(text) for text in texts])
         self._joined = "".join(every)
@@ -87,8 +90,15 @@ class Terms:
         return self.owners[words], [before, self._letters, after]
 
     def _digit_trigrams(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        return self._trigrams_of(self._has_digit)
+
+    def _opening_trigrams(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        places = np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
+        return self._trigrams_of(places < OPENING_WORDS)
+
+    def _trigrams_of(self, words: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         owners, parts = self._trigrams()
-        kept = np.repeat(self._has_digit, self._lengths)
+        kept = np.repeat(words, self._lengths)
         return owners[kept], [part[kept] for part in parts]
 
     def _runs(self) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -22,7 +22,7 @@ Scores = Sequence[np.ndarray]
 _SPELLING_RIDGE, _BLEND_RIDGE = 12.0, 3.0
 _NEWTON_STEPS = 25
 # Look-alikes split a probability between them, so F1 is usually best below a half.
-_USUAL_THRESHOLD = {"link": 0.25, "dedupe": 0.3, "search": 0.5}
+_USUAL_THRESHOLD = {"link": 0.4, "dedupe": 0.3, "search": 0.5}
 _THRESHOLDS = np.arange(1, 20) / 20
 
 
