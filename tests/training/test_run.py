@@ -24,6 +24,8 @@ from tests.speed import eagerly
 LABELS = ("no", "yes")
 DATA = Splits(pairs_of(96), pairs_of(40, 1), pairs_of(40, 2), LABELS, "made up")
 TINY = {"hidden": 8, "blocks": 1, "convs": 1}
+# Half the graph, for tests of what does not depend on the encoder.
+EXACT = {"encoder_options": {**TINY, "soft_match": False}, "vectors": None}
 SETTINGS = Settings(
     encoder_options=TINY,
     objectives=[kmatch.objectives.TIM("segment", units=8), "rmib"],
@@ -122,7 +124,7 @@ def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, m
     # 3% of the pairs match. After the first epoch the weights are spoiled, in two ways.
     data = Splits(pairs_of(600, 0, 0.03), pairs_of(200, 1, 0.03), None, LABELS, "rare")
     settings = Settings(
-        encoder_options=TINY, epochs=4, batch_size=32, learning_rate=0.03, class_weight="balanced"
+        **EXACT, epochs=4, batch_size=32, learning_rate=0.03, class_weight="balanced"
     )
     settings = dataclasses.replace(settings, weight_averaging=0.0)
 
@@ -195,7 +197,7 @@ def test_the_kept_model_is_the_moving_average_of_the_steps(tmp_path, monkeypatch
 
     monkeypatch.setattr(keeper.StopOnNaN, "on_train_batch_end", record)
     data = Splits(pairs_of(40), pairs_of(8, 1), None, LABELS, "few")
-    settings = Settings(encoder_options=TINY, epochs=1, batch_size=4, weight_averaging=0.5)
+    settings = Settings(**EXACT, epochs=1, batch_size=4, weight_averaging=0.5)
     kmatch.train(data, tmp_path, settings)
     assert len(steps) == 10
     average = steps[0]
