@@ -31,6 +31,7 @@ _MOVED_MODULES = {
     "kmatch.network": "kmatch.model.network",
     "kmatch.part": "kmatch.layers.part",
     "kmatch.text.feed": "kmatch.model.feed",
+    "kmatch.text.wordpiece_preprocessor": "kmatch.text.subword_preprocessor",
     "kmatch.training.score_cache": "kmatch.training.distillation.score_cache",
     "kmatch.training.scoring": "kmatch.model.scoring",
     "kmatch.training.search": "kmatch.training.tuning",
@@ -50,6 +51,7 @@ _MOVED_NAMES = {
         "kmatch.report.explanation.write_explanation"
     ),
     "kmatch.hub.reranker.read_reranker": "kmatch.encoders.bert.read_reranker",
+    "kmatch.hub.settings.read_tokenizer": "kmatch.hub.tokenizers.read_tokenizer",
     "kmatch.model.feed.Feed": "kmatch.model.feed.PairBatches",
     "kmatch.model.feed.Feeder": "kmatch.model.feed.Collator",
     "kmatch.serving.export.FORMAT_VERSION": "kmatch.serving.metadata.FORMAT_VERSION",
@@ -58,6 +60,9 @@ _MOVED_NAMES = {
     "kmatch.model.inputs.from_dataset": "kmatch.model.datasets.from_dataset",
     "kmatch.model.inputs.is_prepared": "kmatch.model.datasets.is_prepared",
     "kmatch.model.step.Tally": "kmatch.model.metrics.Tally",
+    "kmatch.text.subword_preprocessor.WordPiecePreprocessor": (
+        "kmatch.text.subword_preprocessor.SubwordPreprocessor"
+    ),
     "kmatch.text.vocabulary.build_vocabulary": "kmatch.encoders.word_vocabulary.build_vocabulary",
 }
 

@@ -61,6 +61,7 @@ RELEASED = {
     "kmatch.evaluation.terminal": ["print_report", "print_figures", "print_explanation"],
     "kmatch.head": ["Decision", "Head"],
     "kmatch.hub.reranker": ["TrainedHead", "read_reranker", "is_classifier", "read_head"],
+    "kmatch.hub.settings": ["read_architecture", "read_tokenizer", "read_sentence_settings"],
     "kmatch.inputs": [
         "as_pairs",
         "as_texts",
@@ -80,6 +81,11 @@ RELEASED = {
     "kmatch.serving.graph": ["serving_module", "by_length"],
     "kmatch.text.feed": ["Feeder", "Feed", "teacher_inputs", "prefetched"],
     "kmatch.text.vocabulary": ["Vocabulary", "build_vocabulary", "in_chunks"],
+    "kmatch.text.wordpiece_preprocessor": [
+        "WordPiecePreprocessor",
+        "PairPreprocessor",
+        "SentencePreprocessor",
+    ],
     "kmatch.training.cluster": ["worker_count", "is_chief"],
     "kmatch.training.score_cache": ["pair_keys", "ScoreCache"],
     "kmatch.training.scoring": ["score", "from_logits"],

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from tests import tiny_tokenizers
+
 WIDTH, INNER_WIDTH, POSITIONS = 16, 24, 64
 WORDS = "the an is are of in on dog cat man woman bird animal run runs sleeps eats plays no not"
 VOCABULARY = [
@@ -26,7 +28,11 @@ _BERT = {
     "num_hidden_layers": 1,
     "hidden_act": "gelu",
 }
+_ROBERTA = {**_BERT, "vocab_size": 330, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
 _CONFIGS = {
+    "roberta": {**_ROBERTA, "model_type": "roberta", "architectures": ["RobertaModel"]},
+    "xlm-roberta": {**_ROBERTA, "model_type": "xlm-roberta", "architectures": ["XLMRobertaModel"]},
+    "unigram-bert": {**_BERT, "vocab_size": 330},
     "bert": _BERT,
     "reranker": {
         **_BERT,
@@ -43,6 +49,7 @@ _CONFIGS = {
         "activation": "gelu",
     },
 }
+_UNNAMED_TOKENIZER = {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>"}
 _SQUARE, _NORM, _UP, _DOWN = (WIDTH, WIDTH), (WIDTH,), (INNER_WIDTH, WIDTH), (WIDTH, INNER_WIDTH)
 _BERT_BLOCK = {
     **{f"attention.self.{name}": _SQUARE for name in ("query", "key", "value")},
@@ -62,33 +69,42 @@ _DISTILBERT_BLOCK = {
 
 
 def write_tiny_backbone(folder, kind="bert", **settings):
-    """Writes a `"bert"`, `"distilbert"` or `"reranker"`. `settings` go into its config.json."""
+    """Writes a model of a kind in `_CONFIGS`. `settings` go into its config.json."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     config = {**_SIZES, **_CONFIGS[kind], **settings}
     (folder / "config.json").write_text(json.dumps(config))
-    (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": True}))
-    (folder / "vocab.txt").write_text("\n".join(VOCABULARY) + "\n")
+    options = {"do_lower_case": True}
+    if kind in ("roberta", "xlm-roberta", "unigram-bert"):
+        make = tiny_tokenizers.byte_pairs if kind == "roberta" else tiny_tokenizers.unigram
+        (folder / "tokenizer.json").write_text(json.dumps(make()))
+        options = _UNNAMED_TOKENIZER if kind == "unigram-bert" else {}
+    else:
+        (folder / "vocab.txt").write_text("\n".join(VOCABULARY) + "\n")
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
     safetensors.numpy.save_file(_weights(config), folder / "model.safetensors")
     return folder
 
 
 def _weights(config):
-    is_bert = config["model_type"] == "bert"
+    family = config["model_type"].removeprefix("xlm-")
+    is_bert = family != "distilbert"
     classifies = config["architectures"][0].endswith("Classification")
-    body = f"{config['model_type']}." if classifies else ""
-    tables = {"word": len(VOCABULARY), "position": POSITIONS} | (
-        {"token_type": 2} if is_bert else {}
-    )
+    body = f"{family}." if classifies else ""
+    tables = {"word": config["vocab_size"], "position": POSITIONS}
+    if is_bert:
+        tables["token_type"] = config.get("type_vocab_size", 2)
     layers = {f"{body}embeddings.LayerNorm": _NORM}
     for number in range(config["num_hidden_layers" if is_bert else "n_layers"]):
         stack = f"{body}{'encoder' if is_bert else 'transformer'}.layer.{number}"
         block = _BERT_BLOCK if is_bert else _DISTILBERT_BLOCK
         layers |= {f"{stack}.{name}": shape for name, shape in block.items()}
-    if is_bert or classifies:
-        layers[f"{body}pooler.dense" if is_bert else "pre_classifier"] = _SQUARE
+    poolers = {"bert": f"{body}pooler.dense", "distilbert": "pre_classifier"}
+    if family == "bert" or classifies:
+        layers[poolers.get(family, "classifier.dense")] = _SQUARE
     if classifies:
-        layers["classifier"] = (len(config["id2label"]), WIDTH)
+        last = "classifier.out_proj" if family == "roberta" else "classifier"
+        layers[last] = (len(config["id2label"]), WIDTH)
     # NumPy promises that this generator's numbers never change, and tests hold scores made by it.
     normal = np.random.RandomState(0).normal
     weights = {

@@ -1,5 +1,6 @@
 """BERT as a cross-encoder: Devlin et al. 2019."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from typing import Any, Self
@@ -17,10 +18,12 @@ from kmatch.encoders.transformer_encoder import (
 from kmatch.errors import InputError
 from kmatch.hub.preset import Preset
 from kmatch.hub.reranker import TrainedHead, read_head
+from kmatch.hub.settings import read_architecture, read_max_length
+from kmatch.hub.tokenizers import read_pair_format, read_tokenizer
 from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max
 from kmatch.match import Batch, Encoding
-from kmatch.text.wordpiece_preprocessor import PairPreprocessor
+from kmatch.text.subword_preprocessor import PairPreprocessor
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -35,7 +38,7 @@ class BERT(TransformerEncoder):
         >>> encoder = kmatch.encoders.BERT.from_preset("hf://google-bert/bert-base-uncased")
     """
 
-    preprocessor_class = PairPreprocessor
+    preprocessor: PairPreprocessor
     trained_head: TrainedHead | None = None
     _head_start: TrainedHead | None = None
 
@@ -48,7 +51,7 @@ class BERT(TransformerEncoder):
         dropout: float | None = None,
         **options: Any,
     ) -> Self:
-        """Loads a BERT, MiniLM or DistilBERT model.
+        """Loads a BERT, MiniLM, DistilBERT, RoBERTa or XLM-RoBERTa model.
 
         Args:
             preset: `hf://NAME`, or a folder in Hugging Face's format.
@@ -56,14 +59,21 @@ class BERT(TransformerEncoder):
             dropout: The rate throughout. By default, the model's.
             **options: Arguments of a Keras layer, such as `trainable`.
         """
-        encoder, checkpoint = cls._load(Preset(preset), max_length, dropout, **options)
+        files = Preset(preset)
+        shape, pair = read_architecture(files), read_pair_format(files)
+        if not pair.has_types:
+            shape = dataclasses.replace(shape, segments=1)
+        limit = read_max_length(files, shape.positions) if max_length is None else max_length
+        preprocessor = PairPreprocessor(read_tokenizer(files), limit, pair.separators)
+        encoder, checkpoint = cls._load(files, preprocessor, shape, dropout, **options)
         encoder.trained_head = read_head(checkpoint)
         return encoder
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         masks = batch["mask1"], batch["mask2"]
-        columns, start2 = columns_of(batch["sequence"]), lengths_of(masks[0]) + 2
-        real, second = columns <= start2 + lengths_of(masks[1]), columns >= start2
+        columns, end1 = columns_of(batch["sequence"]), lengths_of(masks[0]) + 1
+        start2 = end1 + self.preprocessor.separators
+        real, second = columns <= start2 + lengths_of(masks[1]), columns > end1
         states, first = self.transformer(
             batch["sequence"], real, second, packed=packed, training=training
         )

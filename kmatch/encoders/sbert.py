@@ -20,13 +20,14 @@ from kmatch.errors import InputError, one_of, positive
 from kmatch.hub.preset import Preset
 from kmatch.hub.reranker import is_classifier
 from kmatch.hub.settings import read_architecture, read_sentence_settings
+from kmatch.hub.tokenizers import read_tokenizer
 from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.match import Batch, Encoding, Tensor
 from kmatch.text.batching import plan_batches
 from kmatch.text.slices import by_length
+from kmatch.text.subword_preprocessor import SentencePreprocessor, SubwordPreprocessor
 from kmatch.text.vocabulary import in_chunks
-from kmatch.text.wordpiece_preprocessor import SentencePreprocessor, WordPiecePreprocessor
 
 _POOLINGS = {"max": masked_max, "mean": masked_mean, "cls": lambda states, _: states[:, 0]}
 
@@ -47,11 +48,9 @@ class SBERT(TransformerEncoder):
         >>> vectors = encoder.encode(["A dog runs.", "An animal moves."])
     """
 
-    preprocessor_class = SentencePreprocessor
-
     def __init__(
         self,
-        preprocessor: WordPiecePreprocessor,
+        preprocessor: SubwordPreprocessor,
         *,
         pooling: str = "max",
         normalize: bool = False,
@@ -74,7 +73,7 @@ class SBERT(TransformerEncoder):
         dropout: float | None = None,
         **options: Any,
     ) -> Self:
-        """Loads a BERT, MiniLM or DistilBERT model.
+        """Loads a BERT, MiniLM, DistilBERT, RoBERTa or XLM-RoBERTa model.
 
         A sentence-transformers model brings its own `max_length`, `pooling` and `normalize`.
         Others get the backbone's limit, `"max"` and `False`.
@@ -88,12 +87,14 @@ class SBERT(TransformerEncoder):
             **options: Arguments of a Keras layer, such as `trainable`.
         """
         files = Preset(preset)
-        settings = read_sentence_settings(files, read_architecture(files).positions)
+        shape = read_architecture(files)
+        settings = read_sentence_settings(files, shape.positions)
         given = {"max_length": max_length, "pooling": pooling, "normalize": normalize}
         settings |= {name: value for name, value in given.items() if value is not None}
         if is_classifier(files):
             console.warn(f"SBERT leaves out the trained head of {files.name}. BERT keeps it.")
-        return cls._load(files, dropout=dropout, **settings, **options)[0]
+        preprocessor = SentencePreprocessor(read_tokenizer(files), settings.pop("max_length"))
+        return cls._load(files, preprocessor, shape, dropout, **settings, **options)[0]
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         masks = batch["mask1"], batch["mask2"]

@@ -10,13 +10,12 @@ from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction, one_of
 from kmatch.hub.families import FAMILIES
 from kmatch.hub.preset import Preset
-from kmatch.hub.settings import read_architecture, read_tokenizer
 from kmatch.hub.weights import Checkpoint
 from kmatch.layers.attention import attention_weights
 from kmatch.layers.head import Head
 from kmatch.layers.transformer import Architecture
 from kmatch.match import Batch, Encoding, Side, Tensor
-from kmatch.text.wordpiece_preprocessor import WordPiecePreprocessor
+from kmatch.text.subword_preprocessor import SubwordPreprocessor
 
 # Training keeps activations in proportion to tokens * layers * width.
 _ACTIVATIONS_PER_BATCH = 1536 * 12 * 768
@@ -26,15 +25,14 @@ class TransformerEncoder(Encoder):
     """An encoder on a keras-hub backbone. Make one with a subclass's `from_preset`.
 
     Args:
-        preprocessor: A subclass's `preprocessor_class`.
+        preprocessor: Made by `from_preset`.
         architecture: The fields of an `Architecture`.
     """
 
-    preprocessor: WordPiecePreprocessor
-    preprocessor_class: type[WordPiecePreprocessor]
+    preprocessor: SubwordPreprocessor
 
     def __init__(
-        self, preprocessor: WordPiecePreprocessor, *, architecture: Mapping[str, Any], **kwargs: Any
+        self, preprocessor: SubwordPreprocessor, *, architecture: Mapping[str, Any], **kwargs: Any
     ) -> None:
         super().__init__(preprocessor, **kwargs)
         shape = Architecture(**architecture)
@@ -51,17 +49,20 @@ class TransformerEncoder(Encoder):
 
     @classmethod
     def _load(
-        cls, preset: Preset, max_length: int | None, dropout: float | None, **options: Any
+        cls,
+        preset: Preset,
+        preprocessor: SubwordPreprocessor,
+        shape: Architecture,
+        dropout: float | None,
+        **options: Any,
     ) -> tuple[Self, Checkpoint]:
-        shape, tokenizer = read_architecture(preset), read_tokenizer(preset)
+        tokenizer = preprocessor.tokenizer
         if tokenizer.size > shape.vocabulary_size:
             raise preset.error(
                 f"it has {tokenizer.size:,} tokens, but vectors for {shape.vocabulary_size:,}."
             )
         if dropout is not None:
             shape = dataclasses.replace(shape, dropout=fraction("dropout", dropout))
-        limit = shape.positions if max_length is None else max_length
-        preprocessor = cls.preprocessor_class(tokenizer, limit)
         encoder = cls(preprocessor, architecture=dataclasses.asdict(shape), **options)
         checkpoint = Checkpoint(preset)
         checkpoint.copy_into(encoder.transformer)

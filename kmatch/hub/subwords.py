@@ -8,7 +8,8 @@ from keras import ops
 
 from kmatch import console
 from kmatch.hub.preset import Preset, hub_answers
-from kmatch.hub.settings import read_architecture, read_family, read_tokenizer, read_vocabulary
+from kmatch.hub.settings import read_architecture, read_family
+from kmatch.hub.tokenizers import read_tokenizer, read_vocabulary
 from kmatch.hub.weights import WORD_TABLE, Checkpoint
 from kmatch.text.tokenizer import Tokenizer
 from kmatch.text.vectors import is_on_hub

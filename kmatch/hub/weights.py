@@ -11,6 +11,8 @@ from kmatch.hub.preset import WEIGHTS, Preset
 from kmatch.layers.transformer import Transformer
 
 WORD_TABLE = "embeddings.word_embeddings.weight"
+_POSITIONS = "embeddings.position_embeddings.weight"
+_TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 
 
 class Checkpoint:
@@ -37,10 +39,7 @@ class Checkpoint:
         """Sets every weight, but leaves the pooler as it is if the checkpoint has none."""
         backbone, family = transformer.backbone, FAMILIES[transformer.architecture.family]
         self._set(backbone.token_embedding.embeddings, WORD_TABLE)
-        self._set(transformer.position_table, "embeddings.position_embeddings.weight")
-        if transformer.segment_embedding is not None:
-            segments = transformer.segment_embedding.embeddings
-            self._set(segments, "embeddings.token_type_embeddings.weight")
+        self._copy_places(transformer)
         layers = {"embeddings.LayerNorm": backbone.embeddings_layer_norm}
         if f"{family.pooler}.weight" in self:
             layers[family.pooler] = transformer.pooler
@@ -52,8 +51,21 @@ class Checkpoint:
             self._set(weight, f"{name}.weight", transpose=True)
             self._set(bias, f"{name}.bias")
 
-    def _set(self, variable: Any, name: str, transpose: bool = False) -> None:
-        values = self[name]
+    def _copy_places(self, transformer: Transformer) -> None:
+        """Positions count from 0 here, and with one token type only the first is kept."""
+        family, shape = FAMILIES[transformer.architecture.family], transformer.architecture
+        first = family.first_position(self.preset.json("config.json"))
+        self._set(transformer.position_table, _POSITIONS, rows=slice(first, None))
+        if transformer.segment_embedding is not None:
+            rows = slice(1 if shape.segments == 1 else None)
+            self._set(transformer.segment_embedding.embeddings, _TOKEN_TYPES, rows=rows)
+        elif _TOKEN_TYPES in self:  # Every token gets this vector, so each position can bring it.
+            transformer.position_table.assign_add(self[_TOKEN_TYPES][[0] * shape.positions])
+
+    def _set(
+        self, variable: Any, name: str, transpose: bool = False, rows: slice = slice(None)
+    ) -> None:
+        values = self[name][rows]
         if values.size != np.prod(variable.shape):
             raise self.preset.error(
                 f"{name} has the shape {values.shape}, which does not fit config.json."
@@ -63,6 +75,6 @@ class Checkpoint:
 
 def _plain_name(name: str) -> str:
     owner, _, rest = name.partition(".")
-    if owner in FAMILIES:
+    if any(owner == family.weights_prefix for family in FAMILIES.values()):
         name = rest
     return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")

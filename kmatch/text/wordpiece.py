@@ -7,8 +7,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from kmatch.errors import InputError, KmatchError
-from kmatch.text.tokenizer import Tokenizer
+from kmatch.errors import InputError
+from kmatch.text.subword_tokenizer import SubwordTokenizer, text_ops
 
 SPECIAL_TOKENS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
 
@@ -24,8 +24,8 @@ MARK = "\x01"
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
-class WordPieceTokenizer(Tokenizer):
-    """Splits text into the longest pieces that the vocabulary has. A token's key is its id.
+class WordPieceTokenizer(SubwordTokenizer):
+    """Splits text into the longest pieces that the vocabulary has.
 
     Args:
         vocabulary: The pieces, in the order of their ids.
@@ -43,21 +43,12 @@ class WordPieceTokenizer(Tokenizer):
         split_chinese: bool = True,
         special_tokens: Mapping[str, str] = SPECIAL_TOKENS,
     ) -> None:
-        try:
-            import tensorflow_text  # Slow to import, and most models never need it.
-        except ModuleNotFoundError:
-            raise KmatchError(
-                "This model's WordPiece tokenizer needs tensorflow-text, which is not installed. "
-                "Run `pip install tensorflow-text`. It has no Windows build: there, use WSL, or "
-                "the default model, which does not need it."
-            ) from None
-
-        self.vocabulary = list(vocabulary)
+        super().__init__(vocabulary)
+        tensorflow_text = text_ops()
         self.lowercase = lowercase
         self.strip_accents = strip_accents
         self.split_chinese = split_chinese
         self.special_tokens = dict(special_tokens)
-        self.size = len(self.vocabulary)
         ids = {piece: index for index, piece in enumerate(self.vocabulary)}
         for role in ("unk", "cls", "sep"):
             if special_tokens[role] not in ids:
@@ -83,10 +74,6 @@ class WordPieceTokenizer(Tokenizer):
             unknown_token=special_tokens["unk"],
         )
 
-    def split(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        ids = self.encode(texts)
-        return ids.with_values(tf.gather(self.vocabulary, ids.values))
-
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
         found = tf.raw_ops.StringSplitV2(input=self._normalize(texts), sep="")
         too_long = tf.strings.length(found.values, unit="UTF8_CHAR") > LONGEST_WORD
@@ -94,9 +81,6 @@ class WordPieceTokenizer(Tokenizer):
         first_words = tf.searchsorted(found.indices[:, 0], tf.range(found.shape[0] + 1))
         splits = tf.gather(ids.row_splits, first_words)
         return tf.RaggedTensor.from_row_splits(ids.values, splits, validate=False)
-
-    def is_unknown(self, keys: tf.Tensor) -> tf.Tensor:
-        return keys == self.unk_id
 
     def get_config(self) -> dict[str, Any]:
         return {

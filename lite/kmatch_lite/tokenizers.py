@@ -6,6 +6,7 @@ from typing import Any
 
 from .farmhash import fingerprint
 from .rules import Rules
+from .scored_pieces import BytePairs, ScoredPieces, Unigrams
 
 Token = Any
 """A word, or its number. Two tokens are the same word exactly when they are equal."""
@@ -97,6 +98,15 @@ class Pieces:
         return found
 
 
-def tokenizer_of(kind: str, **settings: Any) -> Tokenizer:
+_KINDS: dict[str, type[Tokenizer] | type[ScoredPieces]] = {
+    "words": Tokenizer,
+    "hashed": HashedWords,
+    "wordpiece": WordPieces,
+    "unigram": Unigrams,
+    "byte_pairs": BytePairs,
+}
+
+
+def tokenizer_of(kind: str, **settings: Any) -> Tokenizer | ScoredPieces:
     """The tokenizer that an export describes."""
-    return {"words": Tokenizer, "hashed": HashedWords, "wordpiece": WordPieces}[kind](**settings)
+    return _KINDS[kind](**settings)

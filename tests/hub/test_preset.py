@@ -83,7 +83,7 @@ def test_with_no_network_the_cache_serves_or_the_error_says_what_to_do(hub, tmp_
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model_type": "roberta"}, 'model_type is "roberta"'),
+        ({"model_type": "mpnet"}, 'model_type is "mpnet"'),
         ({"position_embedding_type": "relative_key"}, "position_embedding_type is 'relative_key'"),
         ({"hidden_act": "mish"}, "sets hidden_act to 'mish'"),
         ({"hidden_size": "wide"}, "sets hidden_size to 'wide'"),
@@ -143,7 +143,7 @@ def test_tokenizer_json_alone_gives_the_vocabulary_and_the_casing(folder):
 
 
 def test_other_tokenizers_are_refused_and_added_tokens_reported(folder):
-    write_full_tokenizer(folder, model={"type": "Unigram", "vocab": []})
+    write_full_tokenizer(folder, model={"type": "WordLevel", "vocab": {}})
     with pytest.raises(InputError, match="not WordPiece"):
         read_subwords(folder)
     write_full_tokenizer(folder, normalizer={"type": "NFKC"})

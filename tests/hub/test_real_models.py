@@ -9,7 +9,7 @@ import tokenizers
 from kmatch import InputError, Matcher
 from kmatch.encoders import SBERT
 from kmatch.hub.preset import Preset
-from kmatch.hub.settings import read_tokenizer
+from kmatch.hub.tokenizers import read_tokenizer
 
 QUESTION = "Where do otters sleep?"
 ANSWERS = ["Sea otters sleep afloat, wrapped in kelp.", "The café in Zürich opens at nine."]

@@ -36,6 +36,7 @@ class BertTransformer(Transformer):
 
 FAMILY = Family(
     model_type="bert",
+    weights_prefix="bert",
     transformer=BertTransformer,
     config_keys={
         "vocabulary_size": ("vocab_size", 30522),

@@ -35,6 +35,7 @@ class DistilBertTransformer(Transformer):
 
 FAMILY = Family(
     model_type="distilbert",
+    weights_prefix="distilbert",
     transformer=DistilBertTransformer,
     config_keys={
         "vocabulary_size": ("vocab_size", 30522),

@@ -1,6 +1,6 @@
 """Describes a model's text step as data, which kmatch-lite applies with no Unicode tables.
 
-Two tokenizers have their rules in TensorFlow's tables. Those are read by asking TensorFlow about
+Most tokenizers have their rules in TensorFlow's tables. Those are read by asking TensorFlow about
 every character, so the export splits text exactly as its model does.
 """
 
@@ -15,13 +15,14 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch.errors import InputError
-from kmatch.text import word_tokenizer, wordpiece
+from kmatch.text import byte_pairs, unigram, word_tokenizer, wordpiece
 from kmatch.text.preprocessor import Preprocessor
 from kmatch.text.rules import LONGEST_WORD
+from kmatch.text.scored_pieces import SPACES, ScoredPieceTokenizer
 from kmatch.text.soft_preprocessor import SoftMatchPreprocessor
 from kmatch.text.soft_tokenizer import SoftMatchTokenizer
+from kmatch.text.subword_preprocessor import PairPreprocessor, SentencePreprocessor
 from kmatch.text.word_preprocessor import WordPreprocessor
-from kmatch.text.wordpiece_preprocessor import PairPreprocessor, SentencePreprocessor
 
 Step = dict[str, Any]
 
@@ -107,10 +108,49 @@ def _wordpiece(tokenizer: wordpiece.WordPieceTokenizer) -> dict[str, Any]:
     }
 
 
+def _unigram(tokenizer: unigram.UnigramTokenizer) -> dict[str, Any]:
+    joining, start = _spelled(unigram.JOINING), unigram.WORD_START
+    letter = f"[^{_spelled(f'[{SPACES}]')[1:-1]}{start}]"
+    return {
+        "kind": "unigram",
+        **_scored_pieces(tokenizer),
+        "folds": tokenizer.folds,
+        "cluster": f"(?:[^{_spelled(f'[{unigram.CONTROLS}]')[1:]}|{joining}){joining}+",
+        "longest_folded": unigram.LONGEST_FOLDED_BYTES,
+        "word": f"{start}{letter}*|{letter}+",
+        "word_start": start,
+    }
+
+
+def _byte_pairs(tokenizer: byte_pairs.BytePairTokenizer) -> dict[str, Any]:
+    space = _spelled(f"[{SPACES}]")
+    words = [f" ?{_spelled(kind)}+" for kind in byte_pairs.WORD_CLASSES]
+    return {
+        "kind": "byte_pairs",
+        **_scored_pieces(tokenizer),
+        "letters": byte_pairs.BYTE_LETTERS,
+        "word": "|".join([byte_pairs.CONTRACTIONS, *words, f"{space}+(?![^{space[1:]})", space]),
+        "prefix_space": tokenizer.prefix_space,
+    }
+
+
+def _scored_pieces(tokenizer: ScoredPieceTokenizer) -> dict[str, Any]:
+    space = _spelled(f"[{SPACES}]")
+    # A search that could start anywhere in a run of spaces would take quadratic time.
+    before, after = f"(?:(?<!{space}){space}+)?", f"{space}*"
+    return {
+        "pieces": tokenizer.scored_pieces(),
+        "added": [(token.pattern(before, after), token.id) for token in tokenizer.added_tokens],
+        "unknown": tokenizer.unk_id,
+    }
+
+
 _TOKENIZERS: dict[type, Callable[[Any], dict[str, Any]]] = {
     SoftMatchTokenizer: _words,
     word_tokenizer.WordTokenizer: _hashed,
     wordpiece.WordPieceTokenizer: _wordpiece,
+    unigram.UnigramTokenizer: _unigram,
+    byte_pairs.BytePairTokenizer: _byte_pairs,
 }
 
 

@@ -8,33 +8,38 @@ import tensorflow as tf
 from kmatch.errors import InputError
 from kmatch.match import Batch
 from kmatch.text.preprocessor import Preprocessor, padded_length
-from kmatch.text.wordpiece import WordPieceTokenizer
+from kmatch.text.subword_tokenizer import SubwordTokenizer
 
 
-class WordPiecePreprocessor(Preprocessor):
+class SubwordPreprocessor(Preprocessor):
     """Gives `sequence`, the ids that the transformer reads, and each side's `ids` and `mask`."""
 
-    tokenizer: WordPieceTokenizer
+    tokenizer: SubwordTokenizer
     texts_per_sequence: int
 
-    def __init__(self, tokenizer: WordPieceTokenizer, max_length: int, **kwargs: Any) -> None:
+    def __init__(
+        self, tokenizer: SubwordTokenizer, max_length: int, separators: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(tokenizer, max_length, **kwargs)
-        self.room = max_length - self.texts_per_sequence - 1
+        self.separators = separators
+        self.room = max_length - self.separators - 2
         if self.room < self.texts_per_sequence:
-            least = 2 * self.texts_per_sequence + 1
+            least = self.texts_per_sequence + self.separators + 2
             raise InputError(f"max_length must be at least {least}, since [CLS] and [SEP] count.")
 
     def frame(
         self, texts: list[tf.RaggedTensor], lengths: list[tf.Tensor], width: tf.Tensor
     ) -> tf.Tensor:
-        """`[batch, width]` ids: `[CLS]`, then the first tokens of each text and a `[SEP]`."""
+        """`[batch, width]` ids: `[CLS]`, then the first tokens of each text and its `[SEP]`."""
         places = tf.range(tf.minimum(width, self.max_length))[None]
         sequence = tf.where(places == 0, self.tokenizer.cls_id, 0)
-        for tokens, kept in zip(texts, lengths, strict=True):
-            places -= 1
+        places -= 1
+        endings = [self.separators] * (len(texts) - 1) + [1]
+        for tokens, kept, ending in zip(texts, lengths, endings, strict=True):
             ids = _tokens_at(tokens, places, (places >= 0) & (places < kept[:, None]))
             places -= kept[:, None]
-            sequence += tf.where(places == 0, self.tokenizer.sep_id, ids)
+            sequence += tf.where((places >= 0) & (places < ending), self.tokenizer.sep_id, ids)
+            places -= ending
         return sequence
 
     def _sides(
@@ -49,10 +54,21 @@ class WordPiecePreprocessor(Preprocessor):
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
-class PairPreprocessor(WordPiecePreprocessor):
-    """Makes `[CLS] text1 [SEP] text2 [SEP]`, cutting the longer text first."""
+class PairPreprocessor(SubwordPreprocessor):
+    """Makes `[CLS] text1 [SEP] text2 [SEP]`, cutting the longer text first.
+
+    RoBERTa has two `separators` between the texts.
+    """
 
     texts_per_sequence = 2
+
+    def __init__(
+        self, tokenizer: SubwordTokenizer, max_length: int, separators: int = 1, **kwargs: Any
+    ) -> None:
+        super().__init__(tokenizer, max_length, separators, **kwargs)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "separators": self.separators}
 
     def is_cut(self, lengths1: Any, lengths2: Any) -> Any:
         return lengths1 + lengths2 > self.room
@@ -63,12 +79,13 @@ class PairPreprocessor(WordPiecePreprocessor):
         kept1 = tf.minimum(lengths1, tf.maximum(self.room - lengths2, half))
         kept2 = tf.minimum(lengths2, self.room - kept1)
         texts, kept = [tokens1, tokens2], [kept1, kept2]
-        sequence = self.frame(texts, kept, padded_length(kept1 + kept2 + 3, rounded))
+        width = padded_length(kept1 + kept2 + self.separators + 2, rounded)
+        sequence = self.frame(texts, kept, width)
         return {"sequence": sequence, **self._sides(texts, kept, rounded)}
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
-class SentencePreprocessor(WordPiecePreprocessor):
+class SentencePreprocessor(SubwordPreprocessor):
     """Makes `[CLS] text [SEP]` of each text, so its `sequence` is `[batch, 2, length]`."""
 
     texts_per_sequence = 1
