@@ -51,6 +51,9 @@ _MOVED_NAMES = {
         "kmatch.report.explanation.write_explanation"
     ),
     "kmatch.hub.reranker.read_reranker": "kmatch.encoders.bert.read_reranker",
+    "kmatch.hub.settings.read_sentence_settings": (
+        "kmatch.hub.sentence_model.read_sentence_settings"
+    ),
     "kmatch.hub.settings.read_tokenizer": "kmatch.hub.tokenizers.read_tokenizer",
     "kmatch.model.feed.Feed": "kmatch.model.feed.PairBatches",
     "kmatch.model.feed.Feeder": "kmatch.model.feed.Collator",

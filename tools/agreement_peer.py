@@ -11,7 +11,7 @@ def main() -> None:
     job = json.load(sys.stdin)
     if job["is_reranker"]:
         model = CrossEncoder(job["model"], device="cpu")
-        logits = model.predict(job["pairs"], 8, activation_fn=torch.nn.Identity())
+        logits = model.predict(job["pairs"], batch_size=8, activation_fn=torch.nn.Identity())
         outputs = logits.reshape(len(logits), -1)
     else:
         model = SentenceTransformer(job["model"], device="cpu")

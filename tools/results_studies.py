@@ -117,12 +117,31 @@ def wikiqa_unquoted() -> Splits:
 
 
 _RERANKER = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
+_NLI_MODEL = "hf://cross-encoder/nli-MiniLM2-L6-H768"
+_NLI_TEACHER = Path("sick-nli/tuned/seed0")
 _SICK_TEACHER = Path("sick-bert/control/seed0")
 _WIKIQA_TEACHER = Path("wikiqa-teacher/tuned/seed0")
 _STRONG_DISTILLATION = later("Distillation", 4.0)
 _NO_EXACT_MATCH = {"exact_match": False}
 
 STUDIES = {
+    "sick-nli": Study(
+        sick,
+        {
+            "default": arm(vectors="auto"),
+            "tuned": arm(encoder="bert", preset=_NLI_MODEL, epochs=2, learning_rate=3e-5),
+        },
+        seeds=1,
+    ),
+    "sick-nli-distilled": Study(
+        sick,
+        {
+            "default": arm(same_as="sick-nli/default"),
+            "teacher-mine2": arm(teacher=_NLI_TEACHER, mine=2.0),
+        },
+        shared={"vectors": "auto"},
+        seeds=1,
+    ),
     "sick-re2": Study(
         sick,
         {

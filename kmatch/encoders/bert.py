@@ -17,7 +17,8 @@ from kmatch.encoders.transformer_encoder import (
 )
 from kmatch.errors import InputError
 from kmatch.hub.preset import Preset
-from kmatch.hub.reranker import TrainedHead, read_head
+from kmatch.hub.reranker import TrainedHead, is_classifier, read_head
+from kmatch.hub.sentence_model import fetch_settings, read_prompts
 from kmatch.hub.settings import read_architecture, read_max_length
 from kmatch.hub.tokenizers import read_pair_format, read_tokenizer
 from kmatch.layers.head import Head
@@ -63,8 +64,12 @@ class BERT(TransformerEncoder):
         shape, pair = read_architecture(files), read_pair_format(files)
         if not pair.has_types:
             shape = dataclasses.replace(shape, segments=1)
-        limit = read_max_length(files, shape.positions) if max_length is None else max_length
-        preprocessor = PairPreprocessor(read_tokenizer(files), limit, pair.separators)
+        fetch_settings(files)
+        if is_classifier(files) and (prompt := read_prompts(files)[0]):
+            console.warn(f"{files.name} expects {prompt!r} before each text1. Add it yourself.")
+        if max_length is None:  # A sentence model's own limit is for one text, not for a pair.
+            max_length = read_max_length(files, shape.positions, of_module=is_classifier(files))
+        preprocessor = PairPreprocessor(read_tokenizer(files), max_length, pair.separators)
         encoder, checkpoint = cls._load(files, preprocessor, shape, dropout, **options)
         encoder.trained_head = read_head(checkpoint)
         return encoder

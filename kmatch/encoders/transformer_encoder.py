@@ -10,6 +10,7 @@ from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction, one_of
 from kmatch.hub.families import FAMILIES
 from kmatch.hub.preset import Preset
+from kmatch.hub.tokenizers import check_frame
 from kmatch.hub.weights import Checkpoint
 from kmatch.layers.attention import attention_weights
 from kmatch.layers.head import Head
@@ -57,6 +58,7 @@ class TransformerEncoder(Encoder):
         **options: Any,
     ) -> tuple[Self, Checkpoint]:
         tokenizer = preprocessor.tokenizer
+        check_frame(preset, tokenizer)
         if tokenizer.size > shape.vocabulary_size:
             raise preset.error(
                 f"it has {tokenizer.size:,} tokens, but vectors for {shape.vocabulary_size:,}."

@@ -87,6 +87,16 @@ class Preset:
             raise self.error(f"{file} does not hold the usual settings. Fetch it again.")
         return content
 
+    def fetch(self, files: list[str]) -> bool:
+        """Downloads those of some more files that the model has. False if they are out of reach."""
+        try:
+            if self._on_hub:
+                with disable_progress_bars():
+                    self._download(files, revision=self.folder.name)
+        except InputError:
+            return False
+        return True
+
     def weights_path(self) -> Path:
         """The weights' file, downloaded if need be."""
         path = self.folder / WEIGHTS

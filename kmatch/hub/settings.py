@@ -1,14 +1,11 @@
-"""Reads a pretrained model's architecture and way of pooling."""
+"""Reads a pretrained model's architecture and its limit on length."""
 
 from typing import Any
 
-from kmatch import console
 from kmatch.hub.families import FAMILIES
 from kmatch.hub.families.family import Family
 from kmatch.hub.preset import Preset
 from kmatch.layers.transformer import ACTIVATIONS, Architecture
-
-_POOLING_FLAGS = {"mean_tokens": "mean", "max_tokens": "max", "cls_token": "cls"}
 
 
 def read_family(preset: Preset) -> Family:
@@ -50,34 +47,19 @@ def read_architecture(preset: Preset) -> Architecture:
     return Architecture(family.model_type, **fields)
 
 
-def read_max_length(preset: Preset, positions: int) -> int:
-    """The limit in tokens that the model's settings give, if its `positions` allow so many."""
-    limit = preset.json("sentence_bert_config.json").get("max_seq_length")
+def read_max_length(preset: Preset, positions: int, *, of_module: bool = True) -> int:
+    """The limit in tokens that the model's settings give, if its `positions` allow so many.
+
+    Without `of_module`, only the tokenizer's limit counts.
+    """
+    limit = of_module and read_transformer_module(preset).get("max_seq_length")
     limit = limit or preset.json("tokenizer_config.json").get("model_max_length") or positions
     if not isinstance(limit, int | float):
         raise preset.error(f"its limit on length is {limit!r}, which is not a number.")
     return int(min(limit, positions))
 
 
-def read_sentence_settings(preset: Preset, positions: int) -> dict[str, Any]:
-    """The `max_length` and, for a sentence-transformers model, `pooling` and `normalize`."""
-    modules = {
-        module["type"].rpartition(".")[2]: module["path"]
-        for module in preset.json("modules.json", list)
-    }
-    if "Pooling" not in modules:
-        return {"max_length": read_max_length(preset, positions)}
-    if others := sorted(set(modules) - {"Transformer", "Pooling", "Normalize"}):
-        console.warn(
-            f"kmatch leaves out the {others[0]} module of {preset.name}, so its vectors differ "
-            "from those of sentence-transformers."
-        )
-    config = preset.json(f"{modules['Pooling']}/config.json", required=True)
-    flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
-    modes = config.get("pooling_mode") or [flag.removeprefix("pooling_mode_") for flag in flags]
-    pooling = modes if isinstance(modes, str) else "+".join(modes)
-    return {
-        "max_length": read_max_length(preset, positions),
-        "pooling": _POOLING_FLAGS.get(pooling, pooling),
-        "normalize": "Normalize" in modules,
-    }
+def read_transformer_module(preset: Preset) -> dict[str, Any]:
+    """sentence-transformers' settings for the transformer, which old models name by family."""
+    found = (preset.json(f"sentence_{family}_config.json") for family in FAMILIES)
+    return next(filter(None, found), {})

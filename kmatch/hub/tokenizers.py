@@ -9,6 +9,7 @@ from kmatch import console
 from kmatch.errors import KmatchError
 from kmatch.hub.character_map import read_folds
 from kmatch.hub.preset import Preset
+from kmatch.hub.settings import read_transformer_module
 from kmatch.text.byte_pairs import BYTE_LETTERS, BytePairTokenizer
 from kmatch.text.scored_pieces import AddedToken
 from kmatch.text.subword_tokenizer import SubwordTokenizer
@@ -23,9 +24,10 @@ _CLASSES = {
     "roberta": "RobertaTokenizer",
     "xlm-roberta": "XLMRobertaTokenizer",
 }
+_GENERIC_CLASSES = "PreTrainedTokenizer", "TokenizersBackend"
 _WITHOUT_TOKEN_TYPES = {
     *("DistilBertTokenizer", "MPNetTokenizer", "RobertaTokenizer", "XLMRobertaTokenizer"),
-    *("PreTrainedTokenizer", "TokenizersBackend"),
+    *_GENERIC_CLASSES,
 }
 
 
@@ -80,6 +82,22 @@ def read_pair_format(preset: Preset) -> PairFormat:
     return PairFormat(separators, has_types)
 
 
+def check_frame(preset: Preset, tokenizer: SubwordTokenizer) -> None:
+    """Refuses a model that does not read one text as `[CLS] text [SEP]`, in its own tokens."""
+    usual = [tokenizer.vocabulary[tokenizer.cls_id], "A", tokenizer.vocabulary[tokenizer.sep_id]]
+    with _reading(preset):
+        steps = _steps(preset.json("tokenizer.json").get("post_processor"), "processors")
+        if template := steps.get("TemplateProcessing"):
+            frame = [next(iter(place.values()))["id"] for place in template["single"]]
+        else:
+            is_framed = steps.keys() & {"BertProcessing", "RobertaProcessing"}
+            frame = usual if is_framed or _class_name(preset) not in _GENERIC_CLASSES else ["A"]
+    if frame != usual:
+        raise preset.error(
+            f"it reads a text A as {' '.join(frame)}, and kmatch has only {' '.join(usual)}."
+        )
+
+
 def read_vocabulary(preset: Preset) -> list[str]:
     """A WordPiece model's subwords, in the order of their ids."""
     model = preset.json("tokenizer.json").get("model")
@@ -105,7 +123,7 @@ def _wordpiece(preset: Preset, full: dict[str, Any]) -> WordPieceTokenizer:
     strip_accents = config.get("strip_accents", normalizer.get("strip_accents"))
     return WordPieceTokenizer(
         vocabulary,
-        lowercase or preset.json("sentence_bert_config.json").get("do_lower_case", False),
+        lowercase or read_transformer_module(preset).get("do_lower_case", False),
         lowercase if strip_accents is None else strip_accents,
         config.get("tokenize_chinese_chars", normalizer.get("handle_chinese_chars", True)),
         specials,
@@ -162,7 +180,7 @@ def _scored_pieces(
     preset: Preset, full: dict[str, Any], vocabulary: list[str], scores: list[Any]
 ) -> dict[str, Any]:
     """The arguments of a `ScoredPieceTokenizer`, with the added tokens in its vocabulary."""
-    if preset.json("sentence_bert_config.json").get("do_lower_case"):
+    if read_transformer_module(preset).get("do_lower_case"):
         console.warn(f"kmatch ignores do_lower_case for {preset.name}. Lower-case your texts.")
     listed = full.get("added_tokens", ())
     _warn_of_added(preset, [token["content"] for token in listed if token.get("single_word")])

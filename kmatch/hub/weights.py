@@ -18,12 +18,13 @@ _TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 class Checkpoint:
     """A preset's tensors, read one at a time, by their names in a bare transformers model."""
 
-    def __init__(self, preset: Preset) -> None:
-        self.preset = preset
+    def __init__(self, preset: Preset, file: str = WEIGHTS) -> None:
+        self.preset, self._name = preset, file
+        path = preset.weights_path() if file == WEIGHTS else preset.folder / file
         try:
-            self._file = safetensors.safe_open(preset.weights_path(), "np")
+            self._file = safetensors.safe_open(path, "np")
         except safetensors.SafetensorError:
-            raise preset.error(f"{WEIGHTS} is damaged or cut short. Fetch it again.") from None
+            raise preset.error(f"{file} is damaged or cut short. Fetch it again.") from None
         stored = self._file.keys()
         self._names = {_plain_name(name): name for name in stored}
 
@@ -32,7 +33,9 @@ class Checkpoint:
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self:
-            raise self.preset.error(f"{WEIGHTS} lacks {name}. Is it the one for this config.json?")
+            raise self.preset.error(
+                f"{self._name} lacks {name}. Is it the one for its config.json?"
+            )
         return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
 
     def copy_into(self, transformer: Transformer) -> None:

@@ -240,7 +240,9 @@ class Matcher(TrainableNetwork):
             weights = np.asarray(encoding.alignment()[0], np.float32)
         sides = []
         for text, side in zip((text1, text2), encoding.sides, strict=True):
-            tokens = self.encoder.preprocessor.tokenizer.split(tf.constant([text])).values.numpy()
+            tokens = preprocessor.tokenizer.split(
+                preprocessor.prompted(tf.constant([text]))
+            ).values.numpy()
             sides.append([token.decode() for token in tokens[: int(np.sum(side.mask))]])
         return sides[0], sides[1], weights[: len(sides[0]), : len(sides[1])]
 

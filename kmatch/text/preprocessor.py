@@ -31,9 +31,13 @@ class Preprocessor(keras.layers.Layer):
         self.max_length = positive("max_length", max_length)
         self.built = True
 
+    def prompted(self, texts: tf.Tensor) -> tf.Tensor:
+        """The texts as the tokenizer gets them: after the model's prompt, if it has one."""
+        return texts
+
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """`[batch]` strings to `[batch, (length)]` keys, uncut."""
-        return self.tokenizer.encode(texts)
+        return self.tokenizer.encode(self.prompted(texts))
 
     def is_cut(self, lengths1: Any, lengths2: Any) -> Any:
         """Whether pairs with these token counts pass the limit. Takes arrays or tensors."""

@@ -86,9 +86,32 @@ class PairPreprocessor(SubwordPreprocessor):
 
 @keras.saving.register_keras_serializable(package="kmatch")
 class SentencePreprocessor(SubwordPreprocessor):
-    """Makes `[CLS] text [SEP]` of each text, so its `sequence` is `[batch, 2, length]`."""
+    """Makes `[CLS] text [SEP]` of each text, so its `sequence` is `[batch, 2, length]`.
+
+    A `prompt` goes before each text, and counts as part of it.
+    """
 
     texts_per_sequence = 1
+
+    def __init__(
+        self, tokenizer: SubwordTokenizer, max_length: int, prompt: str = "", **kwargs: Any
+    ) -> None:
+        super().__init__(tokenizer, max_length, **kwargs)
+        if not isinstance(prompt, str):
+            raise InputError(f"prompt must be a string, not {prompt!r}.")
+        self.prompt = prompt
+        self.prompt_length = len(tokenizer.encode(tf.constant([prompt])).values) if prompt else 0
+        if self.prompt_length >= self.room:
+            raise InputError(
+                f"The prompt has {self.prompt_length:,} tokens, so a max_length of {max_length:,} "
+                "leaves no room for text."
+            )
+
+    def prompted(self, texts: tf.Tensor) -> tf.Tensor:
+        return tf.strings.join([self.prompt, texts]) if self.prompt else texts
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "prompt": self.prompt}
 
     def is_cut(self, lengths1: Any, lengths2: Any) -> Any:
         return (lengths1 > self.room) | (lengths2 > self.room)

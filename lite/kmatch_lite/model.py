@@ -59,6 +59,8 @@ class Model:
             raise ValueError("the labels are not the model's")
         self._limits = Limits(**about["limits"], **text["limits"])
         self._tokenizer = tokenizer_of(**text["tokenizer"])
+        tokens, prompt = self._tokenizer.tokens, text.get("prompt")
+        self._tokens = (lambda each: tokens(prompt + each)) if prompt else tokens
         self._network = Network(files, threads, **text["network"])
 
     def predict(self, texts1: Any, texts2: Any = None) -> np.ndarray:
@@ -110,7 +112,7 @@ class Model:
         return _unpickled, self._origin
 
     def _run(self, texts1: Any, texts2: Any) -> tuple[np.ndarray, list[int]]:
-        pairs, cut = self._limits.read(*inputs.two_lists(texts1, texts2), self._tokenizer.tokens)
+        pairs, cut = self._limits.read(*inputs.two_lists(texts1, texts2), self._tokens)
         probabilities = self._network(pairs)
         if self.scale is None:
             return probabilities, cut

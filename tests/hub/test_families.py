@@ -19,7 +19,23 @@ TEXTS = (["The dog runs.", "a café  it's", ""], ["an animal plays", "東京 111
 LABELS = ("contradiction", "entailment", "neutral")
 CLASSIFIERS = {"roberta": "Roberta", "xlm-roberta": "XLMRoberta", "unigram-bert": "Bert"}
 # What sentence-transformers 6.3 gives for TEXTS.
-LOGITS = {}
+LOGITS = {
+    "roberta": [
+        [1.283825, -0.81346, 0.596271],
+        [1.255701, -0.871728, 0.404639],
+        [1.074875, -0.573766, 0.346597],
+    ],
+    "xlm-roberta": [
+        [1.348176, -0.884792, 0.420992],
+        [1.393517, -0.988548, 0.307464],
+        [1.085192, -0.514731, 0.479028],
+    ],
+    "unigram-bert": [
+        [-0.556446, 0.157307, 0.018232],
+        [-0.72799, 0.26182, -0.302373],
+        [-0.677995, 0.056813, 0.440658],
+    ],
+}
 
 
 def write_classifier(folder, kind):
@@ -65,13 +81,15 @@ def test_both_exports_score_as_in_sentence_transformers(model, kind, tmp_path):
     served = serve.signatures["serving_default"](**texts)["probabilities"]
     np.testing.assert_allclose(served, expected, atol=3e-6)
     model.export(tmp_path / "onnx/1", format="onnx", check=False)
-    np.testing.assert_allclose(kmatch_lite.load(tmp_path / "onnx").predict(*TEXTS), expected, atol=3e-6)
+    np.testing.assert_allclose(
+        kmatch_lite.load(tmp_path / "onnx").predict(*TEXTS), expected, atol=3e-6
+    )
 
 
 def test_the_second_text_starts_after_two_separators(tmp_path):
     encoder = BERT.from_preset(write_tiny_backbone(tmp_path, "roberta"))
     batch = encoder.preprocessor(["1"], ["?!"])
-    inputs = {"token_ids": batch["sequence"], "padding_mask": np.ones((1, 7), "int32")}
+    inputs = {"token_ids": batch["sequence"].numpy(), "padding_mask": np.ones((1, 7), "int32")}
     states = encoder.transformer.backbone(inputs)[0].numpy()
     first, second = (side.vector[0] for side in encoder(batch).sides)
     np.testing.assert_allclose([first, second], [states[1], states[4:6].max(0)], atol=1e-5)

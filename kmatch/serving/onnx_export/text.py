@@ -47,7 +47,8 @@ def describe(preprocessor: Preprocessor) -> dict[str, Any]:
         "room": getattr(preprocessor, "room", preprocessor.max_length),
         "shares_room": isinstance(preprocessor, PairPreprocessor),
     }
-    return {"tokenizer": _TOKENIZERS[type(tokenizer)](tokenizer), "limits": limits}
+    settings = {"tokenizer": _TOKENIZERS[type(tokenizer)](tokenizer), "limits": limits}
+    return settings | {"prompt": getattr(preprocessor, "prompt", "")}
 
 
 def _words(tokenizer: SoftMatchTokenizer) -> dict[str, Any]:
