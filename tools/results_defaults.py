@@ -14,7 +14,7 @@ from kmatch.report import findings
 from kmatch.report.comparison import spread
 
 RESULTS = ROOT / "docs" / "results" / "defaults"
-_MAIN_SETS = ("sick", "wikiqa", "news", "abt_buy", "amazon_google", "stsb")
+_MAIN_SETS = ("sick", "wikiqa", "news", "abt_buy", "amazon_google", "stsb", "stsb_de")
 # Each row's folder in `$KMATCH_DATA`, its `--vectors` and its number of seeds.
 ROWS = {
     **{name: (name, "auto", 3) for name in _MAIN_SETS},

@@ -52,7 +52,8 @@ class TrainingFlags:
         str,
         typer.Option(
             metavar="auto|none|FILE|DIR|hf://NAME",
-            help="Word embeddings for re2 or esim. auto downloads 90 MB once; none stays offline.",
+            help="Word embeddings for re2 or esim. auto suits the language, and downloads 90 MB "
+            "once for English or 480 MB for others; none stays offline.",
         ),
     ] = "auto"
     teacher: Annotated[

@@ -20,7 +20,8 @@ from kmatch.collection.terms import Reader
 from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.saved import Saved
-from kmatch.text.rules import TextRules, text_rules
+from kmatch.text.rules import TextRules
+from kmatch.text.vectors import AUTO
 
 if TYPE_CHECKING:
     from kmatch.hub.pretrained import Pieces
@@ -80,7 +81,7 @@ def open_finder(model: "str | os.PathLike[str] | Matcher", texts: Sequence[str])
     else:
         is_stored = isinstance(model, str | os.PathLike)
         reranker = Reranker(loading.load(model, compile=False) if is_stored else model)  # type: ignore[arg-type]
-        learned = Learned(_untrained_stage(reranker.model), {})
+        learned = Learned(_untrained_stage(reranker.model, texts), {})
         console.note(
             "This model was trained on pairs, so an untrained first stage finds its candidates. "
             "Training with --left and --right, or --clusters, is usually more accurate."
@@ -135,12 +136,13 @@ def _needed_reranker(learned: Learned, folder: Path) -> Reranker | None:
     return Reranker(loading.load(folder / _MODEL, compile=False))
 
 
-def _untrained_stage(model: "Matcher") -> FirstStage:
-    """On the model's own word vectors if it matches softly, and otherwise on the default ones."""
-    from kmatch.hub.pretrained import Pieces, default_pieces
+def _untrained_stage(model: "Matcher", texts: Sequence[str]) -> FirstStage:
+    """On the model's own word vectors if it matches softly, and otherwise on those for `texts`."""
+    from kmatch.hub.pretrained import Pieces, subwords_for
 
     if not getattr(model.encoder, "soft_match", False):
-        return stage_of_pieces(text_rules(), default_pieces(text_rules(), None))
+        _, rules, pieces = subwords_for(texts, AUTO)
+        return stage_of_pieces(rules, pieces)
     tokenizer: Any = model.encoder.preprocessor.tokenizer
     vectors = model.encoder.table.vectors.numpy()[1:]
     return stage_of_pieces(tokenizer.rules, Pieces(tokenizer.pieces, vectors, tokenizer.subwords))

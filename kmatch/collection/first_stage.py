@@ -10,6 +10,7 @@ from scipy import sparse
 from kmatch import console
 from kmatch.collection.spelling import Spelling, slices
 from kmatch.collection.terms import Terms
+from kmatch.text.languages import longest_pieces
 
 SPELLING_WIDTH = 384
 LEARNED_KINDS = ("words", "word_pairs")
@@ -84,13 +85,7 @@ class FirstStage:
             """The longest pieces from the left, passing over a character that starts none."""
             if word in numbers or not self.subwords:
                 return [numbers[word]] if word in numbers else []
-            rows, mark = [], ""
-            while word:
-                ends = range(len(word), 0, -1)
-                end = next((end for end in ends if mark + word[:end] in numbers), 0)
-                rows += [numbers[mark + word[:end]]] if end else []
-                word, mark = word[max(end, 1) :], "##"
-            return rows
+            return [numbers[piece] for piece in longest_pieces(word, numbers) if piece]
 
         return rows_of
 

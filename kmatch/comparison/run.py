@@ -137,7 +137,8 @@ def _write(out: Path, arms: Mapping[str, Arm], runs: Runs, reference: str) -> di
     ):
         console.warn(
             "Some runs had the default vectors and others could not reach the hub, so the gains "
-            'mislead. Delete the runs whose run.json has chosen "vectors": null, and compare again.'
+            'mislead. Delete the runs whose run.json has chosen "vectors": null, or English ones '
+            "for another language, and compare again."
         )
     comparison = summarise(arms, runs, reference)
     comparison["cautions"] = cautions(comparison)

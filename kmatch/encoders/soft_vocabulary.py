@@ -9,10 +9,8 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.hub import pretrained
-from kmatch.text.rules import text_rules
 from kmatch.text.soft_tokenizer import SoftMatchTokenizer
 from kmatch.text.splitter import Splitter
-from kmatch.text.vectors import AUTO
 from kmatch.text.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
 
 _LEAST_COVERAGE = 0.05
@@ -26,23 +24,21 @@ def build_soft_vocabulary(
     width: int | None,
 ) -> Vocabulary:
     """The arguments are those of `WordEncoder.from_pairs`. `vectors` has a row for each piece."""
-    rules = text_rules(filter_symbols)
+    source, rules, pieces = pretrained.subwords_for(texts, vectors, filter_symbols, width)
     tokens, documents = _count_words(texts, Splitter(rules))
     words = sorted(tokens, key=lambda word: (-documents[word], word))[:max_words]
     idfs = idf(np.array([0, 0, *(documents[word] for word in words)]), len(texts))
-    pieces = None
-    if vectors == AUTO:
-        vectors, pieces = pretrained.DEFAULT_VECTORS, pretrained.default_pieces(rules, width)
-    elif vectors is not None:
+    if vectors is not None and pretrained.is_file(vectors):
         pieces = pretrained.read_pieces(vectors, rules, width, set(words), max_words - len(words))
     if pieces is not None:
         tokenizer = SoftMatchTokenizer(rules, words, pieces.names, pieces.subwords)
+        tokenizer.source = str(source)
         share = _coverage(tokenizer, tokens)
         if share >= _LEAST_COVERAGE:
-            tell_coverage(vectors, share)
+            tell_coverage(source, share)
             return Vocabulary(tokenizer, np.pad(pieces.vectors, [(1, 0), (0, 0)]), idfs)
         console.warn(
-            f"{vectors} covers only {share:.1%} of the text, so it is left out, and training goes "
+            f"{source} covers only {share:.1%} of the text, so it is left out, and training goes "
             "on with spelling alone. --vectors takes vectors for this language."
         )
     padding = np.zeros((1, width or pretrained.DEFAULT_WIDTH), np.float16)

@@ -119,8 +119,9 @@ class WordEncoder(Encoder):
         Args:
             pairs: The training pairs, in any form that `Matcher.fit` takes. Never pass test pairs.
             vectors: `hf://NAME` or a model's folder, for its subwords; a GloVe, word2vec or
-                fastText text file; or `"glove.840B.300d"`. `"auto"` is MiniLM's subwords, if
-                matches are soft and the hub can be reached. `"none"` or `None` never goes online.
+                fastText text file; or `"glove.840B.300d"`. `"auto"` is an English or a multilingual
+                MiniLM's subwords, as the text needs, if matches are soft and the hub can be
+                reached. `"none"` or `None` never goes online.
             soft_match: Whether tokens match by spelling and meaning too, and text is normalised.
                 RE2 and ESIM have that by default, unless `exact_match` is off, as in the papers.
             max_words: The cap on the vocabulary: training words first, then the vectors' own.

@@ -3,26 +3,24 @@
 import contextlib
 import dataclasses
 import functools
-import hashlib
-import os
-import zipfile
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from kmatch import atomic, console
-from kmatch.data.download import cache_folder
-from kmatch.errors import InputError, KmatchError
-from kmatch.hub.subwords import read_piece_table
+from kmatch import console
+from kmatch.errors import InputError
+from kmatch.hub import multilingual
+from kmatch.hub.cache import Source, read_cached, write_cached
+from kmatch.hub.subwords import read_piece_names, read_piece_table
+from kmatch.text.languages import Sample
 from kmatch.text.rules import TextRules
-from kmatch.text.vectors import is_model_folder, is_on_hub, read_vectors
+from kmatch.text.vectors import AUTO, is_model_folder, is_on_hub, read_vectors
 from kmatch.text.vocabulary import principal_components
 
 DEFAULT_VECTORS = "hf://sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_VECTORS = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_WIDTH = 128
-_CACHE_VERSION = 1
-_Source = str | os.PathLike[str]
 
 
 class _UnreadableError(InputError):
@@ -38,10 +36,52 @@ class Pieces:
     subwords: bool
 
 
+class Subwords(NamedTuple):
+    """What some texts are read with: a source of vectors, text rules, and any pieces so far."""
+
+    source: Source | None
+    rules: TextRules
+    pieces: Pieces | None
+
+
+def is_file(vectors: Source) -> bool:
+    """Whether `vectors` names a file of word vectors, and not a model's subwords."""
+    return not (vectors == AUTO or is_on_hub(vectors) or is_model_folder(vectors))
+
+
+def subwords_for(
+    texts: Sequence[str],
+    vectors: Source | None,
+    filter_symbols: bool | None = None,
+    width: int | None = None,
+) -> Subwords:
+    """The rules for some texts' scripts, and the subwords of `"auto"` or of a model.
+
+    A file's words are left to `read_pieces`, which needs the words that these rules find.
+    """
+    sample = Sample(texts)
+    rules = sample.rules(filter_symbols)
+    if vectors is None or is_file(vectors):
+        return Subwords(vectors, rules, None)
+    if vectors != AUTO:
+        return _of_model(sample, vectors, filter_symbols, width)
+    try:
+        if not _suits_english(sample, width):
+            console.note(f"The text is not English, so the vectors are {MULTILINGUAL_VECTORS}.")
+            return _of_model(sample, MULTILINGUAL_VECTORS, filter_symbols, width)
+    except _UnreadableError:
+        console.warn(
+            f"The text may not be English, but the hub cannot be reached for "
+            f"{MULTILINGUAL_VECTORS}, so the English vectors are used. --vectors takes a copy of "
+            "that model's folder."
+        )
+    return Subwords(DEFAULT_VECTORS, rules, default_pieces(rules, width))
+
+
 def default_pieces(rules: TextRules, width: int | None) -> Pieces | None:
     """The default vectors, or None, with a warning, if they are out of reach."""
     try:
-        return read_pieces(DEFAULT_VECTORS, rules, width)
+        return _folded(*_cached_table(DEFAULT_VECTORS, width), rules)
     except _UnreadableError:
         console.warn(
             f"The hub cannot be reached for {DEFAULT_VECTORS}, so training goes on with spelling "
@@ -51,23 +91,21 @@ def default_pieces(rules: TextRules, width: int | None) -> Pieces | None:
 
 
 def read_pieces(
-    source: _Source,
+    source: Source,
     rules: TextRules,
     width: int | None,
     wanted: Collection[str] = (),
     extra: int = 0,
 ) -> Pieces:
-    """Reads vectors, centres them, and narrows them to `width`: by default, to at most 128.
+    """Reads a file of word vectors, and narrows them to `width`: by default, to at most 128.
 
     Args:
-        source: `hf://NAME`, a model's folder, or what `read_vectors` takes.
+        source: What `read_vectors` takes.
         rules: Pieces are folded as text is.
         width: How many principal components to keep.
-        wanted: For a file, as in `read_vectors`.
+        wanted: As in `read_vectors`.
         extra: Likewise.
     """
-    if is_on_hub(source) or is_model_folder(source):
-        return _folded(*_cached_table(source, width), rules)
     found = read_vectors(source, wanted, extra, functools.partial(_as_in_text, rules))
     kept = [row for row, word in enumerate(found.words) if word]
     return Pieces([found.words[row] for row in kept], _narrowed(found.table[kept], width), False)
@@ -81,35 +119,63 @@ def _as_in_text(rules: TextRules, word: str) -> str:
     return tokens[0] if len(tokens) == 1 else ""
 
 
-def _cache_file(source: _Source, width: int | None) -> Path:
-    identity = str(source)
-    if not is_on_hub(source):  # A folder's files may change.
-        files = sorted(Path(source).expanduser().resolve().iterdir())
-        identity = str([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-    name = hashlib.sha256(f"{_CACHE_VERSION} {identity} {width}".encode()).hexdigest()[:16]
-    return cache_folder() / "subwords" / f"{name}.npz"
-
-
-def _cached_table(source: _Source, width: int | None) -> tuple[list[str], np.ndarray]:
-    file = _cache_file(source, width)
-    missing = (OSError, zipfile.BadZipFile, EOFError, KeyError, ValueError)
-    with contextlib.suppress(*missing), np.load(file) as arrays:
-        return arrays["names"].tolist(), arrays["vectors"]
+def _suits_english(sample: Sample, width: int | None) -> bool:
+    """Whether the default vectors suit a sample, or nothing shows that others suit it better."""
     try:
-        names, table = read_piece_table(source)
+        cached = read_cached(DEFAULT_VECTORS, width)
+        english = set(cached["names"].tolist() if cached else read_piece_names(DEFAULT_VECTORS))
+    except InputError:
+        return True
+    if not sample.is_broken_up_by(english):
+        return True
+    with _reading_a_model():
+        unigrams = multilingual.read_unigrams(MULTILINGUAL_VECTORS, sample.rules())
+    return not (unigrams and sample.prefers(unigrams.ids, english))
+
+
+def _of_model(
+    sample: Sample, source: Source, filter_symbols: bool | None, width: int | None
+) -> Subwords:
+    rules = sample.rules(filter_symbols)
+    with _reading_a_model():
+        is_whole_table = read_cached(source, width) is not None
+        unigrams = None if is_whole_table else multilingual.read_unigrams(source, rules)
+        if unigrams is None:
+            return Subwords(source, rules, _folded(*_cached_table(source, width), rules))
+        names = sample.choose(unigrams.scores, multilingual.MOST_PIECES)
+        table = multilingual.read_table(source, unigrams, names)
+    table = multilingual.narrowed(names, table, width or min(table.shape[1], DEFAULT_WIDTH))
+    pieces = Pieces(names, _halved(table), subwords=True)
+    return Subwords(source, sample.rules(filter_symbols, names), pieces)
+
+
+@contextlib.contextmanager
+def _reading_a_model() -> Iterator[None]:
+    """Tells a model that is out of reach, which `auto` can do without, from a wrong setting."""
+    try:
+        yield
     except InputError as error:
         raise _UnreadableError(*error.args) from error
+
+
+def _cached_table(source: Source, width: int | None) -> tuple[list[str], np.ndarray]:
+    if cached := read_cached(source, width):
+        return cached["names"].tolist(), cached["vectors"]
+    with _reading_a_model():
+        names, table = read_piece_table(source)
     vectors = _narrowed(table, width)
-    # A cache that cannot be written costs the next run some time, and nothing else.
-    with contextlib.suppress(KmatchError), atomic.writing(file) as draft:
-        np.savez(draft, names=names, vectors=vectors)
+    write_cached(source, width, {"names": np.array(names), "vectors": vectors})
     return names, vectors
 
 
 def _narrowed(table: np.ndarray, width: int | None) -> np.ndarray:
     width = width or min(table.shape[1], DEFAULT_WIDTH)
     # Zeros join the rows, so that a table of one row, or of none, has a centre too.
-    table = principal_components(np.pad(table, [(0, 1), (0, 0)]).astype(np.float64), width)[:-1]
+    padded = np.pad(table, [(0, 1), (0, 0)]).astype(np.float64)
+    return _halved(principal_components(padded, width)[:-1])
+
+
+def _halved(table: np.ndarray) -> np.ndarray:
     # Only directions count, and at this size half precision holds any table.
     return (table / (np.abs(table).max(initial=0) or 1) * 16).astype(np.float16)
 

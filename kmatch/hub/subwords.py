@@ -19,11 +19,21 @@ _MOST_WORK = 6e10
 _ROWS_AT_ONCE = 512
 
 
+def open_preset(preset: str | os.PathLike[str]) -> Preset:
+    """A model's files, which are read from the cache alone if the hub does not answer."""
+    return Preset(preset, offline=is_on_hub(preset) and not hub_answers(str(preset)))
+
+
 def read_subwords(preset: str | os.PathLike[str]) -> tuple[Tokenizer, np.ndarray]:
     """The model's tokenizer, and its `[tokenizer.size, width]` table of input vectors."""
     files = Preset(preset)
     tokenizer = read_tokenizer(files)
-    return tokenizer, _table(files, tokenizer.size)
+    return tokenizer, input_table(files, tokenizer.size)
+
+
+def read_piece_names(preset: str | os.PathLike[str]) -> list[str]:
+    """A WordPiece model's subwords. Its weights are not downloaded."""
+    return read_vocabulary(open_preset(preset))
 
 
 def read_piece_table(preset: str | os.PathLike[str]) -> tuple[list[str], np.ndarray]:
@@ -32,19 +42,25 @@ def read_piece_table(preset: str | os.PathLike[str]) -> tuple[list[str], np.ndar
     That is its input vector and, in a small sentence embedding model, also the embedding of the
     subword alone, which puts words of like meaning closer together.
     """
-    files = Preset(preset, offline=is_on_hub(preset) and not hub_answers(str(preset)))
+    files = open_preset(preset)
     names = read_vocabulary(files)
     ids = np.array([n for n, name in enumerate(names) if not (len(name) > 2 and name[0] == "[")])
-    tables = [_table(files, len(names))[ids]]
-    if files.has("modules.json") and {"[CLS]", "[SEP]"} <= set(names):
-        shape = read_architecture(files)
-        if len(ids) * shape.layers * shape.width**2 <= _MOST_WORK:
-            tables.append(_embeddings(files, ids, names.index("[CLS]"), names.index("[SEP]")))
+    tables = [input_table(files, len(names))[ids]]
+    if {"[CLS]", "[SEP]"} <= set(names) and can_embed(files, len(ids)):
+        tables.append(embed_alone(files, ids, names.index("[CLS]"), names.index("[SEP]")))
     centred = [table - table.mean(axis=0) for table in tables]
     return [names[n] for n in ids], np.hstack([table / table.std() for table in centred])
 
 
-def _embeddings(files: Preset, ids: np.ndarray, first: int, last: int) -> np.ndarray:
+def can_embed(files: Preset, count: int) -> bool:
+    """Whether this is a sentence embedding model that is quick enough for so many subwords."""
+    if not files.has("modules.json"):
+        return False
+    shape = read_architecture(files)
+    return count * shape.layers * shape.width**2 <= _MOST_WORK
+
+
+def embed_alone(files: Preset, ids: np.ndarray, first: int, last: int) -> np.ndarray:
     """The mean of the final states of `[first, id, last]`, for each of `ids`."""
     # Starting weights are drawn from Python's generator, and a run must not depend on the cache.
     state = random.getstate()
@@ -63,7 +79,8 @@ def _embeddings(files: Preset, ids: np.ndarray, first: int, last: int) -> np.nda
     return np.concatenate(found)
 
 
-def _table(files: Preset, size: int) -> np.ndarray:
+def input_table(files: Preset, size: int) -> np.ndarray:
+    """The input vectors of the first `size` token ids."""
     table = Checkpoint(files)[WORD_TABLE]
     if len(table) < size:
         raise files.error(f"it has {size:,} tokens, but vectors for {len(table):,}.")

@@ -21,17 +21,24 @@ _OPTIONAL_MARKS: _Ranges = (
     *((0x0300, 0x0337), (0x0339, 0x036F), (0x0483, 0x0489), (0x0591, 0x06ED), (0x180B, 0x180F)),
     *((0x1AB0, 0x1AFF), (0x1DC0, 0x1DFF), (0x20D0, 0x20FF), (0xFE00, 0xFE2F), (0xE0100, 0xE01EF)),
 )
-# Thai, Lao, Myanmar, Khmer, kana and Han have no spaces, so each character is a word.
+# Thai, Lao, Myanmar, Khmer, kana and Han have no spaces, so a word is listed or one character.
 _UNSPACED: _Ranges = (
     *((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3005, 0x3007), (0x3040, 0x30FF)),
     *((0x31F0, 0x31FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF)),
 )
+UNSPACED = "".join(f"{chr(first)}-{chr(last)}" for first, last in _UNSPACED)
 # What Unicode does not decompose, but people type in place of one another.
 _TYPED_AS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "\u0640": "", "\ufffd": " "}
     | dict.fromkeys("‐‒–−", "-")
     | dict.fromkeys("‘’ʼ", "'")
     | dict.fromkeys("⁄∕", "/")
+)
+# Arabic, Persian and Urdu keyboards differ in their yeh, kaf and heh, and writers drop final dots.
+_ARABIC_VARIANTS = str.maketrans(
+    dict.fromkeys("\u064a\u0649", "\u06cc")
+    | {"\u0643": "\u06a9", "\u0671": "\u0627"}
+    | dict.fromkeys("\u0629\u06c1\u06c3\u06d5", "\u0647")
 )
 # Past these two stretches there are only Han, unassigned and private code points.
 _ASSIGNED = (range(0x30000), range(0xE0000, 0xE0200))
@@ -89,14 +96,21 @@ class TextRules:
 
 
 @functools.cache
-def text_rules(filter_symbols: bool | None = None) -> TextRules:
+def text_rules(
+    filter_symbols: bool | None = None, arabic: bool = False, words: tuple[str, ...] = ()
+) -> TextRules:
     """Today's rules.
 
     Args:
         filter_symbols: `True` drops punctuation, symbols and emoji, and `False` keeps them all as
             tokens. `None` drops punctuation, and keeps symbols and signs, as in `C++` and `-5`.
+        arabic: Whether to unify the variants of the Arabic script's letters.
+        words: Folded words of unspaced scripts. The longest that fits is taken, or one character.
     """
     folds, kinds = _characters()
+    if arabic:
+        variants = (f"\n{chr(code)}{letter}" for code, letter in _ARABIC_VARIANTS.items())
+        folds = folds.translate(_ARABIC_VARIANTS) + "".join(variants)
 
     def where(wanted: Callable[[int, str], bool]) -> str:
         return _as_class(code for code, kind in kinds.items() if code > 0x7F and wanted(code, kind))
@@ -104,11 +118,11 @@ def text_rules(filter_symbols: bool | None = None) -> TextRules:
     punctuation = where(lambda _, kind: kind == "P")
     symbols = where(lambda code, kind: kind in "SC" and not _within(code, _UNSPACED))
     symbols += "\U00040000-\U0010ffff"
-    unspaced = "".join(f"{chr(first)}-{chr(last)}" for first, last in _UNSPACED)
+    unspaced = f"(?:{_longest_of(words)}|[{UNSPACED}])" if words else f"[{UNSPACED}]"
     attached = where(lambda code, kind: kind == "M" and _within(code, _UNSPACED))
     dropped = {None: punctuation, True: punctuation + symbols, False: " "}[filter_symbols]
     steps = (
-        (f"[{dropped}]|([{unspaced}][{attached}]*|[{symbols}{punctuation}])", r" \1 "),
+        (f"[{dropped}]|({unspaced}[{attached}]*|[{symbols}{punctuation}])", r" \1 "),
         (r",([0-9]{4})", r" \1"),  # This comma does not group thousands.
         (f"({_WORDS[filter_symbols]})|.", r"\1 "),
         # KX-TG6700B is kxtg6700b and 1,000 is 1000, but 3/5 and 3.5 stay as they are.
@@ -151,6 +165,18 @@ def _plain(character: str) -> str:
         return " "
     is_optional = category[0] == "M" and _within(ord(character), _OPTIONAL_MARKS)
     return "" if category == "Cf" or is_optional else character
+
+
+def _longest_of(words: Iterable[str]) -> str:
+    """A pattern for the longest of `words`, as a trie, so that a character is compared once."""
+    rests: dict[str, list[str]] = {}
+    for word in words:
+        rests.setdefault(word[:1], []).append(word[1:])
+    ends_here = rests.pop("", None)
+    branches = [first + _longest_of(rest) for first, rest in rests.items()]
+    if len(branches) == 1 and not ends_here:
+        return branches[0]
+    return f"(?:{'|'.join(branches)}){'?' if ends_here else ''}" if branches else ""
 
 
 def _within(code: int, ranges: _Ranges) -> bool:

@@ -7,12 +7,12 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
+from kmatch.text.languages import CONTINUES
 from kmatch.text.rules import LONGEST_WORD, TextRules
 from kmatch.text.splitter import Splitter, code_points
 from kmatch.text.tokenizer import Tokenizer
 
 _UNKNOWN = 1
-CONTINUES = "##"
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -24,8 +24,12 @@ class SoftMatchTokenizer(Tokenizer):
         vocabulary: The words that have an id of their own. Id 0 is padding, and 1 any other word.
         pieces: What has a pretrained vector, in the order of the table's rows from 1.
         subwords: Whether a word may be made of several pieces, with `##` before all but the first.
+
+    Attributes:
+        source: Where the pieces were read from, in a tokenizer that was made and not loaded.
     """
 
+    source: str | None = None
     key_dtype = tf.string
 
     def __init__(

@@ -9,7 +9,6 @@ import keras
 from kmatch import console, encoders, objectives
 from kmatch.data import Splits
 from kmatch.errors import InputError
-from kmatch.hub.pretrained import DEFAULT_VECTORS
 from kmatch.layers.head import Head
 from kmatch.model.loading import load
 from kmatch.model.matcher import Matcher
@@ -106,8 +105,7 @@ def resumed_model(path: Path) -> Matcher:
 
 def chosen_vectors(model: Matcher) -> str | None:
     """What `vectors="auto"` came to in a new model."""
-    has_pieces = getattr(model.encoder.preprocessor.tokenizer, "pieces", None)
-    return DEFAULT_VECTORS if has_pieces else None
+    return getattr(model.encoder.preprocessor.tokenizer, "source", None)
 
 
 def copy_in_precision(model: Matcher, precision: str) -> Matcher:

@@ -28,8 +28,9 @@ class Settings:
         encoder: `"re2"`, `"esim"`, `"bert"` or `"sbert"`, or your own subclass of `Encoder`.
         encoder_options: Arguments for the encoder's `from_pairs` or `from_preset`.
         preset: For BERT and SBERT, `hf://NAME` or a folder. The default is MiniLM-L6.
-        vectors: For RE2 and ESIM: `"auto"`, which downloads MiniLM's subword vectors once; `"none"`
-            or `None`; `hf://NAME` or its folder; a file of word vectors; or `"glove.840B.300d"`.
+        vectors: For RE2 and ESIM: `"auto"`, which downloads subword vectors for the text's language
+            once; `"none"` or `None`; `hf://NAME` or its folder; a file of word vectors; or
+            `"glove.840B.300d"`.
         init: A run folder or a `.keras` file to go on from. It decides the encoder, its options,
             the vectors, the head and the labels.
         head: Arguments for `kmatch.Head`, in place of the encoder's default head.

@@ -15,6 +15,7 @@ from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.data.labels import guess_positive_label
 from kmatch.errors import KmatchError
+from kmatch.hub.pretrained import DEFAULT_VECTORS
 from kmatch.model import inputs
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import Matcher
@@ -76,7 +77,8 @@ def run_training(
     progress = folder.restore(changing_variables(model))
     if not _workers_agree(strategy, len(progress.history)):
         raise KmatchError(f"The workers see different runs in {folder.path}: they must share it.")
-    if not _workers_agree(strategy, settings.vectors is None):
+    fallbacks = (settings.vectors is None) + 2 * (settings.vectors == DEFAULT_VECTORS)
+    if not _workers_agree(strategy, fallbacks):
         raise KmatchError("Only some workers reach the hub. Give --vectors a folder, or none.")
     if cluster.is_chief():
         folder.begin(chosen)

@@ -62,8 +62,10 @@ def in_hub_cache(no_hub, monkeypatch, tmp_path):
     return put
 
 
-def test_other_tests_get_the_tiny_table_for_the_default():
-    assert list(build(["a dog"], "auto").tokenizer.pieces) == PIECES
+@pytest.mark.parametrize("text", ["a dog", "Der Hund schläft"])
+def test_other_tests_get_the_tiny_table_for_the_default(text, monkeypatch):
+    monkeypatch.setattr("kmatch.hub.subwords.hub_answers", lambda _: pytest.fail("It asked."))
+    assert list(build([text], "auto").tokenizer.pieces) == PIECES
 
 
 def test_a_silent_hub_costs_moments_and_a_warning(no_hub):

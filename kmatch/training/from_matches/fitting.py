@@ -14,8 +14,7 @@ from kmatch.collection.judge import Judge
 from kmatch.collection.spelling import slices
 from kmatch.collection.terms import Terms
 from kmatch.hub import pretrained
-from kmatch.text.rules import text_rules
-from kmatch.text.vectors import AUTO, NONE
+from kmatch.text.vectors import NONE
 from kmatch.training.from_matches import contrast, figures, trials
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
 from kmatch.training.from_matches.judging import Rehearsal, Rerank
@@ -122,11 +121,10 @@ class Fitting:
 
 
 def _untrained_stage(texts: list[str], settings: Settings) -> FirstStage:
-    rules, pieces = text_rules(), None
-    if settings.vectors == AUTO:
-        pieces = pretrained.default_pieces(rules, None)
-    elif settings.vectors not in (None, NONE):
+    vectors = None if settings.vectors == NONE else settings.vectors
+    _, rules, pieces = pretrained.subwords_for(texts, vectors)
+    if vectors is not None and pretrained.is_file(vectors):
         words = finder.stage_of_pieces(rules, None).spelling.read(texts).vocabulary
-        pieces = pretrained.read_pieces(settings.vectors, rules, None, set(words), _OTHER_WORDS)
+        pieces = pretrained.read_pieces(vectors, rules, None, set(words), _OTHER_WORDS)
     stage = finder.stage_of_pieces(rules, pieces)
     return dataclasses.replace(stage, spelling=stage.spelling.counting(texts))

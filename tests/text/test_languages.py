@@ -1,0 +1,91 @@
+from string import ascii_lowercase
+
+import pytest
+import tensorflow as tf
+
+from kmatch.text.languages import Sample, longest_pieces, piece_name
+from kmatch.text.rules import text_rules
+from kmatch.text.splitter import Splitter
+
+LETTERS = {mark + letter for mark in ("", "##") for letter in ascii_lowercase}
+ENGLISH = LETTERS | {"the", "dog", "runs", "東", "京"}
+MANY = LETTERS | {"the", "dog", "der", "hund", "lauft", "собака", "東京"}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_broken_up", "prefers_many"),
+    [
+        ("The dog runs.", False, False),
+        ("the dog runs " * 9 + "der Hund", False, False),
+        ("Der Hund läuft.", True, True),
+        ("Собака", True, True),
+        ("東京", True, True),
+        ("the KX-TG6700B qzx", True, False),  # No table has pieces for codes.
+    ],
+)
+def test_a_language_shows_in_how_many_pieces_its_words_take(text, is_broken_up, prefers_many):
+    sample = Sample([text])
+    assert sample.is_broken_up_by(ENGLISH) == is_broken_up
+    assert sample.prefers(MANY, ENGLISH) == prefers_many
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["12 34", "👍"]])
+def test_texts_with_no_letters_call_for_no_other_table(texts):
+    assert not Sample(texts).is_broken_up_by(ENGLISH)
+
+
+def test_the_pieces_kept_are_those_used_and_then_those_spelled_alike():
+    scores = {"the": -1, "собака": -1, "東京": -1, "hunde": -3, "hund": -9, "qui": -2}
+    sample = Sample(["Hund"])
+    assert sample.choose(scores, 1) == ["hund"]
+    assert sample.choose(scores, 2) == ["hund", "hunde"]
+    assert sample.choose(scores, 9) == ["hund", "hunde", "the", "qui"]  # Other scripts never come.
+
+
+def test_a_trace_of_a_script_does_not_count():
+    assert Sample(["dog " * 99 + "пёс"]).scripts == {""}
+    assert Sample(["dog пёс ねこ 東京"]).scripts == {"", "CYRILLIC", "CJK"}
+
+
+@pytest.mark.parametrize(
+    ("letters", "starts_word", "name"),
+    [("hund", True, "hund"), ("e", False, "##e"), ("東京", False, "東京"), ("a.b", True, "")],
+)
+def test_a_piece_is_named_for_its_place_in_a_word(letters, starts_word, name):
+    assert piece_name(letters, starts_word) == name
+
+
+def test_a_word_is_cut_into_its_longest_pieces():
+    assert list(longest_pieces("hunde?s", MANY)) == ["hund", "##e", "", "##s"]
+
+
+def both_ways(rules, text):
+    (words,) = Splitter(rules)(tf.constant([text])).to_list()
+    assert [word.decode() for word in words] == rules.words(text)
+    return rules.words(text)
+
+
+def test_unspaced_scripts_split_at_the_longest_listed_word():
+    rules = Sample(["東京"]).rules(pieces=["東京", "東京都", "京都", "กิน", "ข้าว", "dog"])
+    found = both_ways(rules, "東京都と京都、東京dogs東。กินข้าว")
+    assert found == ["東京都", "と", "京都", "東京", "dogs", "東", "กิน", "ข้าว"]
+
+
+@pytest.mark.parametrize(
+    ("text", "variant"),
+    [
+        ("یک کتاب", "يك كتاب"),  # Persian, on a Persian and an Arabic keyboard.
+        ("مدرسة", "مدرسه"),
+        ("على", "علي"),
+        ("أَحْمَد", "احمـــد"),
+        ("می\u200cروم", "ميروم"),
+        ("\ufedb\ufe98\ufe8e\ufe8f", "کتاب"),  # Presentation forms, as a PDF gives them.
+    ],
+)
+def test_variants_of_arabic_letters_give_the_same_words(text, variant):
+    rules = Sample([text]).rules()
+    assert text != variant and both_ways(rules, text) == both_ways(rules, variant)
+
+
+def test_other_scripts_keep_the_usual_rules():
+    assert Sample(["A dog runs.", "Der Hund läuft."]).rules() == text_rules()
