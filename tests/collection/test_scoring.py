@@ -24,6 +24,7 @@ TEXTS = [
     "東京タワー",
     "...",
     "a",
+    "a camera that has far more than twelve words to its name, such as canon and earbuds",
 ]
 
 
@@ -36,6 +37,7 @@ def terms_by_hand(text, kind):
         "codes": [word for word in numbered if len(word) >= 4 and "." not in word],
         "trigrams": [f" {w} "[i : i + 3] for w in words for i in range(len(w))],
         "digit_trigrams": [f" {w} "[i : i + 3] for w in numbered for i in range(len(w))],
+        "opening_trigrams": [f" {w} "[i : i + 3] for w in words[:12] for i in range(len(w))],
         "runs": [joined[i : i + 5] for i in range(len(joined) - 4)],
     }[kind]
 
