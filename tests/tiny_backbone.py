@@ -49,7 +49,11 @@ _CONFIGS = {
         "activation": "gelu",
     },
 }
-_UNNAMED_TOKENIZER = {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>", "sep_token": "</s>"}
+_UNNAMED_TOKENIZER = {
+    "tokenizer_class": "PreTrainedTokenizerFast",
+    "pad_token": "<pad>",
+    "sep_token": "</s>",
+}
 _SQUARE, _NORM, _UP, _DOWN = (WIDTH, WIDTH), (WIDTH,), (INNER_WIDTH, WIDTH), (WIDTH, INNER_WIDTH)
 _BERT_BLOCK = {
     **{f"attention.self.{name}": _SQUARE for name in ("query", "key", "value")},
