@@ -1,180 +1,185 @@
-"""Measures kmatch's speed on this CPU beside what one would use instead.
+"""Measures the default model's speed beside two rerankers in int8 ONNX Runtime. Needs Linux.
 
-Each case runs in a process of its own, on real text, tokenising included. After a warm-up the cases
-of a group take turns, round after round, so that a busy spell touches them all alike.
+Each contender has a process of its own, pinned to the same cores. They take turns, round after
+round, so that a busy spell touches them all alike.
 """
 
 import json
-import platform
+import logging
+import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
-from contextlib import ExitStack
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
+import benchmark_page
 import numpy as np
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from benchmark_worker import Worker
+from contenders.fused import write_int8
+from huggingface_hub import hf_hub_download
 
 import kmatch
-from kmatch import console
-
-Round = dict[str, dict[str, float]]
-
-
-class Case(NamedTuple):
-    """A function of a script in contenders/, with its options, on some rows of a set's split."""
-
-    script: str
-    function: str
-    pairs: str
-    options: Mapping[str, Any] = {}
+from kmatch import atomic, console
+from kmatch.data import Pairs
+from kmatch.evaluation.ranking import rank_groups
 
 
-_SICK, _NEWS, _FEW = "sick:train:1024", "news:train:32", "sick:train:192"
-_LIMIT = "matrix products"
-# A word's, in the two blocks of RE2 at its published size: the weights of their kernels.
-_MULTIPLY_ADDS = 1_120_000 + 1_520_000
-GROUPS = [
-    {
-        "sick train, RE2": Case("ours", "train_re2", _SICK),
-        "sick train, RE2 padded": Case("ours", "train_re2", _SICK, {"padded": True}),
-        "sick train, RE2 + RMIB": Case("ours", "train_re2", _SICK, {"objective": "rmib"}),
-        "sick train, RE2 + TIM word": Case("ours", "train_re2", _SICK, {"objective": "word"}),
-    },
-    {
-        "news train, RE2": Case("ours", "train_re2", _NEWS),
-        "news train, RE2 + TIM segment": Case("ours", "train_re2", _NEWS, {"objective": "segment"}),
-    },
-    {
-        "sick predict, RE2 export": Case("served", "predict", "sick:test:2048"),
-        "sick predict, RE2 padded": Case("ours", "predict_padded", "sick:test:2048"),
-        "sick predict, CrossEncoder": Case("peer", "predict", "sick:test:2048"),
-        "sick predict, BERT": Case("ours", "predict_bert", "sick:test:2048"),
-        "sick one pair, RE2 export": Case("served", "one_by_one", "sick:test:200"),
-        "sick one pair, CrossEncoder": Case("peer", "one_by_one", "sick:test:200"),
-    },
-    {
-        "wikiqa predict, RE2 export": Case("served", "predict", "wikiqa:test:512"),
-        "wikiqa predict, RE2 padded": Case("ours", "predict_padded", "wikiqa:test:512"),
-    },
-    {
-        "sick train, CrossEncoder": Case("peer", "train", _FEW),
-        "sick train, BERT": Case("ours", "train_bert", _FEW),
-        _LIMIT: Case("ours", "multiply", _FEW),
-    },
-]
-# How many times as fast the first is as the second.
-RATIOS = [
-    ("sick train, RE2", "sick train, RE2 padded"),
-    ("sick predict, RE2 export", "sick predict, RE2 padded"),
-    ("wikiqa predict, RE2 export", "wikiqa predict, RE2 padded"),
-    ("sick predict, RE2 export", "sick predict, CrossEncoder"),
-    ("sick one pair, RE2 export", "sick one pair, CrossEncoder"),
-    ("sick train, BERT", "sick train, CrossEncoder"),
-    ("sick predict, BERT", "sick predict, CrossEncoder"),
-    ("news train, RE2", "news train, RE2 + TIM segment"),
-    ("sick train, RE2", "sick train, RE2 + RMIB"),
-    ("sick train, RE2", "sick train, RE2 + TIM word"),
-]
+class Peer(NamedTuple):
+    """A model of the hub, and the size of batch at which it is fastest, of 128 to 4,096 tokens."""
+
+    name: str
+    batch_tokens: int
+
+
+PEERS = {
+    "tinybert": Peer("cross-encoder/ms-marco-TinyBERT-L2-v2", 512),
+    "minilm": Peer("cross-encoder/ms-marco-MiniLM-L6-v2", 256),
+}
+SCRIPTS = {"lite": "lite", "saved_model": "served", "tinybert": "int8", "minilm": "int8"}
+# The most test pairs in a round, which keeps each within about two seconds.
+ROWS = {
+    ("sick", "predict"): {"minilm": 600},
+    ("sick", "one_by_one"): {"saved_model": 600, "tinybert": 2000, "minilm": 150},
+    ("wikiqa", "predict"): {"tinybert": 3000, "minilm": 300},
+    ("wikiqa", "one_by_one"): {"lite": 2000, "saved_model": 400, "tinybert": 1000, "minilm": 100},
+    ("news", "predict"): {"tinybert": 200, "minilm": 16},
+}
+SETS = ("sick", "wikiqa", "news")
+_WARM_UP_ROWS = 500
+_FIRST_ANSWER = "import kmatch_lite; kmatch_lite.load({!r}).predict(['A dog runs.'], ['It moves.'])"
+
+Options = dict[str, dict[str, dict[str, Any]]]
+"""By set and contender."""
 
 
 def main(
-    rounds: Annotated[int, typer.Option(min=1)] = 5,
-    only: Annotated[str, typer.Option(help="A pattern that a case's name must hold.")] = "",
-    peer_python: Annotated[str, typer.Option(help="Has sentence-transformers.")] = sys.executable,
+    runs: Annotated[Path, typer.Argument(help="Holds a default run of sick, wikiqa and news.")],
+    rounds: Annotated[int, typer.Option(min=1)] = 3,
 ) -> None:
-    """Prints each case's speed and peak memory, and the ratios between them."""
-    probe = "import importlib.util as u; exit(not u.find_spec('sentence_transformers'))"
-    if not (has_peer := not subprocess.run([peer_python, "-c", probe]).returncode):
-        console.note("Leaving out CrossEncoder: it needs the `benchmark` extra.")
-    results: list[Round] = [{} for _ in range(rounds)]
+    """Rewrites the figures in docs/speed.md, their plot and record, and the README's headline."""
     with console.command_line(), tempfile.TemporaryDirectory() as folder:
-        for group in GROUPS:
-            with ExitStack() as stack:
-                workers = {}
-                for name, case in group.items():
-                    if re.search(only, name) and (has_peer or case.script != "peer"):
-                        console.note(f"Warming up: {name}")
-                        python = peer_python if case.script == "peer" else sys.executable
-                        job = _job(case, Path(folder))
-                        workers[name] = stack.enter_context(_start(python, case.script, job))
-                        _ask(workers[name])
-                for result in results:
-                    result |= {name: _ask(each) for name, each in workers.items()}
-    _print(results)
+        data = {name: kmatch.data.load(name) for name in SETS}
+        options = _prepare(runs, Path(folder), data)
+        tests = {name: each.test for name, each in data.items()}
+        record: dict[str, Any] = {"machine": _machine(), "rates": []}
+        for cores in (1, 2):
+            with _pinned(cores), ExitStack() as stack:
+                workers = {name: stack.enter_context(Worker(x)) for name, x in SCRIPTS.items()}
+                record["rates"] += _rates(workers, tests, options, cores, rounds)
+                if cores == 2:
+                    record["wikiqa_map"] = _accuracy(workers, tests["wikiqa"], options["wikiqa"])
+                    record["start_seconds"] = _starts(options["sick"]["lite"]["export"], rounds)
+    atomic.write_text(benchmark_page.RECORD, json.dumps(record) + "\n")
+    print(benchmark_page.write(record))
 
 
-def _job(case: Case, folder: Path) -> dict[str, Any]:
-    """Rows drawn at random, in no order, as a shuffled epoch or a stream of requests has them."""
-    name, split, rows = case.pairs.split(":")
-    data = kmatch.data.load(name)
-    pairs = getattr(data, split)
-    pairs = pairs.take(np.random.default_rng(0).permutation(len(pairs))[: int(rows)])
-    labels = pairs.label_ids(data.labels).tolist()
-    job = {"texts1": pairs.texts1, "texts2": pairs.texts2, "labels": labels}
-    options = dict(case.options)
-    if case.script == "served":
-        options["export"] = str(folder / name)
-        if not (folder / name).exists():
-            task = {**job, "function": "export", "options": {**options, "trained_on": name}}
-            with _start(sys.executable, "ours", task) as exporter:
-                exporter.communicate()
-            if exporter.returncode:
-                raise kmatch.KmatchError("The export failed; its error is above.")
-    return {**job, "function": case.function, "options": options}
+def _prepare(runs: Path, folder: Path, data: dict[str, Any]) -> Options:
+    peers = {}
+    for name, peer in PEERS.items():
+        logging.disable(logging.WARNING)  # The quantiser advises fusing, which is done.
+        write_int8(peer.name, graph := folder / f"{name}.onnx")
+        logging.disable(logging.NOTSET)
+        tokenizer = hf_hub_download(peer.name, "tokenizer.json")
+        peers[name] = {"graph": str(graph), "tokenizer": tokenizer, "batch": peer.batch_tokens}
+    options: Options = {}
+    for name in SETS:
+        console.note(f"Exporting {runs / name}")
+        model, exports = kmatch.load(runs / name, compile=False), {}
+        for contender, format in (("lite", "onnx"), ("saved_model", "tf_saved_model")):
+            model.export(path := folder / f"{name}-{contender}", format, check=False)
+            exports[contender] = {"export": str(path)}
+        dev = _sample(data[name].dev, _WARM_UP_ROWS)
+        warm_up = {"warm_up": (dev.texts1, dev.texts2)}
+        options[name] = {key: each | warm_up for key, each in (exports | peers).items()}
+    return options
 
 
-def _start(python: str, script: str, job: dict[str, Any]) -> subprocess.Popen[str]:
-    path = Path(__file__).with_name("contenders") / f"{script}.py"
-    worker = subprocess.Popen(
-        [python, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    )
-    print(json.dumps(job), file=worker.stdin, flush=True)
-    return worker
+def _rates(
+    workers: dict[str, Worker], tests: dict[str, Pairs], options: Options, cores: int, rounds: int
+) -> Iterator[dict[str, Any]]:
+    busy_shares = []
+    for (name, function), rows in ROWS.items():
+        console.note(f"{name}, {function}, on {cores} of the cores")
+        rates = defaultdict(list)
+        for _ in range(rounds):
+            for contender, worker in workers.items():
+                pairs = _sample(tests[name], rows.get(contender, len(tests[name])))
+                reply = worker.ask(_job(function, pairs, options[name][contender]))
+                # On one core, CPU time is the time that the work takes when nothing else runs.
+                rates[contender].append(round(reply["cpu_rate" if cores == 1 else "rate"], 1))
+                busy_shares.append(1 - reply["rate"] / reply["cpu_rate"])
+        yield {"set": name, "function": function, "cores": cores, "rounds": rates}
+    if cores == 1 and (share := statistics.median(busy_shares)) > 0.05:
+        console.warn(f"Other programs took {share:.0%} of the core. Two cores will look slow.")
 
 
-def _ask(worker: subprocess.Popen[str]) -> dict[str, float]:
-    assert worker.stdout
-    print(file=worker.stdin, flush=True)
-    if not (reply := worker.stdout.readline()):
-        raise kmatch.KmatchError("A case failed; its error is above.")
-    return json.loads(reply)
+def _accuracy(workers: dict[str, Worker], test: Pairs, options: dict[str, Any]) -> dict[str, float]:
+    """The MAP of the files that were timed, on the questions that have an answer."""
+    groups, is_answer = np.asarray(test.groups), np.asarray(test.label_ids(["0", "1"])) == 1
+    rows = np.flatnonzero(np.isin(groups, groups[is_answer]))
+    numbers, found = np.unique(groups[rows], return_inverse=True)[1], {}
+    for name in ("lite", *PEERS):
+        job = _job("predict", test.take(rows), options[name]) | {"wants_scores": True}
+        scores = np.reshape(workers[name].ask(job)["scores"], (len(rows), -1))[:, -1]
+        found[name] = float(rank_groups(numbers, scores, is_answer[rows])["map"].mean())
+    return found
 
 
-def _print(results: list[Round]) -> None:
-    def spread(values: list[float], digits: int) -> list[str]:
-        median, low, high = (
-            f"{value:,.{digits}f}"
-            for value in (statistics.median(values), min(values), max(values))
-        )
-        return [median, f"{low} to {high}"]
+def _starts(export: str, rounds: int) -> dict[str, list[float]]:
+    """How long a new process takes, until it has run each program."""
+    programs = {"lite": _FIRST_ANSWER.format(export), "tensorflow": "import tensorflow"}
+    seconds = defaultdict(list)
+    for _ in range(rounds):
+        for name, program in programs.items():
+            start = time.perf_counter()
+            # Leaving at once keeps the time of shutting down out of it.
+            command = [sys.executable, "-c", f"{program}; import os; os._exit(0)"]
+            subprocess.run(command, check=True, capture_output=True)
+            seconds[name].append(round(time.perf_counter() - start, 3))
+    return seconds
 
-    speeds = Table("case", "pairs a second", "range", "peak MB", box=box.MARKDOWN)
-    for name, last in results[-1].items():
-        figures = spread([each[name]["rate"] for each in results], 1)
-        label = name + (" (billion multiply-adds a second)" if name == _LIMIT else "")
-        speeds.add_row(label, *figures, f"{last['peak_mb']:,.0f}")
-    ratios = Table("case", "against", "times as fast", "range", box=box.MARKDOWN)
-    for first, second in RATIOS:
-        if {first, second} <= set(results[0]):
-            values = [each[first]["rate"] / each[second]["rate"] for each in results]
-            ratios.add_row(first, second, *spread(values, 2))
-    if _LIMIT in results[0]:
-        limit = statistics.median(each[_LIMIT]["rate"] for each in results) * 1e9
-        pairs = kmatch.data.load("sick").train
-        words = sum(len(text.split()) for text in pairs.texts1 + pairs.texts2) / len(pairs)
-        most = limit / (words * _MULTIPLY_ADDS)
-        speeds.add_row("the limit on sick: plain RE2's products on real words", f"{most:,.1f}")
-        speeds.add_row("the same for training, at three times the products", f"{most / 3:,.1f}")
-    print(f"Medians of {len(results)} rounds on {platform.machine()}.")
-    Console(width=120).print(speeds, ratios)
+
+def _job(function: str, pairs: Pairs, options: dict[str, Any]) -> dict[str, Any]:
+    texts = {"texts1": pairs.texts1, "texts2": pairs.texts2}
+    return {"function": function, **texts, "options": options}
+
+
+def _sample(pairs: Pairs, rows: int) -> Pairs:
+    """Pairs spread evenly from the shortest to the longest, in random order."""
+    lengths = [len(a) + len(b) for a, b in zip(pairs.texts1, pairs.texts2, strict=True)]
+    rows = min(rows, len(pairs))
+    places = (2 * np.arange(rows) + 1) * len(pairs) // (2 * rows)
+    chosen = np.argsort(lengths, kind="stable")[places]
+    return pairs.take(np.random.default_rng(0).permutation(chosen))
+
+
+@contextmanager
+def _pinned(cores: int) -> Iterator[None]:
+    allowed = sorted(os.sched_getaffinity(0))
+    if len(allowed) < cores:
+        raise kmatch.KmatchError(f"The benchmark needs {cores} cores.")
+    os.sched_setaffinity(0, allowed[-cores:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def _machine() -> str:
+    about = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", about)
+    features = " with AVX-512 VNNI" * ("avx512_vnni" in about)
+    runtimes = f"ONNX Runtime {version('onnxruntime')}, TensorFlow {version('tensorflow')}"
+    return f"{name[1] if name else os.uname().machine}{features}; {runtimes}"
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ JOBS = {
 }
 _TABLE = re.compile(r"(<!-- Start of the table.*?-->\n).*?(<!-- End of the table)", re.DOTALL)
 # Middle tones, which can be read on a white page and on a dark one.
-_GREY, _BLUE = "#747d88", "#2f7fe8"
+GREY, BLUE = "#747d88", "#2f7fe8"
 _WIDTH, _LEFT, _RIGHT, _TOP, _ROW_HEIGHT = 720, 240, 655, 62, 40
 
 
@@ -60,25 +60,29 @@ def chart(rows: list[Row]) -> str:
     def x_of(value: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * (10 * value - lowest) / max(10 - lowest, 1), 1)
 
-    parts = [_dot(_LEFT, 18, _GREY), _text(_LEFT + 12, 23, "Best cheap baseline")]
-    parts += [_dot(_LEFT + 190, 18, _BLUE), _text(_LEFT + 202, 23, "kmatch, no flags", _BLUE)]
+    parts = [dot(_LEFT, 18, GREY), text(_LEFT + 12, 23, "Best cheap baseline")]
+    parts += [dot(_LEFT + 190, 18, BLUE), text(_LEFT + 202, 23, "kmatch, no flags", BLUE)]
     for tenth in range(lowest, 11):
         x = x_of(tenth / 10)
-        parts.append(f'<path d="M{x} 40V{bottom}" stroke="{_GREY}" stroke-opacity="0.25"/>')
-        parts.append(_text(x, bottom + 16, f"{tenth / 10:.1f}", anchor="middle", size=12))
+        parts.append(f'<path d="M{x} 40V{bottom}" stroke="{GREY}" stroke-opacity="0.25"/>')
+        parts.append(text(x, bottom + 16, f"{tenth / 10:.1f}", anchor="middle", size=12))
     for number, row in enumerate(rows):
         y = _TOP + _ROW_HEIGHT * number
-        parts.append(_text(8, y - 2, row.name, size=15))
-        parts.append(_text(8, y + 13, f"{row.job}, {findings.METRIC_NAMES[row.metric]}", size=12))
+        parts.append(text(8, y - 2, row.name, size=15))
+        parts.append(text(8, y + 13, f"{row.job}, {findings.METRIC_NAMES[row.metric]}", size=12))
         line = f"M{x_of(row.baseline)} {y}H{x_of(row.ours)}"
-        parts.append(f'<path d="{line}" stroke="{_GREY}" stroke-width="2"/>')
+        parts.append(f'<path d="{line}" stroke="{GREY}" stroke-width="2"/>')
         ours_is_right = row.ours >= row.baseline
-        for value, colour in ((row.baseline, _GREY), (row.ours, _BLUE)):
-            gap, anchor = (11, "start") if (colour == _BLUE) == ours_is_right else (-11, "end")
-            parts.append(_dot(x_of(value), y, colour))
+        for value, colour in ((row.baseline, GREY), (row.ours, BLUE)):
+            gap, anchor = (11, "start") if (colour == BLUE) == ours_is_right else (-11, "end")
+            parts.append(dot(x_of(value), y, colour))
             figure = findings.figure(value, row.metric)
-            parts.append(_text(x_of(value) + gap, y + 5, figure, colour, anchor))
-    size = f'width="{_WIDTH}" height="{bottom + 24}" viewBox="0 0 {_WIDTH} {bottom + 24}"'
+            parts.append(text(x_of(value) + gap, y + 5, figure, colour, anchor))
+    return svg(parts, bottom + 24)
+
+
+def svg(parts: list[str], height: int) -> str:
+    size = f'width="{_WIDTH}" height="{height}" viewBox="0 0 {_WIDTH} {height}"'
     start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">'
     return "\n".join([start, *parts, "</svg>\n"])
 
@@ -89,12 +93,12 @@ def _row(path: Path) -> Row:
     return Row(*JOBS[path.stem], record["metric"], ours, baseline)
 
 
-def _dot(x: float, y: float, colour: str) -> str:
-    return f'<circle cx="{x}" cy="{y}" r="{7 if colour == _BLUE else 5}" fill="{colour}"/>'
+def dot(x: float, y: float, colour: str) -> str:
+    return f'<circle cx="{x}" cy="{y}" r="{7 if colour == BLUE else 5}" fill="{colour}"/>'
 
 
-def _text(
-    x: float, y: float, words: str, colour: str = _GREY, anchor: str = "start", size: int = 14
+def text(
+    x: float, y: float, words: str, colour: str = GREY, anchor: str = "start", size: int = 14
 ) -> str:
     style = f'fill="{colour}" font-size="{size}" text-anchor="{anchor}"'
     return f'<text x="{x:g}" y="{y}" {style}>{words}</text>'

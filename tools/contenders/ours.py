@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rounds import MINILM, Work, serve
+from rounds import MINILM, Texts, Work, serve
 
 import kmatch
 from kmatch import encoders, objectives
@@ -16,7 +16,6 @@ import tensorflow as tf
 from kmatch.model.feed import prefetched
 from kmatch.serving.check import run_in_session
 
-Texts = list[str]
 _BATCH = 128
 _AGREEMENT = 1e-4
 
@@ -51,7 +50,7 @@ def predict_padded(texts1: Texts, texts2: Texts, _: list[int]) -> Work:
     return lambda: model.predict(prepared, verbose=0)
 
 
-def export(texts1: Texts, texts2: Texts, _: list[int], export: str, trained_on: str) -> None:
+def export(texts1: Texts, texts2: Texts, _: list[int], export: str, trained_on: str) -> Work:
     """Writes the export that `served.py` times, and checks it against the padded path."""
     # An export holds products for its training text's words, so it must not know the test text.
     train = kmatch.data.load(trained_on).train
@@ -65,6 +64,7 @@ def export(texts1: Texts, texts2: Texts, _: list[int], export: str, trained_on: 
     print(f"The export is within {gap:.0e} of the padded path.")
     if not gap < _AGREEMENT:
         raise SystemExit(f"That is more than {_AGREEMENT}.")
+    return lambda: None
 
 
 def train_bert(texts1: Texts, texts2: Texts, labels: list[int]) -> Work:

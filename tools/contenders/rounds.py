@@ -1,7 +1,8 @@
-"""Runs one case of the benchmark: a job on the first line of input, then a round for each line."""
+"""A contender's side of a benchmark: each line of input asks for one timed round."""
 
 import contextlib
 import json
+import os
 import resource
 import sys
 import time
@@ -9,7 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 MINILM = "cross-encoder/ms-marco-MiniLM-L6-v2"
+Texts = list[str]
 Work = Callable[[], Any]
+
+
+def cores() -> int:
+    """How many cores this process was given."""
+    return len(os.sched_getaffinity(0))
 
 
 def peak_megabytes() -> float:
@@ -19,14 +26,24 @@ def peak_megabytes() -> float:
 
 
 def serve(functions: dict[str, Any]) -> None:
-    """Each function takes the texts, labels and options, and returns the work to time."""
-    job, replies = json.loads(input()), sys.stdout
+    """Each function takes a job's texts, labels and options, and returns the work to time.
+
+    A line holds a new job, or `null` to repeat the last one's work.
+    """
+    replies = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):
-        make = functions[job["function"]]
-        work = make(job["texts1"], job["texts2"], job["labels"], **job["options"])
-        amount = getattr(work, "amount", len(job["labels"]))
-        for _ in sys.stdin:
-            start = time.perf_counter()
-            work()
-            rate = amount / (time.perf_counter() - start)
-            print(json.dumps({"rate": rate, "peak_mb": peak_megabytes()}), file=replies, flush=True)
+        for line in sys.stdin:
+            if job := json.loads(line):
+                make = functions[job["function"]]
+                work = make(job["texts1"], job["texts2"], job.get("labels"), **job["options"])
+                amount = getattr(work, "amount", len(job["texts1"]))
+            start, cpu_start = time.perf_counter(), time.process_time()
+            result = work()
+            reply = {
+                "rate": amount / (time.perf_counter() - start),
+                "cpu_rate": amount / (time.process_time() - cpu_start),
+                "peak_mb": peak_megabytes(),
+            }
+            if job and job.get("wants_scores"):
+                reply["scores"] = result.tolist()
+            print(json.dumps(reply), file=replies, flush=True)

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
-from rounds import Work, serve
+from rounds import Texts, Work, serve
 
 
-def _load(export: str) -> Callable[[list[str], list[str]], object]:
+@cache
+def _load(export: str) -> Callable[[Texts, Texts], object]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
@@ -19,13 +22,20 @@ def _load(export: str) -> Callable[[list[str], list[str]], object]:
     return session.make_callable(outputs, [signature.inputs[f"text{n}"].name for n in (1, 2)])
 
 
-def predict(texts1: list[str], texts2: list[str], _: list[int], export: str) -> Work:
+def _warmed(export: str, warm_up: Any) -> Callable[[Texts, Texts], object]:
     ask = _load(export)
+    if warm_up:
+        ask(*(texts[:32] for texts in warm_up))
+    return ask
+
+
+def predict(texts1: Texts, texts2: Texts, _: Any, export: str, warm_up: Any = None) -> Work:
+    ask = _warmed(export, warm_up)
     return lambda: ask(texts1, texts2)
 
 
-def one_by_one(texts1: list[str], texts2: list[str], _: list[int], export: str) -> Work:
-    ask = _load(export)
+def one_by_one(texts1: Texts, texts2: Texts, _: Any, export: str, warm_up: Any = None) -> Work:
+    ask = _warmed(export, warm_up)
     return lambda: [ask([a], [b]) for a, b in zip(texts1, texts2, strict=True)]
 
 
