@@ -12,13 +12,14 @@ _IRREGULAR = {
     "--no-header": "header=False",
     "--skip-bad-rows": "skip_bad_rows=True",
     "--symmetric": "symmetric=True",
+    "--int8": "int8=True",
     "--objective": "`objectives`",
 }
 _MENTION = re.compile(
     r"""
     # Left alone: the file that a message opens with, users' text in quotes, and commands.
     ^(?:(?![.:]\ ).)*?\.[a-zA-Z]+(?=[:,]\ ) | "[^"]*" | (?<!\w)'[^']*' | `[^`]*`
-    | (?<![^\s(]) (?P<flag>--[a-z]+(?:-[a-z]+)*) \b
+    | (?<![^\s(]) (?P<flag>--[a-z][a-z0-9]*(?:-[a-z]+)*) \b
       # A placeholder such as TEXT1,TEXT2, one of the values that messages advise, or any in quotes.
       (?:\ (?P<value>
         [A-Z]{3}[A-Z0-9,\[\]]*[A-Z0-9\]] | (?:balanced|classes|score|hard|none)\b | "[^"]*"

@@ -119,12 +119,14 @@ def test_every_flag_in_the_librarys_messages_has_an_argument():
     library = [file for file in package.rglob("*.py") if file.parent != package / "cli"]
     # Commands in backticks are shown as they are.
     sources = [file.read_text("utf-8") for file in library]
-    found = set(re.findall(r"--[a-z][a-z-]+", "".join(re.sub("`[^`]*`", "", s) for s in sources)))
+    prose = "".join(re.sub("`[^`]*`", "", source) for source in sources)
+    found = set(re.findall(r"--[a-z][a-z0-9-]+", prose.replace("--min-{", "--min-recall {")))
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     arguments = {node.arg for node in nodes if isinstance(node, ast.arg | ast.keyword)}
     arguments |= {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AnnAssign)}
     named = {flag: re.findall(r"\w+", flags.for_reader(flag))[0] for flag in found}
-    assert {flag for flag in found if named[flag] not in arguments} == {"--rm"}  # Docker's.
+    # Docker's and nvidia-smi's.
+    assert {flag for flag in found if named[flag] not in arguments} == {"--rm", "--query-gpu"}
 
 
 @pytest.mark.parametrize(

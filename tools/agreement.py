@@ -90,8 +90,8 @@ def _reranker(name: str, pairs: list[Any], logits: np.ndarray) -> tuple[Any, dic
 
 def _sentence_model(name: str, pairs: list[Any], vectors: np.ndarray) -> tuple[Any, dict, dict]:
     """Likewise. ONNX gives no vectors, so it is held to the scores of an untrained head."""
-    options = {} if Preset(name).has("modules.json") else {"pooling": "mean"}
-    model = kmatch.Matcher(kmatch.encoders.SBERT.from_preset(name, **options), ["0", "1"])
+    pooling = None if Preset(name).has("modules.json") else "mean"
+    model = kmatch.Matcher(kmatch.encoders.SBERT.from_preset(name, pooling=pooling), ["0", "1"])
     gaps = {"vectors": _gap(model.encode([text for pair in pairs for text in pair]), vectors)}
     return model, gaps, {"vector": vectors, "probabilities": model.predict(pairs, verbose=0)}
 

@@ -23,8 +23,8 @@ from typing import Annotated, Any, NamedTuple
 import benchmark_page
 import numpy as np
 import typer
+from benchmark_peers import write_int8
 from benchmark_worker import Worker
-from contenders.fused import write_int8
 from huggingface_hub import hf_hub_download
 
 import kmatch
@@ -69,7 +69,7 @@ def main(
     with console.command_line(), tempfile.TemporaryDirectory() as folder:
         data = {name: kmatch.data.load(name) for name in SETS}
         options = _prepare(runs, Path(folder), data)
-        tests = {name: each.test for name, each in data.items()}
+        tests = {name: each.test for name, each in data.items() if each.test}
         record: dict[str, Any] = {"machine": _machine(), "rates": []}
         for cores in (1, 2):
             with _pinned(cores), ExitStack() as stack:

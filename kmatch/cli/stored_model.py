@@ -33,7 +33,11 @@ class Scorer(abc.ABC):
     """Scores rows as they stream by."""
 
     source: str
-    task: Task
+
+    @property
+    @abc.abstractmethod
+    def task(self) -> Task:
+        """What the model's outputs mean."""
 
     @property
     @abc.abstractmethod
@@ -98,7 +102,10 @@ class ExportedModel(Exported, Scorer):
     def __init__(self, source: str) -> None:
         super().__init__(source)
         self.source = source
-        self.task = task_for(self.lite.labels, self.lite.positive_label, self.lite.scale)
+
+    @property
+    def task(self) -> Task:
+        return task_for(self.lite.labels, self.lite.positive_label, self.lite.scale)
 
     @property
     def threshold(self) -> float:

@@ -105,8 +105,8 @@ def find_links(
     """Reads two tables, and links them. The arguments are `link`'s."""
     job.check_threshold(threshold)
     sides, (fields1, fields2) = job.trained_sides(model), two_sides(columns)
-    left = read_collection(left, fields1, preferred=sides, **how)
-    right = read_collection(right, fields2 or fields1, preferred=sides[::-1], **how)
+    left = read_collection(left, fields1, preferred=sides, side="left", **how)
+    right = read_collection(right, fields2 or fields1, preferred=sides[::-1], side="right", **how)
     first, second = DistinctTexts(left.texts), DistinctTexts(right.texts)
     opened = finder.open_finder(model, first.texts + second.texts)
     threshold = opened.threshold("link") if threshold is None else threshold

@@ -53,6 +53,7 @@ def read_collection(
     *,
     preferred: Sequence[Sequence[str]] = (),
     needs_ids: bool = True,
+    side: str = "",
     **how: Any,
 ) -> Collection:
     """Reads a table, and notes which columns are its ids and its text.
@@ -64,10 +65,11 @@ def read_collection(
         preferred: Lists of fields, such as those of the sides that a model was trained on. The
             first that the table has in full is used in place of a guess.
         needs_ids: False numbers the rows whatever their columns, as for queries.
+        side: `"left"` or `"right"`, which tells two tables in memory apart in messages.
         **how: `encoding`, `separator`, `header` and `skip_bad_rows`, as for `read`.
     """
     fields = fields_text(columns)
-    whole = read_whole_table(source, ReadOptions(**how), [fields] if fields else [])
+    whole = read_whole_table(source, ReadOptions(**how), [fields] if fields else [], side=side)
     return collection_of(whole, fields, preferred, needs_ids=needs_ids)
 
 

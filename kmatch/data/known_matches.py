@@ -86,9 +86,10 @@ def read_known_matches(
         left_side = right_side = Side(table)
     else:
         name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
-        left_side = right_side = Side(read_collection(left, fields, **how))
+        side = "" if right is None else "left"
+        left_side = right_side = Side(read_collection(left, fields, side=side, **how))
         if right is not None and not (_is_same(left, right) and second in (None, fields)):
-            right_side = Side(read_collection(right, second or fields, **how))
+            right_side = Side(read_collection(right, second or fields, side="right", **how))
         sources.insert(0, data)
 
     repeats = changes = 0

@@ -50,14 +50,18 @@ class WholeTable:
 
 
 def read_whole_table(
-    source: Any, options: ReadOptions, wanted: Sequence[str] = (), may_be_one_column: bool = True
+    source: Any,
+    options: ReadOptions,
+    wanted: Sequence[str] = (),
+    may_be_one_column: bool = True,
+    side: str = "",
 ) -> WholeTable:
     """Reads every row. A file's blank rows are left out; those of a list or DataFrame stay.
 
     `wanted` holds the columns that the user named, which help to find the header.
     """
     if not isinstance(source, str | os.PathLike):
-        return _from_memory(source)
+        return _from_memory(source, f"The {side}".strip())
     file = InputFile(source, options.encoding, options.separator)
     if may_be_one_column and not wanted and holds_lines(file, options):
         return _from_lines(file)
@@ -105,12 +109,15 @@ def _from_lines(file: InputFile) -> WholeTable:
     return WholeTable(Table(grid, file), rows, lines, lines)
 
 
-def _from_memory(source: Any) -> WholeTable:
+def _from_memory(source: Any, called: str) -> WholeTable:
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         is_indexed = source.index.name is not None and source.index.name not in source.columns
-        name, grid = "The DataFrame", open_frame(source.reset_index() if is_indexed else source)
+        name, grid = (
+            f"{called} DataFrame",
+            open_frame(source.reset_index() if is_indexed else source),
+        )
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
-        name, grid = "The list", _open_list(list(source))
+        name, grid = f"{called} list", _open_list(list(source))
     else:
         raise InputError(
             "A table is a path, a DataFrame, or a list of texts or of dicts, not a "

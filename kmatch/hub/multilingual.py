@@ -48,7 +48,8 @@ def read_unigrams(source: Source, rules: TextRules) -> Unigrams | None:
         joined = " ".join(name.replace(" ", "\0") for name in names).encode()
         cached = {"names": np.frombuffer(joined, np.uint8), "scores": np.array(scores)}
         write_cached(source, "unigrams", cached)
-    pieces, ids = cached["names"].tobytes().decode().split(" "), {}
+    pieces = cached["names"].tobytes().decode().split(" ")
+    ids: dict[str, int] = {}
     # Where several fold to one, as `Hund` and `hund` do, the likeliest wins.
     for number in np.argsort(-cached["scores"], kind="stable").tolist():
         letters = pieces[number].removeprefix(_WORD_START).translate(rules.table)

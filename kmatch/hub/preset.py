@@ -92,7 +92,8 @@ class Preset:
         try:
             if self._on_hub:
                 with disable_progress_bars():
-                    self._download(files, revision=self.folder.name)
+                    # The hub's client warns if no file matches, and config.json always does.
+                    self._download([*files, "config.json"], revision=self.folder.name)
         except InputError:
             return False
         return True

@@ -326,6 +326,8 @@ def prefetched(dataset: tf.data.Dataset) -> tf.data.Dataset:
     options = tf.data.Options()
     # A pass cannot end until the tuner wakes, and each of its naps is twice as long as the last.
     options.autotune.enabled = False
+    # There is nothing to fuse, and looking for it delays each pass.
+    options.experimental_optimization.apply_default_optimizations = False
     return dataset.prefetch(2).with_options(options)
 
 

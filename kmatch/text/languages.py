@@ -106,7 +106,7 @@ class Sample:
             len(piece.removeprefix(CONTINUES)) == 1 or not (piece.isascii() and piece.islower())
             for piece in pieces
         ]
-        kept = np.lexsort([chances, is_basic, is_used])[::-1][:most]
+        kept = np.lexsort([chances, np.array(is_basic), is_used])[::-1][:most]
         return [pieces[place] for place in kept[np.lexsort([-chances[kept], ~is_used[kept]])]]
 
     def _cost(self, pieces: Container[str], foreign: int) -> int:

@@ -72,7 +72,7 @@ class WordPieces(Tokenizer):
         self._pieces, self._unknown, self._longest_word = Pieces(ids), unknown, longest_word
 
     def _encode(self, words: list[str]) -> Sequence[Token]:
-        tokens = []
+        tokens: list[Token] = []
         for word in words:
             ids = self._pieces.of(word) if len(word) <= self._longest_word else [None]
             tokens += [self._unknown] if None in ids else ids

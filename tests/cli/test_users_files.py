@@ -157,7 +157,7 @@ with kmatch.command_line(), atomic.writing(sys.argv[1]) as draft:
 
 
 def test_inspect_tells_which_run_an_export_came_from(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("kmatch.serving.saved_model.save", lambda _, folder: folder.mkdir())
+    monkeypatch.setattr("kmatch.serving.saved_model.save", lambda _, to, __: to.mkdir())
     monkeypatch.setattr("kmatch.serving.saved_model.check", lambda *_: None)
     written = cli("export", STORED / "run", tmp_path / "mine" / "3", "--json").record()
     assert written["version"] == 3 and f"{tmp_path / 'mine'}:" in written["docker_command"]

@@ -62,7 +62,7 @@ def in_hub_cache(no_hub, monkeypatch, tmp_path):
     return put
 
 
-@pytest.mark.parametrize("text", ["a dog", "Der Hund schläft"])
+@pytest.mark.parametrize("text", ["a dog", "Der Hund schläft im Park"])
 def test_other_tests_get_the_tiny_table_for_the_default(text, monkeypatch):
     monkeypatch.setattr("kmatch.hub.subwords.hub_answers", lambda _: pytest.fail("It asked."))
     assert list(build([text], "auto").tokenizer.pieces) == PIECES

@@ -23,7 +23,23 @@ MODELS = {
     "cls past the prompt": ("unigram-bert", {"pooling_mode": "cls", "include_prompt": False}),
 }
 # What sentence-transformers 6.3 gives for TEXTS.
-VECTORS = {}
+VECTORS = {
+    "mean": [
+        [0.431551, 0.149462, -0.433015],
+        [0.451864, 0.167307, -0.481167],
+        [0.387197, 0.271071, -0.465725],
+    ],
+    "max past the prompt": [
+        [0.516248, 0.606506, -0.499113],
+        [0.255358, -0.876947, 0.32107],
+        [0.491096, 0.636405, -0.516329],
+    ],
+    "cls past the prompt": [
+        [-0.000326, -0.49345, -0.433969],
+        [0.692748, -0.198097, -0.499802],
+        [0.012083, -0.082762, -0.464515],
+    ],
+}
 
 
 def write(path, content):

@@ -48,6 +48,7 @@ def with_objectives(epochs=3, **more):
 def mirrored(out):
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+    optimise_graphs(False)
     two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
     models = []
     for strategy in (tf.distribute.get_strategy(), two):
@@ -103,7 +104,6 @@ def mirrored(out):
     assert np.mean(first != second) > 0.2
 
     strategies.choose_strategy = lambda: two
-    optimise_graphs(False)
     report = kmatch.train(DATA, out, with_objectives(epochs=1, weight_averaging=0.5))
     assert (report["settings"]["batch_size"], report["settings"]["batch_tokens"]) == (8, 2 * 16_384)
     assert np.isfinite(list(report["training"]["history"][-1].values())).all()

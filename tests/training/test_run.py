@@ -135,7 +135,7 @@ def test_the_kept_model_is_the_best_epochs_even_after_ctrl_c_and_nan(tmp_path, m
         if epoch == 2 and not resumed:
             raise KeyboardInterrupt
         if epoch:
-            output.matrix.assign(np.zeros(output.matrix.shape))  # Every pair gets the same score.
+            output.scale.assign(np.zeros(output.scale.shape))  # Every pair gets the same score.
         evaluate(self, epoch, logs)
         if epoch == 2:
             output.bias.assign([np.nan, 0.0])
@@ -193,7 +193,7 @@ def test_the_kept_model_is_the_moving_average_of_the_steps(tmp_path, monkeypatch
     steps = []
 
     def record(self, batch, logs):
-        steps.append(self.model.head.output_layer.matrix.numpy())
+        steps.append(self.model.head.output_layer.direction.numpy())
 
     monkeypatch.setattr(keeper.StopOnNaN, "on_train_batch_end", record)
     data = Splits(pairs_of(40), pairs_of(8, 1), None, LABELS, "few")
@@ -204,4 +204,6 @@ def test_the_kept_model_is_the_moving_average_of_the_steps(tmp_path, monkeypatch
     for weights in steps[1:]:
         average = 0.8 * average + 0.2 * weights
     assert np.abs(average - steps[-1]).max() > 1e-4
-    np.testing.assert_allclose(kmatch.load(tmp_path).head.output_layer.matrix, average, atol=1e-6)
+    np.testing.assert_allclose(
+        kmatch.load(tmp_path).head.output_layer.direction, average, atol=1e-6
+    )

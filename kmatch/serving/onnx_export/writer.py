@@ -58,7 +58,11 @@ def files(model: "Matcher", *, int8: bool = False, general: bool = True) -> dict
     """An export's files by name. The general graph is nearly all of the time that this takes."""
     encoder: Any = model.encoder
     tokenizer, found = encoder.preprocessor.tokenizer, {}
-    network = {"width": model.task.width, "symmetric": model.symmetric, "words": None}
+    network: dict[str, Any] = {
+        "width": model.task.width,
+        "symmetric": model.symmetric,
+        "words": None,
+    }
     settings = text.describe(encoder.preprocessor) | {"network": network}
     if isinstance(tokenizer, SoftMatchTokenizer):
         if not isinstance(getattr(encoder, "table", None), PieceTable):
