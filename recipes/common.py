@@ -1,5 +1,7 @@
 """What the two recipes share: the published settings, and how a run ends."""
 
+import contextlib
+import json
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -7,10 +9,11 @@ from typing import Any
 import kmatch
 
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
+_UNREACHED = 10**7
 
 
-def paper_settings(encoder: str, dataset: str) -> dict[str, Any]:
-    """The arguments of `kmatch.Settings` that the papers used."""
+def paper_settings(encoder: str, dataset: str, is_from_0_1: bool = False) -> dict[str, Any]:
+    """The arguments of `kmatch.Settings` that the papers used, or those that kmatch 0.1 did."""
     own = _PUBLISHED[encoder]
     tables = _PUBLISHED[own.get("schedule_of", encoder)]
     if dataset == "all" or dataset not in tables:
@@ -20,7 +23,24 @@ def paper_settings(encoder: str, dataset: str) -> dict[str, Any]:
     options = {k: v for layer in layers for k, v in layer.get("encoder_options", {}).items()}
     settings = {**tables["all"], **tables[dataset], "encoder_options": options}
     settings.pop("weights", None)
-    return settings
+    if is_from_0_1:
+        is_patient = "vectors" in settings and dataset in ("snli", "quora")
+        return settings | ({"patience": 40} if is_patient else {})
+    # The papers stop no run early, and cut no batch short.
+    return settings | {"patience": _UNREACHED, "batch_tokens": _UNREACHED}
+
+
+def run_folder(name: str, seed: int, paper: bool, **unusual: Any) -> Path:
+    """A folder under `runs/`, named also for each of the `unusual` values that is given."""
+    details = "".join(f"-{key}{value}" for key, value in given(**unusual).items())
+    return Path("runs", f"{name}{details}{'-paper' if paper else ''}-seed{seed}")
+
+
+def began_in_0_1(run: Path) -> bool:
+    """Whether kmatch 0.1 began this run, which then keeps that version's settings."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        return bool(json.loads((run / "run.json").read_bytes())["format_version"] == 1)
+    return False
 
 
 def paper_weights(encoder: str, dataset: str) -> list[float] | None:

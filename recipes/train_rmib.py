@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from common import given, paper_settings, paper_weights, train_and_export
+from common import began_in_0_1, given, paper_settings, paper_weights, run_folder, train_and_export
 from typer import Option
 
 import kmatch
@@ -45,13 +45,25 @@ def main(
             raise kmatch.InputError(f"{objective} takes no --weights, --search or --without.")
         if weights and search:
             raise kmatch.InputError("Give --weights or --search, not both.")
-        options = paper_settings(encoder, dataset) if paper else {}
+        parts = [objective, *(f"no-{term}" for term in without or []), encoder, Path(dataset).stem]
+        out = out or run_folder(
+            "-".join(parts),
+            seed,
+            paper,
+            weights=weights and "_".join(map(str, weights)),
+            search="ed" if search else None,
+            adversarial="" if inadequacy == "adversarial" else None,
+        )
+        is_old = began_in_0_1(out) or any(map(began_in_0_1, out.glob("search/*")))
+        options = paper_settings(encoder, dataset, is_old) if paper else {}
+        if paper and "vectors" in options and not is_old:
+            options["encoder_options"]["filter_symbols"] = False  # The filter is TIM's.
         if paper and encoder == "sbert" and objective == "none":
-            options["head"] = {"features": "distance", "hidden": None}  # The paper's is linear.
+            # The paper's is linear. Its dropout is bert-base's, as in the arms with RMIB.
+            rate = {} if is_old else {"dropout": 0.1}
+            options["head"] = {"features": "distance", "hidden": None, **rate}
         options |= given(encoder=encoder, vectors=vectors, preset=preset, epochs=epochs, seed=seed)
         data = kmatch.data.load(dataset)
-        parts = [objective, *(f"no-{term}" for term in without or []), encoder, Path(dataset).stem]
-        out = out or Path("runs", f"{'-'.join(parts)}{'-paper' if paper else ''}-seed{seed}")
 
         def ablated(point: Sequence[float]) -> tuple[float, ...]:
             return tuple(0.0 if term in off else a for term, a in zip(Term, point, strict=True))

@@ -1,13 +1,16 @@
 """TIM: Zhou et al. 2020, "Matching Text with Deep Mutual Information Estimation"."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
-from common import given, paper_settings, train_and_export
+from common import began_in_0_1, given, paper_settings, run_folder, train_and_export
 from typer import Option
 
 import kmatch
+
+# As `--objective tim-segment`. The paper's segments of word indices carry no information.
+SEGMENTS_THAT_LEARN = {"features": "vectors", "weight": 1.0, "units": 64}
 
 
 def main(
@@ -17,7 +20,7 @@ def main(
     dataset: Annotated[str, Option(help="A data set's name, a folder or a file.")] = "docstrings",
     segment_size: Annotated[int, Option("--segment-size", "-D", help="Words a segment.")] = 12,
     map_size: Annotated[
-        int | None, Option("--map-size", "-M", help="Locations a map: 2 words or 10 segments.")
+        int | None, Option("--map-size", "-M", help="Words or segments a map.")
     ] = None,
     weight: Annotated[float | None, Option(help="TIM's weight; --paper makes it 1.")] = None,
     bound: Annotated[Literal["dv", "jsd", "infonce"], Option(help="The estimator.")] = "dv",
@@ -30,22 +33,33 @@ def main(
 ) -> None:
     """Trains RE2 with TIM, reports on it, and exports it for TF Serving."""
     with kmatch.command_line():
-        options = paper_settings("re2", dataset) if paper else {}
+        out = out or run_folder(
+            f"tim-{mode}-{Path(dataset).stem}",
+            seed,
+            paper,
+            D=None if segment_size == 12 else segment_size,
+            M=map_size,
+            weight=weight,
+            bound=None if bound == "dv" else bound,
+        )
+        is_old = began_in_0_1(out)
+        options = paper_settings("re2", dataset, is_old) if paper else {}
         data = kmatch.data.load(dataset)
 
         objectives = []
         if mode != "none":
-            strength = given(weight=1.0 if paper and weight is None else weight)
-            objectives.append(
-                kmatch.objectives.TIM(
-                    mode, segment_size=segment_size, map_size=map_size, bound=bound, **strength
-                )
-            )
+            form: dict[str, Any] = {}
+            if paper:
+                form = {"weight": 1.0, "all_maps": not is_old}
+            elif mode == "segment" and not is_old:
+                form = dict(SEGMENTS_THAT_LEARN)
+            form |= given(weight=weight, map_size=map_size)
+            tim = kmatch.objectives.TIM(mode, segment_size=segment_size, bound=bound, **form)
+            objectives.append(tim)
 
         options |= given(vectors=vectors, epochs=epochs)
         settings = kmatch.Settings(objectives=objectives, seed=seed, **options)
-        name = f"tim-{mode}-{Path(dataset).stem}{'-paper' if paper else ''}-seed{seed}"
-        train_and_export(data, settings, out or Path("runs", name), export)
+        train_and_export(data, settings, out, export)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import results_defaults
 from results_studies import ROOT, STUDIES
 
 from kmatch.report import findings
-from kmatch.report.comparison import OUTCOME_NAMES, spread
+from kmatch.report.comparison import spread, verdict_of
 
 RESULTS = ROOT / "docs" / "results"
 PAGE = ROOT / "docs" / "results.md"
@@ -48,7 +48,7 @@ def gain(study: str, arm: str, metric: str | None = None, split: str = "test") -
     metric = metric or STUDIES[study].metrics[0]
     if not (entry := _entry(study, arm)) or not (found := entry[split][metric]["gain"]):
         return _NOT_RUN
-    text = f"{findings.gain(found)}, {OUTCOME_NAMES[found['outcome']]}"
+    text = f"{findings.gain(found)}, {verdict_of(found)}"
     if found["fragile"]:
         text += " (fragile)"
     if found["seeds"] < len(entry["seeds"]):

@@ -29,6 +29,15 @@ def compare(
     seeds: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many seeds to train each variant with.")
     ] = 3,
+    margin: Annotated[
+        float,
+        typer.Option(
+            help="Variants that differ by less than this are equivalent. 0.01 is a point."
+        ),
+    ] = 0.01,
+    jobs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many runs to train side by side.")
+    ] = 1,
     as_json: options.Json = False,
 ) -> None:
     """Find out whether objectives or a teacher help, over several seeds.
@@ -42,7 +51,7 @@ def compare(
         raise kmatch.InputError("There is nothing to compare: give an --objective or a --teacher.")
     arms = from_objectives([name.lower() for name in objective or ["none"]], flags.settings())
     options.check_folder(out)
-    comparison = kmatch.compare(flags.splits(), out, arms, seeds=seeds)
+    comparison = kmatch.compare(flags.splits(), out, arms, seeds=seeds, margin=margin, jobs=jobs)
     if as_json:
         output.print_json(comparison)
     else:

@@ -1,20 +1,24 @@
 """The function behind `kmatch compare`."""
 
+import contextlib
 import dataclasses
+import functools
 import gc
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from kmatch import atomic, console
 from kmatch.comparison import board
 from kmatch.comparison.arms import Arm, from_objectives, plan
+from kmatch.comparison.side_by_side import Task, side_by_side
 from kmatch.comparison.summary import FinishedRun, Runs, summarise
 from kmatch.data import Splits
 from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError, positive
+from kmatch.evaluation.verdicts import DEFAULT_MARGIN
 from kmatch.report.comparison import cautions, comparison_page
 from kmatch.text.vectors import AUTO, check_source
 from kmatch.training import cluster, defaults, own_files
@@ -32,8 +36,10 @@ def compare(
     seeds: int = 3,
     settings: Settings | None = None,
     reference: str | None = None,
+    margin: float = DEFAULT_MARGIN,
+    jobs: int = 1,
 ) -> dict[str, Any]:
-    """Trains each arm with several seeds, and measures its gain with a 95% interval.
+    """Trains each arm with several seeds, and gives its gain, a 95% interval and a verdict.
 
     An arm with objectives is compared with a control that has the same head and settings, which is
     added if it is missing. Finished runs are kept, so the same call resumes, and a call with more
@@ -46,6 +52,8 @@ def compare(
         seeds: The number of runs of each arm. They take seeds 0, 1 and so on.
         settings: What a list of objectives shares.
         reference: The arm that those with no objectives are compared with; by default the first.
+        margin: Arms that differ by less than this are equivalent. 0.01 is one point of accuracy.
+        jobs: How many runs to train side by side, each in a process of its own.
 
     Returns:
         The comparison, as in `comparison.json`.
@@ -61,7 +69,10 @@ def compare(
         raise InputError("Named arms have their own settings: leave out `settings`.")
     out, planned = Path(out), plan(arms, reference)
     reference = reference or next(iter(arms))
-    jobs = [
+    if not 0 < margin < 1:
+        raise InputError(f"--margin is between 0 and 1, as 0.01 is for one point, not {margin}.")
+    positive("jobs", jobs)
+    runs_due = [
         (name, dataclasses.replace(arm.settings, seed=seed), out / name / f"seed{seed}")
         for seed in range(positive("seeds", seeds))
         for name, arm in planned.items()
@@ -70,21 +81,49 @@ def compare(
         data = with_stored_split(data, out.glob("*/seed*"))
     _check(data, out, planned)
     # Whatever is wrong with the last folder is said before hours go into the first.
-    finished = {folder: finished_run(data, folder, given) for _, given, folder in jobs}
-    _announce(planned, len(jobs), sum(map(bool, finished.values())))
+    finished = {folder: finished_run(data, folder, given) for _, given, folder in runs_due}
+    _announce(planned, len(runs_due), sum(map(bool, finished.values())))
 
     # New seeds and arms get the defaults of those that they are compared with.
     version = oldest_format(finished)
+    missing = [
+        Task(f"Run {number} of {len(runs_due)}: {name}, seed {given.seed}.", folder, given, version)
+        for number, (name, given, folder) in enumerate(runs_due, start=1)
+        if not finished[folder]
+    ]
+    # One seed gives no verdict, so it is no look.
+    looks = sorted({*_earlier_looks(out), seeds} - {1})
     runs: dict[str, dict[int, FinishedRun]] = {name: {} for name in planned}
-    for number, (name, given, folder) in enumerate(jobs, start=1):
-        if not finished[folder]:
-            console.note(f"Run {number} of {len(jobs)}: {name}, seed {given.seed}.")
-            train_in(RunFolder(folder, given, data, version), data, given)
-            gc.collect()  # A model and its graphs are held by cycles.
-        runs[name][given.seed] = finished[folder] or FinishedRun.read(folder, data)
-        if not finished[folder] and number % len(planned) == 0 and number < len(jobs):
-            _write(out, planned, runs, reference)
-    return _write(out, planned, runs, reference)
+    write = functools.partial(_write, out, planned, runs, reference, margin, looks)
+    with contextlib.closing(_trained(data, missing, jobs)) as trained:
+        for number, (name, given, folder) in enumerate(runs_due, start=1):
+            if not finished[folder]:
+                next(trained)
+            runs[name][given.seed] = finished[folder] or FinishedRun.read(folder, data)
+            if not finished[folder] and number % len(planned) == 0 and number < len(runs_due):
+                write()
+    return write()
+
+
+def _trained(data: Splits, tasks: Sequence[Task], jobs: int) -> Generator[None, None, None]:
+    """Yields as each run has finished, in their order."""
+    if min(jobs, len(tasks)) > 1:
+        yield from side_by_side(data, tasks, min(jobs, len(tasks)))
+        return
+    for task in tasks:
+        console.note(task.title)
+        train_in(RunFolder(task.folder, task.settings, data, task.version), data, task.settings)
+        gc.collect()  # A model and its graphs are held by cycles.
+        yield
+
+
+def _earlier_looks(out: Path) -> list[int]:
+    """The numbers of seeds at which this folder has given verdicts."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        earlier = json.loads((out / "comparison.json").read_bytes())
+        counts = [len(arm["seeds"]) for arm in earlier["arms"].values()]
+        return list(map(int, earlier.get("looks", counts[:1])))
+    return []
 
 
 def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun | None:
@@ -123,7 +162,14 @@ def _announce(arms: Mapping[str, Arm], total: int, finished: int) -> None:
         console.note(f"{finished} of {total} runs are finished already.")
 
 
-def _write(out: Path, arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, Any]:
+def _write(
+    out: Path,
+    arms: Mapping[str, Arm],
+    runs: Runs,
+    reference: str,
+    margin: float,
+    looks: Sequence[int],
+) -> dict[str, Any]:
     automatic = [
         name
         for name, arm in arms.items()
@@ -140,7 +186,7 @@ def _write(out: Path, arms: Mapping[str, Arm], runs: Runs, reference: str) -> di
             'mislead. Delete the runs whose run.json has chosen "vectors": null, or English ones '
             "for another language, and compare again."
         )
-    comparison = summarise(arms, runs, reference)
+    comparison = summarise(arms, runs, reference, margin, looks)
     comparison["cautions"] = cautions(comparison)
     board.write_sessions(out, runs)
     atomic.write_text(out / "comparison.html", comparison_page(comparison))

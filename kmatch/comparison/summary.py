@@ -3,7 +3,7 @@
 import dataclasses
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.evaluation.differences import contributions, paired_difference
 from kmatch.evaluation.intervals import largest_gain
+from kmatch.evaluation.verdicts import DEFAULT_MARGIN, confidence, judged
 from kmatch.model.tasks import task_for
 from kmatch.report.comparison import differing
 from kmatch.report.run_report import read_report
@@ -53,17 +54,26 @@ class FinishedRun:
 Runs = Mapping[str, Mapping[int, FinishedRun]]
 
 
-def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, Any]:
+def summarise(
+    arms: Mapping[str, Arm],
+    runs: Runs,
+    reference: str,
+    margin: float = DEFAULT_MARGIN,
+    looks: Sequence[int] = (),
+) -> dict[str, Any]:
     """Each arm's figures, and its differences over the seeds that it shares with its control.
 
     Args:
         arms: From `plan`. Those with no runs are left out.
         runs: By arm and seed.
         reference: The arm whose first run gives the main metric and the baselines.
+        margin: Arms that differ by less than this are equivalent.
+        looks: The numbers of seeds at which verdicts have been asked for.
     """
     lead = next(iter(runs[reference].values()))
+    look = 1 + sum(seeds < len(runs[reference]) for seeds in looks)
     entries = {
-        name: _entry(arm, runs[name], runs.get(arm.compared_with or "", {}))
+        name: _entry(arm, runs[name], runs.get(arm.compared_with or "", {}), margin, look)
         for name, arm in arms.items()
         if runs.get(name)
     }
@@ -73,6 +83,9 @@ def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, 
         "data": lead.report["data"],
         "headline": lead.report["headline"],
         "best_on_dev": max(entries, key=lambda name: entries[name]["dev"][metric]["mean"]),
+        "margin": margin,
+        "looks": list(looks),
+        "confidence": confidence(look),
         "arms": entries,
         "baselines": {
             method: {
@@ -86,7 +99,11 @@ def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str) -> dict[str, 
 
 
 def _entry(
-    arm: Arm, ours: Mapping[int, FinishedRun], theirs: Mapping[int, FinishedRun]
+    arm: Arm,
+    ours: Mapping[int, FinishedRun],
+    theirs: Mapping[int, FinishedRun],
+    margin: float,
+    look: int,
 ) -> dict[str, Any]:
     shared = [seed for seed in ours if seed in theirs]
 
@@ -96,7 +113,9 @@ def _entry(
             np.array([side[seed].values[split][metric] for seed in shared])
             for side in (ours, theirs)
         )
-        gain = paired_difference(own, other, largest_gain(metric)) if shared else None
+        gain, reach = None, largest_gain(metric)
+        if shared:
+            gain = paired_difference(own, other, reach) | judged(own - other, margin, look, reach)
         return {
             "mean": float(np.mean(each)),
             "sd": float(np.std(each, ddof=1)) if len(each) > 1 else None,

@@ -1,6 +1,6 @@
 """The difference between two ways of training, with an interval over seeds and examples."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -46,10 +46,11 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray, reach: float = 1) ->
     table = ours - theirs
     seeds, units = table.shape
     mean = float(table.mean())
-    margin = _margin(table) if units > 1 else np.inf
-    low, high = widened(mean - margin, mean + margin, mean, units, -reach, reach)
+    half_width = Noise.of(table).half_width() if units > 1 else np.inf
+    low, high = interval_of(mean, half_width, units, reach)
     outcome = outcome_of(low, high)
-    is_fragile = outcome != "unclear" and abs(mean) <= _margin(table.mean(axis=0, keepdims=True))
+    as_one_seed = table.mean(axis=0, keepdims=True)
+    is_fragile = outcome != "unclear" and abs(mean) <= Noise.of(as_one_seed).half_width()
     return {
         "difference": mean,
         "interval": [low, high],
@@ -60,22 +61,46 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray, reach: float = 1) ->
     }
 
 
-def _margin(table: np.ndarray) -> float:
-    seeds, units = table.shape
-    by_seed, by_unit = table.mean(axis=1), table.mean(axis=0)
-    from_units = by_unit.var(ddof=1) / units
-    if seeds == 1:
-        return special.stdtrit(units - 1, 0.975) * np.sqrt(from_units)
-    # The spread of the seeds' means holds `e` as well, so it comes out of the units' part.
-    residuals = table - by_seed[:, None] - by_unit + table.mean()
-    from_residuals = np.square(residuals).sum() / ((seeds - 1) * (units - 1) * table.size)
-    from_units = max(from_units - from_residuals, 0.0)
-    from_seeds = by_seed.var(ddof=1) / seeds
-    if not (variance := from_seeds + from_units):
-        return 0.0
-    # A few seeds that happen to agree would shrink the variance and also raise Satterthwaite's
-    # degrees of freedom. So there the seeds count for more, by a factor found in simulation.
-    weighted = from_seeds * (1 + 8 / (seeds - 1) ** 2)
-    share = weighted / (weighted + from_units)
-    freedom = 1 / (share**2 / (seeds - 1) + (1 - share) ** 2 / (units - 1))
-    return special.stdtrit(freedom, 0.975) * np.sqrt(variance)
+def interval_of(mean: float, half_width: float, units: int, reach: float) -> list[float]:
+    """The interval around a difference, which is never too narrow for so few `units`."""
+    return widened(mean - half_width, mean + half_width, mean, units, -reach, reach)
+
+
+class Noise(NamedTuple):
+    """The variance of a mean difference, by where it comes from."""
+
+    from_seeds: float
+    from_units: float
+    seeds: int
+    units: int
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Noise":
+        """From `[seeds, units]` differences, with two units or more."""
+        seeds, units = table.shape
+        by_seed, by_unit = table.mean(axis=1), table.mean(axis=0)
+        from_units = by_unit.var(ddof=1) / units
+        if seeds == 1:
+            return cls(0.0, from_units, seeds, units)
+        # The spread of the seeds' means holds `e` as well, so it comes out of the units' part.
+        residuals = table - by_seed[:, None] - by_unit + table.mean()
+        from_residuals = np.square(residuals).sum() / ((seeds - 1) * (units - 1) * table.size)
+        return cls(by_seed.var(ddof=1) / seeds, max(from_units - from_residuals, 0.0), seeds, units)
+
+    def with_seeds(self, seeds: int) -> "Noise":
+        """What another number of seeds would have."""
+        return self._replace(from_seeds=self.from_seeds * self.seeds / seeds, seeds=seeds)
+
+    def half_width(self, confidence: float = 0.95) -> float:
+        """Half of Student's interval."""
+        if not (variance := self.from_seeds + self.from_units):
+            return 0.0
+        freedom = self.units - 1.0
+        if self.seeds > 1:
+            # A few seeds that happen to agree would shrink the variance and also raise
+            # Satterthwaite's degrees of freedom. So there the seeds count for more, by a factor
+            # found in simulation.
+            weighted = self.from_seeds * (1 + 8 / (self.seeds - 1) ** 2)
+            share = weighted / (weighted + self.from_units)
+            freedom = 1 / (share**2 / (self.seeds - 1) + (1 - share) ** 2 / freedom)
+        return special.stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance)

@@ -23,15 +23,19 @@ class TIM(Objective):
 
     Args:
         mode: The local features: each `"word"`'s vector, for short texts, or each `"segment"` of
-            word indices, for long ones.
+            words, for long ones.
         weight: The paper has 1, which can swamp the task.
-        map_size: The paper's M, the locations in a map: 2 for words and 10 for segments if `None`.
+        features: What stands for a segment: the paper's word `"indices"`, from which nothing can
+            be learned, or the sum of its word `"vectors"`.
+        map_size: The paper's M, the locations in a map. The default is 2 for words, 10 for
+            segments of indices, and 1 for segments of vectors.
         segment_size: The paper's D, the words in a segment.
         bound: `"dv"`, `"jsd"` or `"infonce"`.
         units: The width of the discriminator.
+        all_maps: Whether to score every map. Otherwise a CPU scores at most 2,048 a side and step.
 
     Example:
-        >>> model = kmatch.Matcher(encoder, labels, objectives=[TIM("segment")])
+        >>> model = kmatch.Matcher(encoder, labels, [TIM("segment", features="vectors")])
     """
 
     def __init__(
@@ -39,16 +43,20 @@ class TIM(Objective):
         mode: str = "word",
         weight: float = 0.01,
         *,
+        features: str = "indices",
         map_size: int | None = None,
         segment_size: int = 12,
         bound: str = "dv",
         units: int = 512,
+        all_maps: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(weight, **kwargs)
         self.mode = one_of("mode", mode, ["word", "segment"])
+        self.features = one_of("features", features, ["indices", "vectors"])
+        self.all_maps = all_maps
         if map_size is None:
-            map_size = 2 if mode == "word" else 10
+            map_size = 2 if mode == "word" else 10 if features == "indices" else 1
         self.map_size = positive("map_size", map_size)
         self.segment_size = positive("segment_size", segment_size)
         self.bound = one_of("bound", bound, BOUNDS)
@@ -62,7 +70,7 @@ class TIM(Objective):
         ):
             maps, owners, counted = self.local_maps(side, match.vocabulary_size)
             if match.packed:
-                kept = _maps_to_score(counted)
+                kept = _maps_to_score(counted, self.all_maps)
                 maps, owners, counted = (ops.take(x, kept, 0) for x in (maps, owners, counted))
             others, has_other = self.draw_others(fingerprint)
             counted = counted * ops.take(has_other, owners, 0)
@@ -80,14 +88,19 @@ class TIM(Objective):
 
         Returns `[maps, map_size, width]`, each map's row, and 1 for each map that holds a word.
         """
-        if self.mode == "word":
-            features, words, width = side.embeddings, self.map_size, side.embeddings.shape[-1]
+        words = self.map_size * (1 if self.mode == "word" else self.segment_size)
+        if self.mode == "word" or self.features == "vectors":
+            features, width = side.embeddings, side.embeddings.shape[-1]
         else:
             # Raw indices would overflow the bound.
             features = ops.cast(side.token_ids, "float32")[..., None] / max(vocabulary_size - 1, 1)
-            words, width = self.map_size * self.segment_size, self.segment_size
+            width = self.segment_size
         features = ops.stop_gradient(features) * ops.cast(side.mask[..., None], features.dtype)
         features = ops.pad(features, [[0, 0], [0, -ops.shape(features)[1] % words], [0, 0]])
+        if self.mode == "segment" and self.features == "vectors":
+            # The sum of D unrelated vectors is about sqrt(D) times as long as one.
+            segments = ops.reshape(features, [-1, self.segment_size, width])
+            features = ops.sum(segments, 1) / self.segment_size**0.5
         has_words = side.mask[:, ::words]
         owners = ops.arange(_rows(has_words))[:, None] + ops.zeros_like(has_words, "int32")
         return (
@@ -97,8 +110,12 @@ class TIM(Objective):
         )
 
     def get_config(self) -> dict[str, Any]:
+        # Only if set, since a stored run is known by this config.
+        added: dict[str, Any] = {"features": "vectors"} if self.features == "vectors" else {}
         return {
             **super().get_config(),
+            **added,
+            **({"all_maps": True} if self.all_maps else {}),
             "mode": self.mode,
             "map_size": self.map_size,
             "segment_size": self.segment_size,
@@ -107,10 +124,10 @@ class TIM(Objective):
         }
 
 
-def _maps_to_score(counted: Tensor) -> Tensor:
+def _maps_to_score(counted: Tensor, all_maps: bool) -> Tensor:
     """The maps that hold words, or an even sample of them if they are many."""
     places = ops.cumsum(ops.cast(counted, "int32")) - 1
-    stride = ops.maximum(ops.max(places), 0) // _MOST_MAPS + 1
+    stride = 1 if all_maps else ops.maximum(ops.max(places), 0) // _MOST_MAPS + 1
     sampled = ops.logical_and(counted > 0, places % stride == 0)
     # The first map always stays, so that no tensor is empty.
     return ops.nonzero(ops.logical_or(sampled, ops.arange(_rows(counted)) == 0))[0]

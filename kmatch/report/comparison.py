@@ -10,7 +10,6 @@ from rich.text import Text
 from kmatch.report import findings, pages
 from kmatch.report.printing import COLOURS, cell, new_table, say, screen
 
-OUTCOME_NAMES = {**findings.OUTCOME_NAMES, "unclear": "no clear difference"}
 _BUDGET = ("epochs", "patience", "batch_size", "monitor")
 _MANY_DIFFERENCES = 3
 
@@ -43,20 +42,46 @@ def spread(mean: float, sd: float | None, metric: str) -> str:
     return findings.figure(mean, metric) + deviation
 
 
+def verdict_of(gain: Mapping[str, Any]) -> str:
+    """`better`, `worse`, `equivalent` or `undecided`. Format 1 has only the interval's outcome."""
+    return gain.get("verdict", gain["outcome"].replace("unclear", "undecided"))
+
+
+def tone(verdict: str) -> str:
+    """The outcome whose colour a verdict takes."""
+    return verdict if verdict in COLOURS else "unclear"
+
+
 def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
-    """The best outcome among the arms, and a sentence or two that give the clear ones."""
-    gains = [(row, row.gain["outcome"]) for row in rows(comparison) if row.gain]
-    clear = [
-        f"{row.name} is {outcome} than {row.compared_with}"
-        for row, outcome in gains
-        if outcome != "unclear"
-    ]
-    on = f"On {_title(comparison)}"
-    if not clear:
-        return "unclear", f"{on}, there is no clear difference."
-    rest = " Elsewhere there is no clear difference." if len(clear) < len(gains) else ""
-    best = "better" if any(outcome == "better" for _, outcome in gains) else "worse"
-    return best, f"{on}, {'; '.join(clear)}.{rest}"
+    """The tone of the best verdict, and sentences that give them all."""
+    gains = [(row, row.gain, verdict_of(row.gain)) for row in rows(comparison) if row.gain]
+    metric, clauses, advice = comparison["headline"]["metric"], [], []
+    for row, gain, found in gains:
+        if found == "equivalent":
+            margin = _in_points(comparison["margin"], metric)
+            clauses.append(f"{row.name} is equivalent to {row.compared_with}, within {margin}")
+        elif found != "undecided":
+            clauses.append(f"{row.name} is {found} than {row.compared_with}")
+        else:
+            clauses.append(f"{row.name} against {row.compared_with} is undecided")
+            advice += _advice(row.name, gain)
+    best = next((each for each in ("better", "worse") if each in [x for *_, x in gains]), "unclear")
+    return best, " ".join([f"On {_title(comparison)}, {'; '.join(clauses)}.", *advice])
+
+
+def _advice(name: str, gain: Mapping[str, Any]) -> list[str]:
+    if more := gain.get("more_seeds"):
+        seeds = findings.counted(more, "more seed")
+        return [f"About {seeds}, {gain['seeds'] + more} in all, should decide {name}."]
+    if "more_seeds" in gain and gain["seeds"] > 1:
+        return [f"To decide {name} takes more examples or a wider margin, not more seeds."]
+    return []
+
+
+def _in_points(margin: float, metric: str) -> str:
+    if metric in findings.DECIMAL_METRICS:
+        return f"{margin:g}"
+    return f"{100 * margin:g} point{'s' * (margin != 0.01)}"
 
 
 def context(comparison: Mapping[str, Any]) -> str:
@@ -83,6 +108,11 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
     if any(row.gain and row.gain["seeds"] == 1 for row in compared):
         found.append(
             "One seed: its interval is over examples only, and another seed may tell another story."
+        )
+    if (confidence := comparison.get("confidence", 0.95)) > 0.951:
+        found.append(
+            f"Seeds were added after a verdict, so verdicts now rest on {confidence:.1%} "
+            "intervals, which are wider than those shown."
         )
     for row in compared:
         if row.gain and row.gain["fragile"]:
@@ -136,8 +166,8 @@ def print_comparison(comparison: Mapping[str, Any]) -> None:
     for row in rows(comparison):
         cells: list[Text] = []
         if row.gain and row.compared_with:
-            colour = COLOURS[row.gain["outcome"]]
-            said = findings.gain(row.gain), OUTCOME_NAMES[row.gain["outcome"]]
+            colour = COLOURS[tone(verdict_of(row.gain))]
+            said = findings.gain(row.gain), verdict_of(row.gain)
             cells = [cell(row.compared_with), *(Text(text, colour) for text in said)]
         figure = cell(spread(row.mean, row.sd, metric))
         table.add_row(cell(row.name), figure, *cells)
@@ -166,7 +196,8 @@ def comparison_page(comparison: Mapping[str, Any]) -> str:
         settings=settings,
         differing=differing(list(settings.values())),
         spread=spread,
-        outcomes=OUTCOME_NAMES,
+        verdict_of=verdict_of,
+        tone=tone,
     )
 
 

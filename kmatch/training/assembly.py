@@ -17,13 +17,15 @@ from kmatch.training.catalogue import ENCODERS, OBJECTIVES
 from kmatch.training.settings import Settings
 
 
-def new_model(settings: Settings, data: Splits) -> Matcher:
+def new_model(settings: Settings, data: Splits, is_first_format: bool = False) -> Matcher:
     """The model before training. A seed gives the same encoder whatever the objectives."""
     for kind in {type(each) for each in settings.objectives} - {str}:
         _check_is_registered(kind)
     keras.utils.set_random_seed(settings.seed)
     terms = [
-        OBJECTIVES[each].make() if isinstance(each, str) else each.from_config(each.get_config())
+        OBJECTIVES[each].make(is_first_format)
+        if isinstance(each, str)
+        else each.from_config(each.get_config())
         for each in settings.objectives
         if each != "none"
     ]

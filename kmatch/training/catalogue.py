@@ -4,6 +4,7 @@
 """
 
 import dataclasses
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import kmatch
@@ -32,10 +33,14 @@ class NamedObjective:
     arguments: tuple[Any, ...] = ()
     needs_codes: bool = False
     needs_classes: bool = False
+    later_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
-    def make(self) -> "Objective":
-        """A new objective, which imports Keras."""
-        objective: Objective = getattr(kmatch.objectives, self.class_name)(*self.arguments)
+    def make(self, is_first_format: bool = False) -> "Objective":
+        """A new objective, which imports Keras. A run of format 1 has no `later_options`."""
+        options = {} if is_first_format else self.later_options
+        objective: Objective = getattr(kmatch.objectives, self.class_name)(
+            *self.arguments, **options
+        )
         return objective
 
 
@@ -47,7 +52,9 @@ ENCODERS = {
 }
 OBJECTIVES = {
     "tim-word": NamedObjective("TIM", ("word",)),
-    "tim-segment": NamedObjective("TIM", ("segment",)),
+    "tim-segment": NamedObjective(
+        "TIM", ("segment",), later_options={"features": "vectors", "weight": 1.0, "units": 64}
+    ),
     "control": NamedObjective("Compression", (0.0,), needs_codes=True),
     "ib": NamedObjective("Compression", needs_codes=True),
     "rmib": NamedObjective("RMIB", needs_codes=True, needs_classes=True),

@@ -60,7 +60,7 @@ def run_training(
     if folder.checkpoint.exists() and folder.model.exists() and settings.matches_softly:
         twin = assembly.resumed_model(folder.model)
     else:
-        twin = assembly.new_model(settings, readable)
+        twin = assembly.new_model(settings, readable, folder.format_version == 1)
     rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
     chosen = {**chosen, "learning_rate": rate}
     if settings.vectors == AUTO:  # A resumed run must not choose again.

@@ -18,7 +18,7 @@ def test_flags_reach_every_run_and_the_result_is_shown(cli, splits, tmp_path, mo
     )
     again = cli(*command)
     assert len(trainer.calls) == 6 and "6 of 6 runs are finished" in again.err
-    assert "On test accuracy, there is no clear difference." in again.out
+    assert "rmib+tim-word against control is undecided" in again.out
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def test_flags_reach_every_run_and_the_result_is_shown(cli, splits, tmp_path, mo
         ("--objective rmb", "'rmib'"),
         ("--objective ib --objective IB", "repeats"),
         ("--objective ib --seeds 0", "--seeds"),
+        ("--objective ib --margin 1", "--margin is between 0 and 1"),
         ("--objective ib --vectors missing.txt", "missing.txt"),
         ("--objective ib --positive-label maybe", "different, same"),
     ],

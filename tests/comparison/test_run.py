@@ -49,7 +49,7 @@ def test_a_planted_gain_is_found_and_equal_arms_are_not_told_apart(trainer, tmp_
     assert rmib["gain"]["difference"] == pytest.approx(statistics.mean(runs) - control["mean"])
     assert (rmib["gain"]["outcome"], ib["gain"]["outcome"]) == ("better", "unclear")
     page = inert_text((tmp_path / "comparison.html").read_text())
-    assert "rmib is better than control" in page and "no clear difference" in page
+    assert "rmib is better than control" in page and "ib against control is undecided" in page
     assert found["cautions"] == []
 
 
@@ -64,6 +64,31 @@ def test_a_stopped_comparison_is_balanced_and_resumes_and_grows(trainer, tmp_pat
     trainer.stop_after = None
     kmatch.compare(DATA, tmp_path, ["ib", "rmib"], seeds=2)
     assert trainer.calls[3:] == [("rmib", 0), ("ib", 1), ("rmib", 1)]
+
+
+def test_a_margin_gives_equivalence_and_added_seeds_need_a_wider_interval(trainer, tmp_path):
+    first = kmatch.compare(DATA, tmp_path, ["ib"], seeds=3, margin=0.2)
+    assert first["arms"]["ib"]["test"]["accuracy"]["gain"]["verdict"] == "equivalent"
+    page = inert_text((tmp_path / "comparison.html").read_text())
+    assert "ib is equivalent to control, within 20 points" in page
+    assert kmatch.compare(DATA, tmp_path, ["ib"], seeds=3)["confidence"] == 0.95
+    second = kmatch.compare(DATA, tmp_path, ["ib"], seeds=4)
+    assert (second["looks"], second["confidence"]) == ([3, 4], 1 - 0.05 / 4)
+    assert "98.8% intervals" in second["cautions"][0]
+
+
+def test_runs_side_by_side_are_those_of_one_process(tmp_path):
+    tiny = Settings(
+        encoder_options={"hidden": 4, "blocks": 1, "convs": 1, "soft_match": False},
+        epochs=1,
+        batch_size=128,
+    )
+    ib = dataclasses.replace(tiny, objectives=[kmatch.objectives.Compression(0.5)], seed=0)
+    kmatch.compare(DATA, tmp_path, {"ib": ib}, seeds=1, jobs=2)
+    with eagerly():
+        alone = kmatch.train(DATA, tmp_path / "alone", ib)
+    found = read_report(tmp_path / "ib/seed0")
+    assert found["dev"]["log_loss"] == pytest.approx(alone["dev"]["log_loss"], abs=1e-5)
 
 
 def test_finished_runs_are_compared_without_tensorflow(trainer, tmp_path):
@@ -163,4 +188,4 @@ def test_the_manuals_example_runs(trainer, tmp_path, monkeypatch, capsys):
     (tmp_path / "pairs.csv").write_text("text1,text2,label\n" + "\n".join(rows))
     monkeypatch.chdir(tmp_path)
     exec(manual.split("```python\n")[1].split("```")[0], {})
-    assert "'outcome': 'unclear', 'fragile': False, 'seeds': 3" in capsys.readouterr().out
+    assert "'verdict': 'undecided'" in capsys.readouterr().out

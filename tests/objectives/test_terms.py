@@ -161,6 +161,14 @@ def test_segments_hold_indices_scaled_into_the_unit_range():
     np.testing.assert_allclose(maps[counted > 0], np.array(expected) / 10, atol=1e-6)
 
 
+def test_segments_of_vectors_hold_their_scaled_sums():
+    tim = TIM("segment", features="vectors", segment_size=4)
+    maps, owners, counted = map(array, tim.local_maps(side_of([5, 2]), 11))
+    np.testing.assert_allclose(maps[counted > 0, 0, 0], np.array([1 + 2 + 3 + 4, 5, 6 + 7]) / 2)
+    assert owners[counted > 0].tolist() == [0, 0, 1]
+    assert TIM.from_config(tim.get_config()).features == "vectors"
+
+
 @pytest.mark.parametrize("packed", [False, True])
 def test_tim_takes_the_bound_at_each_location(packed):
     side, tim = side_of([5, 2]), TIM("word", units=8)
@@ -185,4 +193,6 @@ def test_tim_scores_an_even_sample_of_very_many_maps():
     real, fake = array(tim.discriminator.score_owners(maps, V1[:2], np.stack([owners, 1 - owners])))
     assert sampled == pytest.approx(np.log(np.exp(fake).mean()) - real.mean(), abs=1e-5)
     whole = tim(dataclasses.replace(match, packed=False))["tim_word1"]
-    assert sampled == pytest.approx(float(whole), abs=1e-3)
+    assert sampled == pytest.approx(float(whole), abs=1e-3) and sampled != float(whole)
+    tim.all_maps = True
+    assert float(tim(match)["tim_word1"]) == pytest.approx(float(whole), abs=1e-6)

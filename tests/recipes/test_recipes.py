@@ -7,7 +7,9 @@ import typer
 from typer.testing import CliRunner
 
 import kmatch
-from kmatch.training import tuning
+from kmatch.objectives import TIM
+from kmatch.training import defaults, tuning
+from kmatch.training.catalogue import OBJECTIVES
 from tests.made_up import pairs_of
 from tests.speed import eagerly
 
@@ -34,10 +36,12 @@ def settings_of(monkeypatch):
     def run(recipe, arguments):
         seen = []
         monkeypatch.setattr(kmatch.data, "load", lambda _: DATA)
-        monkeypatch.setattr(f"{recipe}.train_and_export", lambda *given: seen.append(given[1]))
+        monkeypatch.setattr(f"{recipe}.train_and_export", lambda *given: seen.extend(given))
         assert invoke(recipe, arguments).exit_code == 0
-        return seen[0]
+        run.folders.append(seen[2])
+        return seen[1]
 
+    run.folders = []
     return run
 
 
@@ -70,6 +74,57 @@ def test_paper_gives_tim_the_published_settings(settings_of):
     assert settings.encoder_options["hidden"] == 150
     assert settings.encoder_options["exact_match"] is False
     assert (settings.objectives[0].weight, settings.objectives[0].map_size) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "published"),
+    [
+        ("snli", (150, 3, 2, "dense", "full", 512, 0.002, 2_048_000, [0.94, 256_000])),
+        ("scitail", (200, 2, 3, "identity", "full", 128, 0.001, 0, [1.0, 128_000])),
+        ("quora", (200, 2, 2, "dense", "abs_diff", 512, 0.0012, 0, [0.95, 128_000])),
+        ("wikiqa", (200, 2, 3, "dense", "simple", 128, 0.001, 0, [0.95, 128_000])),
+        ("sick", (200, 3, 3, "identity", "full", 128, 0.001, 0, [0.95, 128_000])),
+    ],
+)
+def test_resolved_settings_are_the_published_table(dataset, published, settings_of):
+    for recipe, keeps_symbols in (("train_tim", False), ("train_rmib", True)):
+        given = settings_of(recipe, f"--dataset {dataset} --paper")
+        x = dataclasses.replace(given, **defaults.for_data(given, DATA))
+        options = {"classifier": "full"} | x.encoder_options
+        sizes = [options[key] for key in ("hidden", "blocks", "convs", "alignment", "classifier")]
+        assert (*sizes, x.batch_size, x.learning_rate, x.warmup_pairs, x.decay) == published
+        assert (x.weight_decay, x.label_smoothing, x.weight_averaging) == (0, 0, 0)
+        assert (options["dropout"], options["positions"], x.matches_softly) == (0.2, False, False)
+        assert x.patience > 1000 and x.batch_tokens > x.batch_size * 10_000
+        assert (options.get("filter_symbols") is False) == keeps_symbols
+
+
+def test_only_the_paper_and_old_runs_have_segments_of_indices(settings_of, tmp_path):
+    def config(objective):
+        return objective.get_config() | {"name": ""}
+
+    (usual,), (paper,) = (
+        settings_of("train_tim", flags).objectives for flags in ("", "--paper --dataset news")
+    )
+    assert usual.features == "vectors" and config(usual) == config(OBJECTIVES["tim-segment"].make())
+    assert (paper.features, paper.map_size, paper.units) == ("indices", 10, 512) and paper.all_maps
+    (tmp_path / "run.json").write_text('{"format_version": 1}')
+    (old,) = settings_of("train_tim", "--out .").objectives
+    assert config(old) == config(OBJECTIVES["tim-segment"].make(True)) == config(TIM("segment"))
+    old = settings_of("train_tim", "--out . --paper --dataset snli")
+    assert (old.patience, old.batch_tokens, old.objectives[0].all_maps) == (40, None, False)
+
+
+def test_the_papers_grids_have_a_folder_for_each_point(settings_of):
+    for sizes in ("-D 12 -M 10", "-D 20 -M 10", "-D 20 -M 20", "-D 6 -M 10", "-D 6 -M 5"):
+        for more in ("", "--weight 0.1", "--bound jsd"):
+            settings_of("train_tim", f"--paper --dataset news {sizes} {more}")
+    for point in ("0.01 0.02 0.03", "0.03 0.02 0.01"):
+        for form in ("adapter", "adversarial"):
+            settings_of(
+                "train_rmib", f"--paper --dataset sick --weights {point} --inadequacy {form}"
+            )
+    assert len(set(settings_of.folders)) == 19
 
 
 @pytest.mark.parametrize("encoder", ["re2", "esim", "bert", "sbert"])
