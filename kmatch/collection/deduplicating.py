@@ -54,8 +54,8 @@ def dedupe(
     if not is_frame(table):
         names = found.names()
         return [dict(zip(names, row, strict=True)) for row in found.rows()]
-    renamed = dict(zip(table.columns, beside(table.columns, [CLUSTER]), strict=True))
-    table = table.rename(columns={CLUSTER: renamed.get(CLUSTER)})
+    if CLUSTER in table.columns:
+        table = table.set_axis(beside(table.columns, [CLUSTER]), axis="columns")
     return table.assign(**{CLUSTER: found.clusters})
 
 

@@ -25,12 +25,15 @@ class Judge:
         quick: The weights of those log odds, and of the first stage's cosine `with_leads`.
         reranked: The weights of these log odds, and of the reranker's. None if it did not help.
         threshold: The probability from which a candidate is a match.
+        alone: The weights of the spelling similarities with no leads. Candidates that these alone
+            make likely are not each other's rivals, since a row may have several duplicates.
     """
 
     spelling: list[float]
     quick: list[float]
     reranked: list[float] | None
     threshold: float
+    alone: list[float] | None = None
 
     def probabilities(
         self,
@@ -48,8 +51,14 @@ class Judge:
 
     def quick_features(self, found: Candidates, job: Job, similarities: np.ndarray) -> np.ndarray:
         """What `quick` weighs."""
-        spelled = linear(self.spelling, with_leads(found, job, similarities))
-        return np.c_[spelled, with_leads(found, job, found.cosines[:, None])]
+        sure = are_sure(self.alone, similarities)
+        spelled = linear(self.spelling, with_leads(found, job, similarities, sure))
+        return np.c_[spelled, with_leads(found, job, found.cosines[:, None], sure)]
+
+
+def are_sure(alone: list[float] | None, similarities: np.ndarray) -> np.ndarray | None:
+    """The candidates that are likely matches by `Judge.alone`."""
+    return None if alone is None else linear(alone, similarities) > 0
 
 
 def shortlist(odds: np.ndarray) -> np.ndarray:
@@ -68,11 +77,14 @@ def linear(weights: list[float], features: np.ndarray) -> np.ndarray:
     return (features @ np.array(weights[:-1], features.dtype)).astype(float) + weights[-1]
 
 
-def with_leads(found: Candidates, job: Job, values: np.ndarray) -> np.ndarray:
+def with_leads(
+    found: Candidates, job: Job, values: np.ndarray, sure: np.ndarray | None = None
+) -> np.ndarray:
     """`[candidates, 3 * n]`: the values, and the larger and the smaller of their two leads.
 
     A lead is how far a value lies above that of the best other candidate of one of its texts.
-    Queries do not compete for a row, so in a search both leads are the query's.
+    Queries do not compete for a row, so in a search both leads are the query's. A candidate that
+    is `sure` has only the unsure as its rivals.
     """
     ends = found.rows
     if job != "search":
@@ -87,8 +99,13 @@ def with_leads(found: Candidates, job: Job, values: np.ndarray) -> np.ndarray:
         best = np.maximum.reduceat(own, starts)[groups]
         is_sole_best = (own == best) & (np.add.reduceat(own == best, starts)[groups] == 1)
         others = np.maximum.reduceat(np.where(is_sole_best, 0, own), starts)[groups]
+        rivals = np.where(is_sole_best, others, best)
+        if sure is not None:
+            is_sure = sure[order % len(found)]
+            unsure = np.maximum.reduceat(np.where(is_sure, 0, own), starts)[groups]
+            rivals = np.where(is_sure, unsure, rivals)
         leads = np.empty_like(own)
-        leads[order] = own - np.where(is_sole_best, others, best)
+        leads[order] = own - rivals
         by_end = leads.reshape(-1, len(found))
         features[:, 1, place], features[:, 2, place] = by_end.max(0), by_end.min(0)
     return features.reshape(len(found), 3 * values.shape[1])

@@ -34,19 +34,30 @@ class Side:
         self._lookups: dict[int | None, dict[str, int]] = {}
 
     def positions(self, ids: Sequence[str]) -> list[int | None]:
-        """The row of each id. Ids that are mostly unknown may be another column's, as SKUs are."""
-        by_id = self._positions(ids, None)
-        for place in (None, *range(len(self._collection.columns))):
-            found = by_id if place is None else self._positions(ids, place)
-            if found.count(None) <= len(ids) / 2:
-                return found
-        return by_id
+        """The row of each id."""
+        return self._positions(ids, self._place_of(ids))
+
+    def other_column(self, ids: Sequence[str]) -> str | None:
+        """The column that these ids are from, if it is not the table's id."""
+        return None if (place := self._place_of(ids)) is None else self._collection.columns[place]
+
+    def _place_of(self, ids: Sequence[str]) -> int | None:
+        """Ids that are mostly unknown may be another column's, as SKUs are. Small numbers could be
+        any column's, such as a count, so theirs must be named as an id."""
+        are_small = sum(len(each) < 5 and each.isdigit() for each in ids) > len(ids) / 2
+        names = enumerate(self._collection.columns)
+        for place in (None, *(at for at, name in names if not are_small or is_id_name(name))):
+            if self._positions(ids, place).count(None) <= len(ids) / 2:
+                return place
+        return None
 
     def row_with(self, position: int | None, row_id: str, text: str) -> int:
         """`position` if the row there has this text, or else a new row that has."""
         if position is not None:
             ours, theirs = _words(self.texts[position]), _words(text)
-            if ours <= theirs or theirs <= ours:  # Either may have been read with fewer fields.
+            # Either may have been read with fewer fields. But a row's number proves little.
+            is_part = self._collection.id_column is not None and (ours < theirs or theirs < ours)
+            if ours == theirs or is_part:
                 return position
         if (position := self._added.setdefault((row_id, text), len(self.texts))) == len(self.texts):
             self.texts.append(text)
@@ -90,6 +101,12 @@ def read_id_pairs(
         f"{table.listed(places[1:])} of {right.source}. "
         + ("Every row is a match." if label is None else f"The label is {table.listed([label])}.")
     )
+    for place, side in zip(places, (left, right), strict=True):
+        if column := side.other_column(whole.column(place)):
+            console.caution(
+                f'{table.name}: {table.listed([place])} is matched with the column "{column}" of '
+                f"{side.source}."
+            )
     elsewhere = 0
     for row, (line, cells, answer) in enumerate(zip(whole.lines, whole.rows, answers, strict=True)):
         ids, pair = [cells[place].strip() for place in places], [each[row] for each in found]

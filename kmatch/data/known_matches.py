@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -93,12 +94,26 @@ def read_known_matches(
         sources.insert(0, data)
 
     repeats = changes = 0
+    links = np.array(list(answers), np.int64).reshape(-1, 2)
+    given = _connected(len(left_side.texts), links).tolist() if clusters else []
+    disputes: Counter[bool] = Counter()
     for source in sources:
         for *rows, answer in read_id_pairs(source, left_side, right_side, options, positive_label):
             one, other = sorted(rows) if left_side is right_side else rows
+            if other < len(given) and answer != (given[one] == given[other]):
+                disputes[answer] += 1
+                if not answer:
+                    continue
             repeats += answers.get((one, other)) == answer
             changes += answers.get((one, other), answer) != answer
             answers[one, other] = answer
+    if disputes[True]:
+        console.caution(f"Reviewed matches that join two whole clusters: {disputes[True]:,}.")
+    if disputes[False]:
+        console.caution(
+            f"Reviewed non-matches within one cluster are left out: {disputes[False]:,}. To part "
+            f"their rows, change the clusters in {name}."
+        )
     if repeats:
         console.note(f"Pairs that are listed again count once: {repeats:,}.")
     if changes:
@@ -146,7 +161,14 @@ def _cluster_column(whole: WholeTable, name: str | None) -> int:
 def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, int]]:
     """Pairs each row with the first of its cluster."""
     cells = whole.column(place)
-    keys = {cell: label_key(cell) for cell in set(cells) if not is_missing(cell)}
+    # Clustering tools give -1 to the rows that are in no cluster.
+    named = {cell for cell in set(cells) if not is_missing(cell) and cell.strip() != "-1"}
+    keys = {cell: label_key(cell) for cell in named}
+    if merged := len({cell.strip() for cell in keys}) - len(set(keys.values())):
+        console.caution(
+            f"{whole.table.name}: clusters that differ only in spelling, such as letter case, are "
+            f"merged: {merged:,}."
+        )
     if alone := sum(cell not in keys for cell in cells):
         console.caution(f"{whole.table.name}: rows with no cluster are each alone: {alone:,}.")
     firsts: dict[str, int] = {}

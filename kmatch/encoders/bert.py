@@ -64,6 +64,8 @@ class BERT(TransformerEncoder):
         shape, pair = read_architecture(files), read_pair_format(files)
         if not pair.has_types:
             shape = dataclasses.replace(shape, segments=1)
+        elif shape.segments < files.json("config.json").get("type_vocab_size", 1):
+            console.warn(f"kmatch gives both texts one token type, and {files.name} has two.")
         fetch_settings(files)
         if is_classifier(files) and (prompt := read_prompts(files)[0]):
             console.warn(f"{files.name} expects {prompt!r} before each text1. Add it yourself.")

@@ -39,7 +39,9 @@ def fetch_settings(preset: Preset) -> None:
         )
     module, tokenizer = read_transformer_module(preset), preset.json("tokenizer_config.json")
     keys = "processing_kwargs", "query_length", "document_length", "query_expansion"
-    unused = [key for key in (*keys, "model_args", "tokenizer_args") if module.get(key)]
+    loaders = "model", "tokenizer", "processor", "config"
+    passed_on = [f"{loader}_{suffix}" for loader in loaders for suffix in ("args", "kwargs")]
+    unused = [key for key in (*keys, *passed_on) if module.get(key)]
     for key, usual in (("truncation_side", "right"), ("split_special_tokens", False)):
         if tokenizer.get(key, usual) != usual:
             unused.append(key)

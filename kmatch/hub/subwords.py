@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from kmatch import console
+from kmatch.errors import InputError
 from kmatch.hub.preset import Preset, hub_answers
 from kmatch.hub.settings import read_architecture, read_family
 from kmatch.hub.tokenizers import read_tokenizer, read_vocabulary
@@ -56,7 +57,10 @@ def can_embed(files: Preset, count: int) -> bool:
     """Whether this is a sentence embedding model that is quick enough for so many subwords."""
     if not files.has("modules.json"):
         return False
-    shape = read_architecture(files)
+    try:
+        shape = read_architecture(files)
+    except InputError:  # Any family has an input table, and that will do.
+        return False
     return count * shape.layers * shape.width**2 <= _MOST_WORK
 
 

@@ -105,8 +105,8 @@ def read_vocabulary(preset: Preset) -> list[str]:
         return preset.text("vocab.txt").removesuffix("\n").split("\n")
     if model.get("continuing_subword_prefix") != "##" or "merges" in model:
         raise preset.error(
-            "its tokenizer is not WordPiece. For many languages, try "
-            "hf://google-bert/bert-base-multilingual-cased."
+            "its tokenizer is not WordPiece or Unigram. For many languages, try "
+            "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
         )
     return _by_id(model["vocab"])
 

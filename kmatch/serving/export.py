@@ -87,7 +87,7 @@ def write_version(
         atomic.copy_permissions(target, version)
         if not _moved(version, target):
             raise _taken(folder)
-    _warn_of_neighbours(folder, about)
+    _warn_of_neighbours(folder, about, format)
 
 
 def write_next_version(
@@ -111,7 +111,7 @@ def write_next_version(
             highest = max((int(path.name) for path in metadata.numbered(base)), default=0)
             if _moved(version, folder := base / str(highest + 1)):
                 break
-    _warn_of_neighbours(folder, about)
+    _warn_of_neighbours(folder, about, format)
     return folder
 
 
@@ -129,7 +129,7 @@ def _check_base(base: Path) -> None:
         raise InputError(f"{base} is one version. Name the folder above it, to add the next.")
 
 
-def _warn_of_neighbours(version: Path, about: dict[str, Any]) -> None:
+def _warn_of_neighbours(version: Path, about: dict[str, Any], format: str) -> None:
     """Says what would surprise a server that watches the folder, or its clients."""
     if not metadata.is_numbered(version):
         return
@@ -146,6 +146,11 @@ def _warn_of_neighbours(version: Path, about: dict[str, Any]) -> None:
         console.warn(f"A server takes the highest version, which is {models[-1]}, not {version}.")
     with contextlib.suppress(InputError, OSError):
         earlier = metadata.read(models[-1])
+        if (other := earlier.get("format", DEFAULT_FORMAT)) != format:
+            console.warn(
+                f"{version} is in the format {format}, and {models[-1]} in {other}. What serves "
+                "one cannot serve the other: give each format a folder of its own."
+            )
         for key in ("labels", "scale", "positive_label"):
             if key in earlier and key in about and earlier[key] != about[key]:
                 console.warn(

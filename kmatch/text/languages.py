@@ -23,6 +23,9 @@ _MOST_PIECES_PER_WORD = 1.5
 # In multilingual pieces, code, names and product codes cost 0.85 to 1.05 of what they do in English
 # ones, and other languages in Latin letters 0.55 to 0.7.
 _MOST_COST_RATIO = 0.8
+# English has many pieces of French and Spanish, so with accents on this share of the words, less
+# evidence will do.
+_ACCENTED_SHARE, _ACCENTED_PIECES_PER_WORD, _ACCENTED_COST_RATIO = 0.04, 1.25, 0.92
 # A small sample lacks many of its language's trigrams, so one that is absent counts only this much.
 _LEAST_LIKENESS = 0.1
 
@@ -66,6 +69,8 @@ class Sample:
         is_small = sum(map(len, some)) <= _SAMPLE_CHARACTERS
         most = None if is_small else _SAMPLE_CHARACTERS // len(some)
         stretches = Counter(stretch for text in some for stretch in text[:most].split())
+        accented = sum(count for stretch, count in stretches.items() if _has_accent(stretch))
+        self._is_accented = accented > _ACCENTED_SHARE * stretches.total()
         runs = _letter_runs(stretches, text_rules())
         letters: Counter[str] = Counter()
         for run, count in runs.items():
@@ -83,12 +88,14 @@ class Sample:
     def is_broken_up_by(self, english: Container[str]) -> bool:
         """Whether English pieces suit the words badly, as they also do with code and with names."""
         words = sum(count for _, count in self._runs.most_common(_COSTED_RUNS))
-        return self._cost(english, foreign=2) > _MOST_PIECES_PER_WORD * words
+        most = _ACCENTED_PIECES_PER_WORD if self._is_accented else _MOST_PIECES_PER_WORD
+        return self._cost(english, foreign=2) > most * words
 
     def prefers(self, multilingual: Container[str], english: Container[str]) -> bool:
         """Whether the words take clearly fewer multilingual pieces than English ones."""
         cost = self._cost(multilingual, foreign=1)
-        return cost <= _MOST_COST_RATIO * self._cost(english, foreign=2)
+        ratio = _ACCENTED_COST_RATIO if self._is_accented else _MOST_COST_RATIO
+        return cost <= ratio * self._cost(english, foreign=2)
 
     def choose(self, scores: dict[str, float], most: int) -> list[str]:
         """Up to `most` pieces for this language's texts, seen or not, with the likeliest first.
@@ -127,6 +134,12 @@ def _letter_runs(stretches: Counter[str], rules: TextRules) -> Counter[str]:
         for run in _ascii_runs(folded) if folded.isascii() else parts:
             runs[run] += count
     return runs
+
+
+def _has_accent(stretch: str) -> bool:
+    return not stretch.isascii() and any(
+        _is_letter(each) and not each.isascii() for each in stretch
+    )
 
 
 def _spelling(run: str, pieces: Container[str]) -> Iterator[str]:

@@ -37,7 +37,7 @@ _TYPED_AS = str.maketrans(
 # Arabic, Persian and Urdu keyboards differ in their yeh, kaf and heh, and writers drop final dots.
 _ARABIC_VARIANTS = str.maketrans(
     dict.fromkeys("\u064a\u0649", "\u06cc")
-    | {"\u0643": "\u06a9", "\u0671": "\u0627"}
+    | {"\u0643": "\u06a9", "\u0671": "\u0627", "\u066b": ".", "\u066c": ","}
     | dict.fromkeys("\u0629\u06c1\u06c3\u06d5", "\u0647")
 )
 # Past these two stretches there are only Han, unassigned and private code points.

@@ -19,6 +19,7 @@ from kmatch.report.findings import METRIC_NAMES, counted
 from kmatch.report.run_report import evaluate_outcomes
 from kmatch.training import trained_pairs
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
+from kmatch.training.own_files import FIRST_STAGE
 from kmatch.training.trained_pairs import SeenPairs
 
 
@@ -72,6 +73,11 @@ def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[s
         ours = outcomes(scored.probabilities, scored.predicted)
         return evaluate_outcomes(pairs, ours, scored) | seen_rows
 
+    if any(each.folder and (each.folder / FIRST_STAGE).exists() for each in (model, old)):
+        console.caution(
+            "This compares the rerankers alone. For search, link and dedupe, compare the figures "
+            "in the runs' reports."
+        )
     columns = _columns_of(old, model)
     pairs, about = _unseen(pairs, data, model, old)
     scored, earlier = model.score(pairs), old.score(pairs)

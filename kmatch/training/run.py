@@ -49,6 +49,7 @@ def train(
         raise InputError("train takes what `kmatch.data.load` or `read_known_matches` returns.")
     if settings.init is not None:
         start = StartingModel(settings.init)
+        start.warn_of_first_stage()
         fitted = start.fit_settings(settings)
         data, seen = start.fit_data(data, fitted, Path(out))
         return train_in(RunFolder(out, settings, data, inherited=seen), data, fitted)

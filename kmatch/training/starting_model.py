@@ -16,6 +16,7 @@ from kmatch.model.saved import Saved
 from kmatch.training import defaults, trained_pairs
 from kmatch.training.catalogue import ENCODERS
 from kmatch.training.folder import as_json
+from kmatch.training.own_files import FIRST_STAGE
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 from kmatch.training.trained_pairs import SeenPairs
@@ -49,6 +50,14 @@ class StartingModel(Saved):
             f"The run goes on from {self.source}, and {has}. Leave that setting out, or train a "
             "new model without --init."
         )
+
+    def warn_of_first_stage(self) -> None:
+        """Says that only the reranker goes on, if the run was trained on known matches."""
+        if self.folder and (self.folder / FIRST_STAGE).exists():
+            console.caution(
+                f"--init takes only the reranker of {self.folder}. The first stage learns afresh "
+                "from known matches, so give the old ones too."
+            )
 
     def fit_settings(self, given: Settings) -> Settings:
         """`given`, with all that the model decides. Refuses a setting that says otherwise."""

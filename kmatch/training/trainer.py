@@ -57,7 +57,8 @@ def run_training(
         readable = dataclasses.replace(data, train=train)
     elif left_out := len(data.train) - len(train):
         console.caution(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
-    if folder.checkpoint.exists() and folder.model.exists() and settings.matches_softly:
+    is_from_hub = settings.matches_softly or settings.is_transformer
+    if folder.checkpoint.exists() and folder.model.exists() and is_from_hub:
         twin = assembly.resumed_model(folder.model)
     else:
         twin = assembly.new_model(settings, readable, folder.format_version == 1)

@@ -51,6 +51,8 @@ class Model:
         if self.positive_label is not None:
             self._positive = self.labels.index(self.positive_label)
             self.threshold = float(about["threshold"])
+            if not 0 <= self.threshold <= 1:
+                raise ValueError("the threshold is not a probability")
         if not self.labels:
             low, high = map(float, about["scale"])
             self.scale = low, high

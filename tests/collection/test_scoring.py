@@ -101,6 +101,13 @@ def test_a_lead_is_the_margin_over_the_best_rival(job):
         assert got.tolist() == [values[n], max(leads), min(leads)]
 
 
+def test_sure_candidates_are_not_each_others_rivals():
+    values = np.array([9, 8, 3], np.float32)
+    found = candidates.Candidates("a", "bcd", np.zeros(3, int), np.arange(3), values)
+    leads = with_leads(found, "search", values[:, None], values > 5)[:, 1]
+    assert leads.tolist() == [9 - 3, 8 - 3, 3 - 9]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_assignment_is_the_best_of_all(seed):
     rng = np.random.default_rng(seed)

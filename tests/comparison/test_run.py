@@ -1,10 +1,14 @@
 import dataclasses
 import json
+import os
+import pickle
 import statistics
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+import joblib
 import pytest
 from tensorboard.backend.event_processing import data_provider, plugin_event_multiplexer
 from tensorboard.plugins import base_plugin
@@ -77,18 +81,16 @@ def test_a_margin_gives_equivalence_and_added_seeds_need_a_wider_interval(traine
     assert "98.8% intervals" in second["cautions"][0]
 
 
-def test_runs_side_by_side_are_those_of_one_process(tmp_path):
-    tiny = Settings(
-        encoder_options={"hidden": 4, "blocks": 1, "convs": 1, "soft_match": False},
-        epochs=1,
-        batch_size=128,
-    )
-    ib = dataclasses.replace(tiny, objectives=[kmatch.objectives.Compression(0.5)], seed=0)
-    kmatch.compare(DATA, tmp_path, {"ib": ib}, seeds=1, jobs=2)
-    with eagerly():
-        alone = kmatch.train(DATA, tmp_path / "alone", ib)
-    found = read_report(tmp_path / "ib/seed0")
-    assert found["dev"]["log_loss"] == pytest.approx(alone["dev"]["log_loss"], abs=1e-5)
+def test_runs_side_by_side_are_those_made_in_turn(trainer, tmp_path, monkeypatch):
+    def train(folder, *given):
+        data, settings = pickle.loads(pickle.dumps(given))  # As they reach another process.
+        trainer(data, folder.path, settings)
+
+    monkeypatch.setattr("kmatch.comparison.side_by_side.train_in", train)
+    arms = {"ib": Settings(objectives=[kmatch.objectives.Compression(0.5)])}
+    with mock.patch.dict(os.environ), joblib.parallel_config("threading"):
+        together = kmatch.compare(DATA, tmp_path / "together", arms, seeds=2, jobs=2)
+    assert together == kmatch.compare(DATA, tmp_path / "in_turn", arms, seeds=2)
 
 
 def test_finished_runs_are_compared_without_tensorflow(trainer, tmp_path):

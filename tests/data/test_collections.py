@@ -186,3 +186,22 @@ def test_rows_that_share_a_cluster_match(file, header, row, how):
     assert (found.left.texts, found.right) == (texts, None)
     assert found.clusters.tolist() == [0, 1, 0, 2, 3, 0]
     assert found.matches.tolist() == [[0, 2], [0, 5]]
+
+
+def test_small_numbers_are_not_taken_for_another_columns_ids(capsys):
+    left = [{"id": f"L{n}", "name": f"hat {n}", "stock": 3 - n, "sku": f"X-{n}"} for n in (1, 2)]
+    with pytest.raises(InputError, match='no row with the id "1"'):
+        read_known_matches([(1, 1), (2, 2)], left=left, right=["a hat", "a cap"])
+    read_known_matches([("X-2", 1)], left=left, right=["a hat"])
+    assert 'matched with the column "sku" of The left list' in capsys.readouterr().err
+
+
+def test_a_review_neither_joins_nor_parts_clusters_in_silence(file, capsys):
+    names = ["a", "a", "a", "b", "B", "c", "c", "-1", "-1"]
+    table = [{"text": f"text {n}", "cluster": name} for n, name in enumerate(names, 1)]
+    review = file("left_id,right_id,label\n1,2,0\n2,3,0\n4,6,1\n", "review.csv")
+    found = read_known_matches(table, clusters=True, review=review)
+    assert found.clusters.tolist() == [0, 0, 0, 1, 1, 1, 1, 2, 3]
+    said = capsys.readouterr().err
+    for words in ("whole clusters: 1", "left out: 2", "merged: 1", "each alone: 2"):
+        assert words in said

@@ -48,7 +48,7 @@ def write(path, content):
 
 
 def update(path, **changes):
-    write(path, json.loads(path.read_text()) | changes)
+    write(path, (json.loads(path.read_text()) if path.exists() else {}) | changes)
 
 
 def write_model(folder, name="mean", modules=("Pooling", "Dense", "Dense", "Normalize")):
@@ -118,6 +118,7 @@ def test_prompts_with_no_default_are_left_to_the_user(tmp_path):
     [
         ("3_Dense/config.json", {"use_residual": True}, "Dense module.*sets use_residual"),
         ("2_Dense/config.json", {"activation_function": "own.Tanh"}, "activation is own.Tanh"),
+        ("sentence_bert_config.json", {"config_kwargs": {"a": 1}}, "honour the config_kwargs"),
         ("tokenizer_config.json", {"truncation_side": "left"}, "honour the truncation_side"),
     ],
 )

@@ -29,6 +29,13 @@ def test_a_language_shows_in_how_many_pieces_its_words_take(text, is_broken_up, 
     assert sample.prefers(MANY, ENGLISH) == prefers_many
 
 
+@pytest.mark.parametrize(("word", "is_foreign"), [("thé", True), ("the", False), ("“the”", False)])
+def test_accents_tip_a_close_case_such_as_french(word, is_foreign):
+    sample = Sample([f"{word} " + "dog " * 8 + "hund"])  # 13 English pieces for 10 words.
+    many = MANY - {"hund"} | {"hu", "##nd"}  # 11 of these.
+    assert sample.is_broken_up_by(ENGLISH) == sample.prefers(many, ENGLISH) == is_foreign
+
+
 @pytest.mark.parametrize("texts", [[], [""], ["12 34", "👍"]])
 def test_texts_with_no_letters_call_for_no_other_table(texts):
     assert not Sample(texts).is_broken_up_by(ENGLISH)
@@ -89,3 +96,7 @@ def test_variants_of_arabic_letters_give_the_same_words(text, variant):
 
 def test_other_scripts_keep_the_usual_rules():
     assert Sample(["A dog runs.", "Der Hund läuft."]).rules() == text_rules()
+
+
+def test_persian_numbers_keep_their_point_and_lose_their_thousands_mark():
+    assert both_ways(Sample(["سلام"]).rules(), "۳٫۵ ۱٬۰۰۰") == ["3.5", "1000"]

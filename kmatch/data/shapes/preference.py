@@ -5,7 +5,10 @@ from kmatch.data.labels import MATCH, NO_MATCH, is_number
 from kmatch.data.shapes.shape import BadRow, Shape, filled, plain_texts, query_and_group
 from kmatch.data.table import Table
 
-_WINNER = (frozenset({"winner", "preferred", "preference", "choice", "chosen", "better", "best"}),)
+_WINNER = (
+    frozenset({"winner", "preferred", "preference", "choice", "chosen", "better", "best"}),
+    frozenset({"betterresponseid"}),
+)
 _TIES = ("tie", "draw", "both", "neither", "equal")
 
 

@@ -19,6 +19,8 @@ from kmatch.objectives.contrastive import contrastive_loss
 _BATCH, _ROWS_TOGETHER = 512, 4
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 12, 50, 1000
 _RATE, _SCALE, _DROPOUT = 3e-3, 15.0, 0.1
+# Large clusters, such as intents, gain from seeing more of each at once, and from a sharper loss.
+_LARGE_CLUSTER, _LARGE_BATCH, _LARGE_SCALE = 10, 1024, 18.0
 _MOST_LEARNED = 40_000
 
 
@@ -56,6 +58,8 @@ def _fit(
 ) -> np.ndarray:
     table, optimizer = keras.Variable(start, dtype="float32"), keras.optimizers.Adam(_RATE)
     optimizer.build([table])
+    is_large = len(numbers) >= _LARGE_CLUSTER * len(np.unique(numbers))
+    size, scale = (_LARGE_BATCH, _LARGE_SCALE) if is_large else (_BATCH, _SCALE)
     integers = tf.TensorSpec([None], tf.int32)
 
     def step(rows: tf.Tensor, owners: tf.Tensor, counts: tf.Tensor, entities: tf.Tensor) -> None:
@@ -64,14 +68,14 @@ def _fit(
             vectors = ops.segment_sum(terms, owners, ops.shape(entities)[0])
             others = ~ops.eye(ops.shape(entities)[0], dtype="bool")
             are_matches = others & (entities[:, None] == entities)
-            loss = contrastive_loss(vectors, vectors, are_matches, others, _SCALE)
+            loss = contrastive_loss(vectors, vectors, are_matches, others, scale)
         optimizer.apply([tf.convert_to_tensor(tape.gradient(loss, table.value))], [table])
 
     signature = [integers, integers, tf.TensorSpec([None], tf.float32), integers]
     traced = tf.function(step, signature, autograph=False)
-    steps = min(max(_EPOCHS * -(-len(numbers) // _BATCH), _FEWEST_STEPS), _MOST_STEPS)
+    steps = min(max(_EPOCHS * -(-len(numbers) // size), _FEWEST_STEPS), _MOST_STEPS)
     with console.progress("Training the first stage", steps) as advance:
-        for batch in itertools.islice(_batches(numbers, rng), steps):
+        for batch in itertools.islice(_batches(numbers, size, rng), steps):
             found = bags[batch].tocoo()
             kept = rng.random(found.nnz) >= _DROPOUT
             rows, owners = (each[kept].astype(np.int32) for each in (found.col, found.row))
@@ -80,11 +84,11 @@ def _fit(
     return table.numpy()
 
 
-def _batches(numbers: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _batches(numbers: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Rows without end. A few of one entity come together, so that each meets a match."""
     while True:
         rows = np.lexsort((rng.random(len(numbers)), numbers))
         places = np.arange(len(rows)) - np.searchsorted(numbers[rows], numbers[rows])
         groups = np.cumsum(places % _ROWS_TOGETHER == 0)
         rows = rows[np.argsort(rng.random(groups[-1] + 1)[groups], kind="stable")]
-        yield from np.array_split(rows, -(-len(rows) // _BATCH))
+        yield from np.array_split(rows, -(-len(rows) // size))

@@ -53,6 +53,8 @@ def train_on_matches(
     runtime.import_tensorflow_quietly()
     from kmatch.training.from_matches.fitting import Fitting
 
+    if start:
+        start.warn_of_first_stage()
     fitting = Fitting(entities, fitted)
     name = Path(known.source).name
     data = pairs_for_reranker(fitting.entities, fitting.vectors, name, settings.seed)

@@ -38,6 +38,12 @@ def test_it_links_deduplicates_and_searches_new_tables(run):
     assert kmatch.index(run, RIGHT).search(LEFT[0]["name"])[0]["id"] == "b1"
 
 
+def test_a_row_may_have_several_duplicates(run):
+    copies = [row["name"] + more for more in ("", " new", " used") for row in LEFT[:10]]
+    found = [row["cluster"] for row in kmatch.dedupe(run, copies + [x["name"] for x in LEFT[10:]])]
+    assert found[:10] == found[10:20] == found[20:30] and len(set(found[:10])) == 10
+
+
 def test_the_report_has_each_job_and_its_choice_is_no_worse_on_dev(run, capsys):
     report = json.loads((run / "report.json").read_bytes())
     jobs = report["collection"]["jobs"]
