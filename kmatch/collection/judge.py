@@ -8,12 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from kmatch.collection.candidates import Candidates
+from kmatch.collection.spelling import CODE_MISSED, TRIGRAM_COSINE
 
 Job = Literal["search", "link", "dedupe"]
 
 # Log odds below which a candidate is not worth the reranker's time.
 _HOPELESS = -5.0
 _SUREST = 8.0
+_COPY_COSINE = 0.7
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,15 +27,12 @@ class Judge:
         quick: The weights of those log odds, and of the first stage's cosine `with_leads`.
         reranked: The weights of these log odds, and of the reranker's. None if it did not help.
         threshold: The probability from which a candidate is a match.
-        alone: The weights of the spelling similarities with no leads. Candidates that these alone
-            make likely are not each other's rivals, since a row may have several duplicates.
     """
 
     spelling: list[float]
     quick: list[float]
     reranked: list[float] | None
     threshold: float
-    alone: list[float] | None = None
 
     def probabilities(
         self,
@@ -51,14 +50,16 @@ class Judge:
 
     def quick_features(self, found: Candidates, job: Job, similarities: np.ndarray) -> np.ndarray:
         """What `quick` weighs."""
-        sure = are_sure(self.alone, similarities)
+        sure = are_sure(job, similarities)
         spelled = linear(self.spelling, with_leads(found, job, similarities, sure))
         return np.c_[spelled, with_leads(found, job, found.cosines[:, None], sure)]
 
 
-def are_sure(alone: list[float] | None, similarities: np.ndarray) -> np.ndarray | None:
-    """The candidates that are likely matches by `Judge.alone`."""
-    return None if alone is None else linear(alone, similarities) > 0
+def are_sure(job: Job, similarities: np.ndarray) -> np.ndarray | None:
+    """The near copies in a table. A row may have several, so they are not each other's rivals."""
+    if job != "dedupe":
+        return None
+    return (similarities[:, TRIGRAM_COSINE] > _COPY_COSINE) & (similarities[:, CODE_MISSED] == 0)
 
 
 def shortlist(odds: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from kmatch.collection import codes
 from kmatch.collection.terms import BUCKETS, KINDS, Reader, Terms
 
 SIMILARITIES = 3 * len(KINDS) + codes.AGREEMENTS
-TRIGRAM_COSINE = 0
+TRIGRAM_COSINE, CODE_MISSED = 0, SIMILARITIES - 1
 
 _COUNTED_TEXTS = 50_000
 _CHARACTERS_AT_ONCE = 1 << 20

@@ -90,6 +90,9 @@ def collection_of(
     else:
         others = [place for place in others if place != id_place]
         places = _preferred(table, preferred) or _guessed(table, others)
+    is_spare = needs_ids and id_place is None and 0 not in (*places, cluster)
+    if is_spare and collection_names.is_serial_name(table.names[0]) and not _id_problem(whole, 0):
+        id_place = 0
     if cluster in places:
         raise InputError(f"{table.name}: --columns names one column twice.")
     if len(places) == 1:

@@ -50,6 +50,11 @@ def is_row_id_name(name: str) -> bool:
     return is_id_name(name) and not is_cluster_name(name) and "unnamed" not in name_words(name)
 
 
+def is_serial_name(name: str) -> bool:
+    """Whether it could hold ids, as `ticket_no` does, or a part of the text, as `model_no` does."""
+    return any(word in ("no", "nr", "number", "ref", "key") for word in name_words(name)[-1:])
+
+
 def text_fields(names: dict[int, str]) -> list[int]:
     """Which of some named columns make a row's text: a record's fields, or one whole text."""
     words = {place: name_words(name) for place, name in names.items() if name_words(name)}

@@ -69,6 +69,7 @@ def checked_classes(train: Pairs, is_asked_for: bool) -> tuple[str, ...]:
             f"{where}: the labels take {len(names):,} values ({', '.join(names[:3]):.80}, ...), "
             f"and the limit for this data is {most:,} classes. Is the column an id? Choose another "
             "with --columns TEXT1,TEXT2,LABEL, or if they are numbers to predict, use --task score."
+            " If they are wrong answers, rename the columns to query, positive and negative."
             + ("" if is_asked_for else lifting)
         )
     return names

@@ -186,7 +186,9 @@ def split_cautions(
             f"The length limit cut {counted(entry['cut_rows'], 'row')} "
             f"({entry['cut_rate']:.1%}): the model did not read their ends."
         )
-    if (entry["unknown_rate"] or 0) > _MANY_UNKNOWN:
+    # Subwords from the hub read any word.
+    has_subwords = str((settings or {}).get("vectors")).startswith("hf://")
+    if (entry["unknown_rate"] or 0) > _MANY_UNKNOWN and not has_subwords:
         found.append(
             f"{entry['unknown_rate']:.0%} of the words are unknown to the model. Try --vectors."
         )

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from kmatch.evaluation.intervals import outcome_of
 from kmatch.report import findings
 
 HEADINGS = ("kmatch", "first stage alone", "TF-IDF", "first-stage recall")
@@ -29,7 +30,7 @@ class JobFindings:
 
 
 def job_findings(report: Mapping[str, Any]) -> JobFindings:
-    """Puts `report["collection"]` into words. The verdict is on the first job, the user's own."""
+    """Puts `report["collection"]` into words. The outcome is the first job's."""
     jobs = report["collection"]["jobs"]
     rows = [[_FIGURES[name], *_cells(job["test"])] for name, job in jobs.items()]
     name, own = next(iter(jobs.items()))
@@ -43,10 +44,13 @@ def job_findings(report: Mapping[str, Any]) -> JobFindings:
     ]
     if own["test"]["units"] < _FEW_UNITS:
         notes.append("So few held-out matches give figures that mean little: aim for 300 in all.")
-    low, high = own["test"]["gain_interval"]
-    outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
-    verdict = f"The model {_VERBS[outcome]} character TF-IDF on test {_FIGURES[name]}."
-    return JobFindings(rows, notes, outcome, verdict)
+    outcomes = {job: outcome_of(*each["test"]["gain_interval"]) for job, each in jobs.items()}
+    verdict = " ".join(
+        f"{'It' if number else 'The model'} {_VERBS[found]} character TF-IDF "
+        f"on test {_FIGURES[job]}."
+        for number, (job, found) in enumerate(outcomes.items())
+    )
+    return JobFindings(rows, notes, outcomes[name], verdict)
 
 
 def _cells(entry: Mapping[str, Any]) -> list[str]:

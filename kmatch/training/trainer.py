@@ -20,6 +20,7 @@ from kmatch.model import inputs
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import Matcher
 from kmatch.model.scoring import score
+from kmatch.report.findings import counted
 from kmatch.report.run_report import Taught, build_report, write_report
 from kmatch.text.vectors import AUTO
 from kmatch.training import assembly, cluster, defaults, devices, display, strategies
@@ -167,10 +168,11 @@ def _compile(model: Matcher, settings: Settings, plan: _Plan) -> None:
 
 def _announce(model: Matcher, settings: Settings, feed: PairBatches, progress: Progress) -> None:
     options = "".join(f", {name} {value}" for name, value in settings.encoder_options.items())
+    added = "".join(f", with {type(each).__name__}" for each in model.objectives)
     console.note(
-        f"{type(model.encoder).__name__}{options}: {_served_weights(model):,} trainable weights. "
-        f"Up to {settings.epochs} epochs of {len(feed):,} pairs, in batches of up to "
-        f"{settings.batch_size}."
+        f"{type(model.encoder).__name__}{options}{added}: {_served_weights(model):,} trainable "
+        f"weights. Up to {counted(settings.epochs or 0, 'epoch')} of {len(feed):,} pairs, in "
+        f"batches of up to {settings.batch_size}."
     )
     if settings.init is not None:
         console.note(f"Going on from {settings.init}. Its calibration is made afresh, on dev data.")

@@ -4,5 +4,5 @@
 from .errors import InputError, KmatchWarning
 from .model import Answer, Model, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Answer", "InputError", "KmatchWarning", "Model", "load"]

@@ -205,3 +205,9 @@ def test_a_review_neither_joins_nor_parts_clusters_in_silence(file, capsys):
     said = capsys.readouterr().err
     for words in ("whole clusters: 1", "left out: 2", "merged: 1", "each alone: 2"):
         assert words in said
+
+
+def test_a_first_column_of_serial_numbers_is_the_id_unless_it_is_compared():
+    rows = [{"ticket_no": f"T{n}", "text": f"my card {n} is lost"} for n in (7, 9)]
+    assert read_collection(rows).ids == ["T7", "T9"]
+    assert read_collection(rows, "ticket_no+text").ids == ["1", "2"]

@@ -10,7 +10,8 @@ from kmatch.data.shapes.shape import Shape, holds_lists, plain_texts, query_and_
 from kmatch.data.table import Table
 
 _NOUN = (
-    "(?:text|passage|doc|document|answer|response|sentence|example|ctx|context|candidate|item)s?"
+    "(?:text|passage|doc|document|answer|response|sentence|example|ctx|context|candidate|item"
+    "|reply|replie|match|completion|question|output)s?"
 )
 
 

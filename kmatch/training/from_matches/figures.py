@@ -8,6 +8,7 @@ import numpy as np
 
 from kmatch.collection.assignment import one_to_one
 from kmatch.collection.clustering import clusters
+from kmatch.evaluation.intervals import widened
 from kmatch.training.from_matches.entities import Entities
 from kmatch.training.from_matches.trials import Trial
 
@@ -83,8 +84,8 @@ def tally(
 
 def with_interval(counted: Tally) -> dict[str, Any]:
     """A figure and its 95% interval, for a report."""
-    ends = np.quantile(counted.resampled(), [0.025, 0.975])
-    return {"figure": counted.f1, "interval": ends.tolist()}
+    low, high = np.quantile(counted.resampled(), [0.025, 0.975])
+    return {"figure": counted.f1, "interval": widened(low, high, counted.f1, len(counted.due), 0)}
 
 
 def _ends(trial: Trial, chosen: np.ndarray) -> np.ndarray:

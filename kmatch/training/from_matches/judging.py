@@ -59,9 +59,7 @@ class Rehearsal:
 
     def refitted(self, chosen: Judge) -> Judge:
         """With the spelling weights fitted to every split, once the figures are taken."""
-        return dataclasses.replace(
-            chosen, spelling=self._fit_spelling(chosen.alone, TRAIN, DEV, TEST)
-        )
+        return dataclasses.replace(chosen, spelling=self._fit_spelling(TRAIN, DEV, TEST))
 
     def tally(self, part: int, scores: Scores, threshold: float) -> figures.Tally:
         """The job's answers in one split."""
@@ -104,11 +102,7 @@ class Rehearsal:
 
     def _variants(self, rerank: Rerank) -> dict[str, tuple[Judge, Scores]]:
         """The first stage alone, with spelling and rivals, and with the reranker too."""
-        alone = None
-        if self.job == "dedupe":
-            start = [0.0] * self.similarities[0].shape[1]
-            alone = self._fit(self.similarities, start, _SPELLING_RIDGE, TRAIN)
-        spelled = Judge(self._fit_spelling(alone, TRAIN), [], None, 0.5, alone)
+        spelled = Judge(self._fit_spelling(TRAIN), [], None, 0.5)
         both = zip(self.trials, self.similarities, strict=True)
         features = [spelled.quick_features(t.found, self.job, alike) for t, alike in both]
         slope, bias = self._fit([x[:, 1:2] for x in features], [1.0], 0.1, DEV)
@@ -139,10 +133,10 @@ class Rehearsal:
         chosen[judge.shortlist(odds)] = True
         return chosen & trial.is_told(self.entities, DEV, TEST)
 
-    def _fit_spelling(self, alone: list[float] | None, *parts: int) -> list[float]:
+    def _fit_spelling(self, *parts: int) -> list[float]:
         each = zip(self.trials, self.similarities, strict=True)
         features = [
-            judge.with_leads(trial.found, self.job, alike, judge.are_sure(alone, alike))
+            judge.with_leads(trial.found, self.job, alike, judge.are_sure(self.job, alike))
             for trial, alike in each
         ]
         return self._fit(features, [0.0] * features[0].shape[1], _SPELLING_RIDGE, *parts)
