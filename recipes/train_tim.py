@@ -10,7 +10,7 @@ from typer import Option
 import kmatch
 
 # As `--objective tim-segment`. The paper's segments of word indices carry no information.
-SEGMENTS_THAT_LEARN = {"features": "vectors", "weight": 1.0, "units": 64}
+SEGMENTS_THAT_LEARN = {"features": "vectors", "weight": 0.1, "units": 64}
 
 
 def main(

@@ -15,21 +15,22 @@ from kmatch.report.comparison import spread
 
 RESULTS = ROOT / "docs" / "results" / "defaults"
 _MAIN_SETS = ("sick", "wikiqa", "news", "abt_buy", "amazon_google", "stsb", "stsb_de")
-# Each row's folder in `$KMATCH_DATA`, its `--vectors` and its number of seeds.
-ROWS = {
-    **{name: (name, "auto", 3) for name in _MAIN_SETS},
-    **{name: (name, "auto", 1) for name in ("mrpc", "rte")},
-    **{f"{name}-no-vectors": (name, "none", 1) for name in ("sick", "abt_buy")},
+# Each row's folder in `$KMATCH_DATA`, its flags and its number of seeds.
+ROWS: dict[str, tuple[str, dict[str, Any], int]] = {
+    **{name: (name, {}, 3) for name in _MAIN_SETS},
+    **{name: (name, {}, 1) for name in ("mrpc", "rte")},
+    **{f"{name}-no-vectors": (name, {"vectors": "none"}, 1) for name in ("sick", "abt_buy")},
+    "stsb-bert": ("stsb", {"encoder": "bert"}, 1),
 }
 _BASELINES = {"tfidf": "words", "char_ngrams": "characters"}
 
 
 def train(row: str, root: Path) -> None:
     """Trains the row's missing seeds, and records their figures."""
-    name, vectors, seeds = ROWS[row]
+    name, flags, seeds = ROWS[row]
     data = kmatch.data.load(Path(os.environ.get("KMATCH_DATA", "."), name))
     reports = [
-        kmatch.train(data, root / row / f"seed{seed}", kmatch.Settings(vectors=vectors, seed=seed))
+        kmatch.train(data, root / row / f"seed{seed}", kmatch.Settings(**flags, seed=seed))
         for seed in range(seeds)
     ]
     split, metric = reports[0]["headline"]["split"], reports[0]["headline"]["metric"]
@@ -50,9 +51,9 @@ def table() -> str:
     """A line for each row that has been run."""
     kinds = " | ".join(f"TF-IDF of {kind}" for kind in _BASELINES.values())
     lines = [f"| Data | Figure | kmatch | {kinds} |", "|---" * (3 + len(_BASELINES)) + "|"]
-    for row, (name, vectors, _) in ROWS.items():
+    for row, (name, flags, _) in ROWS.items():
         if (path := RESULTS / f"{row}.json").exists():
-            title = name + (", `--vectors none`" if vectors == "none" else "")
+            title = name + "".join(f", `--{flag} {value}`" for flag, value in flags.items())
             lines.append(f"| {title} | {' | '.join(_cells(json.loads(path.read_bytes())))} |")
     return "\n".join(lines)
 

@@ -53,7 +53,7 @@ ENCODERS = {
 OBJECTIVES = {
     "tim-word": NamedObjective("TIM", ("word",)),
     "tim-segment": NamedObjective(
-        "TIM", ("segment",), later_options={"features": "vectors", "weight": 1.0, "units": 64}
+        "TIM", ("segment",), later_options={"features": "vectors", "weight": 0.1, "units": 64}
     ),
     "control": NamedObjective("Compression", (0.0,), needs_codes=True),
     "ib": NamedObjective("Compression", needs_codes=True),
