@@ -95,6 +95,8 @@ class BERT(TransformerEncoder):
         self._head_start = self._kept_head(head, labels, bottleneck)
         if self._head_start:
             head = Head("pooled", hidden=None, dropout=self.transformer.architecture.dropout)
+        elif head is None and not labels:  # A score usually falls with the texts' distance.
+            head = self._head("abs_diff", "sides" if bottleneck else None)
         head = super().choose_head(head, labels, bottleneck)
         self.transformer.use_pooler(head.features == "pooled")
         return head
