@@ -147,6 +147,12 @@ def test_a_models_folder_serves_as_vectors(no_hub, tmp_path):
     assert [tokenizer.pieces[row - 1] for row in rows if row] == ["cat", "##s"]
 
 
+def test_a_sentence_model_of_another_family_gives_its_input_vectors(tmp_path):
+    folder = write_tiny_backbone(tmp_path, position_embedding_type="alibi")
+    (folder / "modules.json").write_text("[]")
+    assert read_piece_table(folder)[1].shape[1] == WIDTH
+
+
 def test_a_sentence_model_adds_its_embedding_of_each_subword(tmp_path):
     folder = write_tiny_backbone(tmp_path / "tiny")
     names, inputs = read_piece_table(folder)

@@ -160,3 +160,9 @@ def test_a_reranker_has_its_tokenizers_limit_and_token_types(tmp_path):
     )
     # From sentence-transformers too.
     assert 2 * float(logits[0, 1]) == pytest.approx(0.481245, abs=3e-6)
+
+
+def test_a_new_head_for_scores_reads_the_distance_between_the_sides(tmp_path):
+    encoder = BERT.from_preset(write_tiny_backbone(tmp_path))
+    heads = (encoder.choose_head(None, labels, False) for labels in ((), ("0", "1")))
+    assert [head.features for head in heads] == ["abs_diff", "full"]

@@ -59,6 +59,9 @@ def test_other_labels_and_stray_folders_are_warned_of(calibrated, copying, tmp_p
             write_next_version(calibrated, tmp_path, check=False)
     with pytest.warns(KmatchWarning, match=r"3 has labels \['a', 'b'\].*2 has \['no', 'yes'\]"):
         write_next_version(tiny_re2(("a", "b")), tmp_path, check=False)
+    metadata.write(tmp_path / "3", "onnx", metadata.describe(calibrated))
+    with pytest.warns(KmatchWarning, match="4 is in the format tf_saved_model.*3 in onnx"):
+        write_next_version(calibrated, tmp_path, check=False)
     (tmp_path / "photos" / "2023").mkdir(parents=True)
     with pytest.warns(KmatchWarning, match=r"not models \(2023\)"):
         write_next_version(calibrated, tmp_path / "photos", check=False)
