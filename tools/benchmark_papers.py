@@ -1,4 +1,4 @@
-"""Measures the published RE2 and BERT on this CPU, beside what one would use instead.
+"""Measures what objectives cost, and the published RE2 and BERT beside what one would use instead.
 
 Each case runs in a process of its own, on real text, tokenising included. After a warm-up the cases
 of a group take turns, round after round, so that a busy spell touches them all alike.
@@ -41,7 +41,26 @@ _SICK, _NEWS, _FEW = "sick:train:1024", "news:train:32", "sick:train:192"
 _LIMIT = "matrix products"
 # A word's, in the two blocks of RE2 at its published size: the weights of their kernels.
 _MULTIPLY_ADDS = 1_120_000 + 1_520_000
+
+
+def _default_steps(pairs: str, *objectives: str) -> dict[str, Case]:
+    """The default model's training on a set: alone, and with each objective."""
+    name = pairs.split(":")[0]
+    return {
+        f"{name} train, default" + f" + {each}" * (each != "none"): Case(
+            "ours", "train_default", pairs, {"trained_on": name, "objective": each}
+        )
+        for each in ("none", *objectives)
+    }
+
+
+_STEPS = [
+    _default_steps("docstrings:dev:640", "tim-segment"),
+    _default_steps("news:train:256", "tim-segment"),
+    _default_steps("sick:train:2048", "rmib", "tim-word"),
+]
 GROUPS = [
+    *_STEPS,
     {
         "sick train, RE2": Case("ours", "train_re2", _SICK),
         "sick train, RE2 padded": Case("ours", "train_re2", _SICK, {"padded": True}),
@@ -72,6 +91,7 @@ GROUPS = [
 ]
 # How many times as fast the first is as the second.
 RATIOS = [
+    *((alone, name) for alone, *others in _STEPS for name in others),
     ("sick train, RE2", "sick train, RE2 padded"),
     ("sick predict, RE2 export", "sick predict, RE2 padded"),
     ("wikiqa predict, RE2 export", "wikiqa predict, RE2 padded"),

@@ -3,7 +3,6 @@
 import fnmatch
 import json
 import os
-import statistics
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,20 +10,20 @@ from typing import Annotated, Any
 import results_chart
 import results_collections
 import results_defaults
+import results_search
 import typer
+from results_claims import CLAIMS
+from results_conditions import CONDITIONS
 from results_page import PAGE, RESULTS, render
-from results_studies import RUNS, STUDIES, arm_folder, default_vectors, runs
+from results_studies import PAPER_STUDIES, RUNS, STUDIES, arm_folder, runs
 
 import kmatch
 from kmatch import atomic, console
 from kmatch.comparison.arms import plan
 from kmatch.comparison.run import finished_run
-from kmatch.comparison.summary import FinishedRun, summarise
+from kmatch.comparison.summary import FinishedRun, gain_over, summarise
 
 Only = Annotated[str, typer.Option(metavar="PATTERN", help="The studies, as in 'sick-*'.")]
-Vectors = Annotated[
-    Path | None, typer.Option(help="For RE2 and ESIM. By default, GloVe's subset in $KMATCH_DATA.")
-]
 Root = Annotated[Path, typer.Option("--runs", help="The folder of the studies' runs.")]
 
 app = typer.Typer(
@@ -33,16 +32,32 @@ app = typer.Typer(
 
 
 @app.command()
-def run(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
+def papers(root: Root = RUNS) -> None:
+    """Train whatever the sections on the papers still lack, and write the page."""
+    for name in PAPER_STUDIES:
+        run(name, root)
+    conditions("*", root)
+    page()
+
+
+@app.command()
+def run(only: Only = "*", root: Root = RUNS) -> None:
     """Train what is missing, and write docs/results/STUDY.json."""
-    vectors = vectors or default_vectors()
     for name in _chosen(only):
         study = STUDIES[name]
-        arms = {arm: study.settings(arm, vectors, root) for arm in study.arms}
+        arms = {arm: study.settings(arm, root) for arm in study.arms}
         for arm in arms:
             _link(root / name / arm, arm_folder(name, arm, root))
         kmatch.compare(study.load(), root / name, arms, seeds=study.seeds)
-        _record(name, vectors, root)
+        _record(name, root)
+
+
+@app.command()
+def conditions(only: Only = "*", root: Root = RUNS) -> None:
+    """Search on dev and confirm on test, and write docs/results/conditions/CONDITION.json."""
+    for name in _chosen(only, CONDITIONS):
+        record = results_search.carry_out(name, root / "conditions")
+        _write(RESULTS / "conditions" / f"{name}.json", record, root)
 
 
 @app.command()
@@ -60,10 +75,10 @@ def collections(only: Only = "*", root: Root = RUNS) -> None:
 
 
 @app.command()
-def collect(only: Only = "*", vectors: Vectors = None, root: Root = RUNS) -> None:
+def collect(only: Only = "*", root: Root = RUNS) -> None:
     """Write docs/results/STUDY.json from the runs that are finished. Trains nothing."""
     for name in _chosen(only):
-        _record(name, vectors or default_vectors(), root)
+        _record(name, root)
 
 
 @app.command()
@@ -87,10 +102,10 @@ def _link(folder: Path, shared: Path) -> None:
         folder.symlink_to(os.path.relpath(shared, folder.parent), target_is_directory=True)
 
 
-def _record(name: str, vectors: Path, root: Path) -> None:
+def _record(name: str, root: Path) -> None:
     study = STUDIES[name]
     found: dict[str, dict[int, FinishedRun]] = {}
-    for each in runs(vectors, root, name):
+    for each in runs(root, name):
         if (each.folder / "report.json").exists() and (
             finished := finished_run(each.load(), each.folder, each.settings())
         ):
@@ -104,22 +119,29 @@ def _record(name: str, vectors: Path, root: Path) -> None:
         return
     if not found:
         return
-    arms = plan({arm: study.settings(arm, vectors, root) for arm in study.arms})
+    arms = plan({arm: study.settings(arm, root) for arm in study.arms})
     result = summarise(arms, found, next(arm for arm in study.arms if arm in found))
     for arm, entry in result["arms"].items():
         reports = [each.report for each in found[arm].values()]
         del entry["seconds"]  # Runs share the machine, so their times say nothing.
         entry["best_epochs"] = [report["training"]["best_epoch"] for report in reports]
         entry["information"] = [_information(report["training"]) for report in reports]
-    text = json.dumps(_portable(result, root), indent=1)
-    atomic.write_text(path, text + "\n")
+    for claim in (claim for claim in CLAIMS if claim.study == name and claim.arm in found):
+        entry, theirs = result["arms"][claim.arm], found.get(claim.against, {})
+        if claim.against != entry["compared_with"]:
+            gain = gain_over(found[claim.arm], theirs, "test", study.metrics[0])
+            entry.setdefault("other_gains", {})[claim.against] = gain
+    _write(path, result, root)
 
 
-def _information(training: dict[str, Any]) -> float | None:
-    """TIM's estimate in nats, in the epoch that was kept: the mean of the two sides."""
+def _write(path: Path, record: dict[str, Any], root: Path) -> None:
+    atomic.write_text(path, json.dumps(_portable(record, root), indent=1) + "\n")
+
+
+def _information(training: dict[str, Any]) -> list[float] | None:
+    """TIM's estimate in nats for each side, in the epoch that was kept."""
     kept = next(row for row in training["history"] if row["epoch"] == training["best_epoch"])
-    sides = [value for key, value in kept.items() if key.startswith("information_")]
-    return statistics.fmean(sides) if sides else None
+    return [kept[key] for key in sorted(kept) if key.startswith("information_")] or None
 
 
 def _portable(value: Any, root: Path) -> Any:

@@ -9,6 +9,8 @@ from typing import Any
 import jinja2
 import results_collections
 import results_defaults
+from results_claims import CLAIMS, Claim
+from results_conditions import CONDITIONS, WORTHWHILE
 from results_studies import ROOT, STUDIES
 
 from kmatch.report import findings
@@ -20,19 +22,68 @@ _NOT_RUN = "not run yet"
 
 
 def render() -> str:
-    """The page. Its template has `table`, `figure`, `gain`, `defaults`, `jobs` and `results`."""
+    """The page."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    results = {name: _read(name) for name in STUDIES}
     template = environment.get_template("results.md.jinja")
-    defaults, jobs = results_defaults.table(), results_collections.lines
     return template.render(
-        defaults=defaults, jobs=jobs, table=table, figure=figure, gain=gain, results=results
+        claims=claims(),
+        conditions=conditions(),
+        titles={name: each.title for name, each in CONDITIONS.items()},
+        defaults=results_defaults.table(),
+        jobs=results_collections.lines,
+        table=table,
     )
+
+
+def claims() -> str:
+    """The table of the papers' claims."""
+    titles = ["Claim", "Data", "Against", "Published gain", "Ours (95% interval)", "Verdict"]
+    return _table(titles, map(_claim_row, CLAIMS))
+
+
+def _claim_row(claim: Claim) -> list[str]:
+    metric, entry = STUDIES[claim.study].metrics[0], _entry(claim.study, claim.arm)
+    is_ranking = metric in findings.RANKING_METRICS
+    published = f"{claim.published:+.3f}" if is_ranking else f"{100 * claim.published:+.1f}"
+    cells = [claim.text, f"[{claim.study}](#{claim.study})", claim.against, published]
+    found = None
+    if entry and entry["compared_with"] == claim.against:
+        found = entry["test"][metric]["gain"]
+    elif entry:
+        found = entry.get("other_gains", {}).get(claim.against)
+    if not found:
+        return [*cells, _NOT_RUN, ""]
+    is_less = found["interval"][1] < claim.published
+    return [*cells, findings.gain(found), _verdict(found) + "; less than published" * is_less]
+
+
+def conditions() -> str:
+    """The table of each method in each condition."""
+    titles = ["Condition", "Best on dev", "Test accuracy", "Against its control"]
+    titles += ["Tuned", "Against tuned", "Helps"]
+    return _table(titles, (row for name in CONDITIONS for row in _condition_rows(name)))
+
+
+def _condition_rows(name: str) -> Iterable[list[str]]:
+    record = _read(f"conditions/{name}")
+    for method in CONDITIONS[name].methods:
+        if not record:
+            yield [name, method, _NOT_RUN, "", "", "", ""]
+            continue
+        arms, gains = (record["methods"][method][key] for key in ("arms", "gains"))
+        runs = record["test"][arms["best"]]
+        accuracy = spread(statistics.fmean(runs), statistics.stdev(runs), "accuracy")
+        control, tuned = (f"{findings.gain(x)}, {_verdict(x)}" for x in gains.values())
+        helps = all(
+            x["verdict"] == "better" and x["difference"] >= WORTHWHILE for x in gains.values()
+        )
+        best = f"{method} {arms['best']}"
+        yield [name, best, accuracy, control, arms["tuned"], tuned, "**yes**" if helps else "no"]
 
 
 def figure(study: str, arm: str, metric: str | None = None, split: str = "test") -> str:
@@ -48,9 +99,7 @@ def gain(study: str, arm: str, metric: str | None = None, split: str = "test") -
     metric = metric or STUDIES[study].metrics[0]
     if not (entry := _entry(study, arm)) or not (found := entry[split][metric]["gain"]):
         return _NOT_RUN
-    text = f"{findings.gain(found)}, {verdict_of(found)}"
-    if found["fragile"]:
-        text += " (fragile)"
+    text = f"{findings.gain(found)}, {_verdict(found)}"
     if found["seeds"] < len(entry["seeds"]):
         text += f", on {findings.counted(found['seeds'], 'seed')}"
     return text
@@ -78,8 +127,9 @@ def table(study: str) -> str:
         "information": "Nats",
     }
     shown = [key for key in titles if any(row.get(key) for row in rows)]
-    lines = [_line(row.get(key, "") for key in shown) for row in (titles, *rows)]
-    lines.insert(1, "|---" * len(shown) + "|")
+    lines = [
+        _table([titles[key] for key in shown], ([row.get(k, "") for k in shown] for row in rows))
+    ]
     entries = [_entry(study, arm) for arm in STUDIES[study].arms]
     if any(not entry or len(entry["seeds"]) < STUDIES[study].seeds for entry in entries):
         lines += ["", f"The runs that are missing: `python tools/results.py run --only {study}`."]
@@ -101,7 +151,8 @@ def _row(study: str, arm: str) -> dict[str, str]:
         row["against"] = entry["compared_with"]
         row["gain"] = " / ".join(gain(study, arm, each) for each in metrics)
     if None not in entry["information"]:
-        row["information"] = f"{statistics.fmean(entry['information']):z.2f}"
+        sides = zip(*entry["information"], strict=True)
+        row["information"] = " / ".join(f"{statistics.fmean(side):z.2f}" for side in sides)
     return row
 
 
@@ -111,8 +162,13 @@ def _published(figures: Any, metrics: Sequence[str]) -> Iterable[str]:
         yield format(figures[metric], ".4f" if is_ranking else ".2%")
 
 
-def _line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def _verdict(gain: dict[str, Any]) -> str:
+    return verdict_of(gain) + " (fragile)" * gain["fragile"]
+
+
+def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *rest = (f"| {' | '.join(cells)} |" for cells in (titles, *rows))
+    return "\n".join([first, "|---" * len(titles) + "|", *rest])
 
 
 def _entry(study: str, arm: str) -> dict[str, Any] | None:

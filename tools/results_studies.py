@@ -3,17 +3,18 @@
 import dataclasses
 import functools
 import itertools
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from results_data import docstrings, news_hard, shared_file, sick, wikiqa, wikiqa_unquoted
+
 import kmatch
-from kmatch.data import Pairs, Splits
+from kmatch.data import Splits
 
 ROOT = Path(__file__).parents[1]
 RUNS = ROOT / "runs" / "results"
-_VECTORS = "vectors/glove.6B.100d.subset60k.txt.gz"
+GLOVE = str(shared_file("vectors/glove.6B.100d.subset60k.txt.gz"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +32,18 @@ class Arm:
     published: Mapping[str, float]
     same_as: str | None = None
 
+    def made(self, shared: Mapping[str, Any], root: Path = RUNS) -> kmatch.Settings:
+        """Its settings, on top of `shared`. An objective from `later` loads TensorFlow."""
+        given = {**shared, **self.settings}
+        given["encoder_options"] = {
+            **shared.get("encoder_options", {}),
+            **self.settings.get("encoder_options", {}),
+        }
+        given["objectives"] = [each() if callable(each) else each for each in given["objectives"]]
+        if isinstance(given.get("teacher"), Path):
+            given["teacher"] = str(root / given["teacher"])
+        return kmatch.Settings(**given)
+
 
 @dataclasses.dataclass(frozen=True)
 class Study:
@@ -39,7 +52,7 @@ class Study:
     Attributes:
         load: Gives the data.
         arms: By name. List each control too: the page shows no other arms.
-        shared: Arguments of `kmatch.Settings` for all arms. RE2 and ESIM also get the vectors.
+        shared: Arguments of `kmatch.Settings` for all arms.
         seeds: How many runs an arm has.
         metrics: The figures on the page.
     """
@@ -50,15 +63,9 @@ class Study:
     seeds: int = 3
     metrics: tuple[str, ...] = ("accuracy",)
 
-    def settings(self, arm: str, vectors: Path, root: Path = RUNS) -> kmatch.Settings:
-        """An arm's settings. An objective from `later` loads TensorFlow."""
-        given = {**self.shared, **self.arms[arm].settings}
-        given["objectives"] = [each() if callable(each) else each for each in given["objectives"]]
-        if given.get("encoder", "re2") in ("re2", "esim"):
-            given.setdefault("vectors", str(vectors))
-        if isinstance(given.get("teacher"), Path):
-            given["teacher"] = str(root / given["teacher"])
-        return kmatch.Settings(**given)
+    def settings(self, arm: str, root: Path = RUNS) -> kmatch.Settings:
+        """An arm's settings."""
+        return self.arms[arm].made(self.shared, root)
 
 
 def arm(
@@ -78,42 +85,11 @@ def later(objective: str, *arguments: Any, **options: Any) -> Callable[[], Any]:
     return lambda: getattr(kmatch.objectives, objective)(*arguments, **options)
 
 
-def segments(size: int, per_map: int) -> Callable[[], Any]:
-    """TIM's segment mode with the paper's D and M."""
-    return later("TIM", "segment", segment_size=size, map_size=per_map)
+def shuffled_tim() -> Any:
+    """`tim-segment`, with each text's segments set beside another text's vector."""
+    from results_shuffled import ShuffledTIM  # TensorFlow is slow to import.
 
-
-sick = functools.cache(lambda: kmatch.data.load("sick"))
-news = functools.cache(lambda: kmatch.data.load("news"))
-wikiqa = functools.cache(lambda: kmatch.data.load("wikiqa"))
-
-
-@functools.cache
-def news_hard() -> Splits:
-    """The matches of news, with hard negatives drawn within each split."""
-
-    def matches(pairs: Pairs | None) -> Pairs:
-        assert pairs and pairs.labels
-        return pairs.take([label == "1" for label in pairs.labels]).replace(labels=None)
-
-    train, dev, test = map(matches, (news().train, news().dev, news().test))
-    data = kmatch.data.load(train, dev=dev, test=test, negatives="hard")
-    return dataclasses.replace(data, name="news-hard")
-
-
-@functools.cache
-def wikiqa_unquoted() -> Splits:
-    """wikiqa, less the CSV quoting that `$KMATCH_DATA`'s copy has in its training split alone.
-
-    Whole words drop it, but subwords would learn a cue that dev and test data lack.
-    """
-
-    def unquoted(texts: Sequence[str]) -> list[str]:
-        return [t[1:-1].replace('""', '"') if t[0] == '"' == t[-1] else t for t in texts]
-
-    train = wikiqa().train
-    train = train.replace(texts1=unquoted(train.texts1), texts2=unquoted(train.texts2))
-    return dataclasses.replace(wikiqa(), train=train)
+    return ShuffledTIM("segment", 0.1, features="vectors", units=64)
 
 
 _RERANKER = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -122,27 +98,10 @@ _NLI_TEACHER = Path("sick-nli/tuned/seed0")
 _SICK_TEACHER = Path("sick-bert/control/seed0")
 _WIKIQA_TEACHER = Path("wikiqa-teacher/tuned/seed0")
 _STRONG_DISTILLATION = later("Distillation", 4.0)
-_NO_EXACT_MATCH = {"exact_match": False}
+_WORD_MODEL = {"vectors": GLOVE, "encoder_options": {"soft_match": False}}
 
-STUDIES = {
-    "sick-nli": Study(
-        sick,
-        {
-            "default": arm(vectors="auto"),
-            "tuned": arm(encoder="bert", preset=_NLI_MODEL, epochs=2, learning_rate=3e-5),
-        },
-        seeds=1,
-    ),
-    "sick-nli-distilled": Study(
-        sick,
-        {
-            "default": arm(same_as="sick-nli/default"),
-            "teacher-mine2": arm(teacher=_NLI_TEACHER, mine=2.0),
-        },
-        shared={"vectors": "auto"},
-        seeds=1,
-    ),
-    "sick-re2": Study(
+PAPER_STUDIES = {
+    "sick": Study(
         sick,
         {
             "plain": arm(published=84.96),
@@ -152,30 +111,29 @@ STUDIES = {
             "no-compression": arm(later("RMIB", 0.0, 0.02, 0.02), published=85.96),
             "no-interaction": arm(later("RMIB", 0.02, 0.0, 0.02), published=86.20),
             "no-inadequacy": arm(later("RMIB", 0.02, 0.02, 0.0), published=86.16),
-            "ddr-js": arm("ddr-js", published=84.30),
-            "ddr-mmd": arm("ddr-mmd", published=84.35),
-            "ddr-wd": arm("ddr-wd", published=85.39),
             "tim-word": arm("tim-word"),
             "tim-segment": arm("tim-segment"),
         },
+        seeds=6,
     ),
-    "news-re2": Study(
-        news,
-        {
-            "plain": arm(published=93.18),
-            "tim-word": arm("tim-word", published=94.14),
-            "tim-segment": arm("tim-segment", published=96.59),
-        },
+    "news-hard": Study(
+        news_hard, {"plain": arm(), "tim-word": arm("tim-word"), "tim-segment": arm("tim-segment")}
     ),
-    "wikiqa-re2": Study(
+    "docstrings": Study(
+        docstrings,
+        {"plain": arm(), "tim-segment": arm("tim-segment"), "shuffled": arm(shuffled_tim)},
+        seeds=1,
+    ),
+    "wikiqa": Study(
         wikiqa,
         {
-            "plain": arm(published={"map": 0.7428, "mrr": 0.7605}),
+            "plain": arm(published={"map": 0.7428}),
             "control": arm("control"),
-            "rmib": arm("rmib", published={"map": 0.7554, "mrr": 0.7773}),
-            "tim-word": arm("tim-word", published={"map": 0.7516, "mrr": 0.7685}),
+            "rmib": arm("rmib", published={"map": 0.7554}),
+            "tim-word": arm("tim-word", published={"map": 0.7516}),
+            "tim-segment": arm("tim-segment", published={"map": 0.7181}),
         },
-        metrics=("map", "mrr"),
+        metrics=("map",),
     ),
     "sick-esim": Study(
         sick,
@@ -199,10 +157,28 @@ STUDIES = {
         },
         shared={"encoder": "sbert"},
     ),
+}
+_DISTILLATION_STUDIES = {
+    "sick-nli": Study(
+        sick,
+        {
+            "default": arm(same_as="sick/plain"),
+            "tuned": arm(encoder="bert", preset=_NLI_MODEL, epochs=2, learning_rate=3e-5),
+        },
+        seeds=1,
+    ),
+    "sick-nli-distilled": Study(
+        sick,
+        {
+            "default": arm(same_as="sick/plain"),
+            "teacher-mine2": arm(teacher=_NLI_TEACHER, mine=2.0),
+        },
+        seeds=1,
+    ),
     "sick-distilled": Study(
         sick,
         {
-            "plain": arm(same_as="sick-re2/plain"),
+            "plain": arm(),
             "teacher": arm(teacher=_SICK_TEACHER),
             "teacher-mine4": arm(teacher=_SICK_TEACHER, mine=4.0),
             "teacher-mine8": arm(teacher=_SICK_TEACHER, mine=8.0),
@@ -211,11 +187,12 @@ STUDIES = {
                 later("RMIB", 0.02, 0.02, 0.0), teacher=_SICK_TEACHER, mine=4.0
             ),
         },
+        shared=_WORD_MODEL,
     ),
     "wikiqa-teacher": Study(
         wikiqa,
         {
-            "plain": arm(same_as="wikiqa-re2/plain"),
+            "plain": arm(**_WORD_MODEL),
             "tuned": arm(encoder="bert", preset=_RERANKER, epochs=1, learning_rate=3e-5),
         },
         seeds=1,
@@ -233,36 +210,8 @@ STUDIES = {
         shared={"vectors": _RERANKER, "encoder_options": {"vector_width": 128}},
         metrics=("map", "mrr"),
     ),
-    "news-hard": Study(news_hard, {"plain": arm(), "tim-segment": arm("tim-segment")}, seeds=1),
-    "news-segments": Study(
-        news,
-        {
-            "plain": arm(published=93.18, same_as="news-re2/plain"),
-            "d12-m10": arm("tim-segment", published=96.59, same_as="news-re2/tim-segment"),
-            "d20-m10": arm(segments(20, 10), published=95.83),
-            "d20-m20": arm(segments(20, 20), published=95.45),
-            "d6-m10": arm(segments(6, 10), published=95.11),
-            "d6-m5": arm(segments(6, 5), published=94.70),
-        },
-        seeds=1,
-    ),
-    "sick-features": Study(
-        sick,
-        {
-            "plain": arm(same_as="sick-re2/plain"),
-            "no-exact-match": arm(encoder_options=_NO_EXACT_MATCH, published=84.96),
-        },
-        seeds=1,
-    ),
-    "news-features": Study(
-        news,
-        {
-            "plain": arm(same_as="news-re2/plain"),
-            "no-exact-match": arm(encoder_options=_NO_EXACT_MATCH, published=93.18),
-        },
-        seeds=1,
-    ),
 }
+STUDIES = PAPER_STUDIES | _DISTILLATION_STUDIES
 
 
 class Run(NamedTuple):
@@ -276,23 +225,16 @@ class Run(NamedTuple):
     settings: Callable[[], kmatch.Settings]
 
 
-def default_vectors() -> Path:
-    """The word vectors in `$KMATCH_DATA`."""
-    return Path(os.environ.get("KMATCH_DATA", "."), _VECTORS)
-
-
 def arm_folder(study: str, arm: str, root: Path = RUNS) -> Path:
     """Where an arm's `seed0`, `seed1` and so on are."""
     return root / (STUDIES[study].arms[arm].same_as or f"{study}/{arm}")
 
 
-def runs(vectors: Path | None = None, root: Path = RUNS, only: str | None = None) -> Iterator[Run]:
+def runs(root: Path = RUNS, only: str | None = None) -> Iterator[Run]:
     """Every run once, study by study and seed by seed, or those of the study `only`."""
 
     def settings(study: Study, arm: str, seed: int) -> kmatch.Settings:
-        return dataclasses.replace(
-            study.settings(arm, vectors or default_vectors(), root), seed=seed
-        )
+        return dataclasses.replace(study.settings(arm, root), seed=seed)
 
     seen = set()
     for name in [only] if only else STUDIES:

@@ -98,6 +98,25 @@ def summarise(
     }
 
 
+def gain_over(
+    ours: Mapping[int, FinishedRun],
+    theirs: Mapping[int, FinishedRun],
+    split: str,
+    metric: str,
+    margin: float = DEFAULT_MARGIN,
+    look: int = 1,
+) -> dict[str, Any] | None:
+    """One arm's gain over another, with its interval and verdict. None if they share no seed."""
+    if not (shared := [seed for seed in ours if seed in theirs]):
+        return None
+    own, other = (
+        np.array([side[seed].values[split][metric] for seed in shared]) for side in (ours, theirs)
+    )
+    reach = largest_gain(metric)
+    verdict = judged(own - other, margin, look, reach)
+    return {"metric": metric, **paired_difference(own, other, reach), **verdict}
+
+
 def _entry(
     arm: Arm,
     ours: Mapping[int, FinishedRun],
@@ -105,22 +124,13 @@ def _entry(
     margin: float,
     look: int,
 ) -> dict[str, Any]:
-    shared = [seed for seed in ours if seed in theirs]
-
     def figures(split: str, metric: str) -> dict[str, Any]:
         each = [run.report[split][metric] for run in ours.values()]
-        own, other = (
-            np.array([side[seed].values[split][metric] for seed in shared])
-            for side in (ours, theirs)
-        )
-        gain, reach = None, largest_gain(metric)
-        if shared:
-            gain = paired_difference(own, other, reach) | judged(own - other, margin, look, reach)
         return {
             "mean": float(np.mean(each)),
             "sd": float(np.std(each, ddof=1)) if len(each) > 1 else None,
             "runs": each,
-            "gain": gain and {"metric": metric, **gain},
+            "gain": gain_over(ours, theirs, split, metric, margin, look),
         }
 
     first = next(iter(ours.values()))

@@ -4,13 +4,16 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from pytest import approx
 
 import kmatch
 from kmatch import Settings
 from kmatch.comparison.arms import plan
 from kmatch.training.folder import as_json
 from tests.comparison.made_up import DATA, stand_in
+from tests.evaluation.made_up import overlapping
 from tests.test_docs import blocks
 
 
@@ -33,13 +36,13 @@ def test_the_page_is_what_the_result_files_give(tool):
 
 def test_studies_list_their_controls_and_share_only_equal_runs(studies):
     for study in studies.STUDIES.values():
-        arms = {arm: study.settings(arm, Path("vectors.txt")) for arm in study.arms}
+        arms = {arm: study.settings(arm) for arm in study.arms}
         assert list(plan(arms)) == list(arms)
         for arm in (arm for arm in arms if study.arms[arm].same_as):
             name, original = study.arms[arm].same_as.split("/")
             other = studies.STUDIES[name]
             assert other.load is study.load
-            assert other.settings(original, Path("vectors.txt")) == arms[arm]
+            assert other.settings(original) == arms[arm]
     folders = [run.folder for run in studies.runs()]
     assert len(folders) == len(set(folders))
 
@@ -55,14 +58,11 @@ def test_runs_become_result_files_and_tables(tool, studies, monkeypatch, tmp_pat
     )
     for module in (tool, page):
         monkeypatch.setattr(module, "RESULTS", tmp_path / "results")
-    vectors, root = tmp_path / "words.txt", tmp_path / "runs"
-    vectors.write_text("a 1 2\n")
+    root = tmp_path / "runs"
     assert "| tim | not run yet | 94.14% |" in page.table("made-big")
 
-    tool.run("made-*", vectors, root)
-    assert len(trainer.calls) == 7 and trainer.settings == Settings(
-        objectives=[], epochs=1, vectors=str(vectors)
-    )
+    tool.run("made-*", root)
+    assert len(trainer.calls) == 7 and trainer.settings == Settings(objectives=[], epochs=1)
     text = (tmp_path / "results/made-big.json").read_text()
     assert str(tmp_path) not in text and DATA.test.texts1[0] not in text
     assert json.loads(text)["arms"]["tim"]["test"]["accuracy"]["runs"] == [1, 1, 1]
@@ -72,10 +72,10 @@ def test_runs_become_result_files_and_tables(tool, studies, monkeypatch, tmp_pat
     assert "| base | **one** |" in page.table("made-small")
 
     shutil.rmtree(root / "made-big/plain/seed1")
-    tool.collect("made-big", vectors, root)
+    tool.collect("made-big", root)
     assert "| plain | 3 |" in page.table("made-big"), "a fuller record is kept"
     (tool.RESULTS / "made-big.json").unlink()
-    tool.collect("made-big", vectors, root)
+    tool.collect("made-big", root)
     table = page.table("made-big")
     assert "| plain | 2 of 3 |" in table and ", on 2 seeds |" in table
     assert "run --only made-big" in table and len(trainer.calls) == 7
@@ -89,5 +89,72 @@ def test_the_manuals_recipe_for_ranking_is_what_was_measured(studies, monkeypatc
     exec(recipe, {"kmatch": kmatch})
     arms = [("wikiqa-teacher", "tuned"), ("wikiqa-distilled", "teacher-mine4")]
     for given, (study, arm) in zip(asked, arms, strict=True):
-        measured = studies.STUDIES[study].settings(arm, Path("unused"))
+        measured = studies.STUDIES[study].settings(arm)
         assert as_json(given) | {"teacher": None} == as_json(measured) | {"teacher": None}
+
+
+def test_claims_name_arms_that_the_studies_have(tool):
+    for claim in tool.CLAIMS:
+        assert {claim.arm, claim.against} <= set(tool.PAPER_STUDIES[claim.study].arms)
+
+
+def test_a_claim_is_judged_against_the_arm_that_it_names(tool, studies, monkeypatch, tmp_path):
+    trainer, page = stand_in(monkeypatch), importlib.import_module("results_page")
+    trainer.skill = {("plain", "test"): 0.0, ("control", "test"): 1.0, ("ib", "test"): 1.0}
+    arms = {"plain": studies.arm(), "control": studies.arm("control"), "ib": studies.arm("ib")}
+    monkeypatch.setitem(studies.STUDIES, "made", studies.Study(lambda: DATA, arms, seeds=2))
+    claims = [page.Claim("It helps", "made", "ib", other, 0.05) for other in ("plain", "control")]
+    for module in (tool, page):
+        monkeypatch.setattr(module, "RESULTS", tmp_path)
+        monkeypatch.setattr(module, "CLAIMS", claims)
+    assert page.claims().count("| +5.0 | not run yet |") == 2
+
+    tool.run("made", tmp_path / "runs")
+    over_plain, over_control = page.claims().splitlines()[2:]
+    assert "| plain | +5.0 | +100.0 (" in over_plain and over_plain.endswith("| better |")
+    assert "| +0.0 (" in over_control and over_control.endswith("; less than published |")
+
+
+@pytest.mark.parametrize(("tuned_skill", "helps"), [(0.7, "**yes**"), (1.0, "no")])
+def test_a_condition_chooses_on_dev_and_confirms_on_new_seeds(
+    tool, monkeypatch, tmp_path, tuned_skill, helps
+):
+    trainer, page = stand_in(monkeypatch), importlib.import_module("results_page")
+    plan, seen = importlib.import_module("results_conditions"), []
+
+    def train(data, out, settings):
+        seen.append((out.parent.name, settings.seed, len(data.train), data.test is not None))
+        trainer(data, out, settings)
+
+    monkeypatch.setattr(kmatch, "train", train)
+    monkeypatch.setattr("results_search.gc.collect", lambda: None)
+    monkeypatch.setitem(plan.SETTINGS, "TIM", dict.fromkeys(["word-0.01", "segment-0.1"]))
+    condition = plan.Condition("", lambda: plan.sets.partly_labelled(DATA, 30), ("TIM",), seeds=3)
+    monkeypatch.setitem(plan.CONDITIONS, "made", condition)
+    for module in (tool, page):
+        monkeypatch.setattr(module, "RESULTS", tmp_path)
+    trainer.skill = {("segment-0.1", "dev"): 1.0, ("segment-0.1", "test"): 1.0}
+    trainer.skill |= {("decay", "dev"): 1.0, ("decay", "test"): tuned_skill}
+
+    tool.conditions("made", tmp_path / "runs")
+    assert {seed for _, seed, _, has_test in seen if not has_test} == {plan.SEARCH_SEED}
+    rows = {"segment-0.1": 40, "plain": 40, "decay": 30}
+    assert {each[:3] for each in seen if each[3]} == {
+        (arm, seed, count) for arm, count in rows.items() for seed in range(3)
+    }
+    row = page.conditions().splitlines()[-1]
+    assert row.startswith("| made | TIM segment-0.1 | 100.0% ± 0.0 | +") and "| decay |" in row
+    assert row.endswith(f"| {helps} |")
+
+
+def test_harder_data_is_harder_in_the_way_that_it_says(tool):
+    sets = importlib.import_module("results_data")
+    data = dataclasses.replace(DATA, train=overlapping(2000, 3), test=overlapping(2000, 4))
+    noisy = sets.with_wrong_labels(data, 0.3)
+    assert np.mean(np.not_equal(noisy.train.labels, data.train.labels)) == approx(0.3, abs=0.03)
+    assert noisy.test is data.test and noisy.dev is data.dev
+
+    cued = sets.with_cue(data, 0.1)
+    for pairs, share in ((cued.train, 0.9), (cued.test, 0.5)):
+        named = [text.endswith(" indigo") for text in pairs.texts2]
+        assert np.mean(named == pairs.label_ids(data.labels)) == approx(share, abs=0.03)

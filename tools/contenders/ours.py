@@ -1,5 +1,6 @@
 """kmatch's cases. Speed does not depend on what the weights have learned, so they are random."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ import tensorflow as tf
 
 from kmatch.model.feed import prefetched
 from kmatch.serving.check import run_in_session
+from kmatch.training import defaults
+from kmatch.training.assembly import new_model
 
 _BATCH = 128
 _AGREEMENT = 1e-4
@@ -40,6 +43,17 @@ def train_re2(
     model = published_re2(texts1, texts2, objective)
     model.packed = not padded
     return lambda: model.fit((texts1, texts2), labels, _BATCH, shuffle=not padded, verbose=0)
+
+
+def train_default(
+    texts1: Texts, texts2: Texts, labels: list[int], trained_on: str, objective: str = "none"
+) -> Work:
+    """With the model and the size of batch that `kmatch train` chooses for a set."""
+    data, given = kmatch.data.load(trained_on), kmatch.Settings(objectives=[objective])
+    settings = dataclasses.replace(given, **defaults.for_data(given, data))
+    model = new_model(settings, data)
+    model.compile(keras.optimizers.Adam(global_clipnorm=5), jit_compile=False)
+    return lambda: model.fit((texts1, texts2), labels, settings.batch_size, verbose=0)
 
 
 def predict_padded(texts1: Texts, texts2: Texts, _: list[int]) -> Work:
