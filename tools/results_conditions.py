@@ -42,13 +42,13 @@ SETTINGS = {
 }
 # The same head and data, with no added loss.
 CONTROLS = {"RMIB": "control", "TIM": "plain"}
-_DROPOUT = {"dropout": 0.3, "word_dropout": 0.7}
 # These train on the labelled pairs alone, as a user with no objective would.
 REGULARISED = {
     "usual": arm(),
-    "dropout": arm(encoder_options=_DROPOUT),
+    "dropout": arm(encoder_options={"dropout": 0.2}),
+    "more-dropout": arm(encoder_options={"dropout": 0.3, "word_dropout": 0.7}),
     "decay": arm(weight_decay=0.9),
-    "dropout+decay": arm(encoder_options=_DROPOUT, weight_decay=0.9),
+    "dropout+decay": arm(encoder_options={"dropout": 0.2}, weight_decay=0.3),
 }
 ARMS = {"plain": arm(), "control": arm("control"), **REGULARISED}
 ARMS |= SETTINGS["RMIB"] | SETTINGS["TIM"]
@@ -104,13 +104,13 @@ CONDITIONS = {
         ("TIM",),
     ),
     "no-features": Condition(
-        "2,000 pairs of sick, for the papers' RE2: GloVe, and no match features",
+        "2,000 pairs of sick, for a small RE2 on GloVe with no match features, like the papers'",
         lambda: sets.some_of_sick(2000),
         ("TIM",),
         _NO_FEATURES,
     ),
     "no-features-news": Condition(
-        "200 pairs of news and 800 more with no label, for that RE2, in 8 epochs",
+        "200 pairs of news and 800 more with no label, for such an RE2, in 8 epochs",
         lambda: sets.partly_labelled(sets.some_of_news(1000), 200),
         ("TIM",),
         _NO_FEATURES | {"epochs": 8},
