@@ -97,7 +97,9 @@ def test_a_stored_report_still_prints_and_renders(stored, tmp_path, capsys):
 
 @each_stored("comparison")
 def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_path, monkeypatch):
-    monkeypatch.setattr("kmatch.comparison.run.train_in", lambda *_: pytest.fail("It trained."))
+    monkeypatch.setattr(
+        "kmatch.comparison.side_by_side.train_in", lambda *_: pytest.fail("It trained.")
+    )
     out, data = shutil.copytree(stored, tmp_path / "out"), kmatch.data.load(stored / "../pairs.csv")
     arms = {
         "slow": kmatch.Settings(epochs=1, encoder_options=TINY),
@@ -108,6 +110,19 @@ def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_p
     assert "TF-IDF" in comparison_page(recorded)
     del recorded["format_version"]
     assert_holds(kmatch.compare(data, out, arms, seeds=2), recorded)
+
+
+def test_the_old_segments_of_an_old_comparison_are_pointed_out(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("kmatch.comparison.run._trained", lambda *_: 1 / 0)
+    out = shutil.copytree(STORED / "1/comparison", tmp_path / "out")
+    slow = {"epochs": 1, "encoder_options": TINY}
+    arms = {
+        "slow": kmatch.Settings(**slow),
+        "new": kmatch.Settings(objectives=["tim-segment"], **slow),
+    }
+    with pytest.raises(ZeroDivisionError):  # Where training would start.
+        kmatch.compare(kmatch.data.load(STORED / "1/pairs.csv"), out, arms, seeds=2)
+    assert "tim-segment reads word indices" in caplog.text
 
 
 @each_stored("unfinished")

@@ -20,6 +20,7 @@ from results_studies import PAPER_STUDIES, RUNS, STUDIES, arm_folder, runs
 import kmatch
 from kmatch import atomic, console
 from kmatch.comparison.arms import plan
+from kmatch.comparison.rule import Rule
 from kmatch.comparison.run import finished_run
 from kmatch.comparison.summary import FinishedRun, gain_over, summarise
 
@@ -120,7 +121,8 @@ def _record(name: str, root: Path) -> None:
     if not found:
         return
     arms = plan({arm: study.settings(arm, root) for arm in study.arms})
-    result = summarise(arms, found, next(arm for arm in study.arms if arm in found))
+    rule = Rule.of_folder(root / name, study.seeds)
+    result = summarise(arms, found, next(arm for arm in study.arms if arm in found), rule)
     for arm, entry in result["arms"].items():
         reports = [each.report for each in found[arm].values()]
         del entry["seconds"]  # Runs share the machine, so their times say nothing.
@@ -129,7 +131,7 @@ def _record(name: str, root: Path) -> None:
     for claim in (claim for claim in CLAIMS if claim.study == name and claim.arm in found):
         entry, theirs = result["arms"][claim.arm], found.get(claim.against, {})
         if claim.against != entry["compared_with"]:
-            gain = gain_over(found[claim.arm], theirs, "test", study.metrics[0])
+            gain = gain_over(found[claim.arm], theirs, "test", study.metrics[0], rule)
             entry.setdefault("other_gains", {})[claim.against] = gain
     _write(path, result, root)
 

@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class Claim(NamedTuple):
-    """That `arm` beats `against`, by the `published` gain in the study's metric, from 0 to 1."""
+    """That `arm` differs from `against` by the `published` gain in the study's metric, from 0 to 1.
+
+    The papers had no `control`, so their gain is not the same quantity as ours against that arm.
+    """
 
     text: str
     study: str
@@ -25,6 +28,7 @@ CLAIMS = [
     Claim("RMIB helps BERT", "sick-bert", "rmib", "control", 0.8740 - 0.8669),
     Claim("RMIB helps SBERT", "sick-sbert", "rmib", "control", 0.8459 - 0.7205),
     Claim("TIM word helps on short texts", "wikiqa", "tim-word", "plain", 0.7516 - 0.7452),
+    Claim("TIM segment hurts there", "wikiqa", "tim-segment", "plain", 0.7181 - 0.7452),
     Claim("TIM word helps on long texts", "news-hard", "tim-word", "plain", 0.9414 - 0.9318),
     Claim("TIM segment helps on long texts", "news-hard", "tim-segment", "plain", 0.9659 - 0.9318),
     Claim("There it beats TIM word", "news-hard", "tim-segment", "tim-word", 0.9659 - 0.9414),

@@ -58,7 +58,9 @@ def _claim_row(claim: Claim) -> list[str]:
         found = entry.get("other_gains", {}).get(claim.against)
     if not found:
         return [*cells, _NOT_RUN, ""]
-    is_less = found["interval"][1] < claim.published
+    low, high = found["interval"]
+    is_short = high < claim.published if claim.published > 0 else low > claim.published
+    is_less = is_short and claim.against != "control"
     return [*cells, findings.gain(found), _verdict(found) + "; less than published" * is_less]
 
 

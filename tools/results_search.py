@@ -9,6 +9,7 @@ from results_conditions import ARMS, CONDITIONS, CONTROLS, REGULARISED, SEARCH_S
 from results_data import labelled_only
 
 import kmatch
+from kmatch.comparison.rule import Rule
 from kmatch.comparison.summary import FinishedRun, gain_over
 
 
@@ -16,9 +17,9 @@ def carry_out(name: str, root: Path) -> dict[str, Any]:
     """Trains what a condition still lacks, and returns its record."""
     searched = {arm: train(name, arm, SEARCH_SEED, root) for arm in candidates(name)}
     search = {arm: run.report["dev"]["accuracy"] for arm, run in searched.items()}
-    rivals = chosen(name, search)
+    rivals, rule = chosen(name, search), Rule(CONDITIONS[name].seeds)
     runs = {
-        arm: {seed: train(name, arm, seed, root) for seed in range(CONDITIONS[name].seeds)}
+        arm: {seed: train(name, arm, seed, root) for seed in range(rule.seeds)}
         for arm in dict.fromkeys(arm for each in rivals.values() for arm in each.values())
     }
     return {
@@ -31,7 +32,7 @@ def carry_out(name: str, root: Path) -> dict[str, Any]:
             method: {
                 "arms": arms,
                 "gains": {
-                    role: gain_over(runs[arms["best"]], runs[arms[role]], "test", "accuracy")
+                    role: gain_over(runs[arms["best"]], runs[arms[role]], "test", "accuracy", rule)
                     for role in ("control", "tuned")
                 },
             }

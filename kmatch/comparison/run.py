@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import gc
 import json
 import os
 from collections.abc import Generator, Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 from kmatch import atomic, console
 from kmatch.comparison import board
 from kmatch.comparison.arms import Arm, from_objectives, plan
+from kmatch.comparison.rule import Rule
 from kmatch.comparison.side_by_side import Task, side_by_side
 from kmatch.comparison.summary import FinishedRun, Runs, summarise
 from kmatch.data import Splits
@@ -23,7 +23,6 @@ from kmatch.report.comparison import cautions, comparison_page
 from kmatch.text.vectors import AUTO, check_source
 from kmatch.training import cluster, defaults, own_files
 from kmatch.training.folder import RunFolder, oldest_format
-from kmatch.training.run import train_in
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 
@@ -91,10 +90,14 @@ def compare(
         for number, (name, given, folder) in enumerate(runs_due, start=1)
         if not finished[folder]
     ]
-    # One seed gives no verdict, so it is no look.
-    looks = sorted({*_earlier_looks(out), seeds} - {1})
+    if version == 1 and any("tim-segment" in task.settings.objectives for task in missing):
+        console.caution(
+            "In a comparison that 0.1 began, tim-segment reads word indices, and learns next to "
+            "nothing. For word vectors, compare in a new folder."
+        )
+    rule = Rule.of_folder(out, seeds, margin)
     runs: dict[str, dict[int, FinishedRun]] = {name: {} for name in planned}
-    write = functools.partial(_write, out, planned, runs, reference, margin, looks)
+    write = functools.partial(_write, out, planned, runs, reference, rule)
     with contextlib.closing(_trained(data, missing, jobs)) as trained:
         for number, (name, given, folder) in enumerate(runs_due, start=1):
             if not finished[folder]:
@@ -112,18 +115,8 @@ def _trained(data: Splits, tasks: Sequence[Task], jobs: int) -> Generator[None, 
         return
     for task in tasks:
         console.note(task.title)
-        train_in(RunFolder(task.folder, task.settings, data, task.version), data, task.settings)
-        gc.collect()  # A model and its graphs are held by cycles.
+        task.train(data)
         yield
-
-
-def _earlier_looks(out: Path) -> list[int]:
-    """The numbers of seeds at which this folder has given verdicts."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        earlier = json.loads((out / "comparison.json").read_bytes())
-        counts = [len(arm["seeds"]) for arm in earlier["arms"].values()]
-        return list(map(int, earlier.get("looks", counts[:1])))
-    return []
 
 
 def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun | None:
@@ -167,8 +160,7 @@ def _write(
     arms: Mapping[str, Arm],
     runs: Runs,
     reference: str,
-    margin: float,
-    looks: Sequence[int],
+    rule: Rule,
 ) -> dict[str, Any]:
     automatic = [
         name
@@ -186,7 +178,7 @@ def _write(
             'mislead. Delete the runs whose run.json has chosen "vectors": null, or English ones '
             "for another language, and compare again."
         )
-    comparison = summarise(arms, runs, reference, margin, looks)
+    comparison = summarise(arms, runs, reference, rule)
     comparison["cautions"] = cautions(comparison)
     board.write_sessions(out, runs)
     atomic.write_text(out / "comparison.html", comparison_page(comparison))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kmatch import console
 from kmatch.data import Splits
-from kmatch.errors import KmatchError
+from kmatch.errors import InputError, KmatchError
 from kmatch.training.folder import RunFolder
 from kmatch.training.run import train_in
 from kmatch.training.settings import Settings
@@ -22,11 +22,16 @@ class Task(NamedTuple):
     settings: Settings
     version: int
 
+    def train(self, data: Splits) -> None:
+        """Trains it in this process."""
+        train_in(RunFolder(self.folder, self.settings, data, self.version), data, self.settings)
+        gc.collect()  # A model and its graphs are held by cycles.
+
 
 def side_by_side(data: Splits, tasks: Sequence[Task], jobs: int) -> Iterator[None]:
     """Yields as each run has finished, in their order. The runs share the cores evenly."""
     import joblib
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
+    from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
     console.note(f"Training {len(tasks)} runs, {jobs} at a time.")
     threads = max(joblib.cpu_count() // jobs, 1)
@@ -39,12 +44,16 @@ def side_by_side(data: Splits, tasks: Sequence[Task], jobs: int) -> Iterator[Non
         raise KmatchError(
             "A run's process was killed, perhaps for lack of memory. Resume with fewer --jobs."
         ) from None
+    except BrokenProcessPool as error:
+        raise InputError(
+            "Another process could not rebuild the settings. Define your own objective or encoder "
+            "in a module that the script imports, or compare with jobs=1."
+        ) from error
 
 
 def _train(data: Splits, task: Task, place: Path, threads: int) -> str:
     os.chdir(place)  # A process may be left from an earlier call.
     for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
         os.environ[variable] = str(threads)
-    train_in(RunFolder(task.folder, task.settings, data, task.version), data, task.settings)
-    gc.collect()
+    task.train(data)
     return task.title

@@ -3,18 +3,19 @@
 import dataclasses
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kmatch.comparison.arms import Arm
+from kmatch.comparison.rule import Rule
 from kmatch.data import Splits
 from kmatch.errors import InputError
 from kmatch.evaluation.differences import contributions, paired_difference
 from kmatch.evaluation.intervals import largest_gain
-from kmatch.evaluation.verdicts import DEFAULT_MARGIN, confidence, judged
+from kmatch.evaluation.verdicts import confidence
 from kmatch.model.tasks import task_for
 from kmatch.report.comparison import differing
 from kmatch.report.run_report import read_report
@@ -54,26 +55,18 @@ class FinishedRun:
 Runs = Mapping[str, Mapping[int, FinishedRun]]
 
 
-def summarise(
-    arms: Mapping[str, Arm],
-    runs: Runs,
-    reference: str,
-    margin: float = DEFAULT_MARGIN,
-    looks: Sequence[int] = (),
-) -> dict[str, Any]:
+def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str, rule: Rule) -> dict[str, Any]:
     """Each arm's figures, and its differences over the seeds that it shares with its control.
 
     Args:
         arms: From `plan`. Those with no runs are left out.
         runs: By arm and seed.
         reference: The arm whose first run gives the main metric and the baselines.
-        margin: Arms that differ by less than this are equivalent.
-        looks: The numbers of seeds at which verdicts have been asked for.
+        rule: What the verdicts rest on.
     """
     lead = next(iter(runs[reference].values()))
-    look = 1 + sum(seeds < len(runs[reference]) for seeds in looks)
     entries = {
-        name: _entry(arm, runs[name], runs.get(arm.compared_with or "", {}), margin, look)
+        name: _entry(arm, runs[name], runs.get(arm.compared_with or "", {}), rule)
         for name, arm in arms.items()
         if runs.get(name)
     }
@@ -83,9 +76,10 @@ def summarise(
         "data": lead.report["data"],
         "headline": lead.report["headline"],
         "best_on_dev": max(entries, key=lambda name: entries[name]["dev"][metric]["mean"]),
-        "margin": margin,
-        "looks": list(looks),
-        "confidence": confidence(look),
+        "margin": rule.margin,
+        "seeds": rule.seeds,
+        "looks": rule.looks(len(runs[reference])),
+        "confidence": confidence(rule.look),
         "arms": entries,
         "baselines": {
             method: {
@@ -103,8 +97,7 @@ def gain_over(
     theirs: Mapping[int, FinishedRun],
     split: str,
     metric: str,
-    margin: float = DEFAULT_MARGIN,
-    look: int = 1,
+    rule: Rule,
 ) -> dict[str, Any] | None:
     """One arm's gain over another, with its interval and verdict. None if they share no seed."""
     if not (shared := [seed for seed in ours if seed in theirs]):
@@ -113,7 +106,7 @@ def gain_over(
         np.array([side[seed].values[split][metric] for seed in shared]) for side in (ours, theirs)
     )
     reach = largest_gain(metric)
-    verdict = judged(own - other, margin, look, reach)
+    verdict = rule.verdict(own - other, reach)
     return {"metric": metric, **paired_difference(own, other, reach), **verdict}
 
 
@@ -121,8 +114,7 @@ def _entry(
     arm: Arm,
     ours: Mapping[int, FinishedRun],
     theirs: Mapping[int, FinishedRun],
-    margin: float,
-    look: int,
+    rule: Rule,
 ) -> dict[str, Any]:
     def figures(split: str, metric: str) -> dict[str, Any]:
         each = [run.report[split][metric] for run in ours.values()]
@@ -130,7 +122,7 @@ def _entry(
             "mean": float(np.mean(each)),
             "sd": float(np.std(each, ddof=1)) if len(each) > 1 else None,
             "runs": each,
-            "gain": gain_over(ours, theirs, split, metric, margin, look),
+            "gain": gain_over(ours, theirs, split, metric, rule),
         }
 
     first = next(iter(ours.values()))

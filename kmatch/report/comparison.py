@@ -65,14 +65,22 @@ def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
         else:
             clauses.append(f"{row.name} against {row.compared_with} is undecided")
             advice += _advice(row.name, gain)
+    if _is_unfinished(comparison):
+        done = len(rows(comparison)[0].seeds)
+        advice = [f"Verdicts wait for all {comparison['seeds']} seeds, and this is after {done}."]
     best = next((each for each in ("better", "worse") if each in [x for *_, x in gains]), "unclear")
     return best, " ".join([f"On {_title(comparison)}, {'; '.join(clauses)}.", *advice])
+
+
+def _is_unfinished(comparison: Mapping[str, Any]) -> bool:
+    return any(len(row.seeds) < comparison.get("seeds", 0) for row in rows(comparison))
 
 
 def _advice(name: str, gain: Mapping[str, Any]) -> list[str]:
     if more := gain.get("more_seeds"):
         seeds = findings.counted(more, "more seed")
-        return [f"About {seeds}, {gain['seeds'] + more} in all, should decide {name}."]
+        total = gain["seeds"] + more
+        return [f"About {seeds}, {total} in all, give an even chance of deciding {name}."]
     if "more_seeds" in gain and gain["seeds"] > 1:
         return [f"To decide {name} takes more examples or a wider margin, not more seeds."]
     return []
@@ -111,7 +119,7 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
         )
     if (confidence := comparison.get("confidence", 0.95)) > 0.951:
         found.append(
-            f"Seeds were added after a verdict, so verdicts now rest on {confidence:.1%} "
+            f"The number of seeds changed after a verdict, so verdicts rest on {confidence:.1%} "
             "intervals, which are wider than those shown."
         )
     for row in compared:

@@ -9,6 +9,7 @@ from scipy import special, stats
 import kmatch
 from kmatch import InputError, Settings
 from kmatch.comparison.arms import plan
+from kmatch.comparison.rule import Rule
 from kmatch.comparison.summary import FinishedRun, summarise
 from kmatch.data import Splits
 from kmatch.report.comparison import cautions, comparison_page
@@ -99,7 +100,7 @@ def test_the_export_answers_on_the_users_scale(cli, trained, tmp_path, monkeypat
 def test_runs_on_scores_are_compared(trained):
     run = FinishedRun.read(trained[0], DATA)
     arms = plan({"a": SETTINGS, "b": dataclasses.replace(SETTINGS, epochs=5)}, None)
-    found = summarise(arms, {"a": {0: run}, "b": {0: run}}, "a")
+    found = summarise(arms, {"a": {0: run}, "b": {0: run}}, "a", Rule(1))
     figures = found["arms"]["b"]["dev"]["spearman"]
     assert (figures["mean"], figures["gain"]["difference"]) == (trained[1]["dev"]["spearman"], 0)
     assert "dev Spearman" in comparison_page(found | {"cautions": cautions(found)})

@@ -58,9 +58,9 @@ def stand_in(monkeypatch):
     """Puts a `Trainer` in the place of training, and returns it."""
     trainer = Trainer()
     monkeypatch.setattr(
-        "kmatch.comparison.run.train_in",
+        "kmatch.comparison.side_by_side.train_in",
         lambda folder, *rest: trainer(rest[0], folder.path, rest[1]),
     )
-    monkeypatch.setattr("kmatch.comparison.run.gc.collect", lambda: None)
+    monkeypatch.setattr("kmatch.comparison.side_by_side.gc.collect", lambda: None)
     monkeypatch.setattr("kmatch.evaluation.intervals._DRAWS", 1)
     return trainer

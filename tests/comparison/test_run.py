@@ -81,6 +81,29 @@ def test_a_margin_gives_equivalence_and_added_seeds_need_a_wider_interval(traine
     assert "98.8% intervals" in second["cautions"][0]
 
 
+def test_a_stopped_comparison_gives_no_verdict_and_uses_up_no_look(trainer, tmp_path):
+    trainer.skill, trainer.stop_after = {("rmib", "test"): 0.95}, 6
+    with pytest.raises(KeyboardInterrupt):
+        kmatch.compare(DATA, tmp_path, ["rmib"], seeds=5)
+    so_far = json.loads((tmp_path / "comparison.json").read_text())
+    gain = so_far["arms"]["rmib"]["test"]["accuracy"]["gain"]
+    assert (gain["outcome"], gain["verdict"], so_far["looks"]) == ("better", "undecided", [])
+    page = inert_text((tmp_path / "comparison.html").read_text())
+    assert "wait for all 5 seeds, and this is after 3" in page
+    assert kmatch.compare(DATA, tmp_path, ["rmib"], seeds=3)["confidence"] == 0.95
+    assert kmatch.compare(DATA, tmp_path, ["rmib"], seeds=2)["confidence"] == 1 - 0.05 / 4
+
+
+def test_settings_that_another_process_cannot_rebuild_are_explained(trainer, tmp_path):
+    class Homebound(int):
+        def __reduce__(self):
+            return int, ("no number",)
+
+    arms = {f"h{n}": Settings(encoder_options={"hidden": Homebound(n)}) for n in (4, 8)}
+    with pytest.raises(InputError, match="module that the script imports"):
+        kmatch.compare(DATA, tmp_path, arms, seeds=1, jobs=2)
+
+
 def test_runs_side_by_side_are_those_made_in_turn(trainer, tmp_path, monkeypatch):
     def train(folder, *given):
         data, settings = pickle.loads(pickle.dumps(given))  # As they reach another process.

@@ -112,7 +112,11 @@ def test_a_claim_is_judged_against_the_arm_that_it_names(tool, studies, monkeypa
     tool.run("made", tmp_path / "runs")
     over_plain, over_control = page.claims().splitlines()[2:]
     assert "| plain | +5.0 | +100.0 (" in over_plain and over_plain.endswith("| better |")
-    assert "| +0.0 (" in over_control and over_control.endswith("; less than published |")
+    assert "| +0.0 (" in over_control and over_control.endswith("| undecided |")
+
+    for published in (1.5, -0.05):
+        claims[:] = [page.Claim("It differs", "made", "ib", "plain", published)]
+        assert page.claims().endswith("| better; less than published |")
 
 
 @pytest.mark.parametrize(("tuned_skill", "helps"), [(0.7, "**yes**"), (1.0, "no")])
