@@ -98,7 +98,7 @@ _NLI_TEACHER = Path("sick-nli/tuned/seed0")
 _SICK_TEACHER = Path("sick-bert/control/seed0")
 _WIKIQA_TEACHER = Path("wikiqa-teacher/tuned/seed0")
 _STRONG_DISTILLATION = later("Distillation", 4.0)
-_WORD_MODEL = {"vectors": GLOVE, "encoder_options": {"soft_match": False}}
+_WORD_MODEL: dict[str, Any] = {"vectors": GLOVE, "encoder_options": {"soft_match": False}}
 
 PAPER_STUDIES = {
     "sick": Study(
