@@ -55,6 +55,8 @@ class Study:
         shared: Arguments of `kmatch.Settings` for all arms.
         seeds: How many runs an arm has.
         metrics: The figures on the page.
+        more_seeds: A larger number of runs for some arms, to narrow their intervals. It is a second
+            look at the verdicts, and is counted as one.
     """
 
     load: Callable[[], Splits]
@@ -62,6 +64,12 @@ class Study:
     shared: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     seeds: int = 3
     metrics: tuple[str, ...] = ("accuracy",)
+    more_seeds: Mapping[str, int] = dataclasses.field(default_factory=dict)
+
+    @property
+    def seeds_by_arm(self) -> dict[str, int]:
+        """How many runs each arm has in the end."""
+        return {arm: self.more_seeds.get(arm, self.seeds) for arm in self.arms}
 
     def settings(self, arm: str, root: Path = RUNS) -> kmatch.Settings:
         """An arm's settings."""
@@ -115,6 +123,7 @@ PAPER_STUDIES = {
             "tim-segment": arm("tim-segment"),
         },
         seeds=6,
+        more_seeds=dict.fromkeys(("plain", "control", "rmib", "no-interaction", "tim-segment"), 11),
     ),
     "news-hard": Study(
         news_hard, {"plain": arm(), "tim-word": arm("tim-word"), "tim-segment": arm("tim-segment")}
@@ -239,8 +248,10 @@ def runs(root: Path = RUNS, only: str | None = None) -> Iterator[Run]:
     seen = set()
     for name in [only] if only else STUDIES:
         study = STUDIES[name]
-        for seed, each in itertools.product(range(study.seeds), study.arms):
-            if (folder := arm_folder(name, each, root) / f"seed{seed}") not in seen:
+        counts = study.seeds_by_arm
+        for seed, each in itertools.product(range(max(counts.values())), counts):
+            folder = arm_folder(name, each, root) / f"seed{seed}"
+            if seed < counts[each] and folder not in seen:
                 seen.add(folder)
                 made = functools.partial(settings, study, each, seed)
                 yield Run(name, each, seed, folder, study.load, made)

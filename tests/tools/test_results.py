@@ -119,6 +119,18 @@ def test_a_claim_is_judged_against_the_arm_that_it_names(tool, studies, monkeypa
         assert page.claims().endswith("| better; less than published |")
 
 
+def test_seeds_added_to_some_arms_count_as_a_second_look(tool, studies, monkeypatch, tmp_path):
+    stand_in(monkeypatch)
+    arms = {"plain": studies.arm(), "a": studies.arm("tim-word"), "b": studies.arm("ddr-js")}
+    study = studies.Study(lambda: DATA, arms, seeds=2, more_seeds={"plain": 3, "a": 3})
+    monkeypatch.setitem(studies.STUDIES, "made", study)
+    monkeypatch.setattr(tool, "RESULTS", tmp_path)
+    tool.run("made", tmp_path / "runs")
+    record = json.loads((tmp_path / "made.json").read_bytes())
+    assert [len(arm["seeds"]) for arm in record["arms"].values()] == [3, 3, 2]
+    assert (record["looks"], record["confidence"]) == ([2, 3], 1 - 0.05 / 4)
+
+
 @pytest.mark.parametrize(("tuned_skill", "helps"), [(0.7, "**yes**"), (1.0, "no")])
 def test_a_condition_chooses_on_dev_and_confirms_on_new_seeds(
     tool, monkeypatch, tmp_path, tuned_skill, helps
