@@ -8,6 +8,7 @@ from typing import Any
 
 import kmatch
 
+PAPER_HELP = "The published model, objective and schedule. Downloads GloVe (2 GB) or bert-base."
 _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
 _UNREACHED = 10**7
 

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from common import began_in_0_1, given, paper_settings, paper_weights, run_folder, train_and_export
+from common import (
+    PAPER_HELP,
+    began_in_0_1,
+    given,
+    paper_settings,
+    paper_weights,
+    run_folder,
+    train_and_export,
+)
 from typer import Option
 
 import kmatch
@@ -31,7 +39,7 @@ def main(
     inadequacy: Annotated[Literal["adapter", "adversarial"], Option(help="Its form.")] = "adapter",
     vectors: Annotated[str | None, Option(help="auto, none, a file or hf://NAME.")] = None,
     preset: Annotated[str | None, Option(help="For bert and sbert: hf://NAME or a folder.")] = None,
-    paper: Annotated[bool, Option("--paper", help="The published sizes and schedule.")] = False,
+    paper: Annotated[bool, Option("--paper", help=PAPER_HELP)] = False,
     epochs: Annotated[int | None, Option(help="The default suits the data.")] = None,
     seed: Annotated[int, Option(help="Decides all randomness in training.")] = 0,
     out: Annotated[Path | None, Option(help="The run's folder; by default under runs/.")] = None,

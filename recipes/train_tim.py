@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from common import began_in_0_1, given, paper_settings, run_folder, train_and_export
+from common import PAPER_HELP, began_in_0_1, given, paper_settings, run_folder, train_and_export
 from typer import Option
 
 import kmatch
@@ -25,7 +25,7 @@ def main(
     weight: Annotated[float | None, Option(help="TIM's weight; --paper makes it 1.")] = None,
     bound: Annotated[Literal["dv", "jsd", "infonce"], Option(help="The estimator.")] = "dv",
     vectors: Annotated[str | None, Option(help="auto, none, a file or hf://NAME.")] = None,
-    paper: Annotated[bool, Option("--paper", help="The published sizes and schedule.")] = False,
+    paper: Annotated[bool, Option("--paper", help=PAPER_HELP)] = False,
     epochs: Annotated[int | None, Option(help="The default suits the data.")] = None,
     seed: Annotated[int, Option(help="Decides all randomness in training.")] = 0,
     out: Annotated[Path | None, Option(help="The run's folder; by default under runs/.")] = None,

@@ -82,6 +82,11 @@ def compare(
     # Whatever is wrong with the last folder is said before hours go into the first.
     finished = {folder: finished_run(data, folder, given) for _, given, folder in runs_due}
     _announce(planned, len(runs_due), sum(map(bool, finished.values())))
+    if any((out / name / f"seed{seeds}" / "report.json").exists() for name in planned):
+        console.caution(
+            f"{out} has runs with more seeds than {seeds}. They are kept, but are left out of "
+            "this comparison."
+        )
 
     # New seeds and arms get the defaults of those that they are compared with.
     version = oldest_format(finished)
@@ -155,6 +160,17 @@ def _announce(arms: Mapping[str, Arm], total: int, finished: int) -> None:
         console.note(f"{finished} of {total} runs are finished already.")
 
 
+def _untrained(runs: Runs) -> list[str]:
+    """A caution, if any: arms that learned nothing would pass as equivalent."""
+    names = [name for name, arm in runs.items() if any(run.is_constant for run in arm.values())]
+    if not names:
+        return []
+    return [
+        f"Runs of {', '.join(names)} give every dev pair the same label, so the gains say little. "
+        "Train for more epochs, or on more pairs."
+    ]
+
+
 def _write(
     out: Path,
     arms: Mapping[str, Arm],
@@ -179,7 +195,7 @@ def _write(
             "for another language, and compare again."
         )
     comparison = summarise(arms, runs, reference, rule)
-    comparison["cautions"] = cautions(comparison)
+    comparison["cautions"] = cautions(comparison) + _untrained(runs)
     board.write_sessions(out, runs)
     atomic.write_text(out / "comparison.html", comparison_page(comparison))
     atomic.write_text(out / "comparison.json", json.dumps(comparison, indent=2) + "\n")

@@ -51,6 +51,13 @@ class FinishedRun:
                         values[split].pop(metric, None)
         return cls(folder, report, values)
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether it is judged by its labels, and gives every dev pair the same one."""
+        if self.report["headline"]["metric"] not in ("accuracy", "f1", "macro_f1"):
+            return False
+        return np.count_nonzero(np.sum(self.report["dev"]["confusion"], axis=0)) == 1
+
 
 Runs = Mapping[str, Mapping[int, FinishedRun]]
 

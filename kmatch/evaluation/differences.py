@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from kmatch.evaluation.intervals import outcome_of, widened
+from kmatch.evaluation.intervals import Z_95, outcome_of, widened
 from kmatch.evaluation.outcomes import SplitOutcomes
 
 
@@ -61,9 +61,11 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray, reach: float = 1) ->
     }
 
 
-def interval_of(mean: float, half_width: float, units: int, reach: float) -> list[float]:
+def interval_of(
+    mean: float, half_width: float, units: int, reach: float, z: float = Z_95
+) -> list[float]:
     """The interval around a difference, which is never too narrow for so few `units`."""
-    return widened(mean - half_width, mean + half_width, mean, units, -reach, reach)
+    return widened(mean - half_width, mean + half_width, mean, units, -reach, reach, z)
 
 
 class Noise(NamedTuple):

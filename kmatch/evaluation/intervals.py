@@ -9,7 +9,7 @@ from scipy import sparse
 from kmatch.evaluation.correlation import CORRELATIONS
 from kmatch.evaluation.outcomes import SplitOutcomes
 
-_Z_SQUARED = 1.96**2
+Z_95 = 1.96
 _FEW_TEXTS = 30
 _DRAWS = 20_000_000
 _DRAWS_AT_ONCE = 1_000_000
@@ -68,14 +68,20 @@ def largest_gain(metric: str) -> float:
 
 
 def widened(
-    low: float, high: float, value: float, units: int, floor: float, ceiling: float = 1
+    low: float,
+    high: float,
+    value: float,
+    units: int,
+    floor: float,
+    ceiling: float = 1,
+    z: float = Z_95,
 ) -> list[float]:
     """An interval around `value`, within the bounds, that is not too narrow for `units`.
 
     Twenty right answers show no variance. So allow that a share of the population, Wilson's bound
-    for something never seen, is as bad or as good as can be.
+    at `z` for something never seen, is as bad or as good as can be.
     """
-    unseen = _Z_SQUARED / (units + _Z_SQUARED)
+    unseen = z**2 / (units + z**2)
     return [
         float(max(min(low, value - unseen * (value - floor)), floor)),
         float(min(max(high, value + unseen * (ceiling - value)), ceiling)),

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from kmatch.evaluation.differences import Noise, interval_of
 from kmatch.evaluation.intervals import outcome_of
@@ -37,7 +38,9 @@ def judged(
     mean, noise = float(table.mean()), Noise.of(table)
 
     def verdict(noise: Noise, look: int) -> str:
-        low, high = interval_of(mean, noise.half_width(confidence(look)), units, reach)
+        level = confidence(look)
+        z = special.ndtri((1 + level) / 2)
+        low, high = interval_of(mean, noise.half_width(level), units, reach, z)
         if (outcome := outcome_of(low, high)) != "unclear":
             return outcome
         return "equivalent" if -margin < low and high < margin else "undecided"

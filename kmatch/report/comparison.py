@@ -64,7 +64,7 @@ def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
             clauses.append(f"{row.name} is {found} than {row.compared_with}")
         else:
             clauses.append(f"{row.name} against {row.compared_with} is undecided")
-            advice += _advice(row.name, gain)
+            advice += _advice(row.name, gain, comparison["headline"]["split"])
     if _is_unfinished(comparison):
         done = len(rows(comparison)[0].seeds)
         advice = [f"Verdicts wait for all {comparison['seeds']} seeds, and this is after {done}."]
@@ -76,13 +76,16 @@ def _is_unfinished(comparison: Mapping[str, Any]) -> bool:
     return any(len(row.seeds) < comparison.get("seeds", 0) for row in rows(comparison))
 
 
-def _advice(name: str, gain: Mapping[str, Any]) -> list[str]:
+def _advice(name: str, gain: Mapping[str, Any], split: str) -> list[str]:
     if more := gain.get("more_seeds"):
         seeds = findings.counted(more, "more seed")
         total = gain["seeds"] + more
         return [f"About {seeds}, {total} in all, give an even chance of deciding {name}."]
     if "more_seeds" in gain and gain["seeds"] > 1:
-        return [f"To decide {name} takes more examples or a wider margin, not more seeds."]
+        return [
+            f"More seeds will not decide {name}. That takes more than these {gain['units']:,} "
+            f"{split} examples, or a wider margin."
+        ]
     return []
 
 
@@ -117,7 +120,7 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
         found.append(
             "One seed: its interval is over examples only, and another seed may tell another story."
         )
-    if (confidence := comparison.get("confidence", 0.95)) > 0.951:
+    elif (confidence := comparison.get("confidence", 0.95)) > 0.951:
         found.append(
             f"The number of seeds changed after a verdict, so verdicts rest on {confidence:.1%} "
             "intervals, which are wider than those shown."

@@ -126,7 +126,7 @@ class RunFolder:
         ):
             record["settings"]["vectors"] = now["vectors"]  # It had no vectors by default.
         changes = [
-            f"{name} was {json.dumps(earlier)} and is now {json.dumps(value)}"
+            f"{name} was {_worded(earlier)} and is now {_worded(value)}"
             for name, value in now.items()
             if (earlier := record["settings"].get(name, defaults[name])) != value
         ]
@@ -145,7 +145,7 @@ class RunFolder:
         if changes:
             raise InputError(
                 f"{self.path} holds another run: {'; '.join(changes)}. "
-                "Choose another folder, or delete this one."
+                "To go on with it, give the same data and settings. Or choose another folder."
             )
         return record["chosen"]
 
@@ -359,3 +359,7 @@ def _identify(vectors: str | os.PathLike[str] | None) -> str | None:
     with Path(vectors).open("rb") as file:
         start = hashlib.sha256(file.read(2**20)).hexdigest()[:12]
     return f"{Path(vectors).name} ({Path(vectors).stat().st_size} bytes, {start})"
+
+
+def _worded(setting: Any) -> str:
+    return "not set" if setting is None else json.dumps(setting)

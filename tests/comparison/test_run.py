@@ -81,6 +81,21 @@ def test_a_margin_gives_equivalence_and_added_seeds_need_a_wider_interval(traine
     assert "98.8% intervals" in second["cautions"][0]
 
 
+def test_finished_seeds_that_are_left_out_are_mentioned(trainer, tmp_path, capsys):
+    kmatch.compare(DATA, tmp_path, ["ib"], seeds=3)
+    assert "left out" not in capsys.readouterr().err
+    found = kmatch.compare(DATA, tmp_path, ["ib"], seeds=1)
+    assert "more seeds than 1" in " ".join(capsys.readouterr().err.split())
+    assert not any("98.8%" in caution for caution in found["cautions"])
+
+
+def test_an_arm_that_gives_one_label_to_all_is_named(trainer, tmp_path):
+    # Right on each match and wrong on each other pair: it always says yes.
+    trainer.skill = {("ib", "dev"): DATA.dev.label_ids(DATA.labels)}
+    (caution,) = kmatch.compare(DATA, tmp_path, ["ib"], seeds=2)["cautions"]
+    assert caution.startswith("Runs of ib give every dev pair the same label")
+
+
 def test_a_stopped_comparison_gives_no_verdict_and_uses_up_no_look(trainer, tmp_path):
     trainer.skill, trainer.stop_after = {("rmib", "test"): 0.95}, 6
     with pytest.raises(KeyboardInterrupt):

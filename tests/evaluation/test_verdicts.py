@@ -64,6 +64,13 @@ def test_seeds_cannot_make_up_for_few_examples_and_one_seed_decides_nothing():
     assert judged(np.ones((1, 5000)), 0.01)["verdict"] == "undecided"
 
 
+@pytest.mark.parametrize(("look", "least"), [(1, 3.841 / 33.841), (2, 6.239 / 36.239)])
+def test_arms_that_agree_on_few_examples_get_wilsons_bound_at_each_looks_level(look, least):
+    alike = np.zeros((3, 30))
+    assert judged(alike, least + 1e-3, look)["verdict"] == "equivalent"
+    assert judged(alike, least - 1e-3, look)["verdict"] == "undecided"
+
+
 if __name__ == "__main__":
     for regime in REGIMES:
         for rate in (false_differences, false_equivalences):
