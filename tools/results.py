@@ -49,9 +49,7 @@ def run(only: Only = "*", root: Root = RUNS) -> None:
         arms = {arm: study.settings(arm, root) for arm in study.arms}
         for arm in arms:
             _link(root / name / arm, arm_folder(name, arm, root))
-        for seeds in sorted(set(study.seeds_by_arm.values())):
-            due = {arm: each for arm, each in arms.items() if study.seeds_by_arm[arm] >= seeds}
-            kmatch.compare(study.load(), root / name, due, seeds=seeds)
+        kmatch.compare(study.load(), root / name, arms, seeds=study.seeds)
         _record(name, root)
 
 
@@ -114,7 +112,7 @@ def _record(name: str, root: Path) -> None:
         ):
             found.setdefault(each.arm, {})[each.seed] = finished
     done = sum(map(len, found.values()))
-    console.note(f"{name}: {done} of {sum(study.seeds_by_arm.values())} runs are finished.")
+    console.note(f"{name}: {done} of {len(study.arms) * study.seeds} runs are finished.")
     path = RESULTS / f"{name}.json"
     recorded = json.loads(path.read_bytes())["arms"].values() if path.exists() else ()
     if done < sum(len(arm["seeds"]) for arm in recorded):
@@ -123,7 +121,7 @@ def _record(name: str, root: Path) -> None:
     if not found:
         return
     arms = plan({arm: study.settings(arm, root) for arm in study.arms})
-    rule = Rule.of_folder(root / name, study.seeds)
+    rule = Rule(study.seeds, earlier_looks=study.earlier_looks)
     result = summarise(arms, found, next(arm for arm in study.arms if arm in found), rule)
     for arm, entry in result["arms"].items():
         reports = [each.report for each in found[arm].values()]

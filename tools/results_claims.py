@@ -17,11 +17,11 @@ class Claim(NamedTuple):
 
 
 CLAIMS = [
-    Claim("RMIB helps RE2", "sick", "rmib", "plain", 0.8653 - 0.8496),
+    Claim("RMIB helps RE2", "sick-more", "rmib", "plain", 0.8653 - 0.8496),
     Claim("So does compression alone (IB)", "sick", "ib", "plain", 0.8602 - 0.8496),
     Claim("RMIB beats IB", "sick", "rmib", "ib", 0.8653 - 0.8602),
     Claim("RMIB needs compression", "sick", "rmib", "no-compression", 0.8653 - 0.8596),
-    Claim("RMIB needs interaction", "sick", "rmib", "no-interaction", 0.8653 - 0.8620),
+    Claim("RMIB needs interaction", "sick-more", "rmib", "no-interaction", 0.8653 - 0.8620),
     Claim("RMIB needs inadequacy", "sick", "rmib", "no-inadequacy", 0.8653 - 0.8616),
     Claim("RMIB helps RE2 to rank", "wikiqa", "rmib", "plain", 0.7554 - 0.7428),
     Claim("RMIB helps ESIM", "sick-esim", "rmib", "control", 0.8329 - 0.8259),

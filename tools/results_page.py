@@ -132,8 +132,8 @@ def table(study: str) -> str:
     lines = [
         _table([titles[key] for key in shown], ([row.get(k, "") for k in shown] for row in rows))
     ]
-    entries = [(_entry(study, arm), due) for arm, due in STUDIES[study].seeds_by_arm.items()]
-    if any(not entry or len(entry["seeds"]) < due for entry, due in entries):
+    entries = [_entry(study, arm) for arm in STUDIES[study].arms]
+    if any(not entry or len(entry["seeds"]) < STUDIES[study].seeds for entry in entries):
         lines += ["", f"The runs that are missing: `python tools/results.py run --only {study}`."]
     return "\n".join(lines)
 
@@ -143,7 +143,7 @@ def _row(study: str, arm: str) -> dict[str, str]:
     row = {"arm": arm, "published": " / ".join(_published(published, metrics))}
     if not (entry := _entry(study, arm)):
         return {**row, "test": _NOT_RUN}
-    seeds, planned = len(entry["seeds"]), STUDIES[study].seeds_by_arm[arm]
+    seeds, planned = len(entry["seeds"]), STUDIES[study].seeds
     row["seeds"] = "**one**" if seeds == 1 else str(seeds)
     if seeds < planned:
         row["seeds"] += f" of {planned}"

@@ -55,8 +55,7 @@ class Study:
         shared: Arguments of `kmatch.Settings` for all arms.
         seeds: How many runs an arm has.
         metrics: The figures on the page.
-        more_seeds: A larger number of runs for some arms, to narrow their intervals. It is a second
-            look at the verdicts, and is counted as one.
+        earlier_looks: The numbers of seeds at which another study gave verdicts on these runs.
     """
 
     load: Callable[[], Splits]
@@ -64,12 +63,7 @@ class Study:
     shared: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     seeds: int = 3
     metrics: tuple[str, ...] = ("accuracy",)
-    more_seeds: Mapping[str, int] = dataclasses.field(default_factory=dict)
-
-    @property
-    def seeds_by_arm(self) -> dict[str, int]:
-        """How many runs each arm has in the end."""
-        return {arm: self.more_seeds.get(arm, self.seeds) for arm in self.arms}
+    earlier_looks: tuple[int, ...] = ()
 
     def settings(self, arm: str, root: Path = RUNS) -> kmatch.Settings:
         """An arm's settings."""
@@ -123,7 +117,18 @@ PAPER_STUDIES = {
             "tim-segment": arm("tim-segment"),
         },
         seeds=6,
-        more_seeds=dict.fromkeys(("plain", "control", "rmib", "no-interaction", "tim-segment"), 11),
+    ),
+    "sick-more": Study(
+        sick,
+        {
+            "plain": arm(same_as="sick/plain"),
+            "control": arm("control", same_as="sick/control"),
+            "rmib": arm("rmib", same_as="sick/rmib"),
+            "no-interaction": arm(later("RMIB", 0.02, 0.0, 0.02), same_as="sick/no-interaction"),
+            "tim-segment": arm("tim-segment", same_as="sick/tim-segment"),
+        },
+        seeds=11,
+        earlier_looks=(6,),
     ),
     "news-hard": Study(
         news_hard, {"plain": arm(), "tim-word": arm("tim-word"), "tim-segment": arm("tim-segment")}
@@ -248,10 +253,8 @@ def runs(root: Path = RUNS, only: str | None = None) -> Iterator[Run]:
     seen = set()
     for name in [only] if only else STUDIES:
         study = STUDIES[name]
-        counts = study.seeds_by_arm
-        for seed, each in itertools.product(range(max(counts.values())), counts):
-            folder = arm_folder(name, each, root) / f"seed{seed}"
-            if seed < counts[each] and folder not in seen:
+        for seed, each in itertools.product(range(study.seeds), study.arms):
+            if (folder := arm_folder(name, each, root) / f"seed{seed}") not in seen:
                 seen.add(folder)
                 made = functools.partial(settings, study, each, seed)
                 yield Run(name, each, seed, folder, study.load, made)

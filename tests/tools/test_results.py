@@ -119,15 +119,17 @@ def test_a_claim_is_judged_against_the_arm_that_it_names(tool, studies, monkeypa
         assert page.claims().endswith("| better; less than published |")
 
 
-def test_seeds_added_to_some_arms_count_as_a_second_look(tool, studies, monkeypatch, tmp_path):
-    stand_in(monkeypatch)
-    arms = {"plain": studies.arm(), "a": studies.arm("tim-word"), "b": studies.arm("ddr-js")}
-    study = studies.Study(lambda: DATA, arms, seeds=2, more_seeds={"plain": 3, "a": 3})
-    monkeypatch.setitem(studies.STUDIES, "made", study)
+def test_a_study_that_adds_seeds_to_another_is_a_second_look(tool, studies, monkeypatch, tmp_path):
+    trainer, arm = stand_in(monkeypatch), studies.arm
+    first = studies.Study(lambda: DATA, {"plain": arm(), "a": arm("tim-word")}, seeds=2)
+    arms = {"plain": arm(same_as="made/plain"), "a": arm("tim-word", same_as="made/a")}
+    monkeypatch.setitem(studies.STUDIES, "made", first)
+    more = dataclasses.replace(first, arms=arms, seeds=3, earlier_looks=(2,))
+    monkeypatch.setitem(studies.STUDIES, "made-more", more)
     monkeypatch.setattr(tool, "RESULTS", tmp_path)
-    tool.run("made", tmp_path / "runs")
-    record = json.loads((tmp_path / "made.json").read_bytes())
-    assert [len(arm["seeds"]) for arm in record["arms"].values()] == [3, 3, 2]
+    tool.run("made*", tmp_path / "runs")
+    record = json.loads((tmp_path / "made-more.json").read_bytes())
+    assert len(trainer.calls) == 6
     assert (record["looks"], record["confidence"]) == ([2, 3], 1 - 0.05 / 4)
 
 
