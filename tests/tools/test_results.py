@@ -42,7 +42,7 @@ def test_studies_list_their_controls_and_share_only_equal_runs(studies):
             name, original = study.arms[arm].same_as.split("/")
             other = studies.STUDIES[name]
             assert other.load is study.load
-            assert other.settings(original) == arms[arm]
+            assert as_json(other.settings(original)) == as_json(arms[arm])
     folders = [run.folder for run in studies.runs()]
     assert len(folders) == len(set(folders))
 
