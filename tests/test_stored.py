@@ -109,7 +109,9 @@ def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_p
     print_comparison(recorded)
     assert "TF-IDF" in comparison_page(recorded)
     del recorded["format_version"]
-    assert_holds(kmatch.compare(data, out, arms, seeds=2), recorded)
+    found = kmatch.compare(data, out, arms, seeds=2)
+    assert set(recorded.pop("cautions")) <= set(found["cautions"])  # Later versions may add some.
+    assert_holds(found, recorded)
 
 
 def test_the_old_segments_of_an_old_comparison_are_pointed_out(tmp_path, monkeypatch, caplog):
