@@ -36,6 +36,7 @@ def render() -> str:
         titles={name: each.title for name, each in CONDITIONS.items()},
         defaults=results_defaults.table(),
         jobs=results_collections.lines,
+        macro_f1=macro_f1,
         table=table,
     )
 
@@ -86,6 +87,14 @@ def _condition_rows(name: str) -> Iterable[list[str]]:
         )
         best = f"{method} {arms['best']}"
         yield [name, best, accuracy, control, arms["tuned"], tuned, "**yes**" if helps else "no"]
+
+
+def macro_f1(condition: str, arm: str) -> str:
+    """An arm's on test data, which shows whether its accuracy came at some class's expense."""
+    if not (record := _read(f"conditions/{condition}")):
+        return _NOT_RUN
+    runs = record["test_macro_f1"][arm]
+    return spread(statistics.fmean(runs), statistics.stdev(runs), "macro_f1")
 
 
 def figure(study: str, arm: str, metric: str | None = None, split: str = "test") -> str:

@@ -22,12 +22,14 @@ def carry_out(name: str, root: Path) -> dict[str, Any]:
         arm: {seed: train(name, arm, seed, root) for seed in range(rule.seeds)}
         for arm in dict.fromkeys(arm for each in rivals.values() for arm in each.values())
     }
+
+    def on_test(metric: str) -> dict[str, list[float]]:
+        return {arm: [run.report["test"][metric] for run in runs[arm].values()] for arm in runs}
+
     return {
         "search": search,
-        "test": {
-            arm: [run.report["test"]["accuracy"] for run in by_seed.values()]
-            for arm, by_seed in runs.items()
-        },
+        "test": on_test("accuracy"),
+        "test_macro_f1": on_test("macro_f1"),
         "methods": {
             method: {
                 "arms": arms,
