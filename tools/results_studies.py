@@ -55,7 +55,7 @@ class Study:
         shared: Arguments of `kmatch.Settings` for all arms.
         seeds: How many runs an arm has.
         metrics: The figures on the page.
-        earlier_looks: The numbers of seeds at which another study gave verdicts on these runs.
+        earlier_looks: The numbers of seeds at which these runs were given verdicts before.
     """
 
     load: Callable[[], Splits]
@@ -131,7 +131,10 @@ PAPER_STUDIES = {
         earlier_looks=(6,),
     ),
     "news-hard": Study(
-        news_hard, {"plain": arm(), "tim-word": arm("tim-word"), "tim-segment": arm("tim-segment")}
+        news_hard,
+        {"plain": arm(), "tim-word": arm("tim-word"), "tim-segment": arm("tim-segment")},
+        seeds=5,
+        earlier_looks=(3,),
     ),
     "docstrings": Study(
         docstrings,
