@@ -10,21 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
-from kmatch import old_paths
 from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
     from kmatch import data, encoders, layers, objectives
-    from kmatch.collection.deduplicating import dedupe
-    from kmatch.collection.linking import link
-    from kmatch.collection.searching import Index, index, load_index
     from kmatch.comparison.run import compare
     from kmatch.console import command_line
+    from kmatch.exporting.export import export
     from kmatch.layers.head import Head
+    from kmatch.matching.deduplicating import dedupe
+    from kmatch.matching.linking import link
+    from kmatch.matching.searching import Index, index, load_index
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
     from kmatch.report.terminal import print_report
-    from kmatch.serving.export import export
     from kmatch.training.calibrating import calibrate
     from kmatch.training.cluster import is_chief
     from kmatch.training.evaluating import evaluate
@@ -75,21 +74,21 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 _HOMES = {
     "Head": "kmatch.layers.head",
-    "Index": "kmatch.collection.searching",
+    "Index": "kmatch.matching.searching",
     "Matcher": "kmatch.model.matcher",
     "Settings": "kmatch.training.settings",
     "best_on_dev": "kmatch.training.tuning",
     "calibrate": "kmatch.training.calibrating",
     "command_line": "kmatch.console",
     "compare": "kmatch.comparison.run",
-    "dedupe": "kmatch.collection.deduplicating",
+    "dedupe": "kmatch.matching.deduplicating",
     "evaluate": "kmatch.training.evaluating",
-    "export": "kmatch.serving.export",
-    "index": "kmatch.collection.searching",
+    "export": "kmatch.exporting.export",
+    "index": "kmatch.matching.searching",
     "is_chief": "kmatch.training.cluster",
-    "link": "kmatch.collection.linking",
+    "link": "kmatch.matching.linking",
     "load": "kmatch.model.loading",
-    "load_index": "kmatch.collection.searching",
+    "load_index": "kmatch.matching.searching",
     "print_report": "kmatch.report.terminal",
     "train": "kmatch.training.run",
 }
@@ -102,7 +101,7 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module(_HOMES[name]), name)
     if name in __all__:
         return importlib.import_module(f"kmatch.{name}")
-    return old_paths.find_attribute("kmatch", name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
@@ -125,5 +124,4 @@ def _register_with(keras: ModuleType) -> None:
         keras.saving.get_custom_objects().setdefault(f"kmatch>{name}", _ClassOnDemand(module, name))
 
 
-old_paths.install()
 wrapt.register_post_import_hook(_register_with, "keras")

@@ -9,20 +9,20 @@ import pytest
 
 import kmatch  # Sets TensorFlow's environment before any test imports it.
 import kmatch.console
-from kmatch.data.download import cache_folder
+from kmatch.download import cache_folder
 from tests.tiny_vectors import cache_with_tiny_vectors
 
 _SLOWEST = (
     "tests/model/",
     "tests/recipes/",
-    "tests/serving/",
+    "tests/exporting/",
     "tests/training/",
     "tests/test_contract.py",
     "tests/test_default_model.py",
     "tests/test_docs.py",
     "tests/test_stored.py",
 )
-_WITH_GRAPPLER = ("tests/serving/", "tests/test_default_model.py", "tests/test_stored.py")
+_WITH_GRAPPLER = ("tests/exporting/", "tests/test_default_model.py", "tests/test_stored.py")
 
 # Each worker has one core, and so has each process that it starts. More threads would only spin.
 for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):

@@ -9,10 +9,10 @@ import tensorflow as tf
 
 import kmatch
 from kmatch import encoders
+from kmatch.exporting.ops import unservable
 from kmatch.objectives import RMIB, TIM, DDRMatch
-from kmatch.serving.ops import unservable
+from tests.exporting.tiny import served
 from tests.made_up import pairs_of
-from tests.serving.tiny import served
 from tests.tiny_backbone import write_tiny_backbone
 
 PAIRS = pairs_of(8)

@@ -11,8 +11,8 @@ import kmatch
 from kmatch.data import Pairs
 from kmatch.hub.pretrained import default_pieces
 from kmatch.text.rules import text_rules
+from tests.exporting.tiny import served
 from tests.scripts import REWRITINGS, random_texts
-from tests.serving.tiny import served
 
 SAME = [
     *((text, REWRITINGS["NFD"](text)) for text in ("Hélène", "한글", "が")),

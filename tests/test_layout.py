@@ -9,22 +9,26 @@ import kmatch
 PACKAGE = Path(kmatch.__file__).parent
 LINES = [
     ["cli"],
+    ["server"],
     ["comparison"],
     ["training"],
-    ["collection"],
-    ["serving", "report"],
+    ["exporting"],
     ["model"],
     ["encoders", "objectives"],
     ["hub"],
-    ["layers", "evaluation"],
-    ["text"],
-    ["data"],
-    ["errors", "console", "atomic", "runtime", "match", "flags"],
+    ["layers", "tokenizers"],
+    ["matching"],
+    ["report"],
+    ["store"],
+    ["inference", "evaluation"],
+    ["data", "datasets"],
+    ["tables", "text"],
+    ["errors", "console", "atomic", "download", "runtime", "match", "flags"],
 ]
 DEPTHS = {room: depth for depth, line in enumerate(LINES) for room in line}
 # The package's entrances stand above every room.
-ENTRANCES = {"__init__", "__main__", "old_paths"}
-EXCEPTIONS = {("model", "Matcher.export", "serving")}
+ENTRANCES = {"__init__", "__main__"}
+EXCEPTIONS = {("model", "Matcher.export", "exporting")}
 
 
 def room_of(name):
@@ -82,10 +86,3 @@ def test_rooms_on_one_line_form_no_circle():
     for _, room, other in crossings():
         order.add(room, other)
     order.prepare()
-
-
-def test_the_package_uses_no_old_path():
-    old = tuple(
-        f"{path}." for path in kmatch.old_paths._MOVED_MODULES | kmatch.old_paths._MOVED_NAMES
-    )
-    assert [(file, path) for file, _, _, path in uses() if f"{path}.".startswith(old)] == []

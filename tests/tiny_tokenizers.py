@@ -9,7 +9,7 @@ import string
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from kmatch.text.byte_pairs import BYTE_LETTERS
+from kmatch.tokenizers.byte_pairs import BYTE_LETTERS
 from tests.scripts import ALPHABETS, random_texts
 
 _SPECIALS = ["<s>", "<pad>", "</s>", "<unk>"]

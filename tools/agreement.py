@@ -20,9 +20,9 @@ import scipy.special
 
 import kmatch
 import kmatch_lite
+from kmatch.exporting.check import run_in_session
 from kmatch.hub.preset import Preset
 from kmatch.hub.reranker import is_classifier
-from kmatch.serving.check import run_in_session
 
 TOLERANCE = 1e-4
 _ACCENTED = "Le café de Zürich, São Paulo, İstanbul; tiếng Việt, Ångström"

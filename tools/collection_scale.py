@@ -94,7 +94,7 @@ def link(run: str, rows: int) -> dict[str, float]:
 
 def recall(run: str, rows: int) -> dict[str, float]:
     """The share of exact search's neighbours that the first stage finds, for 2,000 queries."""
-    from kmatch.collection import finder, neighbours
+    from kmatch.matching import finder, neighbours
 
     left, right = products(rows)
     opened = finder.open_finder(run, left + right)

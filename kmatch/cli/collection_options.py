@@ -43,7 +43,7 @@ class Outputs:
 
     def __init__(self, out: Path, review: Path | None, size: int, inputs: Sequence[str]) -> None:
         from kmatch.cli.prediction_files import choose_format
-        from kmatch.collection.review import Review, refuse_labelled
+        from kmatch.matching.review import Review, refuse_labelled
 
         self.out, self._form = out, choose_format(out, as_json=False)
         for path in filter(None, (out, review)):
@@ -59,7 +59,7 @@ class Outputs:
 
     def write(self, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Writes the result, whole or not at all."""
-        from kmatch.data.writing import write_table
+        from kmatch.tables.writing import write_table
 
         if self._form != "json":
             return write_table(self.out, names, rows)

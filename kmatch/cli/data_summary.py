@@ -18,7 +18,7 @@ from kmatch.data import Pairs, Splits
 from kmatch.data.labels import ordered
 from kmatch.data.leakage import leakage
 from kmatch.data.negatives import text_ids
-from kmatch.data.words import WORD
+from kmatch.text.words import WORD
 
 _MOST_LABELS = 30
 _EXCERPT = 80

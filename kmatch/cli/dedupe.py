@@ -24,7 +24,7 @@ def dedupe(
 
     Writes the table with a cluster column, whose number duplicates share.
     """
-    from kmatch.collection.deduplicating import find_clusters
+    from kmatch.matching.deduplicating import find_clusters
 
     outputs = shared.Outputs(out, review, review_size, [file])
     found = find_clusters(

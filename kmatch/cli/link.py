@@ -37,7 +37,7 @@ def link(
 
     Writes left_id, right_id and probability for each link.
     """
-    from kmatch.collection.linking import LINK_COLUMNS, find_links
+    from kmatch.matching.linking import LINK_COLUMNS, find_links
 
     outputs = shared.Outputs(out, review, review_size, [left, right])
     links = find_links(

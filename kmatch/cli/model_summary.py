@@ -5,7 +5,7 @@ from typing import Any
 
 from kmatch.cli import output
 from kmatch.cli.stored_model import StoredModel
-from kmatch.serving import metadata
+from kmatch.exporting import metadata
 
 
 def of_path(source: str) -> dict[str, Any] | None:

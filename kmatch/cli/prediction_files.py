@@ -8,9 +8,9 @@ from typing import TextIO
 from kmatch import atomic, console
 from kmatch.cli import options, output
 from kmatch.cli.stored_model import Prediction
-from kmatch.data.writing import beside, distinct_names, row_writer
 from kmatch.errors import InputError
 from kmatch.model.tasks import Task
+from kmatch.tables.writing import beside, distinct_names, row_writer
 
 Write = Callable[[Sequence[str], Prediction], object]
 

@@ -33,8 +33,8 @@ def search(
         raise InputError("Give either a QUERY or --queries FILE.")
     if query is not None and not options.checked_text(query).strip():
         raise InputError("The query is empty.")
-    from kmatch.collection import index_file, searching
-    from kmatch.data.collection import read_collection
+    from kmatch.matching import index_file, searching
+    from kmatch.tables.collection import read_collection
 
     searching.check_search(top, threshold)
     texts = [query or ""]

@@ -9,9 +9,9 @@ import numpy as np
 from kmatch import console
 from kmatch.data import Pairs
 from kmatch.errors import KmatchError
+from kmatch.exporting.exported import Exported, is_onnx_export
 from kmatch.model.saved import Saved
 from kmatch.model.tasks import Task, task_for
-from kmatch.serving.exported import Exported, is_onnx_export
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 4096, 8_000_000
 _LISTED = 5

@@ -8,14 +8,14 @@ from typing import Any
 from kmatch import console
 from kmatch.data.columns import find_fields
 from kmatch.data.description import note_left_out
-from kmatch.data.formats import is_plain_text
-from kmatch.data.formats.input_file import InputFile
-from kmatch.data.read_options import ReadOptions
-from kmatch.data.record_names import is_id_name
-from kmatch.data.records import record_text
 from kmatch.data.shapes.shape import plain_texts
-from kmatch.data.table import Table, open_tables
 from kmatch.errors import InputError
+from kmatch.tables.formats import is_plain_text
+from kmatch.tables.formats.input_file import InputFile
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.record_names import is_id_name
+from kmatch.tables.records import record_text
+from kmatch.tables.table import Table, open_tables
 
 _TABLE_FILE = re.compile(r"\.(csv|tsv|tab)(\.gz)?$", re.IGNORECASE)
 _TEXT_FILE = re.compile(r"\.txt(\.gz)?$", re.IGNORECASE)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from kmatch.data import column_names
-from kmatch.data.column_names import name_key
 from kmatch.data.label_column import find_label
 from kmatch.data.labels import is_number
-from kmatch.data.read_options import COLUMNS_FLAG
 from kmatch.data.record_columns import RecordColumns, choose_record_columns
-from kmatch.data.record_names import is_id_name
-from kmatch.data.table import Table
 from kmatch.errors import InputError
+from kmatch.tables import column_names
+from kmatch.tables.column_names import name_key
+from kmatch.tables.read_options import COLUMNS_FLAG
+from kmatch.tables.record_names import is_id_name
+from kmatch.tables.table import Table
 
 # The columns of each role that has any, counted from 0. A side has one for each of its fields.
 Columns = dict[str, tuple[int, ...]]

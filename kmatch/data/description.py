@@ -8,7 +8,7 @@ from kmatch.data.columns import used_columns
 from kmatch.data.labels import is_number
 from kmatch.data.layout import Layout
 from kmatch.data.pairs import Pairs
-from kmatch.data.table import Table
+from kmatch.tables.table import Table
 
 _SEPARATORS = {";": "semicolons", "|": "bars"}
 _FEW_CLASSES = 20

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from kmatch import console
-from kmatch.data import column_names
 from kmatch.data.columns import choose_texts
 from kmatch.data.description import Reading
 from kmatch.data.label_column import find_label
 from kmatch.data.pairs import Splits
-from kmatch.data.read_options import ReadOptions
-from kmatch.data.table import open_tables
 from kmatch.errors import InputError
+from kmatch.tables import column_names
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.table import open_tables
 
 # A name that means the same in `--columns` and between a shell's double quotes.
 _PLAIN_NAME = re.compile(r"[\w .#-]+")

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kmatch import console
-from kmatch.data import column_names
-from kmatch.data.collection import Collection
 from kmatch.data.description import note_left_out, note_merged
 from kmatch.data.labels import class_names, guess_positive_label, is_known_label, label_key
-from kmatch.data.read_options import ReadOptions
-from kmatch.data.record_names import find_record_names, is_id_name
-from kmatch.data.whole_table import WholeTable, read_whole_table
-from kmatch.data.words import WORD
 from kmatch.errors import InputError
+from kmatch.tables import column_names
+from kmatch.tables.collection import Collection
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.record_names import find_record_names, is_id_name
+from kmatch.tables.whole_table import WholeTable, read_whole_table
+from kmatch.text.words import WORD
 
 REVIEW_COLUMNS = ("left_id", "right_id", "left_text", "right_text", "probability", "label")
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data import column_names
 from kmatch.data.pairs import Pairs
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
+from kmatch.tables import column_names
 
 _FORMS = (
     "Pairs, a DataFrame, a dict of columns, (texts1, texts2), a list of pairs, an array of shape "

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data import collection_names
-from kmatch.data.collection import Collection, Fields, collection_of, read_collection, two_sides
 from kmatch.data.columns import find_fields
 from kmatch.data.id_pairs import Side, read_id_pairs
 from kmatch.data.labels import is_missing, label_key
-from kmatch.data.read_options import ReadOptions
-from kmatch.data.whole_table import WholeTable, read_whole_table
 from kmatch.errors import InputError
+from kmatch.tables import collection_names
+from kmatch.tables.collection import Collection, Fields, collection_of, read_collection, two_sides
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.whole_table import WholeTable, read_whole_table
 
 
 @dataclasses.dataclass(frozen=True)

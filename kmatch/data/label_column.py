@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 
 from kmatch import console
-from kmatch.data import column_names
 from kmatch.data.labels import class_names, is_known_label, is_number, number
-from kmatch.data.record_names import is_id_name
-from kmatch.data.table import Table
 from kmatch.errors import InputError
+from kmatch.tables import column_names
+from kmatch.tables.record_names import is_id_name
+from kmatch.tables.table import Table
 
 _MOST_GUESSED_CLASSES = 20
 _WAY_OUT = "--columns TEXT1,TEXT2,LABEL, or just TEXT1,TEXT2 if every row is a match"

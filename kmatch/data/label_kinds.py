@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from kmatch import console
-from kmatch.data.column_names import is_score_name, name_key
 from kmatch.data.labels import MATCH, NO_MATCH, is_number, number
 from kmatch.data.pairs import Pairs
 from kmatch.errors import InputError
+from kmatch.tables.column_names import is_score_name, name_key
 
 TASKS = ("classes", "score")
 MOST_CLASSES, MOST_CLASSES_ASKED_FOR = 1000, 5000

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from kmatch import console
 from kmatch.data.columns import Columns, choose_columns, used_columns
-from kmatch.data.formats.grid import ListCell, Row
 from kmatch.data.label_column import warn_of_unused
-from kmatch.data.read_options import ReadOptions
 from kmatch.data.shapes import Shape, find_shape, labelled_lists, multiple_choice
 from kmatch.data.shapes.shape import holds_lists
-from kmatch.data.table import Table, open_tables
 from kmatch.errors import InputError
+from kmatch.tables.formats.grid import ListCell, Row
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.table import Table, open_tables
 
 
 class Layout(NamedTuple):

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from kmatch import console
-from kmatch.data import first_splitting, label_kinds, named, splitting
+from kmatch import console, datasets
+from kmatch.data import first_splitting, label_kinds, splitting
 from kmatch.data.description import Reading
 from kmatch.data.labels import guess_positive_label
 from kmatch.data.pairs import Pairs, Splits, check_negatives
-from kmatch.data.read_options import ColumnChoice, ReadOptions
 from kmatch.data.reading import read_unquoted, read_with_unlabelled
 from kmatch.errors import InputError, one_of
+from kmatch.tables.read_options import ColumnChoice, ReadOptions
 
 Found = dict[str, Pairs | None]
 Splitter = Callable[[Pairs, float, int, int], list[np.ndarray]]
@@ -99,7 +99,7 @@ def load(
     if is_named := source_is_named(source):
         seed = 0
         if source == _DOCSTRINGS:
-            from kmatch.data import docstrings
+            from kmatch.datasets import docstrings
 
             found, share, makes_test = {"train": get(docstrings.read())}, 0.15, True
             console.note(
@@ -111,7 +111,7 @@ def load(
     elif path is not None and path.is_dir():
         found = _folder(path, get, given)
     elif path is not None and not path.exists() and not path.suffix:
-        names = ", ".join(sorted([_DOCSTRINGS, *named.NAMES]))
+        names = ", ".join(sorted([_DOCSTRINGS, *datasets.NAMES]))
         raise InputError(f"{source}: no such file or folder, and not a named set ({names}).")
     else:
         found, makes_test = {"train": get(source)}, True
@@ -186,7 +186,7 @@ def stands_for_splits(source: str | os.PathLike[str]) -> bool:
 
 def source_is_named(source: Any) -> bool:
     """Whether `source` names a data set. A file or a folder of splits by that name comes first."""
-    if not isinstance(source, str) or source not in (_DOCSTRINGS, *named.NAMES):
+    if not isinstance(source, str) or source not in (_DOCSTRINGS, *datasets.NAMES):
         return False
     path = Path(source)
     return not (path.is_file() or (path.is_dir() and _files_for("train", path)))
@@ -202,7 +202,7 @@ def _named_set(name: str, given: dict[str, Pairs]) -> Found:
         folder = os.environ.get("KMATCH_DATA")
         if folder and (path := Path(folder, name, f"{split}.tsv.gz").expanduser()).is_file():
             return read_unquoted(path)
-        return named.fetch(name, split)
+        return datasets.fetch(name, split)
 
     if name not in _WITHOUT_PUBLIC_TEST:
         return {split: fetch(split) for split in _SPLIT_WORDS if split not in given}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmatch.data.words import WORD
+from kmatch.text.words import WORD
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

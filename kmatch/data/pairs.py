@@ -17,7 +17,7 @@ from kmatch.errors import InputError
 
 if TYPE_CHECKING:
     from kmatch.data.description import Reading
-    from kmatch.data.read_options import ColumnChoice
+    from kmatch.tables.read_options import ColumnChoice
 
 NEGATIVES = ("random", "hard")
 _UNDRAWN = (

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kmatch.data.pairs import Pairs
-from kmatch.data.words import UNSPACED, WORD
+from kmatch.text.words import UNSPACED, WORD
 
 # A word in this share of the queries, and in two at least, can be part of an opening.
 _COMMON = 0.008

@@ -11,15 +11,15 @@ from kmatch import console
 from kmatch.data import description
 from kmatch.data.columns import choose_columns
 from kmatch.data.description import Reading
-from kmatch.data.formats.delimited import open_unquoted
-from kmatch.data.formats.input_file import InputFile
 from kmatch.data.labels import class_names, is_known_label
 from kmatch.data.layout import Layout, open_layout
 from kmatch.data.pairs import Pairs
-from kmatch.data.read_options import ColumnChoice, ReadOptions
-from kmatch.data.records import record_text
-from kmatch.data.table import Table
 from kmatch.errors import InputError
+from kmatch.tables.formats.delimited import open_unquoted
+from kmatch.tables.formats.input_file import InputFile
+from kmatch.tables.read_options import ColumnChoice, ReadOptions
+from kmatch.tables.records import record_text
+from kmatch.tables.table import Table
 
 _TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
 

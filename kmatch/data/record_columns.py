@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from kmatch.data import column_names
-from kmatch.data.record_names import RecordNames, find_record_names
+from kmatch.tables import column_names
+from kmatch.tables.record_names import RecordNames, find_record_names
 
 # A column by such a name is a whole text, and the columns beside it only describe it...
 _PROSE = frozenset(

@@ -24,7 +24,7 @@ from kmatch.hub.tokenizers import read_pair_format, read_tokenizer
 from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max
 from kmatch.match import Batch, Encoding
-from kmatch.text.subword_preprocessor import PairPreprocessor
+from kmatch.tokenizers.subword_preprocessor import PairPreprocessor
 
 
 @keras.saving.register_keras_serializable(package="kmatch")

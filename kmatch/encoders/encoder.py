@@ -11,7 +11,7 @@ from kmatch.layers.part import Part
 from kmatch.match import Batch, Encoding
 
 if TYPE_CHECKING:
-    from kmatch.text.preprocessor import Preprocessor
+    from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 class Encoder(Part):

@@ -15,7 +15,7 @@ from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.match import Batch, Encoding
 
 if TYPE_CHECKING:
-    from kmatch.text.preprocessor import Preprocessor
+    from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 @keras.saving.register_keras_serializable(package="kmatch")

@@ -19,7 +19,7 @@ from kmatch.layers.word_products import CommonProducts, DistinctWords
 from kmatch.match import Batch, Encoding, Tensor
 
 if TYPE_CHECKING:
-    from kmatch.text.preprocessor import Preprocessor
+    from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 @keras.saving.register_keras_serializable(package="kmatch")

@@ -25,10 +25,10 @@ from kmatch.hub.tokenizers import read_tokenizer
 from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.match import Batch, Encoding, Tensor
-from kmatch.text.batching import plan_batches
-from kmatch.text.slices import by_length
-from kmatch.text.subword_preprocessor import SentencePreprocessor, SubwordPreprocessor
-from kmatch.text.vocabulary import in_chunks
+from kmatch.tokenizers.batching import plan_batches
+from kmatch.tokenizers.slices import by_length
+from kmatch.tokenizers.subword_preprocessor import SentencePreprocessor, SubwordPreprocessor
+from kmatch.tokenizers.vocabulary import in_chunks
 
 
 def _first_state(states: Tensor, mask: Tensor) -> Tensor:

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.hub import pretrained
-from kmatch.text.soft_tokenizer import SoftMatchTokenizer
-from kmatch.text.splitter import Splitter
-from kmatch.text.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
+from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
+from kmatch.tokenizers.splitter import Splitter
+from kmatch.tokenizers.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
 
 _LEAST_COVERAGE = 0.05
 

@@ -16,7 +16,7 @@ from kmatch.layers.attention import attention_weights
 from kmatch.layers.head import Head
 from kmatch.layers.transformer import Architecture
 from kmatch.match import Batch, Encoding, Side, Tensor
-from kmatch.text.subword_preprocessor import SubwordPreprocessor
+from kmatch.tokenizers.subword_preprocessor import SubwordPreprocessor
 
 # Training keeps activations in proportion to tokens * layers * width.
 _ACTIVATIONS_PER_BATCH = 1536 * 12 * 768

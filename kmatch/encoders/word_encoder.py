@@ -26,7 +26,7 @@ from kmatch.layers.word_table import (
 from kmatch.match import Batch, Side, Tensor
 
 if TYPE_CHECKING:
-    from kmatch.text.preprocessor import Preprocessor
+    from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 # Soft matching has word vectors of length 1. Times this, their numbers are of about GloVe's size.
@@ -135,8 +135,8 @@ class WordEncoder(Encoder):
         # Imported here so that the encoders themselves need no TensorFlow.
         from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
         from kmatch.encoders.word_vocabulary import build_vocabulary
-        from kmatch.text.soft_preprocessor import SoftMatchPreprocessor
-        from kmatch.text.word_preprocessor import WordPreprocessor
+        from kmatch.tokenizers.soft_preprocessor import SoftMatchPreprocessor
+        from kmatch.tokenizers.word_preprocessor import WordPreprocessor
 
         makers = [vars(kind)["__init__"] for kind in cls.__mro__ if "__init__" in vars(kind)]
         known = {name for maker in makers for name in inspect.signature(maker).parameters}

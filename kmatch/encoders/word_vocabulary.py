@@ -9,8 +9,8 @@ import numpy as np
 
 from kmatch.hub.subwords import read_subwords
 from kmatch.text.vectors import is_model_folder, is_on_hub, read_vectors
-from kmatch.text.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
-from kmatch.text.word_tokenizer import WordTokenizer, normalize
+from kmatch.tokenizers.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
+from kmatch.tokenizers.word_tokenizer import WordTokenizer, normalize
 
 _HASHED_WIDTH = 64
 # About GloVe's spread, which the layers' starting weights suit.

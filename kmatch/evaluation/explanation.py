@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from kmatch.data.words import UNSPACED, WORD
 from kmatch.evaluation.calibration import Calibration
+from kmatch.text.words import UNSPACED, WORD
 
 __all__ = ["Explanation", "Span", "explain"]
 

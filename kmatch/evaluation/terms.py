@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from kmatch.data.words import WORD
+from kmatch.text.words import WORD
 
 # Terms are hashed, so that a name seen only at test time still matches itself.
 _WORD_BUCKETS = 2**21

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kmatch import atomic
-from kmatch.data.download import cache_folder
+from kmatch.download import cache_folder
 from kmatch.errors import KmatchError
 from kmatch.text.vectors import is_on_hub
 

@@ -9,7 +9,7 @@ from kmatch.hub.cache import Source, read_cached, write_cached
 from kmatch.hub.preset import Preset
 from kmatch.text.languages import CONTINUES, piece_name
 from kmatch.text.rules import TextRules
-from kmatch.text.vocabulary import principal_components
+from kmatch.tokenizers.vocabulary import principal_components
 
 MOST_PIECES = 40_000
 _MOST_EMBEDDED = 16_000

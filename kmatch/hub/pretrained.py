@@ -16,7 +16,7 @@ from kmatch.hub.subwords import read_piece_names, read_piece_table
 from kmatch.text.languages import Sample
 from kmatch.text.rules import TextRules
 from kmatch.text.vectors import AUTO, is_model_folder, is_on_hub, read_vectors
-from kmatch.text.vocabulary import principal_components
+from kmatch.tokenizers.vocabulary import principal_components
 
 DEFAULT_VECTORS = "hf://sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_VECTORS = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

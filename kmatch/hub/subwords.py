@@ -12,8 +12,8 @@ from kmatch.hub.preset import Preset, hub_answers
 from kmatch.hub.settings import read_architecture, read_family
 from kmatch.hub.tokenizers import read_tokenizer, read_vocabulary
 from kmatch.hub.weights import WORD_TABLE, Checkpoint
-from kmatch.text.tokenizer import Tokenizer
 from kmatch.text.vectors import is_on_hub
+from kmatch.tokenizers.tokenizer import Tokenizer
 
 # Subwords * layers * width squared: twice MiniLM-L6's, which takes a CPU about twenty seconds.
 _MOST_WORK = 6e10

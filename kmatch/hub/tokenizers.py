@@ -10,11 +10,11 @@ from kmatch.errors import KmatchError
 from kmatch.hub.character_map import read_folds
 from kmatch.hub.preset import Preset
 from kmatch.hub.settings import read_transformer_module
-from kmatch.text.byte_pairs import BYTE_LETTERS, BytePairTokenizer
-from kmatch.text.scored_pieces import AddedToken
-from kmatch.text.subword_tokenizer import SubwordTokenizer
-from kmatch.text.unigram import LONGEST_FOLDED_BYTES, WORD_START, UnigramTokenizer
-from kmatch.text.wordpiece import SPECIAL_TOKENS, WordPieceTokenizer
+from kmatch.tokenizers.byte_pairs import BYTE_LETTERS, BytePairTokenizer
+from kmatch.tokenizers.scored_pieces import AddedToken
+from kmatch.tokenizers.subword_tokenizer import SubwordTokenizer
+from kmatch.tokenizers.unigram import LONGEST_FOLDED_BYTES, WORD_START, UnigramTokenizer
+from kmatch.tokenizers.wordpiece import SPECIAL_TOKENS, WordPieceTokenizer
 
 _ANGLED_TOKENS = {"unk": "<unk>", "cls": "<s>", "sep": "</s>"}
 # Classes of transformers, less "Fast", and the one that a type of model has if it names none.

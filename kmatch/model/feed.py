@@ -13,10 +13,10 @@ from kmatch.data import Pairs
 from kmatch.data.in_memory import two_columns
 from kmatch.errors import InputError
 from kmatch.runtime import check_process
-from kmatch.text.batching import cut, plan_batches, with_count
-from kmatch.text.buckets import Bucket, Buckets
-from kmatch.text.preprocessor import Preprocessor
-from kmatch.text.token_store import TokenStore
+from kmatch.tokenizers.batching import cut, plan_batches, with_count
+from kmatch.tokenizers.buckets import Bucket, Buckets
+from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.token_store import TokenStore
 
 Targets = Callable[[Pairs], tuple[np.ndarray, np.ndarray]]
 """Gives each row's target, -1 for none, and its sample weight."""

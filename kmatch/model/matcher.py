@@ -23,7 +23,7 @@ from kmatch.model.summary import summary_lines
 from kmatch.model.trainable import TrainableNetwork
 from kmatch.objectives.distillation import NO_SCORES, Distillation
 from kmatch.runtime import check_process
-from kmatch.text import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
+from kmatch.tokenizers import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
 
 _TRAIN_BATCH = 32
 SCORE_BATCH = 256
@@ -306,8 +306,8 @@ class Matcher(TrainableNetwork):
         With `check`, a new process first loads it as the server would and compares its scores.
         `int8` and the limits on a request are those of `kmatch.export`.
         """
-        from kmatch.serving.export import write_version
-        from kmatch.serving.limits import Limits
+        from kmatch.exporting.export import write_version
+        from kmatch.exporting.limits import Limits
 
         check_process()
         if input_signature is not None:

@@ -1,1 +1,1 @@
-"""From strings to batches of token ids."""
+"""The rules that turn text into words, and word vectors. Nothing here imports TensorFlow."""

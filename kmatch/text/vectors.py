@@ -16,8 +16,8 @@ from typing import IO, Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data.download import download
-from kmatch.data.named.sources import VECTORS
+from kmatch.datasets.sources import VECTORS
+from kmatch.download import download
 from kmatch.errors import InputError
 
 AUTO, NONE = "auto", "none"

@@ -183,7 +183,7 @@ def _copy_first_stage(model: Saved, draft: Path) -> None:
     """Without its judges, since the new threshold was fitted to the reranker's probabilities."""
     if not (model.folder and (model.folder / own_files.FIRST_STAGE).exists()):
         return
-    from kmatch.collection import finder_file
+    from kmatch.matching import finder_file
 
     finder_file.write(draft, dataclasses.replace(finder_file.read(model.folder), judges={}))
     console.caution(

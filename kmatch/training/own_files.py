@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kmatch.errors import InputError
-from kmatch.serving import metadata
+from kmatch.exporting import metadata
 
 FIRST_STAGE = "first_stage.npz"
 RUN_FILES = (

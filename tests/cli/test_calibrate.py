@@ -6,9 +6,9 @@ import pandas
 import pytest
 
 import kmatch
+from kmatch.exporting import metadata
 from kmatch.model.saved import Saved
 from kmatch.model.scoring import score
-from kmatch.serving import metadata
 from tests.made_up import pairs_of
 
 

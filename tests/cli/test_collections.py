@@ -20,9 +20,9 @@ import pandas
 import pytest
 
 import kmatch
-from kmatch.collection import linking, neighbours, stored_rows
 from kmatch.data.known_matches import read_known_matches
-from tests.collection import word_finder
+from kmatch.matching import linking, neighbours, stored_rows
+from tests.matching import word_finder
 
 FAQ = (
     "id,question,answer\nq1,lost my card,Freeze it.\nq2,reset my pin,Use the app.\n"
@@ -222,7 +222,7 @@ def test_the_users_files_are_kept(faq, cli, arguments, message):
 _KILLED = """
 import json, os, signal, sys
 from kmatch.cli import main
-from tests.collection import word_finder
+from tests.matching import word_finder
 
 word_finder.install(setattr)
 os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)

@@ -12,9 +12,9 @@ from kmatch.comparison.arms import plan
 from kmatch.comparison.rule import Rule
 from kmatch.comparison.summary import FinishedRun, summarise
 from kmatch.data import Splits
+from kmatch.exporting import metadata
+from kmatch.exporting.check import run_in_session
 from kmatch.report.comparison import cautions, comparison_page
-from kmatch.serving import metadata
-from kmatch.serving.check import run_in_session
 from kmatch.training.distillation import soft_labels
 from kmatch.training.folder import RunFolder
 from tests.evaluation.made_up import graded
@@ -89,7 +89,7 @@ def test_the_export_answers_on_the_users_scale(cli, trained, tmp_path, monkeypat
         ours.append(last)
         return answers
 
-    monkeypatch.setattr("kmatch.serving.check.run_in_session", with_our_request)
+    monkeypatch.setattr("kmatch.exporting.check.run_in_session", with_our_request)
     result = cli("export", run, tmp_path)
     assert result.code == 0, result.err
     assert ours[0].keys() == {"score", "truncated"}

@@ -137,7 +137,7 @@ def test_sigterm_leaves_no_draft_and_no_copy_of_standard_input(tmp_path):
     script = """
 import sys, time, kmatch
 from kmatch import atomic
-from kmatch.data.formats.input_file import InputFile
+from kmatch.tables.formats.input_file import InputFile
 with kmatch.command_line(), atomic.writing(sys.argv[1]) as draft:
     piped = InputFile("/dev/stdin")
     draft.write_text("half")
@@ -157,8 +157,8 @@ with kmatch.command_line(), atomic.writing(sys.argv[1]) as draft:
 
 
 def test_inspect_tells_which_run_an_export_came_from(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("kmatch.serving.saved_model.save", lambda _, to, __: to.mkdir())
-    monkeypatch.setattr("kmatch.serving.saved_model.check", lambda *_: None)
+    monkeypatch.setattr("kmatch.exporting.saved_model.save", lambda _, to, __: to.mkdir())
+    monkeypatch.setattr("kmatch.exporting.saved_model.check", lambda *_: None)
     written = cli("export", STORED / "run", tmp_path / "mine" / "3", "--json").record()
     assert written["version"] == 3 and f"{tmp_path / 'mine'}:" in written["docker_command"]
     run, export = (

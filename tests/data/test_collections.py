@@ -4,10 +4,11 @@ import pandas
 import pytest
 
 from kmatch import InputError
-from kmatch.data import read, whole_table
-from kmatch.data.collection import read_collection
+from kmatch.data import read
 from kmatch.data.id_pairs import REVIEW_COLUMNS
 from kmatch.data.known_matches import read_known_matches
+from kmatch.tables import whole_table
+from kmatch.tables.collection import read_collection
 
 SHOP = "id,name,price\na1,Sony turntable,349.00\na2,Bose speaker,\na3,Canon camera,99.50\n"
 MARKET = "product_id,title\nb1,camera by Canon\nb2,turntable by Sony\nb3,speaker by Bose\n"

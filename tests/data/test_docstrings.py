@@ -3,7 +3,7 @@ import sysconfig
 import numpy as np
 import pytest
 
-from kmatch.data import docstrings
+from kmatch.datasets import docstrings
 from kmatch.errors import KmatchError
 
 BODY = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen"

@@ -6,9 +6,9 @@ import pytest
 from rich.console import Console
 
 from kmatch import console
-from kmatch.data.download import cache_folder, download
+from kmatch.download import cache_folder, download
 from kmatch.errors import InputError, KmatchError
-from tests.data.named.server import server, zipped  # noqa: F401
+from tests.datasets.server import server, zipped  # noqa: F401
 
 # ruff: noqa: F811  Fixtures are imported, then named as arguments.
 

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from kmatch import InputError
-from kmatch.data import Pairs, load, named
+from kmatch import InputError, datasets
+from kmatch.data import Pairs, load
 
 
 def write(path, labels, separator=","):
@@ -94,7 +94,7 @@ def test_a_named_set_is_fetched_only_where_the_data_folder_lacks_it(tmp_path, mo
     write(tmp_path / "quora" / "dev.tsv.gz", "01", "\t")
     monkeypatch.setenv("KMATCH_DATA", str(tmp_path))
     monkeypatch.setattr(
-        named, "fetch", lambda name, split: Pairs([name, split], ["a", "b"], [0, 1])
+        datasets, "fetch", lambda name, split: Pairs([name, split], ["a", "b"], [0, 1])
     )
     splits = load("quora")
     assert (splits.train.texts1, splits.test.texts1) == (("quora", "train"), ("quora", "test"))

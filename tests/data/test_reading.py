@@ -152,7 +152,7 @@ def test_json_larger_than_the_buffer_keeps_its_rows_and_lines(write):
 
 
 def test_a_large_json_array_is_streamed_and_a_large_object_refused(write, monkeypatch):
-    monkeypatch.setattr("kmatch.data.formats.json_records._MOST_MEGABYTES_HELD", 0)
+    monkeypatch.setattr("kmatch.tables.formats.json_records._MOST_MEGABYTES_HELD", 0)
     assert read(write(json.dumps(RECORDS).encode("utf-8-sig"), "a.json")) == PAIRS
     with pytest.raises(InputError, match="Save the pairs as JSON Lines"):
         read(write(json.dumps({"data": RECORDS}), "a.json"))

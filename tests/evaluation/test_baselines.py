@@ -4,11 +4,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import kmatch
 from kmatch.data import Pairs
-from kmatch.data.words import WORD
 from kmatch.evaluation import baselines
 from kmatch.evaluation.lexical import Lexicon
 from kmatch.evaluation.metrics import measure
 from kmatch.evaluation.terms import PairTerms, count_ngrams, count_words
+from kmatch.text.words import WORD
 from tests.evaluation.made_up import overlapping
 
 

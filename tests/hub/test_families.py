@@ -10,7 +10,7 @@ import tensorflow as tf
 import kmatch
 import kmatch_lite
 from kmatch.encoders import BERT
-from kmatch.serving import ops
+from kmatch.exporting import ops
 from tests.tiny_backbone import write_tiny_backbone
 
 pytestmark = pytest.mark.filterwarnings("error::kmatch.KmatchWarning")

@@ -8,13 +8,13 @@ import safetensors.numpy
 
 import kmatch
 import kmatch_lite
-from kmatch.collection.finder import open_finder
 from kmatch.data import Pairs
+from kmatch.exporting.export import write_next_version
 from kmatch.hub import multilingual, pretrained, subwords
-from kmatch.serving.export import write_next_version
+from kmatch.matching.finder import open_finder
 from kmatch.text.rules import text_rules
 from kmatch.training import assembly
-from tests.serving.tiny import served
+from tests.exporting.tiny import served
 from tests.tiny_backbone import WIDTH, write_tiny_backbone
 from tests.tiny_vectors import PIECES
 

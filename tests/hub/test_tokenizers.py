@@ -7,11 +7,11 @@ import tensorflow as tf
 import tokenizers
 
 from kmatch import InputError
+from kmatch.exporting.onnx_export import text
 from kmatch.hub.preset import Preset
 from kmatch.hub.tokenizers import read_pair_format, read_tokenizer
-from kmatch.serving.onnx_export import text
-from kmatch.text.subword_preprocessor import SentencePreprocessor
-from kmatch_lite.tokenizers import tokenizer_of
+from kmatch.inference.tokenizers import tokenizer_of
+from kmatch.tokenizers.subword_preprocessor import SentencePreprocessor
 from tests.tiny_tokenizers import awkward_texts, byte_pairs, template, unigram
 
 FILES = {

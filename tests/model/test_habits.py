@@ -15,7 +15,7 @@ from sklearn import metrics
 import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning
 from kmatch.encoders import RE2
-from kmatch.serving import export
+from kmatch.exporting import export
 from tests.made_up import pairs_of
 
 PAIRS = pairs_of(12)

@@ -15,7 +15,7 @@ import kmatch
 from kmatch import InputError
 from kmatch.model import loading
 from kmatch.model.loading import locate
-from tests.serving.tiny import TEXTS, tiny_re2
+from tests.exporting.tiny import TEXTS, tiny_re2
 from tests.tiny_backbone import write_tiny_backbone
 
 WEIGHTS = "model.weights.h5"

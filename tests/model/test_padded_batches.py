@@ -9,7 +9,7 @@ import tensorflow as tf
 import kmatch
 from kmatch.model import inputs
 from kmatch.model.feed import Collator, PairBatches
-from kmatch.text.buckets import MOST_SHAPES, Buckets
+from kmatch.tokenizers.buckets import MOST_SHAPES, Buckets
 from kmatch.training import defaults
 from tests.made_up import pairs_of
 from tests.speed import eagerly

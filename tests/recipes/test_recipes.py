@@ -50,7 +50,7 @@ def weights(settings):
 
 
 def test_the_first_command_trains_on_the_built_in_corpus_and_exports(monkeypatch, tmp_path):
-    from kmatch.data import docstrings
+    from kmatch.datasets import docstrings
 
     corpus = docstrings.read().take(slice(80))
     monkeypatch.setattr(docstrings, "read", lambda: corpus)

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import kmatch
-from kmatch.collection import neighbours
+from kmatch.matching import neighbours
 from tests.tiny_vectors import cache_with_tiny_vectors
 from tests.training.from_matches.shops import catalogues, known_matches
 

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from kmatch.text.languages import Sample, longest_pieces, piece_name
 from kmatch.text.rules import text_rules
-from kmatch.text.splitter import Splitter
+from kmatch.tokenizers.splitter import Splitter
 
 LETTERS = {mark + letter for mark in ("", "##") for letter in ascii_lowercase}
 ENGLISH = LETTERS | {"the", "dog", "runs", "東", "京"}

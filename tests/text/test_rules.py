@@ -6,8 +6,8 @@ import tensorflow as tf
 import tokenizers
 
 from kmatch.text.rules import text_rules
-from kmatch.text.soft_tokenizer import SoftMatchTokenizer
-from kmatch.text.splitter import Splitter
+from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
+from kmatch.tokenizers.splitter import Splitter
 from tests.scripts import REWRITINGS, random_texts
 
 

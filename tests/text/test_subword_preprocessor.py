@@ -4,8 +4,8 @@ import pytest
 import tensorflow as tf
 
 from kmatch import InputError
-from kmatch.text.subword_preprocessor import PairPreprocessor, SentencePreprocessor
-from kmatch.text.wordpiece import WordPieceTokenizer
+from kmatch.tokenizers.subword_preprocessor import PairPreprocessor, SentencePreprocessor
+from kmatch.tokenizers.wordpiece import WordPieceTokenizer
 
 CLS, SEP, A, B = 2, 3, 4, 5
 

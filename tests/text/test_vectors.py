@@ -3,10 +3,10 @@ import gzip
 import numpy as np
 import pytest
 
-from kmatch.data.named.sources import VECTORS
+from kmatch.datasets.sources import VECTORS
 from kmatch.errors import InputError
 from kmatch.text.vectors import read_vectors
-from tests.data.named.server import server, zipped  # noqa: F401
+from tests.datasets.server import server, zipped  # noqa: F401
 
 TEXT = "the 0.5 1 -2\ncafé 4 5e-1 6\n"
 ROWS = {"the": [0.5, 1, -2], "café": [4, 0.5, 6]}

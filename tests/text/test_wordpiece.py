@@ -6,7 +6,7 @@ import tensorflow as tf
 import tokenizers
 
 from kmatch import InputError, KmatchError
-from kmatch.text.wordpiece import SPECIAL_TOKENS, WordPieceTokenizer
+from kmatch.tokenizers.wordpiece import SPECIAL_TOKENS, WordPieceTokenizer
 
 LETTERS = "aAeEéÉñßİıiΣσςΆα한각\u1112\u1161\u11ab\u1100\u11a8中文あก่ﬁЖйи😀\u0301"
 SYMBOLS = "$+.'—«[]#"

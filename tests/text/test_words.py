@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 
 from kmatch import InputError, KmatchWarning
 from kmatch.encoders.word_vocabulary import build_vocabulary
-from kmatch.text.batching import plan_batches, with_count
-from kmatch.text.vocabulary import Vocabulary
-from kmatch.text.word_preprocessor import WordPreprocessor
-from kmatch.text.word_tokenizer import WordTokenizer
+from kmatch.tokenizers.batching import plan_batches, with_count
+from kmatch.tokenizers.vocabulary import Vocabulary
+from kmatch.tokenizers.word_preprocessor import WordPreprocessor
+from kmatch.tokenizers.word_tokenizer import WordTokenizer
 
 
 def split(text, **options):

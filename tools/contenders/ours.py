@@ -14,8 +14,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from kmatch.exporting.check import run_in_session
 from kmatch.model.feed import prefetched
-from kmatch.serving.check import run_in_session
 from kmatch.training import defaults
 from kmatch.training.assembly import new_model
 

@@ -5,7 +5,7 @@ A shape is a module with `find(table) -> Shape | None`.
 
 from kmatch.data.shapes import by_role, labelled_lists, multiple_choice, preference
 from kmatch.data.shapes.shape import Shape
-from kmatch.data.table import Table
+from kmatch.tables.table import Table
 
 _SHAPES = (by_role, multiple_choice, labelled_lists, preference)
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from kmatch import console
-from kmatch.data import column_names
 from kmatch.data.labels import MATCH, NO_MATCH, is_known_label
 from kmatch.data.shapes.shape import Shape, holds_lists, plain_texts, query_and_group, texts_in
-from kmatch.data.table import Table
+from kmatch.tables import column_names
+from kmatch.tables.table import Table
 
 _NOUN = (
     "(?:text|passage|doc|document|answer|response|sentence|example|ctx|context|candidate|item"

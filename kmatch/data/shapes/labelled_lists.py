@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable
 
-from kmatch.data import column_names
-from kmatch.data.formats.grid import cell_text
-from kmatch.data.record_names import is_id_name
 from kmatch.data.shapes.shape import (
     BadRow,
     Shape,
@@ -14,7 +11,10 @@ from kmatch.data.shapes.shape import (
     query_and_group,
     texts_in,
 )
-from kmatch.data.table import Table
+from kmatch.tables import column_names
+from kmatch.tables.formats.grid import cell_text
+from kmatch.tables.record_names import is_id_name
+from kmatch.tables.table import Table
 
 
 def find(table: Table) -> Shape | None:

@@ -5,7 +5,6 @@ from collections import Counter
 from string import ascii_lowercase
 
 from kmatch.data.labels import MATCH, NO_MATCH, is_number, number
-from kmatch.data.record_names import is_id_name
 from kmatch.data.shapes.labelled_lists import names_labels
 from kmatch.data.shapes.shape import (
     BadRow,
@@ -15,8 +14,9 @@ from kmatch.data.shapes.shape import (
     query_and_group,
     texts_in,
 )
-from kmatch.data.table import Table
 from kmatch.errors import InputError
+from kmatch.tables.record_names import is_id_name
+from kmatch.tables.table import Table
 
 _CHOICES = ("choices", "options", "endings", "alternatives", "candidates", "answers")
 _ANSWERS = frozenset(

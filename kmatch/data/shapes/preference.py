@@ -1,9 +1,9 @@
 """A prompt, two responses, and a column that says which won."""
 
-from kmatch.data.column_names import name_key, twins
 from kmatch.data.labels import MATCH, NO_MATCH, is_number
 from kmatch.data.shapes.shape import BadRow, Shape, filled, plain_texts, query_and_group
-from kmatch.data.table import Table
+from kmatch.tables.column_names import name_key, twins
+from kmatch.tables.table import Table
 
 _WINNER = (
     frozenset({"winner", "preferred", "preference", "choice", "chosen", "better", "best"}),

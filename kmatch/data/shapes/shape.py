@@ -8,10 +8,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from kmatch.data import column_names
-from kmatch.data.formats.grid import Row
-from kmatch.data.record_names import is_id_name
-from kmatch.data.table import Table
+from kmatch.tables import column_names
+from kmatch.tables.formats.grid import Row
+from kmatch.tables.record_names import is_id_name
+from kmatch.tables.table import Table
 
 _QUERY = (*column_names.TEXT1, frozenset({"instruction", "input"}))
 _PAIR = ("text1", "text2", "label", "group")

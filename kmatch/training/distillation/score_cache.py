@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmatch.data import Pairs
-from kmatch.data.download import cache_folder
+from kmatch.download import cache_folder
 from kmatch.errors import KmatchError
 
 _WAIT_SECONDS = 120

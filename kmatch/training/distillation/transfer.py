@@ -12,8 +12,8 @@ from kmatch.data.mining import mine
 from kmatch.data.negatives import pair_ids, text_ids
 from kmatch.data.queries import with_made_up_queries
 from kmatch.data.reading import PairStream
-from kmatch.data.words import WORD
 from kmatch.errors import InputError
+from kmatch.text.words import WORD
 from kmatch.training.defaults import is_for_ranking, task_of
 from kmatch.training.settings import Settings
 

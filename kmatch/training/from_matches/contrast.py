@@ -11,9 +11,9 @@ from keras import ops
 from scipy import sparse
 
 from kmatch import console
-from kmatch.collection.first_stage import LEARNED_KINDS, FirstStage
-from kmatch.collection.spelling import occurrences, slices
-from kmatch.collection.terms import BUCKETS
+from kmatch.matching.first_stage import LEARNED_KINDS, FirstStage
+from kmatch.matching.spelling import occurrences, slices
+from kmatch.matching.terms import BUCKETS
 from kmatch.objectives.contrastive import contrastive_loss
 
 _BATCH, _ROWS_TOGETHER = 512, 4

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from kmatch import console
-from kmatch.collection.distinct import DistinctTexts
 from kmatch.data import Pairs, splitting
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError
+from kmatch.matching.distinct import DistinctTexts
 from kmatch.training.trained_pairs import keys_of
 
 TRAIN, DEV, TEST = range(3)

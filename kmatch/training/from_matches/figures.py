@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kmatch.collection.assignment import one_to_one
-from kmatch.collection.clustering import clusters
 from kmatch.evaluation.intervals import widened
+from kmatch.matching.assignment import one_to_one
+from kmatch.matching.clustering import clusters
 from kmatch.training.from_matches.entities import Entities
 from kmatch.training.from_matches.trials import Trial
 

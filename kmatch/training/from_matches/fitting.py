@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from kmatch import console
-from kmatch.collection import finder
-from kmatch.collection.first_stage import FirstStage, mixed
-from kmatch.collection.judge import Judge
-from kmatch.collection.spelling import slices
-from kmatch.collection.terms import Terms
 from kmatch.hub import pretrained
+from kmatch.matching import finder
+from kmatch.matching.first_stage import FirstStage, mixed
+from kmatch.matching.judge import Judge
+from kmatch.matching.spelling import slices
+from kmatch.matching.terms import Terms
 from kmatch.text.vectors import NONE
 from kmatch.training.from_matches import contrast, figures, trials
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities

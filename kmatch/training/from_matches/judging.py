@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit
 
-from kmatch.collection import judge
-from kmatch.collection.judge import Job, Judge
-from kmatch.collection.spelling import TRIGRAM_COSINE, Spelling
+from kmatch.matching import judge
+from kmatch.matching.judge import Job, Judge
+from kmatch.matching.spelling import TRIGRAM_COSINE, Spelling
 from kmatch.training.from_matches import figures
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
 from kmatch.training.from_matches.trials import Trial

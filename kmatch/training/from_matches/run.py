@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from kmatch import console, runtime
-from kmatch.collection import finder_file
-from kmatch.collection.reranker import Reranker
 from kmatch.data import Splits
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError
+from kmatch.matching import finder_file
+from kmatch.matching.reranker import Reranker
 from kmatch.model import loading
 from kmatch.report.run_report import read_report, write_report
 from kmatch.text.vectors import check_source

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kmatch.collection import candidates
-from kmatch.collection.candidates import Candidates
-from kmatch.collection.finder import SEARCH_DEPTH
-from kmatch.collection.judge import Job
-from kmatch.collection.neighbours import nearest
+from kmatch.matching import candidates
+from kmatch.matching.candidates import Candidates
+from kmatch.matching.finder import SEARCH_DEPTH
+from kmatch.matching.judge import Job
+from kmatch.matching.neighbours import nearest
 from kmatch.training.from_matches.entities import TRAIN, Entities
 
 MOST_ROWS = 20_000

@@ -5,9 +5,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from kmatch import InputError
-from kmatch.collection.candidates import Candidates
-from kmatch.collection.finder import stage_of_pieces
 from kmatch.data import read_known_matches
+from kmatch.matching.candidates import Candidates
+from kmatch.matching.finder import stage_of_pieces
 from kmatch.text.rules import text_rules
 from kmatch.training.from_matches import contrast, figures, trials
 from kmatch.training.from_matches.entities import DEV, TEST, TRAIN, Entities, split_by_entity

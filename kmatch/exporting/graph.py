@@ -1,0 +1,121 @@
+"""The graph that an export holds: strings in, the task's answers out."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import keras
+import tensorflow as tf
+
+from kmatch.exporting import guards, joined_pair, one_pair
+from kmatch.exporting.limits import Limits
+from kmatch.model.feed import Collator
+from kmatch.tokenizers.slices import SLICE_TOKENS, by_length, first_tokens
+
+if TYPE_CHECKING:
+    from kmatch.model.matcher import Matcher
+
+
+def batch_logits(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
+    """The logits of a `Collator`'s batch, to be traced inside `model.encoder.serving()`."""
+    with _as_constants(_dense_weights(model)):
+        return model.logits(batch, packed=packed)
+
+
+def calibrated(model: "Matcher", logits: tf.Tensor) -> tf.Tensor:
+    """Probabilities, with the model's temperature as a constant."""
+    with tf.init_scope():
+        temperature = model.calibration.temperature
+    return model.calibrated(logits, temperature)
+
+
+def batch_probabilities(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
+    """From token ids to probabilities, for a format that does its text step elsewhere."""
+    return calibrated(model, batch_logits(model, batch, packed))
+
+
+def serving_module(
+    model: "Matcher", limits: Limits | None = None
+) -> tuple[tf.Module, dict[str, Any]]:
+    """Returns a module that tracks just what serving needs, and its signatures.
+
+    Stock exports would also ship the critics, the optimiser or a second copy of each weight.
+    """
+    limits = limits or Limits.for_model(model)
+    preprocessor = model.encoder.preprocessor
+    feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
+    threshold = model.calibration.threshold
+    weights = [*model.encoder.weights, *model.head.weights]
+    folded, has_shortcut = _dense_weights(model), joined_pair.suits(model)
+
+    def score(*tokens: tf.RaggedTensor) -> tf.Tensor:
+        batch = feeder.assemble(*tokens)
+        return model.logits(batch, packed=True) if has_shortcut else batch_logits(model, batch)
+
+    def score_all(text1: tf.Tensor, text2: tf.Tensor) -> one_pair.Scores:
+        rows = tf.size(text1)
+        same = tf.Assert(rows == tf.size(text2), ["text1 and text2 must have as many rows."])
+        with tf.control_dependencies([same]):
+            texts, is_long = guards.cut_texts(tf.stack([text1, text2]), limits)
+        tokens = preprocessor.tokenize(tf.reshape(texts, [-1]))
+        lengths = tf.reshape(tokens.row_lengths(), [2, -1])
+        kept = guards.kept_lengths(lengths, preprocessor.max_length, limits)
+        is_cut = tf.reduce_any(is_long | (kept < lengths), 0)
+        tokens, sides = first_tokens(tokens, tf.reshape(kept, [-1])), tf.unstack(kept)
+        logits = by_length(
+            lambda some: score(tf.gather(tokens, some), tf.gather(tokens, some + rows)),
+            [tf.clip_by_value(side, 1, preprocessor.max_length) for side in sides],
+            model.task.width,
+        )
+        return logits, is_cut | preprocessor.is_cut(*sides)
+
+    def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
+        if has_shortcut:
+            with _as_constants(folded):  # Once, for both ways.
+                logits, is_cut = one_pair.with_shortcut(model, limits, score_all, text1, text2)
+        else:
+            logits, is_cut = score_all(text1, text2)
+        return model.task.served(calibrated(model, logits), threshold) | {"truncated": is_cut}
+
+    def encode(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        texts, is_long = guards.cut_texts(text[None], limits)
+        lengths = tf.minimum(preprocessor.tokenize(texts[0]).row_lengths(), preprocessor.max_length)
+        with guards.within(limits, max_request_tokens=tf.reduce_sum(lengths)):
+            answers = model.encoder.encode_strings(texts[0])
+        return answers | {"truncated": answers["truncated"] | is_long[0]}
+
+    with model.encoder.serving() as precomputed:
+        weights += precomputed
+        default = _signature(serve, "text1", "text2")
+    signatures = {"serving_default": default}
+    if model.labels:
+        signatures["labels"] = _signature(lambda: {"labels": tf.constant(list(model.labels))})
+    if hasattr(model.encoder, "encode_strings"):
+        signatures["encode"] = _signature(encode, "text")
+    module = tf.Module()
+    module.weights = [each.value for each in weights if not any(each is w for w in folded)]
+    module.tables = list(preprocessor.tokenizer.tables)
+    return module, signatures
+
+
+def _signature(function: Callable[..., Any], *names: str) -> Any:
+    specs = [tf.TensorSpec([None], tf.string, name) for name in names]
+    return tf.function(function, specs, autograph=False).get_concrete_function()
+
+
+def _dense_weights(model: "Matcher") -> list[keras.Variable]:
+    """The weights of the encoder's and the head's layers of `kmatch.layers.dense`."""
+    kernels = {"direction", "matrix"}
+    names = {*kernels, "scale", "bias"}
+    weights = [*model.encoder.weights, *model.head.weights]
+    owners = {each.path.rpartition("/")[0] for each in weights if each.name in kernels}
+    return [w for w in weights if w.name in names and w.path.rpartition("/")[0] in owners]
+
+
+@contextlib.contextmanager
+def _as_constants(weights: list[keras.Variable]) -> Iterator[None]:
+    """Makes weights constants, so that the server normalises and slices them once, on loading."""
+    with tf.init_scope():
+        values = [weight.numpy() for weight in weights]
+    with keras.StatelessScope(list(zip(weights, map(tf.constant, values), strict=True))):
+        yield

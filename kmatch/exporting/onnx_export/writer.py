@@ -1,0 +1,88 @@
+"""Writes and checks an ONNX export."""
+
+import io
+import json
+import shlex
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kmatch.errors import InputError
+from kmatch.exporting.limits import Limits
+from kmatch.exporting.onnx_export import short_graph, text
+from kmatch.exporting.onnx_export.check import check_export
+from kmatch.inference import export as layout
+from kmatch.layers.soft_match import PieceTable
+from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
+
+if TYPE_CHECKING:
+    from kmatch.model.matcher import Matcher
+
+
+def save(model: "Matcher", folder: Path, limits: Limits, int8: bool = False) -> None:
+    """Writes the files, and their checksums. kmatch-lite finds the limits in the metadata."""
+    written = files(model, int8=int8)
+    folder.mkdir()
+    for name, content in written.items():
+        (folder / name).write_bytes(content)
+    checksums = {name: zlib.crc32(content) for name, content in written.items()}
+    (folder / layout.CHECKSUMS).write_text(json.dumps(checksums, indent=2) + "\n")
+
+
+def check(model: "Matcher", folder: Path) -> None:
+    """Loads it as kmatch-lite would, and compares its answers."""
+    check_export(model, folder)
+
+
+def serve_command(base: Path) -> str:
+    """The shell command that scores a pair with the newest version in `base`."""
+    return f"kmatch predict {shlex.quote(str(base))} --pair 'A dog runs.' 'An animal moves.'"
+
+
+class Int8:
+    """The same format, with a transformer's kernels in 8 bits."""
+
+    check, serve_command = staticmethod(check), staticmethod(serve_command)
+
+    def save(self, model: "Matcher", folder: Path, limits: Limits) -> None:
+        if not hasattr(model.encoder, "transformer"):
+            raise InputError(
+                f"--int8 is for transformers. {type(model.encoder).__name__} is too small to gain."
+            )
+        save(model, folder, limits, int8=True)
+
+
+def files(model: "Matcher", *, int8: bool = False, general: bool = True) -> dict[str, bytes]:
+    """An export's files by name. The general graph is nearly all of the time that this takes."""
+    encoder: Any = model.encoder
+    tokenizer, found = encoder.preprocessor.tokenizer, {}
+    network: dict[str, Any] = {
+        "width": model.task.width,
+        "symmetric": model.symmetric,
+        "words": None,
+    }
+    settings = text.describe(encoder.preprocessor) | {"network": network}
+    if isinstance(tokenizer, SoftMatchTokenizer):
+        if not isinstance(getattr(encoder, "table", None), PieceTable):
+            raise InputError(
+                f"{type(encoder).__name__} has a SoftMatchTokenizer, and kmatch-lite runs that "
+                "only with a WordEncoder's embeddings. Export it as a SavedModel."
+            )
+        config = tokenizer.get_config()
+        network["words"] = {name: config[name] for name in ("vocabulary", "pieces", "subwords")}
+        tables = io.BytesIO()
+        np.savez(tables, vectors=encoder.table.vectors.numpy(), idf=encoder.table.idf.numpy())
+        found[layout.WORD_TABLES] = tables.getvalue()
+    found[layout.TEXT] = json.dumps(settings, ensure_ascii=False, separators=(",", ":")).encode()
+    if short_graph.suits(model):
+        found[layout.WORD_GRAPH] = short_graph.word_graph(encoder)
+        found[layout.SHORT_GRAPH] = short_graph.pair_graph(model)
+    if general:
+        from kmatch.exporting.onnx_export import general_graph  # tf2onnx is slow to import.
+
+        graph = general_graph.convert(model)
+        graph = general_graph.quantized(graph) if int8 else graph
+        found[layout.GENERAL_GRAPH] = graph.SerializeToString()
+    return found

@@ -1,0 +1,57 @@
+"""The `tf_saved_model` format, for TF Serving."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import tensorflow as tf
+
+from kmatch.exporting import guards, warmup
+from kmatch.exporting.check import check_export
+from kmatch.exporting.graph import serving_module
+from kmatch.exporting.limits import Limits
+
+if TYPE_CHECKING:
+    from kmatch.model.matcher import Matcher
+
+
+def save(model: "Matcher", folder: Path, limits: Limits) -> None:
+    """Writes a SavedModel that answers raw strings, and its warm-up requests."""
+    module, signatures = serving_module(model, limits)
+    if model.labels:
+        signatures.setdefault("label_names", _label_names(model.labels, limits))
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    try:
+        tf.saved_model.save(module, str(folder), signatures, options)
+        (folder / "assets.extra").mkdir()
+        warmup.write(folder / "assets.extra" / warmup.FILE_NAME, signatures, limits)
+    except tf.errors.OpError as error:
+        raise OSError(str(error)) from error
+
+
+def check(model: "Matcher", folder: Path) -> None:
+    """Loads it as the server would, and compares its answers."""
+    check_export(model, folder)
+
+
+def serve_command(base: Path) -> str:
+    """The shell command that serves the newest version in `base`, to this machine only."""
+    base = base.resolve()
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", base.name).strip("_") or "model"
+    volume = shlex.quote(f"{base}:/models/{name}:ro")
+    options = (
+        f"--rm -p 127.0.0.1:8501:8501 -v {volume} -e TF_ENABLE_ONEDNN_OPTS=0 -e MODEL_NAME={name}"
+    )
+    return f"docker run {options} tensorflow/serving"
+
+
+def _label_names(labels: tuple[str, ...], limits: Limits) -> Any:
+    """`labels` for REST and for batching, which both refuse a signature that has no input."""
+
+    def repeated(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        with guards.within(limits, max_request_pairs=tf.size(text, tf.int64)):
+            return {"labels": tf.tile([list(labels)], [tf.size(text), 1])}
+
+    spec = tf.TensorSpec([None], tf.string, "text")
+    return tf.function(repeated, [spec], autograph=False).get_concrete_function()

@@ -1,0 +1,1 @@
+"""Runs ONNX exports on raw strings, with NumPy and ONNX Runtime alone."""

@@ -1,0 +1,80 @@
+"""Finds an export's version, and reads its files only if they are whole."""
+
+import json
+import os
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from kmatch.errors import InputError
+
+FORMAT_VERSION = 2
+METADATA, CHECKSUMS = "assets.extra/kmatch.json", "checksums.json"
+TEXT, WORD_TABLES = "text.json", "words.npz"
+GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH = "model.onnx", "short.onnx", "words.onnx"
+
+_ADVICE = "Write one with `kmatch export RUN DIR --format onnx`."
+
+
+def newest_version(path: str | os.PathLike[str]) -> Path:
+    """The folder itself if it is one version, or else its highest version."""
+    folder = Path(path).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
+    if _is_version(folder):
+        return folder
+    versions = [x for x in folder.iterdir() if re.fullmatch("[0-9]+", x.name) and _is_version(x)]
+    if not versions:
+        raise InputError(f"{folder} holds no export. {_ADVICE}")
+    return max(versions, key=lambda version: int(version.name))
+
+
+def read(version: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """A version's metadata, and its other files by name."""
+    about = _json(version, METADATA)
+    number = about.get("format_version", 1)
+    if not isinstance(number, int):
+        raise damaged(version, f"{METADATA} has no valid format_version")
+    if number > FORMAT_VERSION:
+        raise InputError(
+            f"{version} has format {number}, and this kmatch-lite reads up to format "
+            f"{FORMAT_VERSION}. Upgrade kmatch-lite."
+        )
+    if about.get("format") != "onnx":
+        raise InputError(f"{version} is not an ONNX export. {_ADVICE}")
+    files = {}
+    checksums = _json(version, CHECKSUMS)
+    for name in (TEXT, WORD_TABLES, GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH):
+        if name in checksums or name in (TEXT, GENERAL_GRAPH):
+            files[name] = _bytes(version, name)
+            if zlib.crc32(files[name]) != checksums.get(name):
+                raise damaged(version, f"{name} has changed since it was written")
+    return about, files
+
+
+def damaged(version: Path, cause: str) -> InputError:
+    """The error for a version that is not as kmatch wrote it."""
+    return InputError(f"{version} is damaged: {cause}. Copy or export it again.")
+
+
+def _is_version(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (METADATA, CHECKSUMS, GENERAL_GRAPH))
+
+
+def _bytes(version: Path, name: str) -> bytes:
+    try:
+        return (version / name).read_bytes()
+    except FileNotFoundError:
+        raise damaged(version, f"{name} is missing") from None
+
+
+def _json(version: Path, name: str) -> dict[str, Any]:
+    content = _bytes(version, name)
+    try:
+        found = json.loads(content)
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict):
+        raise damaged(version, f"{name} cannot be read")
+    return found

@@ -1,0 +1,165 @@
+"""A loaded export: strings in, kmatch's answers out."""
+
+import functools
+import json
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmatch.errors import InputError, KmatchWarning
+from kmatch.inference import export, inputs
+from kmatch.inference.limits import Limits
+from kmatch.inference.network import Network
+from kmatch.inference.tokenizers import tokenizer_of
+
+
+class Answer(NamedTuple):
+    """What `predict` returns, and for each pair whether a text was cut to fit a limit."""
+
+    predictions: np.ndarray
+    truncated: np.ndarray
+
+
+class Model:
+    """An exported model. Get one from `load`. Threads may share it, and it works after a fork.
+
+    It is pickled as its folder's path, and each process that unpickles it loads it once.
+
+    Attributes:
+        labels: The classes, in the order of the probabilities' columns. Empty for scores.
+        positive_label: Which of two classes means a match.
+        threshold: The probability from which `decide` gives `positive_label`.
+        scale: The lowest and the highest score, or `None` for classes.
+    """
+
+    def __init__(
+        self,
+        about: Mapping[str, Any],
+        files: Mapping[str, bytes],
+        threads: int,
+        version: Path | None = None,
+    ) -> None:
+        self._origin = version and str(version.resolve()), threads, about["fingerprint"]
+        self.labels: tuple[str, ...] = tuple(about["labels"])
+        self.positive_label: str | None = about["positive_label"]
+        self.threshold: float | None = None
+        self.scale: tuple[float, float] | None = None
+        if self.positive_label is not None:
+            self._positive = self.labels.index(self.positive_label)
+            self.threshold = float(about["threshold"])
+            if not 0 <= self.threshold <= 1:
+                raise ValueError("the threshold is not a probability")
+        if not self.labels:
+            low, high = map(float, about["scale"])
+            self.scale = low, high
+        text = json.loads(files[export.TEXT])
+        if text["network"]["width"] != (len(self.labels) or 2):
+            raise ValueError("the labels are not the model's")
+        self._limits = Limits(**about["limits"], **text["limits"])
+        self._tokenizer = tokenizer_of(**text["tokenizer"])
+        tokens, prompt = self._tokenizer.tokens, text.get("prompt")
+        self._tokens = (lambda each: tokens(prompt + each)) if prompt else tokens
+        self._network = Network(files, threads, **text["network"])
+
+    def predict(self, texts1: Any, texts2: Any = None) -> np.ndarray:
+        """Returns `[pairs, classes]` probabilities or `[pairs]` scores, in the order given.
+
+        It warns if any text is cut, and raises `InputError` if the request passes a limit.
+
+        Args:
+            texts1: Each pair's first text, in a list, array or column. Without `texts2`, the
+                pairs: `(texts1, texts2)`, a list or array of pairs, or a dict or DataFrame with
+                the columns `text1` and `text2`.
+            texts2: Each pair's second text.
+        """
+        predictions, cut = self._run(texts1, texts2)
+        if cut:
+            warnings.warn(
+                f"{len(set(cut)):,} of {len(predictions):,} pairs pass a limit on length and are "
+                "cut. `answer` says which.",
+                KmatchWarning,
+                stacklevel=2,
+            )
+        return predictions
+
+    def answer(self, texts1: Any, texts2: Any = None) -> Answer:
+        """As `predict`, with a flag for each pair in place of the warning that some are cut."""
+        predictions, cut = self._run(texts1, texts2)
+        truncated = np.zeros(len(predictions), bool)
+        truncated[cut] = True
+        return Answer(predictions, truncated)
+
+    def decide(self, probabilities: np.ndarray) -> list[str]:
+        """The label of each row of probabilities, by the model's threshold if it has two."""
+        if not self.labels:
+            raise InputError(
+                "A score model has no labels to decide on: `predict` gives its scores."
+            )
+        rows = np.asarray(probabilities, np.float32)
+        if rows.shape[1:] != (len(self.labels),):
+            wanted = f"[pairs, {len(self.labels)}]"
+            raise InputError(f"probabilities must have shape {wanted}, not {list(rows.shape)}.")
+        if self.threshold is None:
+            ids = rows.argmax(1)
+        else:
+            is_match = rows[:, self._positive] >= np.float32(self.threshold)
+            ids = np.where(is_match, self._positive, 1 - self._positive)
+        return [self.labels[index] for index in ids.tolist()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, self._origin
+
+    def _run(self, texts1: Any, texts2: Any) -> tuple[np.ndarray, list[int]]:
+        pairs, cut = self._limits.read(*inputs.two_lists(texts1, texts2), self._tokens)
+        probabilities = self._network(pairs)
+        if self.scale is None:
+            return probabilities, cut
+        low, high = self.scale
+        return low + (high - low) * probabilities[:, 1], cut
+
+
+def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:
+    """Loads an ONNX export of kmatch.
+
+    Args:
+        path: A folder of versions, for the newest, or one version's folder.
+        threads: The most cores that one call may use. By default, all that the process may.
+
+    Example:
+        >>> model = kmatch_lite.load("exported/mine")
+        >>> model.decide(model.predict(["A dog runs."], ["An animal moves."]))
+    """
+    if threads is None:
+        threads = cores()
+    if not isinstance(threads, int) or threads < 1:
+        raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
+    return opened(export.newest_version(path), threads)
+
+
+def opened(version: Path, threads: int, **limits: int) -> Model:
+    """The model of one version, with `limits` in place of its own."""
+    about, files = export.read(version)
+    try:
+        return Model(about | {"limits": about["limits"] | limits}, files, threads, version)
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise export.damaged(version, f"in its settings, {cause}") from None
+
+
+@functools.lru_cache(4)
+def _unpickled(version: str, threads: int, fingerprint: str) -> Model:
+    model = load(version, threads)
+    if model._origin[2] != fingerprint:
+        raise InputError(f"{version} holds another model here than where it was first loaded.")
+    return model
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,103 @@
+"""A vector for each text, of its meaning and its spelling, by which candidates are found."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from kmatch import console
+from kmatch.matching.spelling import Spelling, slices
+from kmatch.matching.terms import Terms
+from kmatch.text.languages import longest_pieces
+
+SPELLING_WIDTH = 384
+LEARNED_KINDS = ("words", "word_pairs")
+
+_CACHED_WORDS = 1 << 17
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FirstStage:
+    """Encodes texts. Meaning is a sum of rows of `table`, and spelling is hashed TF-IDF.
+
+    Attributes:
+        spelling: The text rules, and how rare each term is.
+        pieces: The pretrained words or subwords, which have the first rows of `table`.
+        subwords: Whether a word may be made of several pieces.
+        learned: The ascending hashes of the words and word pairs that have the other rows.
+        table: The vectors.
+        spelling_share: Spelling's part in a cosine. The rest is meaning's.
+    """
+
+    spelling: Spelling
+    pieces: list[str]
+    subwords: bool
+    learned: np.ndarray
+    table: np.ndarray
+    spelling_share: float
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """`[texts, width]` float32, each row of length 1, or 0 for a text with no words."""
+        vectors = np.empty((len(texts), self.table.shape[1] + SPELLING_WIDTH), np.float32)
+        parts = list(slices([len(text) for text in texts]))
+        with console.progress("Encoding", len(texts), shown=len(parts) > 2) as advance:
+            for part in parts:
+                terms = self.spelling.read(texts[part])
+                vectors[part] = mixed(self.meaning(terms), self.sketch(terms), self.spelling_share)
+                advance(terms.size)
+        return vectors
+
+    def meaning(self, terms: Terms) -> np.ndarray:
+        """Unit vectors of meaning."""
+        bags = self.bags(terms)
+        used = np.unique(bags.indices)
+        return _unit(bags[:, used] @ self.table[used].astype(np.float32))
+
+    def sketch(self, terms: Terms) -> np.ndarray:
+        """Unit vectors whose cosines are near those of the trigrams' TF-IDF."""
+        weights = self.spelling.tfidf(terms, "trigrams")
+        signed = weights.data * (weights.indices % 2 * 2 - 1).astype(np.float32)
+        parts = signed, weights.indices // 2 % SPELLING_WIDTH, weights.indptr
+        return _unit(sparse.csr_array(parts, (terms.size, SPELLING_WIDTH)).toarray())
+
+    def bags(self, terms: Terms) -> sparse.csr_array:
+        """`[texts, rows of table]`: how often each text has each piece and learned term."""
+        shape = len(terms.vocabulary), len(self.table)
+        rows = list(map(self._rows_of, terms.vocabulary))
+        owners = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+        words = _counts(owners, np.array([row for each in rows for row in each], int), shape)
+        bags = _counts(terms.owners, terms.words, (terms.size, shape[0])) @ words
+        for kind in LEARNED_KINDS if len(self.learned) else ():
+            owners, hashes = terms.of_kind(kind)
+            places = np.searchsorted(self.learned, hashes) % len(self.learned)
+            known = self.learned[places] == hashes
+            bags += _counts(owners[known], len(self.pieces) + places[known], bags.shape)
+        return bags
+
+    @functools.cached_property
+    def _rows_of(self) -> Callable[[str], list[int]]:
+        numbers = {piece: row for row, piece in enumerate(self.pieces)}
+
+        @functools.lru_cache(_CACHED_WORDS)
+        def rows_of(word: str) -> list[int]:
+            """The longest pieces from the left, passing over a character that starts none."""
+            if word in numbers or not self.subwords:
+                return [numbers[word]] if word in numbers else []
+            return [numbers[piece] for piece in longest_pieces(word, numbers) if piece]
+
+        return rows_of
+
+
+def mixed(meaning: np.ndarray, spelling: np.ndarray, spelling_share: float) -> np.ndarray:
+    """Joins the two kinds of unit vector, so that their cosines count by these shares."""
+    return _unit(np.hstack([meaning * (1 - spelling_share) ** 0.5, spelling * spelling_share**0.5]))
+
+
+def _counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

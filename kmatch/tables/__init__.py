@@ -1,0 +1,1 @@
+"""Tables: file formats in and out, and the records that they hold."""

@@ -1,0 +1,174 @@
+"""Reads all the rows of a table: a file, a DataFrame, or a list of texts or dicts."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from kmatch import console
+from kmatch.data.candidates import holds_lines, open_texts_tables
+from kmatch.data.description import note_left_out
+from kmatch.data.reading import is_totals
+from kmatch.errors import InputError
+from kmatch.tables import collection_names
+from kmatch.tables.formats import is_plain_text, open_grids
+from kmatch.tables.formats.dataframe import open_frame
+from kmatch.tables.formats.grid import Grid, cell_text, numbered
+from kmatch.tables.formats.input_file import InputFile
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.table import Table, open_tables
+
+MAX_ROWS = 2_000_000
+
+_TOP_ROWS, _TITLE_ROWS = 30, 5
+
+
+@dataclasses.dataclass(frozen=True)
+class WholeTable:
+    """A table in memory.
+
+    Attributes:
+        table: Its columns' names, and a sample.
+        rows: The cells of each row.
+        lines: Where each row stands, for messages.
+        numbers: Each row's number from 1. In a file of one text a line, that is its line.
+    """
+
+    table: Table
+    rows: list[list[str]]
+    lines: Sequence[int]
+    numbers: Sequence[int]
+
+    def column(self, place: int) -> list[str]:
+        """A column's cells, stripped."""
+        return [row[place].strip() for row in self.rows]
+
+    def where(self, position: int) -> str:
+        """Names a row for a message."""
+        return self.table.where(self.lines[position])
+
+
+def read_whole_table(
+    source: Any,
+    options: ReadOptions,
+    wanted: Sequence[str] = (),
+    may_be_one_column: bool = True,
+    side: str = "",
+) -> WholeTable:
+    """Reads every row. A file's blank rows are left out; those of a list or DataFrame stay.
+
+    `wanted` holds the columns that the user named, which help to find the header.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return _from_memory(source, f"The {side}".strip())
+    file = InputFile(source, options.encoding, options.separator)
+    if may_be_one_column and not wanted and holds_lines(file, options):
+        return _from_lines(file)
+    opener = open_texts_tables if may_be_one_column else open_tables
+    table, *others = opener(file, options, wanted or _familiar_header(file))
+    if others:
+        sheets = ", ".join(other.grid.details["sheet"] for other in others)
+        console.caution(f"{table.name}: one sheet is read, and not {sheets}.")
+    rows, lines, numbers = [], [], []
+    # Under a header, a row that stops early has only left out its last, empty cells.
+    for number, (line, cells) in enumerate(table.rows(min(2, len(table.names))), 1):
+        _check_size(table.name, number)
+        if not isinstance(cells, str):
+            rows.append(cells)
+            lines.append(line)
+            numbers.append(number)
+        elif options.skip_bad_rows:
+            table.leave_out(line, cells)
+        else:
+            raise InputError(
+                f"{table.where(line)}: {cells}. Mend the row, or leave out all such rows with "
+                "--skip-bad-rows."
+            )
+    if rows[1:] and sum(map(bool, rows[-1])) > 1 and is_totals(rows[-1], is_whole=True):
+        table.leave_out(lines[-1], "totals")
+        del rows[-1], lines[-1], numbers[-1]
+    note_left_out(table)
+    if not rows:
+        raise InputError(f"{table.name}: has no rows.")
+    return WholeTable(table, rows, lines, numbers)
+
+
+def _from_lines(file: InputFile) -> WholeTable:
+    rows, lines = [], []
+    for line, text in file.lines():
+        if text.strip():
+            rows.append([text.strip()])
+            lines.append(line)
+            _check_size(file.name, len(rows))
+    if not rows:
+        raise InputError(f"{file.name}: is empty. Put one text on each line.")
+    if blank := lines[-1] - len(lines):
+        console.note(f"{file.name}: left out {blank:,} blank line{'s' * (blank > 1)}.")
+    grid = Grid("Text", lambda: zip(lines, rows, strict=True), ["text"])
+    return WholeTable(Table(grid, file), rows, lines, lines)
+
+
+def _from_memory(source: Any, called: str) -> WholeTable:
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        is_indexed = source.index.name is not None and source.index.name not in source.columns
+        name, grid = (
+            f"{called} DataFrame",
+            open_frame(source.reset_index() if is_indexed else source),
+        )
+    elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
+        name, grid = f"{called} list", _open_list(list(source))
+    else:
+        raise InputError(
+            "A table is a path, a DataFrame, or a list of texts or of dicts, not a "
+            f"{type(source).__name__}."
+        )
+    rows = [list(cells) for _, cells in itertools.islice(grid.rows(), MAX_ROWS + 1)]
+    _check_size(name, len(rows))
+    if not rows:
+        raise InputError(f"{name}: has no rows.")
+    table = Table(grid, None)
+    table.name = name
+    numbers = range(1, len(rows) + 1)
+    return WholeTable(table, rows, numbers, numbers)
+
+
+def _open_list(items: list[Any]) -> Grid:
+    if all(isinstance(item, Mapping) for item in items):
+        keys = list(dict.fromkeys(key for item in items for key in item))
+        names = list(map(str, keys))
+        return Grid("list", lambda: numbered(map(item.get, keys) for item in items), names)
+    if all(isinstance(item, tuple | list) or getattr(item, "ndim", 0) == 1 for item in items):
+        if len(widths := set(map(len, items))) > 1:
+            raise InputError("The list: its rows are not all of one length.")
+        # As pandas numbers columns that have no names.
+        names = list(map(str, range(width))) if (width := widths.pop()) > 1 else ["text"]
+        return Grid("list", lambda: numbered(items), names)
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Mapping | tuple | list):
+            raise InputError(f"The list, row {number}: {item!r:.80} is not a text, as others are.")
+    return Grid("list", lambda: enumerate(([cell_text(item)] for item in items), 1), ["text"])
+
+
+def _familiar_header(file: InputFile) -> list[str]:
+    """The names in a row near the top that only a header would hold."""
+    if not is_plain_text(file):
+        return []
+    top = itertools.islice(open_grids(file)[0].rows(), _TOP_ROWS)
+    rows = [[*filter(None, map(str.strip, cells))] for _, cells in top if isinstance(cells, list)]
+    rows = [row for row in rows if not (row and row[0].startswith("#") and not row[1:])]
+    if max(map(len, rows), default=0) > 1:
+        starts = [place for place, row in enumerate(rows) if row[1:]][:1]
+    else:  # With one column, only a blank line tells a title from a text.
+        starts = [0, *(place + 1 for place, row in enumerate(rows[:_TITLE_ROWS]) if not row)]
+    for start in starts:
+        first, *others = [row for row in rows[start:] if row] or [[]]
+        is_data = any(set(first) & set(row) for row in others if row != first)
+        if collection_names.is_header(first) and not is_data:
+            return [] if others and collection_names.is_header(others[0]) else first
+    return []
+
+
+def _check_size(name: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name}: has more than {MAX_ROWS:,} rows, which is the limit. Split it.")

@@ -1,0 +1,71 @@
+"""A vocabulary with its vectors and IDFs, and the steps that every way to choose one shares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import tensorflow as tf
+
+from kmatch import console
+from kmatch.errors import InputError
+from kmatch.runtime import check_process
+from kmatch.tokenizers.tokenizer import Tokenizer
+
+_POOR_COVERAGE = 0.5
+_UNSEEN_WEIGHT = 0.01
+_CHUNK_CHARACTERS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A tokenizer, its table of vectors, and an IDF for each of its ids."""
+
+    tokenizer: Tokenizer
+    vectors: np.ndarray
+    idf: np.ndarray
+
+    def narrowed(self, width: int) -> "Vocabulary":
+        """With each vector's first `width` principal components, at the vectors' own spread.
+
+        Words count by the log of how many training texts have them.
+        """
+        if width == self.vectors.shape[1]:
+            return self
+        narrow = principal_components(self.vectors, width, 1 - self.idf + _UNSEEN_WEIGHT)
+        return replace(self, vectors=narrow * (self.vectors.std() / narrow.std()))
+
+
+def principal_components(
+    vectors: np.ndarray, width: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Each vector, centred, along the `width` axes in which the vectors vary most."""
+    if width > (own := vectors.shape[1]):
+        raise InputError(f"vector_width is {width}, but the vectors have only {own} numbers.")
+    centred = vectors - np.average(vectors, axis=0, weights=weights)
+    weighted = centred.T if weights is None else centred.T * weights
+    axes = np.linalg.eigh(weighted @ centred)[1][:, : -width - 1 : -1]
+    # An axis's sign is arbitrary, and would differ between builds of LAPACK.
+    return centred @ (axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(width)]))
+
+
+def in_chunks(texts: Sequence[str]) -> Iterator[tf.Tensor]:
+    """Yields string tensors of bounded size."""
+    check_process()
+    start = characters = 0
+    for end, text in enumerate(texts, start=1):
+        characters += len(text) + 16
+        if characters >= _CHUNK_CHARACTERS or end == len(texts):
+            yield tf.constant([text.encode(errors="replace") for text in texts[start:end]])
+            start, characters = end, 0
+
+
+def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
+    """From 0, for a word in every one of `documents`, to 1 for a word in none."""
+    return (np.log((documents + 2) / (frequencies + 1)) / np.log(documents + 2)).astype(np.float32)
+
+
+def tell_coverage(source: object, share: float, detail: str = "") -> None:
+    """Says how much of the text some vectors cover, and warns if it is little."""
+    console.note(f"Vectors cover {share:.1%} of the training text's tokens{detail}.")
+    if share < _POOR_COVERAGE:
+        console.warn(f"{source} covers only {share:.1%} of the text. Is it for another language?")
