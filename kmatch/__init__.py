@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from kmatch.training.settings import Settings
     from kmatch.training.tuning import best_on_dev
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Head",
     "Index",
