@@ -140,13 +140,27 @@ def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
     np.testing.assert_allclose(found, recorded["dev_probabilities"], atol=1e-5)
 
 
+def assert_same_results(found, recorded):
+    assert found == [
+        each | {"probability": pytest.approx(each["probability"], abs=1e-5)} for each in recorded
+    ]
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*/*.index")), ids=lambda path: path.stem)
 def test_a_stored_index_answers_as_it_did(path):
     recorded = read_json(path.with_name(f"{path.stem}_index_answers.json"))
     with eagerly():
         found = kmatch.load_index(path).search(list(recorded), top=3)
     for matches, expected in zip(found, recorded.values(), strict=True):
-        assert matches == [
-            each | {"probability": pytest.approx(each["probability"], abs=1e-5)}
-            for each in expected
-        ]
+        assert_same_results(matches, expected)
+
+
+def test_a_stored_run_on_known_matches_links_deduplicates_and_searches_as_it_did():
+    run, recorded = STORED / "2/matches_run", read_json(STORED / "2/matches_run_answers.json")
+    left, right = recorded["left"], recorded["right"]
+    assert_same_results(kmatch.link(run, left, right, threshold=0.01), recorded["links"])
+    both = left + [{"id": row["id"], "name": row["title"]} for row in right]
+    assert [row["cluster"] for row in kmatch.dedupe(run, both)] == recorded["clusters"]
+    index = kmatch.index(run, right)
+    for query, expected in recorded["search"].items():
+        assert_same_results(index.search(query, top=3), expected)
