@@ -24,9 +24,12 @@ def dedupe(
 
     Writes the table with a cluster column, whose number duplicates share.
     """
-    from kmatch.matching.deduplicating import find_clusters
+    from kmatch.matching.deduplicating import CLUSTER, find_clusters
+    from kmatch.matching.review import Review
+    from kmatch.tables.writing import write_records
 
-    outputs = shared.Outputs(out, review, review_size, [file])
+    shared.check_outputs(out, [CLUSTER], review, [file])
+    to_review = None if review is None else Review(review, review_size)
     found = find_clusters(
         run,
         options.or_stdin(file),
@@ -37,9 +40,9 @@ def dedupe(
         separator=separator,
         header=header,
     )
-    outputs.write(found.names(), found.rows())
-    if outputs.review:
-        found.write_review(outputs.review)
+    write_records(out, found.table, {CLUSTER: found.clusters.tolist()})
+    if to_review:
+        found.write_review(to_review)
     rows, sizes = len(found.table), Counter(found.clusters.tolist()).values()
     if as_json:
         counts = {"rows": rows, "clusters": len(sizes), "largest_cluster": max(sizes)}

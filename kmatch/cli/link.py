@@ -38,8 +38,11 @@ def link(
     Writes left_id, right_id and probability for each link.
     """
     from kmatch.matching.linking import LINK_COLUMNS, find_links
+    from kmatch.matching.review import Review
+    from kmatch.tables.writing import write_table
 
-    outputs = shared.Outputs(out, review, review_size, [left, right])
+    shared.check_outputs(out, LINK_COLUMNS, review, [left, right])
+    to_review = None if review is None else Review(review, review_size)
     links = find_links(
         run,
         options.or_stdin(left),
@@ -52,9 +55,9 @@ def link(
         separator=separator,
         header=header,
     )
-    outputs.write(LINK_COLUMNS, links.rows())
-    if outputs.review:
-        links.write_review(outputs.review)
+    write_table(out, LINK_COLUMNS, links.rows(), links.left.separator)
+    if to_review:
+        links.write_review(to_review)
     summary = {
         "path": str(out),
         "links": len(links.pairs),

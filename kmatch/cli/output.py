@@ -1,14 +1,10 @@
 """Results on standard output."""
 
 import io
-import json
 import sys
 from typing import Any, TextIO
 
 from kmatch import console
-
-# JSON allows these raw, but terminals obey some and readers of lines split at others.
-_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
 def utf8_stdout() -> TextIO:
@@ -18,14 +14,10 @@ def utf8_stdout() -> TextIO:
     return sys.stdout
 
 
-def json_line(value: Any) -> str:
-    """A value as one line of JSON, line end included."""
-    line = json.dumps(value, ensure_ascii=False)
-    return (line if line.isascii() else line.translate(_ESCAPES)) + "\n"
-
-
 def print_json(value: Any) -> None:
     """Prints a value as one line of JSON."""
+    from kmatch.tables.writing import json_line
+
     utf8_stdout().write(json_line(value))
 
 

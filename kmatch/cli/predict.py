@@ -2,7 +2,7 @@
 
 import array
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,9 +23,7 @@ def predict(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="Write a .csv, .tsv or .jsonl file, not standard output."
-        ),
+        typer.Option(metavar="FILE", help="Write a .csv, .tsv, .jsonl, .parquet or .xlsx file."),
     ] = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -45,8 +43,8 @@ def predict(
     from kmatch.cli.stored_model import StoredModel, scorer
     from kmatch.data.reading import PairStream
 
-    form = prediction_files.choose_format(out, as_json)
-    delimiter = "\t" if form == "tsv" else ","
+    form = prediction_files.choose_format(out, as_json, file)
+    delimiter = None
     stored = scorer(run)
     rows: Iterable[tuple[str, str, Any]]
     if pair is not None:
@@ -64,27 +62,29 @@ def predict(
         names, total = stream.names, _check_rows(stream)
         if not columns and isinstance(stored, StoredModel):
             stored.warn_of_new_fields(stream.reading)
-        if form == "csv":
-            delimiter = prediction_files.csv_separator(stream.reading.separator, bool(separator))
-        if out and out.exists() and Path(file).exists() and out.samefile(file):
-            raise InputError(f"{out}: is the file being read. Give --out another name.")
+        delimiter = stream.reading.separator
 
     cut = array.array("q")
     threshold = stored.threshold  # Loads the model, before anything is written.
+
+    def scored(advance: Callable[[int], None]) -> Iterator[tuple[Any, Any]]:
+        for number, (row, prediction) in enumerate(stored.predictions(rows, advance), 1):
+            if prediction.truncated:
+                cut.append(number)
+            yield row[2], prediction
+
     with (
-        prediction_files.writing(
-            out, form, names, stored.task, threshold, delimiter, plain=pair is not None
-        ) as write,
         # Rows that scroll past are progress enough, and a bar would garble them.
         console.progress(
             "Scoring", total, shown=out is not None or not sys.stdout.isatty()
         ) as advance,
         console.silenced(),  # The first pass over the file has said it all.
     ):
-        for number, (row, prediction) in enumerate(stored.predictions(rows, advance), 1):
-            write(row[2], prediction)
-            if prediction.truncated:
-                cut.append(number)
+        if pair is not None and out is None and not as_json:
+            for _, prediction in scored(advance):
+                output.say(stored.task.in_words(prediction.record, threshold))
+        else:
+            prediction_files.write(out, form, names, scored(advance), stored.task, delimiter)
     stored.warn_of_cuts(cut, total, "row")
     if out:
         console.note(f"Wrote {output.counted(total, 'row')} to {out}.")

@@ -1,93 +1,63 @@
 """Writes predictions beside the rows that they are of."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
-from kmatch import atomic, console
+from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.stored_model import Prediction
 from kmatch.errors import InputError
 from kmatch.model.tasks import Task
-from kmatch.tables.writing import beside, distinct_names, row_writer
+from kmatch.tables.column_names import beside, distinct_names
+from kmatch.tables.output_paths import check_output, format_of
+from kmatch.tables.writing import write_lines, write_table
 
-Write = Callable[[Sequence[str], Prediction], object]
-
-_FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "json", ".ndjson": "json", ".json": "json"}
-_UNWRITTEN = (".xlsx", ".xls", ".parquet", ".gz", ".zip", ".keras")
+_TRUNCATED = "truncated"
 
 
-def choose_format(out: Path | None, as_json: bool) -> str:
-    """`"csv"`, `"tsv"` or `"json"`, having checked that `out` can be written so."""
-    asked = "json" if as_json else "csv"
+def choose_format(out: Path | None, as_json: bool, source: str | None) -> str:
+    """The format of the predictions, having checked that they can be written to `out`."""
     if out is None:
-        return asked
+        return "json" if as_json else "csv"
     options.check_file(out)
-    if out.suffix.lower() in _UNWRITTEN:
-        raise InputError(f"{out}: results are written as .csv, .tsv or .jsonl. Name it so.")
-    form = _FORMATS.get(out.suffix.lower(), asked)
+    form = format_of(out)
     if as_json and form != "json":
         raise InputError(f"{out}: --json writes JSON Lines. Name it .jsonl, or leave out --json.")
+    check_output(out, [_TRUNCATED], [source])
     return form
 
 
-def csv_separator(of_input: str | None, is_given: bool) -> str:
-    """Commas, which programs expect, unless the user named the input's separator."""
-    if of_input is None or of_input in ",\t":
-        return ","
-    if not is_given:
-        console.note(f'The output has commas. To keep the input\'s, add --separator "{of_input}".')
-    return of_input if is_given else ","
-
-
-@contextlib.contextmanager
-def writing(
+def write(
     out: Path | None,
     form: str,
     names: Sequence[str],
+    scored: Iterable[tuple[Sequence[Any], Prediction]],
     task: Task,
-    threshold: float,
-    separator: str = ",",
-    plain: bool = False,
-) -> Iterator[Write]:
-    """Yields a function that writes one row: to `out`, whole or not at all, or standard output.
-
-    With `plain`, standard output gets a sentence in place of a table.
-    """
-    if plain and out is None and form != "json":
-        yield lambda _, prediction: output.say(task.in_words(prediction.record, threshold))
-        return
-    with contextlib.ExitStack() as stack:
-        if out is None:
-            file = output.utf8_stdout()
-        else:
-            draft = stack.enter_context(atomic.writing(out))
-            file = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
-        if form == "json":
-            yield _json_lines(file, names, task)
-        else:
-            yield _table(file, separator, names, task)
-
-
-def _json_lines(file: TextIO, names: Sequence[str], task: Task) -> Write:
-    keys = beside(names, (*task.outputs, "truncated"))
-    return lambda cells, prediction: file.write(
-        output.json_line(
-            dict(zip(keys, cells, strict=True))
-            | prediction.record
-            | {"truncated": prediction.truncated}
+    separator: str | None,
+) -> None:
+    """Writes each row with its prediction: to `out`, whole or not at all, or standard output."""
+    rows: Iterable[list[Any]]
+    if form == "json":
+        ours = [*task.outputs, _TRUNCATED]
+        names = [*beside(names, ours), *ours]
+        rows = (
+            [*cells, *(each.record[name] for name in task.outputs), each.truncated]
+            for cells, each in scored
         )
-    )
-
-
-def _table(file: TextIO, separator: str, names: Sequence[str], task: Task) -> Write:
-    shown = console.printable if file.isatty() else str
-    write = row_writer(lambda line: file.write(shown(line)), separator)
-    write([*names, *distinct_names([*task.columns(), "truncated"], taken=names)])
-    return lambda cells, prediction: write(
-        [*cells, *_cells(prediction.record), "true" if prediction.truncated else "false"]
-    )
+    else:
+        names = beside(names, [_TRUNCATED])
+        names = [*names, *distinct_names(task.columns(), taken=names), _TRUNCATED]
+        spelled = (
+            {True: True, False: False} if form == "parquet" else {True: "true", False: "false"}
+        )
+        rows = ([*cells, *_cells(each.record), spelled[each.truncated]] for cells, each in scored)
+    if out is not None:
+        return write_table(out, names, rows, separator)
+    file = output.utf8_stdout()
+    shown = console.printable if sys.stdout.isatty() and form != "json" else str
+    write_lines(lambda line: file.write(shown(line)), form, names, rows, separator)
 
 
 def _cells(record: Mapping[str, object]) -> Iterator[object]:

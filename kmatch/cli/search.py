@@ -34,16 +34,17 @@ def search(
     if query is not None and not options.checked_text(query).strip():
         raise InputError("The query is empty.")
     from kmatch.matching import index_file, searching
-    from kmatch.tables.collection import read_collection
+    from kmatch.tables.records import read_records
 
     searching.check_search(top, threshold)
     texts = [query or ""]
     if queries is not None:
-        texts = read_collection(
+        texts = read_records(
             options.or_stdin(queries),
             columns,
             preferred=index_file.trained_sides(index),
             needs_ids=False,
+            every_field=False,
             encoding=encoding,
             separator=separator,
             header=header,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from kmatch import console
-from kmatch.data.columns import find_fields
 from kmatch.data.description import note_left_out
 from kmatch.data.shapes.shape import plain_texts
 from kmatch.errors import InputError
@@ -14,7 +13,7 @@ from kmatch.tables.formats import is_plain_text
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_names import is_id_name
-from kmatch.tables.records import record_text
+from kmatch.tables.record_text import record_text
 from kmatch.tables.table import Table, open_tables
 
 _TABLE_FILE = re.compile(r"\.(csv|tsv|tab)(\.gz)?$", re.IGNORECASE)
@@ -30,7 +29,7 @@ def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[in
     if not column and holds_lines(file, options):
         return {number: text for number, line in file.lines() if (text := line.strip())}
     table = open_texts_tables(file, options, [column] if column else [])[0]
-    places = find_fields(table, column) if column else (_text_column(table),)
+    places = table.find_fields(column) if column else (_text_column(table),)
     texts = {}
     for line, cells in table.rows(max(places) + 1 if table.has_header else len(table.names)):
         if isinstance(cells, str):

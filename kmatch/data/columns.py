@@ -7,7 +7,6 @@ from kmatch.data.labels import is_number
 from kmatch.data.record_columns import RecordColumns, choose_record_columns
 from kmatch.errors import InputError
 from kmatch.tables import column_names
-from kmatch.tables.column_names import name_key
 from kmatch.tables.read_options import COLUMNS_FLAG
 from kmatch.tables.record_names import is_id_name
 from kmatch.tables.table import Table
@@ -20,9 +19,9 @@ def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False
     """Finds the columns that the user named, or else guesses by their names and content."""
     label = group = None
     if wanted:
-        text1, text2 = (find_fields(table, side) for side in wanted[:2])
+        text1, text2 = (table.find_fields(side) for side in wanted[:2])
         if not texts_only:
-            label, group = (_find(table, name) if name else None for name in [*wanted, "", ""][2:4])
+            label, group = (table.find(name) if name else None for name in [*wanted, "", ""][2:4])
     else:
         _refuse_ids_alone(table)
         text1, text2, ids = _sides(table)
@@ -41,43 +40,6 @@ def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False
 def used_columns(columns: Columns) -> set[int]:
     """Every column that has a role."""
     return {place for places in columns.values() for place in places}
-
-
-def find_fields(table: Table, side: str) -> tuple[int, ...]:
-    """The columns of `name+brand`. A column's own name, such as `C++ skills`, is not split."""
-    parts = side.split("+")
-    with_plus = {_key_with_plus(name) for name in table.names if "+" in name}
-    places = []
-    while parts:
-        runs = range(len(parts), 1, -1)
-        size = next((n for n in runs if _key_with_plus("+".join(parts[:n])) in with_plus), 1)
-        name, parts = "+".join(parts[:size]).strip(), parts[size:]
-        if not name:
-            raise InputError(
-                f'{table.name}: has no column "{side}". To join fields, put a name on each side '
-                "of every +, as in name+brand."
-            )
-        places.append(_find(table, name))
-    return tuple(places)
-
-
-def _key_with_plus(name: str) -> str:
-    return "+".join(map(name_key, name.split("+")))
-
-
-def _find(table: Table, name: str) -> int:
-    for same in (str.strip, name_key):
-        places = [place for place, other in enumerate(table.names) if same(other) == same(name)]
-        if len(places) == 1:
-            return places[0]
-        if places:
-            raise InputError(f'{table.name}: several columns are named "{name}". Give a number.')
-    if name.isdecimal() and 1 <= int(name[:9]) <= len(table.names):
-        return int(name) - 1
-    raise InputError(
-        f'{table.name}: has no column "{name}". Give a name or a number from 1; '
-        f"the columns are {table.listed(range(len(table.names)))}."
-    )
 
 
 def _refuse_ids_alone(table: Table) -> None:

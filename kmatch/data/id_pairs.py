@@ -11,9 +11,9 @@ from kmatch.data.description import note_left_out, note_merged
 from kmatch.data.labels import class_names, guess_positive_label, is_known_label, label_key
 from kmatch.errors import InputError
 from kmatch.tables import column_names
-from kmatch.tables.collection import Collection
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_names import find_record_names, is_id_name
+from kmatch.tables.records import Records
 from kmatch.tables.whole_table import WholeTable, read_whole_table
 from kmatch.text.words import WORD
 
@@ -27,7 +27,7 @@ _MOST_ID_COLUMNS, _COMPARED_PAIRS = 6, 500
 class Side:
     """Finds a table's rows by id. It grows by the rows that only a review file holds."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Records) -> None:
         self._collection = collection
         self.source, self.texts = collection.source, list(collection.texts)
         self._added: dict[tuple[str, str], int] = {}
@@ -63,15 +63,15 @@ class Side:
             self.texts.append(text)
         return position
 
-    def collection(self) -> Collection:
+    def collection(self) -> Records:
         """The table, and after it the rows that were added."""
         old, added = self._collection, range(1, len(self._added) + 1)
-        return dataclasses.replace(
-            old,
-            ids=[*old.ids, *(f"reviewed-{number}" for number in added)],
-            texts=self.texts,
-            cells=[*old.cells, *([""] * len(old.columns) for _ in added)],
-        )
+        rows = [
+            [text if name == old.fields[0] else "" for name in old.columns]
+            for _, text in self._added
+        ]
+        ids = [f"reviewed-{number}" for number in added]
+        return dataclasses.replace(old, ids=old.ids + ids, cells=old.cells + rows, read_values=None)
 
     def _positions(self, ids: Sequence[str], place: int | None) -> list[int | None]:
         if place not in self._lookups:

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data.columns import find_fields
 from kmatch.data.id_pairs import Side, read_id_pairs
 from kmatch.data.labels import is_missing, label_key
 from kmatch.errors import InputError
-from kmatch.tables import collection_names
-from kmatch.tables.collection import Collection, Fields, collection_of, read_collection, two_sides
+from kmatch.tables import role_names
 from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.records import Fields, Records, read_records, records_of, two_sides
 from kmatch.tables.whole_table import WholeTable, read_whole_table
 
 
@@ -36,8 +35,8 @@ class KnownMatches:
     """
 
     source: str
-    left: Collection
-    right: Collection | None
+    left: Records
+    right: Records | None
     matches: np.ndarray
     non_matches: np.ndarray
     clusters: np.ndarray | None = None
@@ -55,7 +54,7 @@ def read_known_matches(
     positive_label: str | None = None,
     **how: Any,
 ) -> KnownMatches:
-    """Reads known matches with their tables. Each source is one that `read_collection` takes.
+    """Reads known matches with their tables. Each source is one that `read_records` takes.
 
     No pair has a row with no text, and such a row is alone in its cluster.
 
@@ -81,16 +80,16 @@ def read_known_matches(
     if clusters:
         whole = read_whole_table(data, options, [*filter(None, (fields, second))], False)
         place = _cluster_column(whole, second)
-        table = collection_of(whole, fields, cluster=place)
+        table = records_of(whole, fields, cluster=place, every_field=False)
         answers = dict.fromkeys(_links(whole, place, table.texts), True)
         name, cluster_column = table.source, table.columns[place]
         left_side = right_side = Side(table)
     else:
         name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
         side = "" if right is None else "left"
-        left_side = right_side = Side(read_collection(left, fields, side=side, **how))
+        left_side = right_side = Side(read_records(left, fields, side=side, **how))
         if right is not None and not (_is_same(left, right) and second in (None, fields)):
-            right_side = Side(read_collection(right, second or fields, side="right", **how))
+            right_side = Side(read_records(right, second or fields, side="right", **how))
         sources.insert(0, data)
 
     repeats = changes = 0
@@ -137,11 +136,11 @@ def read_known_matches(
 def _cluster_column(whole: WholeTable, name: str | None) -> int:
     table = whole.table
     if name is not None:
-        if len(named := find_fields(table, name)) > 1:
+        if len(named := table.find_fields(name)) > 1:
             raise InputError(f'{table.name}: the cluster is one column, not "{name}".')
         return named[0]
     places = list(range(len(table.names)))
-    by_name = table.by_name(places, collection_names.CLUSTER, "the cluster")
+    by_name = table.by_name(places, role_names.CLUSTER, "the cluster")
     if by_name is not None and places[1:]:
         return by_name
     distinct = [len(set(whole.column(place))) for place in places]

@@ -18,7 +18,7 @@ from kmatch.errors import InputError
 from kmatch.tables.formats.delimited import open_unquoted
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ColumnChoice, ReadOptions
-from kmatch.tables.records import record_text
+from kmatch.tables.record_text import record_text
 from kmatch.tables.table import Table
 
 _TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")

@@ -11,8 +11,8 @@ from kmatch.data.in_memory import is_frame
 from kmatch.matching import candidates, clustering, finder, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.review import REVIEW_SIZE, Review
-from kmatch.tables.collection import Collection, Fields, read_collection
-from kmatch.tables.writing import beside
+from kmatch.tables.column_names import beside
+from kmatch.tables.records import Fields, Records, read_records
 
 CLUSTER = "cluster"
 
@@ -63,7 +63,7 @@ def dedupe(
 class Clusters:
     """Each row's cluster, and the `[n, 2]` pairs of rows that were scored."""
 
-    table: Collection
+    table: Records
     threshold: float
     clusters: np.ndarray
     candidates: np.ndarray
@@ -88,7 +88,7 @@ def find_clusters(
 ) -> Clusters:
     """Reads a table, and clusters it. The arguments are `dedupe`'s."""
     job.check_threshold(threshold)
-    table = read_collection(table, columns, preferred=job.trained_sides(model), **how)
+    table = read_records(table, columns, preferred=job.trained_sides(model), **how)
     distinct = DistinctTexts(table.texts)
     opened = finder.open_finder(model, distinct.texts)
     threshold = opened.threshold("dedupe") if threshold is None else threshold

@@ -12,7 +12,7 @@ from kmatch.errors import InputError
 from kmatch.matching import assignment, candidates, finder, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.review import REVIEW_SIZE, Review
-from kmatch.tables.collection import Collection, Fields, read_collection, two_sides
+from kmatch.tables.records import Fields, Records, read_records, two_sides
 
 LINK_COLUMNS = ("left_id", "right_id", "probability")
 MAX_LINKS = 20_000_000
@@ -73,8 +73,8 @@ def link(
 class Links:
     """The accepted `[n, 2]` pairs of rows, and all the candidates that they were chosen from."""
 
-    left: Collection
-    right: Collection
+    left: Records
+    right: Records
     threshold: float
     pairs: np.ndarray
     probabilities: np.ndarray
@@ -105,8 +105,8 @@ def find_links(
     """Reads two tables, and links them. The arguments are `link`'s."""
     job.check_threshold(threshold)
     sides, (fields1, fields2) = job.trained_sides(model), two_sides(columns)
-    left = read_collection(left, fields1, preferred=sides, side="left", **how)
-    right = read_collection(right, fields2 or fields1, preferred=sides[::-1], side="right", **how)
+    left = read_records(left, fields1, preferred=sides, side="left", **how)
+    right = read_records(right, fields2 or fields1, preferred=sides[::-1], side="right", **how)
     first, second = DistinctTexts(left.texts), DistinctTexts(right.texts)
     opened = finder.open_finder(model, first.texts + second.texts)
     threshold = opened.threshold("link") if threshold is None else threshold
@@ -173,7 +173,7 @@ def _earlier_equals(values: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _own_ids(source: Any, table: Collection) -> Any:
+def _own_ids(source: Any, table: Records) -> Any:
     """The ids as a DataFrame has them, so that the links can be merged with it."""
     if table.id_column is None:
         return np.array(table.ids, np.int64)

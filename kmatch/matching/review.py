@@ -9,8 +9,8 @@ import numpy as np
 from kmatch import console
 from kmatch.data.id_pairs import REVIEW_COLUMNS
 from kmatch.errors import InputError, positive
-from kmatch.tables.collection import Collection
 from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.records import Records
 from kmatch.tables.whole_table import read_whole_table
 from kmatch.tables.writing import write_table
 
@@ -28,8 +28,8 @@ class Review:
 
     def write(
         self,
-        left: Collection,
-        right: Collection,
+        left: Records,
+        right: Records,
         pairs: np.ndarray,
         probabilities: np.ndarray,
         threshold: float,

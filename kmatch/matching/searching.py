@@ -14,8 +14,8 @@ from kmatch.matching import candidates, finder, index_file, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.neighbours import MAX_NEIGHBOURS, Neighbours
 from kmatch.matching.stored_rows import StoredRows
-from kmatch.tables.collection import Fields, read_collection
-from kmatch.tables.writing import beside
+from kmatch.tables.column_names import beside
+from kmatch.tables.records import Fields, read_records
 
 if TYPE_CHECKING:
     from kmatch.matching.finder import Finder
@@ -52,7 +52,9 @@ def index(
     """
     if out is not None:
         index_file.check_destination(Path(out).expanduser())
-    table = read_collection(table, columns, preferred=job.trained_sides(model)[::-1], **how)
+    table = read_records(
+        table, columns, preferred=job.trained_sides(model)[::-1], every_field=False, **how
+    )
     distinct = DistinctTexts(table.texts)
     rows, texts = StoredRows.of(table, distinct), distinct.texts
     del table  # A large one takes as much memory as the vectors will.
@@ -111,7 +113,9 @@ class Index:
             texts = []
         else:
             sides = self._finder.columns or ()
-            texts = read_collection(queries, columns, preferred=sides, needs_ids=False, **how).texts
+            texts = read_records(
+                queries, columns, preferred=sides, needs_ids=False, every_field=False, **how
+            ).texts
         results = list(self.search_each(texts, top, threshold))
         return self._frame(queries, texts, results) if is_frame(queries) else results
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kmatch.matching.distinct import DistinctTexts
-from kmatch.tables.collection import Collection
-from kmatch.tables.writing import distinct_names
+from kmatch.tables.column_names import distinct_names
+from kmatch.tables.records import Records
 
 
 class StoredRows:
@@ -26,7 +26,7 @@ class StoredRows:
         self.row_count = len(ends)
 
     @classmethod
-    def of(cls, table: Collection, distinct: DistinctTexts) -> "StoredRows":
+    def of(cls, table: Records, distinct: DistinctTexts) -> "StoredRows":
         """The rows of a table that have a text."""
         rows = ([table.ids[at], table.texts[at], table.cells[at]] for at in distinct.rows.tolist())
         lines = b"".join(json.dumps(row).encode() + b"\n" for row in rows)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kmatch.tables.record_names import count_record_names, name_words
 
@@ -90,3 +90,21 @@ def twins(keys: list[str]) -> list[tuple[str, int, int]]:
             if stem != key and other + stem in places:
                 found[place, places[other + stem]] = stem
     return [(stem, *pair) for pair, stem in found.items()]
+
+
+def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """The names, with `_2`, `_3` and so on after those that are in use."""
+    used, found = set(taken), []
+    for name in names:
+        candidate, number = name, 1
+        while candidate in used:
+            number += 1
+            candidate = f"{name}_{number}"
+        used.add(candidate)
+        found.append(candidate)
+    return found
+
+
+def beside(names: Iterable[str], ours: Sequence[str]) -> list[str]:
+    """Distinct names for the user's columns that leave `ours` free, since programs rely on them."""
+    return distinct_names(f"input_{name}" if name in ours else name for name in names)

@@ -90,6 +90,38 @@ class Table:
         )
         return place in self.prose and statistics.fmean(words) >= 2
 
+    def find(self, name: str) -> int:
+        """The column that the user named, or numbered from 1."""
+        for same in (str.strip, name_key):
+            places = [place for place, other in enumerate(self.names) if same(other) == same(name)]
+            if len(places) == 1:
+                return places[0]
+            if places:
+                raise InputError(f'{self.name}: several columns are named "{name}". Give a number.')
+        if name.isdecimal() and 1 <= int(name[:9]) <= len(self.names):
+            return int(name) - 1
+        raise InputError(
+            f'{self.name}: has no column "{name}". Give a name or a number from 1; '
+            f"the columns are {self.listed(range(len(self.names)))}."
+        )
+
+    def find_fields(self, side: str) -> tuple[int, ...]:
+        """The columns of `name+brand`. A column's own name, such as `C++ skills`, is not split."""
+        parts = side.split("+")
+        with_plus = {_key_with_plus(name) for name in self.names if "+" in name}
+        places = []
+        while parts:
+            runs = range(len(parts), 1, -1)
+            size = next((n for n in runs if _key_with_plus("+".join(parts[:n])) in with_plus), 1)
+            name, parts = "+".join(parts[:size]).strip(), parts[size:]
+            if not name:
+                raise InputError(
+                    f'{self.name}: has no column "{side}". To join fields, put a name on each side '
+                    "of every +, as in name+brand."
+                )
+            places.append(self.find(name))
+        return tuple(places)
+
     def by_name(
         self, among: Sequence[int], tiers: Iterable[frozenset[str]], role: str
     ) -> int | None:
@@ -194,6 +226,10 @@ def open_tables(path: Any, options: ReadOptions, wanted: Sequence[str]) -> list[
         raise InputError(f"{tables[0].name if tables else path.name}: {what}.")
     # A sheet with familiar column names goes before one of notes.
     return sorted(filled, key=lambda table: (count_known(table.names) < 2, len(table.sample) < 5))
+
+
+def _key_with_plus(name: str) -> str:
+    return "+".join(map(name_key, name.split("+")))
 
 
 def _is_prose(values: list[str]) -> bool:

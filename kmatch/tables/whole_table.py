@@ -11,10 +11,10 @@ from kmatch.data.candidates import holds_lines, open_texts_tables
 from kmatch.data.description import note_left_out
 from kmatch.data.reading import is_totals
 from kmatch.errors import InputError
-from kmatch.tables import collection_names
+from kmatch.tables import role_names
 from kmatch.tables.formats import is_plain_text, open_grids
 from kmatch.tables.formats.dataframe import open_frame
-from kmatch.tables.formats.grid import Grid, cell_text, numbered
+from kmatch.tables.formats.grid import Grid, cell_text, typed_grid
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.table import Table, open_tables
@@ -43,6 +43,32 @@ class WholeTable:
     def column(self, place: int) -> list[str]:
         """A column's cells, stripped."""
         return [row[place].strip() for row in self.rows]
+
+    def counts_rows(self, place: int) -> bool:
+        """Whether a column is consecutive whole numbers, in any order."""
+        cells = self.column(place)
+        if not all(cell.isdecimal() and len(cell) < 30 for cell in cells):
+            return False
+        numbers = set(map(int, cells))
+        return max(numbers) - min(numbers) + 1 == len(numbers) == len(cells)
+
+    @property
+    def separator(self) -> str | None:
+        """What stands between the cells, in a text file of several columns."""
+        return self.table.grid.details.get("separator") if self.table.names[1:] else None
+
+    def values(self) -> list[list[Any]]:
+        """The rows with their own types, read again since few jobs need them."""
+        assert self.table.grid.values is not None
+        width, unread = len(self.table.names), self.table.grid.values()
+        rows = []
+        for line, cells in zip(self.lines, self.rows, strict=True):
+            padded = ([*row, *[None] * width][:width] for at, row in unread if at == line)
+            same = (row for row in padded if list(map(cell_text, row)) == cells)
+            if (row := next(same, None)) is None:
+                raise InputError(f"{self.table.where(line)}: has changed since it was read.")
+            rows.append(row)
+        return rows
 
     def where(self, position: int) -> str:
         """Names a row for a message."""
@@ -137,17 +163,17 @@ def _open_list(items: list[Any]) -> Grid:
     if all(isinstance(item, Mapping) for item in items):
         keys = list(dict.fromkeys(key for item in items for key in item))
         names = list(map(str, keys))
-        return Grid("list", lambda: numbered(map(item.get, keys) for item in items), names)
+        return typed_grid("list", lambda: (list(map(item.get, keys)) for item in items), names)
     if all(isinstance(item, tuple | list) or getattr(item, "ndim", 0) == 1 for item in items):
         if len(widths := set(map(len, items))) > 1:
             raise InputError("The list: its rows are not all of one length.")
         # As pandas numbers columns that have no names.
         names = list(map(str, range(width))) if (width := widths.pop()) > 1 else ["text"]
-        return Grid("list", lambda: numbered(items), names)
+        return typed_grid("list", lambda: items, names)
     for number, item in enumerate(items, 1):
         if isinstance(item, Mapping | tuple | list):
             raise InputError(f"The list, row {number}: {item!r:.80} is not a text, as others are.")
-    return Grid("list", lambda: enumerate(([cell_text(item)] for item in items), 1), ["text"])
+    return typed_grid("list", lambda: ([item] for item in items), ["text"])
 
 
 def _familiar_header(file: InputFile) -> list[str]:
@@ -164,8 +190,8 @@ def _familiar_header(file: InputFile) -> list[str]:
     for start in starts:
         first, *others = [row for row in rows[start:] if row] or [[]]
         is_data = any(set(first) & set(row) for row in others if row != first)
-        if collection_names.is_header(first) and not is_data:
-            return [] if others and collection_names.is_header(others[0]) else first
+        if role_names.is_header(first) and not is_data:
+            return [] if others and role_names.is_header(others[0]) else first
     return []
 
 

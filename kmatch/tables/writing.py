@@ -1,61 +1,163 @@
-"""Writes tables that a spreadsheet opens safely."""
+"""Writes a table as CSV, TSV, JSON Lines, Parquet or Excel, whole or not at all."""
 
 import csv
+import itertools
+import json
+import math
 import os
 import re
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kmatch import atomic
-from kmatch.data.labels import is_number
+import numpy as np
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]\s*\S")
+from kmatch import atomic
+from kmatch.errors import InputError
+from kmatch.tables.column_names import beside
+from kmatch.tables.formats import formulas
+from kmatch.tables.formats.grid import cell_text
+from kmatch.tables.output_paths import format_of
+from kmatch.tables.records import Records
+
+Rows = Iterable[Sequence[Any]]
+
+# JSON allows these raw, but terminals obey some and readers of lines split at others.
+_JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
+# What XML cannot hold, and text that Excel would take for its own escape of such a character.
+_EXCEL_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_576, 32_767
 
 
 def write_table(
     path: str | os.PathLike[str],
     names: Sequence[str],
-    rows: Iterable[Sequence[Any]],
-    separator: str = ",",
+    rows: Rows,
+    separator: str | None = None,
+    arrow_types: Sequence[Any] = (),
 ) -> None:
-    """Writes a CSV file, or a TSV file if it is so named, whole or not at all."""
-    separator = "\t" if Path(path).suffix.lower() == ".tsv" else separator
-    with atomic.writing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        write = row_writer(file.write, separator)
-        write(names)
+    """Writes rows in the format that the file's name says.
+
+    Args:
+        path: A `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.xlsx` file.
+        names: The columns' names.
+        rows: Values of any type. JSON Lines and Parquet keep the types; the others hold text.
+        separator: The input's separator, which a CSV file keeps.
+        arrow_types: For Parquet, the types of the first columns. Others are inferred.
+    """
+    form = format_of(path)
+    with atomic.writing(Path(path).expanduser()) as draft:
+        if form == "parquet":
+            _write_parquet(draft, names, rows, arrow_types)
+        elif form == "excel":
+            _write_excel(draft, itertools.chain([names], rows), called=str(path))
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                write_lines(file.write, form, names, rows, separator)
+
+
+def write_records(
+    path: str | os.PathLike[str],
+    records: Records,
+    added: Mapping[str, Sequence[Any]],
+    positions: Sequence[int] | None = None,
+) -> None:
+    """Writes the user's own rows, or those at `positions`, with the `added` columns after them."""
+    own = records.values() if format_of(path) in ("json", "parquet") else records.cells
+    chosen = own if positions is None else [own[position] for position in positions]
+    rows = ([*row, *more] for row, *more in zip(chosen, *added.values(), strict=True))
+    names = [*beside(records.columns, list(added)), *added]
+    write_table(path, names, rows, records.separator, records.arrow_types)
+
+
+def write_lines(
+    write: Callable[[str], object],
+    form: str,
+    names: Sequence[str],
+    rows: Rows,
+    separator: str | None = None,
+) -> None:
+    """Hands `write` each line of a table in the form `"csv"`, `"tsv"` or `"json"`."""
+    if form == "json":
         for row in rows:
-            write(row)
-
-
-def row_writer(write: Callable[[str], object], separator: str) -> Callable[[Iterable[Any]], object]:
-    """A function that hands `write` one row as a line, in which formulas stay text."""
+            write(json_line(dict(zip(names, row, strict=True))))
+        return
+    delimiter = "\t" if form == "tsv" else separator if separator not in (None, "\t") else ","
     # Only with its own line end does `csv` quote a cell that holds a carriage return.
     lines = types.SimpleNamespace(write=lambda line: write(f"{line[:-2]}\n"))
-    writer = csv.writer(lines, delimiter=separator)
-    return lambda cells: writer.writerow(map(_as_text, cells))
+    plain = csv.writer(lines, delimiter=delimiter or ",")
+    quoting = csv.writer(lines, plain.dialect, quoting=csv.QUOTE_ALL)
+    for row in itertools.chain([names], rows):
+        cells = [formulas.escaped(cell_text(value)) for value in row]
+        (quoting if any(map(_needs_quotes, cells)) else plain).writerow(cells)
 
 
-def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """The names, with `_2`, `_3` and so on after those that are in use."""
-    used, found = set(taken), []
-    for name in names:
-        candidate, number = name, 1
-        while candidate in used:
-            number += 1
-            candidate = f"{name}_{number}"
-        used.add(candidate)
-        found.append(candidate)
-    return found
+def json_line(value: Any) -> str:
+    """A value as one line of JSON, line end included."""
+    line = json.dumps(value, ensure_ascii=False, default=_json_value)
+    return (line if line.isascii() else line.translate(_JSON_ESCAPES)) + "\n"
 
 
-def beside(names: Iterable[str], ours: Sequence[str]) -> list[str]:
-    """Distinct names for the user's columns that leave `ours` free, since programs rely on them."""
-    return distinct_names(f"input_{name}" if name in ours else name for name in names)
+def _needs_quotes(cell: str) -> bool:
+    """Readers drop a space at the start, and a spreadsheet may split at another separator."""
+    return cell.startswith(" ") or formulas.follows_a_separator(cell)
 
 
-def _as_text(cell: Any) -> Any:
-    """Puts an apostrophe before what a spreadsheet would run as a formula."""
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not is_number(cell.strip())
-    return f"'{cell}" if is_formula else cell
+def _json_value(value: Any) -> Any:
+    if isinstance(value, np.floating):
+        return None if math.isnan(value) else float(str(value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else cell_text(value)
+
+
+def _write_parquet(path: Path, names: Sequence[str], rows: Rows, known: Sequence[Any]) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
+    arrays = list(itertools.starmap(_arrow_array, itertools.zip_longest(columns, known)))
+    pyarrow.parquet.write_table(pyarrow.table(arrays, names=list(names)), path)
+
+
+def _arrow_array(values: Sequence[Any], arrow_type: Any) -> Any:
+    """A column of one type. Values that no single type holds unchanged become text."""
+    import pyarrow
+
+    if arrow_type is not None:
+        return pyarrow.array(values, arrow_type)
+    texts = [None if value is None else cell_text(value) for value in values]
+    try:
+        array = pyarrow.array(values)
+    except (pyarrow.ArrowException, OverflowError):
+        return pyarrow.array(texts, pyarrow.string())
+    # Parquet cannot hold an empty object, and gives every object the keys of all.
+    is_changed = "struct<>" in str(array.type) or (
+        pyarrow.types.is_nested(array.type) and array.to_pylist() != list(values)
+    )
+    return pyarrow.array(texts, pyarrow.string()) if is_changed else array
+
+
+def _write_excel(path: Path, rows: Rows, called: str) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    texts = [[_excel_text(value) for value in row] for row in rows]
+    longest = max(len(text) for row in texts for text in row)
+    if len(texts) > _EXCEL_ROWS or longest > _EXCEL_CHARACTERS:
+        raise InputError(
+            f"{called}: a sheet holds {_EXCEL_ROWS:,} rows, and a cell {_EXCEL_CHARACTERS:,} "
+            "characters, which this table exceeds. Write it as .csv or .parquet."
+        )
+    workbook = openpyxl.Workbook(write_only=True)
+    sheet = workbook.create_sheet("Sheet1")
+    for row in texts:
+        cells = [WriteOnlyCell(sheet, text) for text in row]
+        for cell in cells:
+            # Text, even if it starts with "=", and still text once someone has edited it.
+            cell.data_type, cell.number_format = "s", "@"
+        sheet.append(cells)
+    workbook.save(path)
+
+
+def _excel_text(value: Any) -> str:
+    return _EXCEL_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value))

@@ -8,7 +8,7 @@ from kmatch.data import read
 from kmatch.data.id_pairs import REVIEW_COLUMNS
 from kmatch.data.known_matches import read_known_matches
 from kmatch.tables import whole_table
-from kmatch.tables.collection import read_collection
+from kmatch.tables.records import read_records
 
 SHOP = "id,name,price\na1,Sony turntable,349.00\na2,Bose speaker,\na3,Canon camera,99.50\n"
 MARKET = "product_id,title\nb1,camera by Canon\nb2,turntable by Sony\nb3,speaker by Bose\n"
@@ -35,10 +35,10 @@ def test_every_kind_of_source_gives_the_same_rows(file):
     untidy = "Stock list\n\n" + SHOP.replace(",", ";").replace("a2", "\n;;\na2") + "Total;;448.5"
     sources = [file(SHOP), file(untidy, "untidy.csv"), file(frame.to_csv(), "indexed.csv")]
     for source in (*sources, frame, frame.set_index("id"), frame.to_dict("records")):
-        table = read_collection(source)
+        table = read_records(source)
         assert table.ids == ["a1", "a2", "a3"]
         assert table.texts == ["Sony turntable 349", "Bose speaker", "Canon camera 99.5"]
-        assert table.text_columns == ("name", "price")
+        assert table.fields == ("name", "price")
 
 
 @pytest.mark.parametrize(
@@ -50,30 +50,31 @@ def test_every_kind_of_source_gives_the_same_rows(file):
     ],
 )
 def test_one_column_may_have_a_title_or_trailing_separators(file, text):
-    assert read_collection(file(text)).texts == ["lost my id", "reset it"]
+    assert read_records(file(text)).texts == ["lost my id", "reset it"]
 
 
 def test_lines_are_numbered_as_in_the_file_and_a_list_keeps_its_gaps(file, capsys):
-    table = read_collection(file("id, or name?\n\nLost, then found\n", "texts.txt"))
+    table = read_records(file("id, or name?\n\nLost, then found\n", "texts.txt"))
     assert (table.ids, table.texts) == (["1", "3"], ["id, or name?", "Lost, then found"])
-    assert read_collection(["text", None, "b"]).texts == ["text", "", "b"]
+    assert read_records(["text", None, "b"]).texts == ["text", "", "b"]
     assert "1 row has no text and can match nothing, at row 2" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("header", "how", "used"),
     [
-        ("question,answer,team", {}, "question"),
-        ("title,text,url", {}, "title text"),
-        ("name,category,cluster", {}, "name"),
-        ("name,brand_id,city", {}, "name city"),
+        ("question,answer,team", {}, "question answer team"),
+        ("question,answer,team", {"every_field": False}, "question"),
+        ("title,text,url", {"every_field": False}, "title text"),
+        ("name,category,cluster", {}, "name category"),
+        ("name,brand_id,city", {}, "name brand_id city"),
         ("question,answer,team", {"columns": "answer+1"}, "answer question"),
         ("note,bucket,city", {"preferred": [["name"], ["City", "note"]]}, "city note"),
     ],
 )
 def test_the_text_is_a_record_or_one_whole_text(file, header, how, used):
-    table = read_collection(file(f"{header}\nred hat,7,Rome\nblue cap,7,Oslo\n"), **how)
-    assert (table.text_columns, table.ids) == (tuple(used.split()), ["1", "2"])
+    table = read_records(file(f"{header}\nred hat,7,Rome\nblue cap,7,Oslo\n"), **how)
+    assert (table.fields, table.ids) == (tuple(used.split()), ["1", "2"])
     assert (table.columns, table.cells[1]) == (header.split(","), ["blue cap", "7", "Oslo"])
 
 
@@ -91,7 +92,7 @@ def test_the_text_is_a_record_or_one_whole_text(file, header, how, used):
 def test_an_unusable_table_is_refused(file, monkeypatch, text, message):
     monkeypatch.setattr(whole_table, "MAX_ROWS", 4)
     with pytest.raises(InputError, match=message):
-        read_collection(file(text))
+        read_records(file(text))
 
 
 @pytest.mark.parametrize(
@@ -210,5 +211,5 @@ def test_a_review_neither_joins_nor_parts_clusters_in_silence(file, capsys):
 
 def test_a_first_column_of_serial_numbers_is_the_id_unless_it_is_compared():
     rows = [{"ticket_no": f"T{n}", "text": f"my card {n} is lost"} for n in (7, 9)]
-    assert read_collection(rows).ids == ["T7", "T9"]
-    assert read_collection(rows, "ticket_no+text").ids == ["1", "2"]
+    assert read_records(rows).ids == ["T7", "T9"]
+    assert read_records(rows, "ticket_no+text").ids == ["1", "2"]

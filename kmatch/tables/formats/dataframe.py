@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kmatch.tables.formats.grid import Grid, numbered
+from kmatch.tables.formats.grid import Grid, typed_grid
 
 _BATCH = 16_384
 
@@ -16,7 +16,7 @@ def open_frame(frame: Any) -> Grid:
             part = frame.iloc[start : start + _BATCH]
             yield from zip(*(_values(column) for _, column in part.items()), strict=True)
 
-    return Grid("DataFrame", lambda: numbered(values()), list(map(str, frame.columns)))
+    return typed_grid("DataFrame", values, list(map(str, frame.columns)))
 
 
 def _values(column: Any) -> list[Any]:

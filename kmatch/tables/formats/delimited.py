@@ -10,6 +10,7 @@ from kmatch import console
 from kmatch.data.labels import is_known_label, is_number
 from kmatch.errors import InputError
 from kmatch.tables.column_names import count_known
+from kmatch.tables.formats import formulas
 from kmatch.tables.formats.grid import Grid, Row
 from kmatch.tables.formats.input_file import MAX_CELL, TOO_LONG, InputFile
 
@@ -50,7 +51,8 @@ def grids(file: InputFile) -> list[Grid]:
 
     def rows() -> Iterator[Row]:
         lines = itertools.islice(file.lines(), bool(declared), None)
-        return _records(lines, separator, width, file.name) if quoted else _split(lines)
+        rows = _records(lines, separator, width, file.name) if quoted else _split(lines)
+        return map(_unescaped, rows)
 
     name = "TSV" if separator == "\t" else "CSV"
     return [Grid(name, rows, details={"separator": separator, "quoted": quoted})]
@@ -59,6 +61,12 @@ def grids(file: InputFile) -> list[Grid]:
 def open_unquoted(file: InputFile) -> Grid:
     """A TSV file that is known to have no quoting."""
     return Grid("TSV", lambda: _split(file.lines()))
+
+
+def _unescaped(row: Row) -> Row:
+    line, cells = row
+    is_plain = isinstance(cells, str) or "'" not in "".join(cells)
+    return row if is_plain else (line, list(map(formulas.unescaped, cells)))
 
 
 def _fit(sample: Lines, separator: str) -> tuple[tuple[float, ...], int]:

@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ class Grid:
         names: The columns' names, if the format keeps them apart from the rows.
         ragged: Whether a row may be of any length, as in a spreadsheet.
         details: How the file was read, such as its separator or sheet.
+        values: Starts a pass over the rows' typed values, if the format has types.
+        arrow_types: The type of each column, in Parquet or Arrow.
     """
 
     format: str
@@ -34,11 +36,22 @@ class Grid:
     names: list[str] | None = None
     ragged: bool = False
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
+    values: Callable[[], Iterator[tuple[int, Sequence[Any]]]] | None = None
+    arrow_types: Sequence[Any] = ()
 
 
-def numbered(rows: Iterable[Iterable[Any]]) -> Iterator[Row]:
-    """Rows of typed values as rows of text, numbered from 1."""
-    return ((number, list(map(cell_text, row))) for number, row in enumerate(rows, 1))
+def typed_grid(
+    format: str,
+    values: Callable[[], Iterable[Sequence[Any]]],
+    names: list[str],
+    arrow_types: Sequence[Any] = (),
+) -> Grid:
+    """The grid of rows of typed values, which are numbered from 1."""
+
+    def rows() -> Iterator[Row]:
+        return ((number, list(map(cell_text, row))) for number, row in enumerate(values(), 1))
+
+    return Grid(format, rows, names, values=lambda: enumerate(values(), 1), arrow_types=arrow_types)
 
 
 def cell_text(value: Any) -> str:

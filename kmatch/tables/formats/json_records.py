@@ -39,11 +39,19 @@ def grids(file: InputFile) -> list[Grid]:
     if inner is not None:
         keys = {key: None for each in inner if isinstance(each, dict) for key in each}
 
-    def rows() -> Iterator[Row]:
-        records = _records(file, is_array) if inner is None else enumerate(inner, 1)
-        return ((number, _cells(record, keys)) for number, record in records)
+    def records() -> Iterator[tuple[int, Any]]:
+        return _records(file, is_array) if inner is None else enumerate(inner, 1)
 
-    return [Grid("JSON" if is_array or inner else "JSON Lines", rows, list(keys) or None)]
+    def rows() -> Iterator[Row]:
+        return ((number, _cells(record, keys)) for number, record in records())
+
+    def values() -> Iterator[tuple[int, list[Any]]]:
+        for number, record in records():
+            if isinstance(record, dict | list):
+                yield number, list(map(record.get, keys) if isinstance(record, dict) else record)
+
+    name = "JSON" if is_array or inner else "JSON Lines"
+    return [Grid(name, rows, list(keys) or None, values=values)]
 
 
 def _cells(record: Any, keys: dict[str, Any]) -> list[str] | str:

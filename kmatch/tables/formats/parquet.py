@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kmatch.tables.formats.grid import Grid, numbered
+import numpy as np
+
+from kmatch.tables.formats.grid import Grid, typed_grid
 from kmatch.tables.formats.input_file import BOMB_RATIO, InputFile
 
 _BATCH = 1024
@@ -20,7 +22,7 @@ def grids(file: InputFile) -> list[Grid]:
     """The file's one table, if it unpacks to a size that is in proportion."""
     path = file.plain_path()
     with file.library("pyarrow.parquet", "Parquet") as parquet, parquet.ParquetFile(path) as table:
-        names, packed, unpacked = table.schema_arrow.names, path.stat().st_size, 0
+        schema, packed, unpacked = table.schema_arrow, path.stat().st_size, 0
         sizes = [table.metadata.row_group(n).total_byte_size for n in range(table.num_row_groups)]
         file.refuse_bomb(sum(sizes), packed)
         # Only reading shows what repeats add up to, and one row may be as large as its row group.
@@ -34,7 +36,7 @@ def grids(file: InputFile) -> list[Grid]:
             for batch in table.iter_batches(_BATCH, use_threads=False):
                 yield from zip(*map(_values, batch.columns), strict=True)
 
-    return [Grid("Parquet", lambda: numbered(values()), names)]
+    return [typed_grid("Parquet", values, schema.names, schema.types)]
 
 
 def _plain(column: Any) -> Any:
@@ -43,5 +45,5 @@ def _plain(column: Any) -> Any:
 
 def _values(column: Any) -> list[Any]:
     if column.type == "float32":  # Kept narrow, so that it is written with its own digits.
-        return list(column.to_numpy(zero_copy_only=False))
+        return [None if value is None else np.float32(value) for value in column.to_pylist()]
     return list(column.to_pylist())

@@ -67,7 +67,7 @@ def train_on_matches(
     with folder.locked():
         judges, figures = fitting.judges(Reranker(loading.load(folder.path, compile=False)))
         write_report(read_report(folder.path) | {"collection": figures}, folder.path)
-        columns = known.left.text_columns, (known.right or known.left).text_columns
+        columns = known.left.fields, (known.right or known.left).fields
         # This goes last, since it marks the run as finished.
         finder_file.write(folder.path, finder_file.Learned(fitting.final_stage(), judges, columns))
     return read_report(folder.path)

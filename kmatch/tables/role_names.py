@@ -28,6 +28,10 @@ _WHOLE_TEXTS = _names(
 )
 _RECORD_FIELDS = _names("title name headline subject description brand price")
 _FAMILIAR = _ANY_CLUSTER | _ANSWERS | _WHOLE_TEXTS | _RECORD_FIELDS | {"address", "company"}
+_DETAILS = _names("body content details")
+_OWN_IDS = _names("id uid uuid guid pk rowid recid recordid uniqueid index idx")
+_SERIALS = _names("no nr num number ref reference key sku item code ticket case issue order")
+_TRUTH = CLUSTER[0] | _names("entityid duplicategroup intent intentid")
 _RECORD_KEEPING = _names("created updated modified")
 
 
@@ -50,13 +54,34 @@ def is_row_id_name(name: str) -> bool:
     return is_id_name(name) and not is_cluster_name(name) and "unnamed" not in name_words(name)
 
 
+def is_own_id_name(name: str) -> bool:
+    """Whether a column by this name can only identify its own rows, wherever it stands."""
+    return name_key(name) in _OWN_IDS
+
+
+def is_saved_index(name: str) -> bool:
+    """Whether it is the name of the row numbers that pandas, Dask or R saved with a table."""
+    return name_key(name) in ("column1", "unnamed0", "indexlevel0", "nulldaskindex")
+
+
 def is_serial_name(name: str) -> bool:
     """Whether it could hold ids, as `ticket_no` does, or a part of the text, as `model_no` does."""
-    return any(word in ("no", "nr", "number", "ref", "key") for word in name_words(name)[-1:])
+    return not _SERIALS.isdisjoint(name_words(name)[-1:])
+
+
+def record_fields(names: dict[int, str]) -> list[int]:
+    """Which of some named columns describe a row: all but its numbers and its known cluster."""
+    return [
+        place
+        for place, name in names.items()
+        if not (is_saved_index(name) or is_own_id_name(name))
+        and not (name_key(name) in _TRUTH or name_words(name)[:1] == ("cluster",))
+    ]
 
 
 def text_fields(names: dict[int, str]) -> list[int]:
     """Which of some named columns make a row's text: a record's fields, or one whole text."""
+    names = {place: names[place] for place in record_fields(names)}
     words = {place: name_words(name) for place, name in names.items() if name_words(name)}
     # The rule for one side of a pair, which leaves out ids and annotations.
     fields = RecordNames(("left", "right"), (words, {})).content().sides[0]
@@ -66,6 +91,6 @@ def text_fields(names: dict[int, str]) -> list[int]:
         if not is_cluster_name(names[place]) and field[0] not in _RECORD_KEEPING
     }
     places = [place for place, key in keys.items() if key not in column_names.ANY_LABEL]
-    if not any(fields[place][-1] in _RECORD_FIELDS for place in places):
+    if not any(fields[place][-1] in _RECORD_FIELDS | _DETAILS for place in places):
         places = [place for place in places if keys[place] in _WHOLE_TEXTS] or places
     return [place for place in places if keys[place] not in _ANSWERS] or places

@@ -1,0 +1,85 @@
+"""Checks where a table is to be written, before the job that makes it starts."""
+
+import importlib.util
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from kmatch import console
+from kmatch.errors import InputError
+from kmatch.tables.formats import open_grids
+from kmatch.tables.formats.input_file import InputFile
+
+_FORMATS = {
+    ".tsv": "tsv",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".xlsx": "excel",
+}
+_UNWRITTEN = (".xls", ".xlsm", ".ods", ".gz", ".zip", ".keras")
+_LIBRARIES = {"parquet": "pyarrow", "excel": "openpyxl"}
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    """`"csv"`, `"tsv"`, `"json"`, `"parquet"` or `"excel"`, by a file's name."""
+    suffix = Path(path).suffix.lower()
+    if suffix in _UNWRITTEN:
+        raise InputError(
+            f"{path}: results are written as .csv, .tsv, .jsonl, .parquet or .xlsx. Name it so."
+        )
+    form = _FORMATS.get(suffix, "csv")
+    if form in _LIBRARIES and importlib.util.find_spec(_LIBRARIES[form]) is None:
+        raise InputError(f"{path}: writing it needs a library: pip install {_LIBRARIES[form]}.")
+    return form
+
+
+def check_output(
+    path: str | os.PathLike[str], last_columns: Sequence[str], inputs: Iterable[object] = ()
+) -> None:
+    """Refuses to replace any file but an earlier result of the same job.
+
+    Args:
+        path: The file to be written.
+        last_columns: The columns that this job's results end with, which tell an earlier one.
+        inputs: What the job reads, or its model learned from. Only paths among them matter.
+    """
+    path = Path(path).expanduser()
+    format_of(path)
+    for source in inputs:
+        if isinstance(source, str | os.PathLike) and _is_part_of(path, Path(source).expanduser()):
+            raise InputError(f"{path}: is a file being read. Write to another.")
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InputError(f"{path}: is a folder or a device. Give the name of a file.")
+    if path.stat().st_size and _columns(path)[-len(last_columns) :] != list(last_columns):
+        raise InputError(
+            f"{path}: is not an earlier result of this command, so it is kept. Name another file, "
+            "or delete it first."
+        )
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Whether two paths lead to one file, which need not exist yet."""
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _is_part_of(path: Path, source: Path) -> bool:
+    is_new_part = path.suffix.lower() == ".parquet" and is_same_file(path.parent, source)
+    return is_new_part or is_same_file(path, source)
+
+
+def _columns(path: Path) -> list[str]:
+    """The names in the first row of a file that holds one table, or else none."""
+    try:
+        with console.silenced():
+            grids = open_grids(InputFile(path))
+            if len(grids) != 1:
+                return []
+            return grids[0].names or list(next(grids[0].rows(), (0, []))[1])
+    except InputError:
+        return []

@@ -1,0 +1,39 @@
+"""Records: how the several fields of one side become its text."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from kmatch.errors import InputError
+from kmatch.tables.formats.grid import cell_text
+
+# Not with three digits after the point: in much of the world, 1.000 is a thousand.
+_DECIMAL = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
+_DECIMAL_COMMA = re.compile(r"-?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]{1,2}")
+
+
+def record_text(fields: Iterable[Any]) -> str:
+    """The text of one side of a pair: its non-empty fields, in order, joined by one space.
+
+    Among several fields, a decimal number loses its trailing zeros. A file's `349.00` and a
+    DataFrame's `349.0` then give the same text. So does `349,00`. A number with three decimals
+    stays as it is.
+
+    Example:
+        >>> record_text(["Sony turntable", None, "PS-LX350H", 349.0])
+        'Sony turntable PS-LX350H 349'
+    """
+    if isinstance(fields, str | bytes | dict):
+        raise InputError(
+            f"A record is a list of its fields' values, not a {type(fields).__name__}."
+        )
+    cells = [cell_text(field).strip() for field in fields]
+    if len(cells) == 1:
+        return cells[0]
+    return " ".join(_plain_number(cell) for cell in cells if cell)
+
+
+def _plain_number(cell: str) -> str:
+    if _DECIMAL_COMMA.fullmatch(cell):
+        cell = cell.replace(".", "").replace(",", ".")
+    return cell.rstrip("0").removesuffix(".") if _DECIMAL.fullmatch(cell) else cell
