@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
+from kmatch import runtime
 from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
@@ -94,9 +95,10 @@ _HOMES = {
 }
 
 
+@runtime.explaining_missing_packages()
 def __getattr__(name: str) -> Any:
     if name in ("Head", "Matcher", "encoders", "layers", "objectives"):
-        importlib.import_module("kmatch.runtime").import_tensorflow_quietly()
+        runtime.import_tensorflow_quietly()
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
     if name in __all__:

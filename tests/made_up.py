@@ -3,7 +3,6 @@
 import dataclasses
 
 import numpy as np
-from keras import ops
 
 from kmatch.data import Pairs
 from kmatch.match import Match, Side
@@ -26,6 +25,8 @@ def pairs_of(rows, seed=0, positive_share=0.5):
 
 def match_of(vectors1, vectors2, **changes):
     """A `Match` of one-word texts whose word vectors are the other side's vector."""
+    from keras import ops  # The light core's tests use this module too.
+
     vectors = ops.convert_to_tensor(vectors1), ops.convert_to_tensor(vectors2)
     rows = vectors[0].shape[0]
     ids, mask = ops.ones((rows, 1), "int32"), ops.ones((rows, 1), "bool")

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from kmatch import __version__, console
+from kmatch import __version__, console, runtime
 from kmatch.cli import (
     calibrate,
     compare,
@@ -36,7 +36,7 @@ from kmatch.errors import KmatchError, KmatchWarning
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with console.command_line(), _delivering_results():
+        with console.command_line(), _delivering_results(), runtime.explaining_missing_packages():
             _quieten_libraries()
             try:
                 return super().invoke(ctx)

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from kmatch.errors import InputError
-from kmatch.exporting import formats
 from kmatch.exporting.limits import NO_LIMITS
 from kmatch.inference import export
 
@@ -28,7 +27,6 @@ class Exported:
     """An export in kmatch-lite. Its limits on a text hold, but a file is not a request."""
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
-        formats.require_onnx("Running an ONNX export", ["onnxruntime"])
         from kmatch.inference import model
 
         lifted = {k: v for k, v in dataclasses.asdict(NO_LIMITS).items() if "request" in k}

@@ -1,4 +1,4 @@
-"""The quickest installed way to score pairs with a model that is in memory."""
+"""The quickest way to score pairs with a model that is in memory."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kmatch.exporting import formats, metadata
+from kmatch.exporting import metadata
 from kmatch.exporting.limits import NO_LIMITS
 from kmatch.model.matcher import Matcher
 
@@ -50,11 +50,9 @@ class InLite(InKeras):
 def fastest(model: Matcher) -> InKeras:
     """Something whose `predict(texts1, texts2)` gives the model's answers, to within 1e-4.
 
-    That is kmatch-lite if it is installed and the model has the default's layers. It wins even for
+    That is kmatch-lite if the model has the default's layers. It wins even for
     one pair, since it is ready sooner than Keras has traced. It keeps the model's present weights.
     """
-    if formats.missing_for_onnx(["onnx", "onnxruntime"]):
-        return InKeras(model)
     from kmatch.exporting.onnx_export import short_graph
 
     # A subclass may compute something else, and nothing compares the two here as an export does.

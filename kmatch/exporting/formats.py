@@ -1,11 +1,10 @@
 """The table of export formats. A format is one module, imported only when it is used."""
 
-import importlib.util
-from collections.abc import Sequence
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
-from kmatch.errors import InputError, KmatchError, one_of
+from kmatch.errors import InputError, one_of
 from kmatch.exporting.limits import Limits
 
 if TYPE_CHECKING:
@@ -16,7 +15,6 @@ FORMATS = {
     "tf_saved_model": "kmatch.exporting.saved_model",
     "onnx": "kmatch.exporting.onnx_export.writer",
 }
-_ONNX_EXTRA = ("onnx", "onnxruntime", "tf2onnx")
 
 
 class Writer(Protocol):
@@ -40,22 +38,6 @@ def writer(format: str, int8: bool = False) -> Writer:
 
 
 def check_format(format: str, int8: bool = False) -> None:
-    """Refuses what cannot be written here, without importing TensorFlow."""
-    if one_of("format", format, FORMATS) == "onnx":
-        require_onnx("Exporting to ONNX")
-    elif int8:
+    """Refuses what cannot be written, without importing TensorFlow."""
+    if one_of("format", format, FORMATS) != "onnx" and int8:
         raise InputError("--int8 needs --format onnx.")
-
-
-def missing_for_onnx(names: Sequence[str] = _ONNX_EXTRA) -> list[str]:
-    """Which of these packages are not installed."""
-    return [name for name in names if importlib.util.find_spec(name) is None]
-
-
-def require_onnx(job: str, names: Sequence[str] = _ONNX_EXTRA) -> None:
-    """Says how to install whichever of these packages are missing."""
-    if missing := missing_for_onnx(names):
-        raise KmatchError(
-            f"{job} needs {', '.join(missing)}. Install kmatch with its onnx extra: in its "
-            "checkout, run `pip install '.[onnx]'`."
-        )

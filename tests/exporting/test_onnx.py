@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -138,13 +137,6 @@ def test_what_onnx_lacks_for_an_encoder_is_named(soft_match, message, tmp_path):
     model = kmatch.Matcher(Odd(model.encoder.preprocessor), model.labels)
     with pytest.raises(kmatch.InputError, match=message):
         model.export(tmp_path / "1", format="onnx")
-
-
-def test_without_the_extra_export_says_what_to_install_and_keras_scores(default, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(kmatch.KmatchError, match=r"needs onnxruntime\..*\[onnx\]"):
-        kmatch.export("absent", "out", format="onnx")
-    assert type(fastest.fastest(default)) is fastest.InKeras
 
 
 def test_collections_are_reranked_in_lite_with_no_gaps():
