@@ -13,9 +13,9 @@ from kmatch.errors import KmatchError
 _NOISE = re.compile(rb"^(I0000 |WARNING: All log messages before absl).*\n", re.MULTILINE)
 # What kmatch-lite's extra `tables` installs, and what only kmatch does, by the names imported.
 _TABLES = {"chardet", "dateutil", "filelock", "ijson", "jinja2", "rapidfuzz", "scipy", "sklearn"}
-_TABLES |= {"joblib", "threadpoolctl"}
+_TABLES |= {"joblib", "pooch", "requests", "threadpoolctl"}
 _FULL = {"keras", "keras_hub", "tensorboard", "tensorflow", "tensorflow_datasets", "h5py", "PIL"}
-_FULL |= {"huggingface_hub", "ml_dtypes", "onnx", "pooch", "requests", "safetensors", "tf2onnx"}
+_FULL |= {"huggingface_hub", "ml_dtypes", "onnx", "safetensors", "tf2onnx"}
 
 
 class NotInstalledError(KmatchError, ImportError):

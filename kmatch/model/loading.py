@@ -123,7 +123,8 @@ def _reranker(folder: Path) -> str:
 def _reading(path: Path) -> Iterator[None]:
     """Zip, JSON, HDF5 and Keras each have many errors for a damaged file."""
     try:
-        yield
+        with runtime.explaining_missing_packages():
+            yield
     except KmatchError:
         raise
     except PermissionError as error:

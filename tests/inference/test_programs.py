@@ -65,7 +65,7 @@ for command in {commands!r}:
 @pytest.mark.parametrize(
     ("command", "changes", "message"),
     [
-        (["predict", "--pair", "a", "b"], {"format_version": 9}, "Upgrade kmatch."),
+        (["predict", "--pair", "a", "b"], {"format_version": 9}, "Upgrade kmatch"),
         (["explain", "a", "b"], {}, "is an ONNX export"),
     ],
 )
