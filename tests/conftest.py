@@ -12,16 +12,22 @@ import kmatch.console
 from kmatch.download import cache_folder
 from tests.tiny_vectors import cache_with_tiny_vectors
 
-_SLOWEST = (
-    "tests/model/",
-    "tests/recipes/",
+# The slow tier: these, and tests marked `slow`. Plain `pytest` leaves it out.
+_SLOW = (
+    "tests/comparison/",
     "tests/exporting/",
+    "tests/hub/test_real_models.py",
+    "tests/model/",
+    "tests/objectives/test_learning.py",
+    "tests/recipes/",
     "tests/training/",
     "tests/test_contract.py",
     "tests/test_default_model.py",
     "tests/test_docs.py",
     "tests/test_stored.py",
 )
+_LIGHT_CORE = ("data", "evaluation", "inference", "matching", "store", "tables", "text")
+_KERAS_HALF = ("keras", "keras_hub", "tensorflow", "tensorflow_datasets", "tensorflow_text")
 _WITH_GRAPPLER = ("tests/exporting/", "tests/test_default_model.py", "tests/test_stored.py")
 
 # Each worker has one core, and so has each process that it starts. More threads would only spin.
@@ -33,9 +39,37 @@ for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_TH
 gc.set_threshold(100_000)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without-tensorflow",
+        action="store_true",
+        help="Run the light core's tests, with TensorFlow and Keras impossible to import.",
+    )
+
+
+def pytest_configure(config):
+    """Naming a path, a marker or a keyword chooses from both tiers."""
+    names_paths = config.args_source == pytest.Config.ArgsSource.ARGS
+    if config.getoption("without_tensorflow"):
+        sys.modules.update(dict.fromkeys(_KERAS_HALF))
+        config.option.markexpr = config.option.markexpr or "not tensorflow"
+    elif not (names_paths or config.option.markexpr or config.option.keyword):
+        config.option.markexpr = "not slow"
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_light = collection_path.name in _LIGHT_CORE
+    is_top = collection_path.parent == Path(__file__).parent
+    return True if config.getoption("without_tensorflow") and is_top and not is_light else None
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Starts the slowest files first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith(_SLOWEST))
+    """Marks the slow files, and starts them first, so that no worker is left alone with one."""
+    for item in items:
+        if item.nodeid.startswith(_SLOW):
+            item.add_marker("slow")
+    items.sort(key=lambda item: not item.nodeid.startswith(_SLOW))
 
 
 def pytest_collection_finish():
@@ -45,7 +79,7 @@ def pytest_collection_finish():
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     """Grappler takes a quarter of a tiny model's time, so it runs only where it could matter."""
-    if "tensorflow" in sys.modules:
+    if sys.modules.get("tensorflow"):
         from tests.speed import optimise_graphs
 
         optimise_graphs(item.nodeid.startswith(_WITH_GRAPPLER))
@@ -54,7 +88,7 @@ def pytest_runtest_setup(item):
 def _seed():
     random.seed(0)  # Keras draws the seeds of its layers from here.
     np.random.seed(0)
-    if "keras" in sys.modules:
+    if sys.modules.get("keras"):
         sys.modules["keras"].utils.set_random_seed(0)
 
 
