@@ -19,7 +19,7 @@ def _limit(name: str, help: str) -> Any:
 
 
 def export(
-    run: options.Run,
+    model: options.Run,
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="The folder of versions: DIR/1, DIR/2, ...")
     ],
@@ -51,7 +51,7 @@ def export(
     """Write a model's next version for TF Serving or kmatch-lite, and check it."""
     options.check_folder(folder)
     version = kmatch.export(
-        run,
+        model,
         folder,
         format=format,
         int8=int8,

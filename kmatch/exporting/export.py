@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def export(
-    run: str | os.PathLike[str],
+    model: "str | os.PathLike[str] | Matcher",
     folder: str | os.PathLike[str],
     *,
     format: str = DEFAULT_FORMAT,
@@ -32,10 +32,10 @@ def export(
     max_request_bytes: int | None = None,
     max_request_tokens: int | None = None,
 ) -> Path:
-    """Exports a stored model as the next version in a folder, having checked its answers.
+    """Exports a model as the next version in a folder, having checked its answers.
 
     Args:
-        run: What `kmatch.load` takes. A run's figures go into the export's metadata.
+        model: A model, or what `kmatch.load` takes. A run's figures go into the export's metadata.
         folder: Gets `1`, then `2`, and so on. If its own name is a number, it is that version.
         format: `"tf_saved_model"`, for TF Serving, or `"onnx"`, for kmatch-lite.
         int8: Whether an ONNX export of a transformer has 8-bit kernels. That is faster, and moves
@@ -65,9 +65,11 @@ def export(
         "max_request_tokens": max_request_tokens,
     }
     check_limits(given)
-    model = kmatch.load(run)
+    source = None
+    if isinstance(model, str | os.PathLike):
+        source, model = model, kmatch.load(model)
     limits = Limits.for_model(model, **given)
-    return write_next_version(model, base, format=format, source=run, limits=limits, int8=int8)
+    return write_next_version(model, base, format=format, source=source, limits=limits, int8=int8)
 
 
 def write_version(
