@@ -77,8 +77,9 @@ def rank(
 
 def _label_to_rank_by(labels: Sequence[str], name: str | None) -> str | None:
     """The class that was named or that means a match. None leaves it to the model's task."""
-    from kmatch.data.labels import guess_positive_label, is_number, named_positive_label
+    from kmatch.data.labels import guess_positive_label, named_positive_label
     from kmatch.evaluation.ranking import grades_of
+    from kmatch.tables.cell_values import is_number
 
     if name is not None and not labels:
         raise InputError("--positive-label names a class, and this model predicts scores.")

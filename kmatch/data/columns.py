@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from kmatch.data.label_column import find_label
-from kmatch.data.labels import is_number
 from kmatch.data.record_columns import RecordColumns, choose_record_columns
 from kmatch.errors import InputError
 from kmatch.tables import column_names
+from kmatch.tables.cell_values import is_number
 from kmatch.tables.read_options import COLUMNS_FLAG
 from kmatch.tables.record_names import is_id_name
 from kmatch.tables.table import Table

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 
 from kmatch import console
 from kmatch.data.columns import used_columns
-from kmatch.data.labels import is_number
 from kmatch.data.layout import Layout
 from kmatch.data.pairs import Pairs
+from kmatch.tables.cell_values import is_number
 from kmatch.tables.table import Table
 
 _SEPARATORS = {";": "semicolons", "|": "bars"}
@@ -79,18 +79,6 @@ def summary(reading: Reading) -> str:
     more = f" and {len(unused) - 20:,} more" if unused[20:] else ""
     not_used = f" Not used: {', '.join(unused[:20])}{more}." if unused else ""
     return f"{form}. Columns: {roles}.{not_used}"
-
-
-def note_left_out(table: Table, missing: tuple[str, ...] = ()) -> None:
-    """Counts the rows that were not read. `missing` are the cells that stood for no label."""
-    for reason, found in table.left_out.items():
-        rows = "1 row, at" if found["rows"] == 1 else f"{found['rows']:,} rows, the first at"
-        if reason == "no label" and missing:
-            reason += f". To keep {_quoted(missing[:3], ' or ')} as a class, use --keep-labels"
-        console.caution(
-            f"{table.name}: left out {rows} {table.unit} {found['first_line']}: {reason}.",
-            applies=reason != "blank",
-        )
 
 
 def note_merged(table: Table, names: dict[str, str]) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kmatch import console
-from kmatch.data.description import note_left_out, note_merged
-from kmatch.data.labels import class_names, guess_positive_label, is_known_label, label_key
+from kmatch.data.description import note_merged
+from kmatch.data.labels import class_names, guess_positive_label
 from kmatch.errors import InputError
 from kmatch.tables import column_names
+from kmatch.tables.cell_values import is_known_label, label_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_names import find_record_names, is_id_name
 from kmatch.tables.records import Records
@@ -137,7 +138,7 @@ def read_id_pairs(
             table.leave_out(line, "the same id twice")
         else:
             yield first, second, answer
-    note_left_out(table)
+    table.note_left_out()
     if elsewhere:
         console.caution(
             f"{table.name}: {elsewhere:,} of its pairs are of rows that the tables lack or have "

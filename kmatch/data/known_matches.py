@@ -11,9 +11,9 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data.id_pairs import Side, read_id_pairs
-from kmatch.data.labels import is_missing, label_key
 from kmatch.errors import InputError
 from kmatch.tables import role_names
+from kmatch.tables.cell_values import is_missing, label_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.records import Fields, Records, read_records, records_of, two_sides
 from kmatch.tables.whole_table import WholeTable, read_whole_table

@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection
 
 from kmatch import console
-from kmatch.data.labels import class_names, is_known_label, is_number, number
+from kmatch.data.labels import class_names
 from kmatch.errors import InputError
 from kmatch.tables import column_names
+from kmatch.tables.cell_values import is_known_label, is_number, number
 from kmatch.tables.record_names import is_id_name
 from kmatch.tables.table import Table
 

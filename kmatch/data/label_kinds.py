@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 
 from kmatch import console
-from kmatch.data.labels import MATCH, NO_MATCH, is_number, number
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.data.pairs import Pairs
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_number, number
 from kmatch.tables.column_names import is_score_name, name_key
 
 TASKS = ("classes", "score")

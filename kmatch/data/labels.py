@@ -1,48 +1,23 @@
 """Label names: their spellings, their order and which one means a match."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import (
+    MATCH_WORDS,
+    NO_MATCH_WORDS,
+    is_missing,
+    is_number,
+    label_key,
+    negates,
+    number,
+    truth,
+)
 
 MATCH, NO_MATCH = "1", "0"
 
-_NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d\d)?")
-_MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "nan", "null", "<na>", "\\n"})
-_SPREADSHEET_ERROR = re.compile(r"#(?:n/a|name\?|(?:div/0|value|ref|num|null)!)")
-_JOINERS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])")
-# fmt: off
-_YES = frozenset({
-    "1", "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "verdadeiro", "vero",
-    "waar", "sí", "si", "sim", "да", "истина", "是", "はい", "✓", "✔", "✅",
-})
-_NO = frozenset({
-    "0", "false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso", "onwaar", "nee", "não",
-    "нет", "ложь", "否", "いいえ", "✗", "✘", "❌",
-})
-_POSITIVE = _YES | {
-    "+", "positive", "pos", "entailment", "entails", "entailed", "duplicate", "is_duplicate", "dup",
-    "match", "matches", "matched", "paraphrase", "equivalent", "same", "similar", "relevant",
-    "related", "correct", "answer", "supports", "good",
-}
-_NEGATIVE = _NO | {
-    "-1", "-", "negative", "neg", "neutral", "contradiction", "none", "different", "mismatch",
-    "irrelevant", "incorrect", "wrong", "bad", "other",
-}
-# fmt: on
 _TICKS = frozenset({"x", "X", "✓", "✔", "✅", "☑", "+"})
-_NEGATIONS = ("not_", "non_", "no_", "not", "non", "un", "in", "dis")
-
-
-def label_key(name: str) -> str:
-    """What all spellings of a label share: `Yes` and `yes`, `1` and `1.0`, `no-go` and `no go`."""
-    name = unicodedata.normalize("NFKC", name).strip().casefold()
-    # Plain digits stay as they are: the codes 01 and 1 may differ.
-    if is_number(name) and not name.isdigit() and (value := number(name)).is_integer():
-        return str(int(value))
-    return _JOINERS.sub("_", name)
 
 
 def spellings(names: Iterable[str]) -> dict[str, str]:
@@ -84,31 +59,6 @@ def class_names(cells: Iterable[str], keep: Iterable[str] = ()) -> dict[str, str
     return names
 
 
-def truth(name: str) -> bool | None:
-    """Whether a label is a way to say yes or no; None if it is neither."""
-    key = label_key(name).rstrip(".!")
-    return True if key in _YES else False if key in _NO else None
-
-
-def is_number(name: str) -> bool:
-    """Whether a cell is a plain number, with a decimal point or comma."""
-    return _NUMBER.fullmatch(name) is not None
-
-
-def is_missing(name: str) -> bool:
-    """Whether a label's cell says that there is none."""
-    name = name.casefold()
-    return name in _MISSING or _SPREADSHEET_ERROR.fullmatch(name) is not None
-
-
-def is_known_label(name: str) -> bool:
-    """Whether a word commonly names a class."""
-    key = label_key(name)
-    return (
-        truth(key) is not None or key in _POSITIVE or key in _NEGATIVE or _negates(key, _POSITIVE)
-    )
-
-
 def ordered(names: Iterable[str]) -> tuple[str, ...]:
     """Sorts numbers by value, then words alphabetically."""
     return tuple(
@@ -127,22 +77,17 @@ def guess_positive_label(labels: Sequence[str]) -> str | None:
     if len(labels) != 2:
         return None
     keys = [label_key(label) for label in labels]
-    if all(map(is_number, keys)) and not _NEGATIVE.intersection(keys):
+    if all(map(is_number, keys)) and not NO_MATCH_WORDS.intersection(keys):
         return None  # In 1 and 2, either may be the match.
     for means_match in (
-        lambda key, other: _negates(other, [key]),
-        lambda key, other: key in _POSITIVE,
-        lambda key, other: other in _NEGATIVE,
+        lambda key, other: negates(other, [key]),
+        lambda key, other: key in MATCH_WORDS,
+        lambda key, other: other in NO_MATCH_WORDS,
     ):
         first, second = means_match(*keys), means_match(*reversed(keys))
         if first != second:
             return labels[0] if first else labels[1]
     return None
-
-
-def number(cell: str) -> float:
-    """The value of a cell that `is_number`."""
-    return float(cell.replace(",", "."))
 
 
 def checked_positive_label(labels: Sequence[str], name: str | None) -> str | None:
@@ -160,7 +105,3 @@ def named_positive_label(labels: Sequence[str], name: str) -> str:
         if label_key(label) == label_key(str(name)):
             return label
     raise InputError(f'The positive label "{name}" is not one of {", ".join(labels)}.')
-
-
-def _negates(key: str, others: Iterable[str]) -> bool:
-    return any(key.startswith(no) and key[len(no) :] in others for no in _NEGATIONS)

@@ -101,7 +101,8 @@ def load(
         if source == _DOCSTRINGS:
             from kmatch.datasets import docstrings
 
-            found, share, makes_test = {"train": get(docstrings.read())}, 0.15, True
+            corpus = Pairs(*docstrings.read(), negatives="random", source=_DOCSTRINGS)
+            found, share, makes_test = {"train": get(corpus)}, 0.15, True
             console.note(
                 "Using the built-in corpus: the docstrings of this Python's standard library, "
                 "each first paragraph against the rest."
@@ -202,7 +203,8 @@ def _named_set(name: str, given: dict[str, Pairs]) -> Found:
         folder = os.environ.get("KMATCH_DATA")
         if folder and (path := Path(folder, name, f"{split}.tsv.gz").expanduser()).is_file():
             return read_unquoted(path)
-        return datasets.fetch(name, split)
+        fetched = datasets.fetch(name, split)
+        return fetched and read_unquoted(fetched)
 
     if name not in _WITHOUT_PUBLIC_TEST:
         return {split: fetch(split) for split in _SPLIT_WORDS if split not in given}

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from kmatch.data.labels import MATCH, NO_MATCH, is_number, label_key, number, ordered, truth
+from kmatch.data.labels import MATCH, NO_MATCH, ordered
 from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_number, label_key, number, truth
+from kmatch.tables.table import place_name
 
 if TYPE_CHECKING:
     from kmatch.data.description import Reading
@@ -286,12 +288,6 @@ class Splits:
     def as_first_release(self) -> "Splits":
         """The same rows as kmatch 0.1 split them. Only for runs that it stored."""
         return self._split_as_first_release() if self._split_as_first_release else self
-
-
-def place_name(source: str | None) -> str:
-    """What a file's positions are called: formats that have no line to a record have rows."""
-    name = (source or "").lower().removesuffix(".gz")
-    return "row" if not name or name.endswith((".xlsx", ".xlsm", ".parquet", ".json")) else "line"
 
 
 def check_negatives(negatives: str) -> None:

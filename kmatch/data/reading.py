@@ -11,17 +11,17 @@ from kmatch import console
 from kmatch.data import description
 from kmatch.data.columns import choose_columns
 from kmatch.data.description import Reading
-from kmatch.data.labels import class_names, is_known_label
+from kmatch.data.labels import class_names
 from kmatch.data.layout import Layout, open_layout
 from kmatch.data.pairs import Pairs
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_known_label
 from kmatch.tables.formats.delimited import open_unquoted
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ColumnChoice, ReadOptions
 from kmatch.tables.record_text import record_text
 from kmatch.tables.table import Table
-
-_TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
+from kmatch.tables.totals import is_totals
 
 
 def read(
@@ -77,7 +77,7 @@ def read_with_unlabelled(path: Any, options: ReadOptions) -> tuple[Pairs, Pairs 
         f"{description.summary(reading)}{no_label}",
         applies=bool(no_label) or _guessed_no_header(layout.table, options),
     )
-    description.note_left_out(layout.table, missing)
+    layout.table.note_left_out(missing)
     description.warn_of_odd_labels(pairs)
     return pairs, unlabelled, reading
 
@@ -87,7 +87,7 @@ def read_unquoted(path: os.PathLike[str]) -> Pairs:
     file = InputFile(path, "utf-8")
     table = Table(open_unquoted(file), file)
     pairs, *_ = _collect(Layout(table, choose_columns(table, ())), ReadOptions())
-    description.note_left_out(table)
+    table.note_left_out()
     return pairs
 
 
@@ -114,7 +114,7 @@ class PairStream:
             if isinstance(cells, str):
                 raise InputError(f"{table.where(line)}: {cells}.")
             yield _text(cells, text1), _text(cells, text2), cells
-        description.note_left_out(table)
+        table.note_left_out()
 
 
 def _guessed_no_header(table: Table, options: ReadOptions) -> bool:
@@ -176,13 +176,6 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
     return (
         (pairs, None, ()) if pairs.negatives else _labelled(pairs, found["label"], layout, options)
     )
-
-
-def is_totals(cells: list[str], is_whole: bool) -> bool:
-    """Whether a row starts with "Total". If it could be a pair, that must be its only word."""
-    if next(filter(None, map(str.strip, cells))).casefold().rstrip(":") not in _TOTALS:
-        return False
-    return not is_whole or sum(any(map(str.isalpha, cell)) for cell in cells) == 1
 
 
 def _labelled(

@@ -1,22 +1,22 @@
 """The data sets that load by name. Importing this package loads neither TensorFlow nor TFDS."""
 
+from pathlib import Path
+
 from kmatch import console
-from kmatch.data.pairs import Pairs
-from kmatch.datasets import tables
 from kmatch.errors import InputError
 
 NAMES = ("mrpc", "news", "quora", "rte", "scitail", "sick", "snli", "wikiqa", "wnli")
 
 
-def fetch(name: str, split: str) -> Pairs | None:
-    """Gives a split of a named set, which is downloaded and prepared on first use.
+def fetch(name: str, split: str) -> Path | None:
+    """Gives the file of a split of a named set, which is downloaded and prepared on first use.
 
     Args:
         name: One of `NAMES`.
         split: `"train"`, `"dev"` or `"test"`.
 
     Returns:
-        The pairs, or None where the split's labels are not public.
+        A gzipped, unquoted TSV file, or None where the split's labels are not public.
     """
     # The command line reads NAMES at start-up, and should not wait for an HTTP library.
     from kmatch.datasets.sources import SOURCES
@@ -38,6 +38,5 @@ def fetch(name: str, split: str) -> Pairs | None:
                 console.note(f"Preparing {name} in {folder}. This is done once.")
                 from kmatch.datasets.preparation import prepare
 
-                for part, pairs in prepare(name, folder).items():
-                    tables.write(paths[part], pairs)
-    return tables.read(paths[split])
+                prepare(name, folder, paths)
+    return paths[split]

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from kmatch.data.pairs import Pairs
 from kmatch.errors import KmatchError
 
 _FEWEST_TITLE_WORDS = 3
@@ -19,8 +18,8 @@ _SKIPPED = frozenset({"test", "tests", "idlelib", "lib2to3", "turtledemo", "ensu
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def read() -> Pairs:
-    """Pairs the first paragraph of each docstring with the rest: about 2,000 matches.
+def read() -> tuple[list[str], list[str]]:
+    """The first paragraph of each docstring, and the rest of each: about 2,000 matches.
 
     The modules are parsed, never imported. The pairs vary a little with Python's version.
     """
@@ -40,13 +39,7 @@ def read() -> Pairs:
             f"{folder}: this Python comes without the source of its standard library, "
             "whose docstrings are the built-in corpus. Name a data set or a file instead."
         )
-    return Pairs(
-        list(titles.values()),
-        list(bodies.values()),
-        ["1"] * len(titles),
-        negatives="random",
-        source="docstrings",
-    )
+    return list(titles.values()), list(bodies.values())
 
 
 def _key(words: list[str]) -> str:

@@ -1,7 +1,8 @@
-"""Runs a named set's TFDS builder on its downloaded files, and turns the result into pairs."""
+"""Runs a named set's TFDS builder on its downloaded files, and stores its pairs as tables."""
 
 import contextlib
 import dataclasses
+import gzip
 import io
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +12,6 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from kmatch import atomic, console
-from kmatch.data.pairs import Pairs
 from kmatch.datasets.builders import TFDS_SPLITS
 from kmatch.datasets.sources import SOURCES
 
@@ -25,6 +25,7 @@ class _Layout:
     labels: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
+_HEADER = ("text1", "text2", "label", "group")
 _SENTENCES = ("sentence1", "sentence2")
 _CATALOGUE = {
     "mrpc": _Layout("glue/mrpc", _SENTENCES, {"equivalent": "1", "not_equivalent": "0"}),
@@ -34,8 +35,8 @@ _CATALOGUE = {
 }
 
 
-def prepare(name: str, folder: Path) -> dict[str, Pairs]:
-    """Builds every labelled split of a set, using `folder` for scratch space."""
+def prepare(name: str, folder: Path, paths: Mapping[str, Path]) -> None:
+    """Writes every labelled split of a set to its path, using `folder` for scratch space."""
     source = SOURCES[name]
     layout = _CATALOGUE.get(name, _Layout(f"kmatch_{name}"))
     tfds.display_progress_bar(console.draws_progress())
@@ -54,11 +55,9 @@ def prepare(name: str, folder: Path) -> dict[str, Pairs]:
         with contextlib.redirect_stdout(io.StringIO()):
             builder.download_and_prepare(download_config=settings)
         classes = [layout.labels.get(old, old) for old in builder.info.features["label"].names]
-        splits = {}
         for split, size in source.sizes.items():
             examples = _examples(builder.info, TFDS_SPLITS[split])
-            splits[split] = _pairs(examples, layout, classes, size, f"{name} {split}")
-    return splits
+            _write(paths[split], _pairs(examples, layout, classes, size, f"{name} {split}"))
 
 
 def _examples(info: Any, split: str) -> Iterator[dict[str, Any]]:
@@ -76,7 +75,7 @@ def _examples(info: Any, split: str) -> Iterator[dict[str, Any]]:
 
 def _pairs(
     examples: Iterable[dict[str, Any]], layout: _Layout, classes: list[str], size: int, where: str
-) -> Pairs:
+) -> list[tuple[str, ...]]:
     rows: list[tuple[Any, ...]] = []
     unlabelled = 0
     for example in examples:
@@ -96,4 +95,13 @@ def _pairs(
     whole = [row[1:] for row in sorted(rows, key=lambda row: row[0]) if row[1] and row[2]]
     if len(whole) < len(rows):
         console.caution(f"{where}: left out {len(rows) - len(whole):,} pairs with an empty text.")
-    return Pairs(*zip(*whole, strict=True))
+    return whole
+
+
+def _write(path: Path, rows: list[tuple[str, ...]]) -> None:
+    """Stores pairs whose texts hold no tabs or line breaks, as `$KMATCH_DATA` has them."""
+    with (
+        atomic.writing(path) as draft,
+        gzip.open(draft, "wt", compresslevel=3, encoding="utf-8", newline="\n") as file,
+    ):
+        file.writelines("\t".join(row) + "\n" for row in [_HEADER[: len(rows[0])], *rows])

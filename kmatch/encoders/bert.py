@@ -8,7 +8,7 @@ from typing import Any, Self
 import keras
 
 from kmatch import console
-from kmatch.data.labels import MATCH, NO_MATCH, label_key
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.encoders.transformer_encoder import (
     TransformerEncoder,
     columns_of,
@@ -24,6 +24,7 @@ from kmatch.hub.tokenizers import read_pair_format, read_tokenizer
 from kmatch.layers.head import Head
 from kmatch.layers.masked import masked_max
 from kmatch.match import Batch, Encoding
+from kmatch.tables.cell_values import label_key
 from kmatch.tokenizers.subword_preprocessor import PairPreprocessor
 
 

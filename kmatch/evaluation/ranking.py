@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import gammaln
 
-from kmatch.data.labels import is_number, number
+from kmatch.tables.cell_values import is_number, number
 
 RANKING_METRICS = ("map", "mrr", "ndcg")
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from kmatch.data import Pairs, in_memory
-from kmatch.data.labels import is_number, truth
 from kmatch.errors import InputError
 from kmatch.model.feed import Targets
 from kmatch.model.tasks import Task
+from kmatch.tables.cell_values import is_number, truth
 
 
 def as_pairs(x: Any, y: Any, task: Task) -> Pairs:

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from kmatch import console
-from kmatch.data.labels import is_known_label, is_number, label_key
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_known_label, is_number, label_key
 from kmatch.tables.column_names import TEXT_STEMS, count_known, looks_like_name, name_key, twins
 
 _MOST_TITLE_ROWS = 30

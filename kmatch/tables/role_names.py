@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kmatch.data.labels import is_number
 from kmatch.tables import column_names
+from kmatch.tables.cell_values import is_number
 from kmatch.tables.column_names import name_key
 from kmatch.tables.record_names import RecordNames, is_id_name, name_words
 

@@ -7,9 +7,9 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from kmatch.data.labels import is_known_label, is_missing, is_number
-from kmatch.data.pairs import place_name
+from kmatch import console
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_known_label, is_missing, is_number
 from kmatch.tables.column_names import count_known, name_key
 from kmatch.tables.formats import open_grids
 from kmatch.tables.formats.dataframe import open_frame
@@ -154,6 +154,18 @@ class Table:
         """Records a row that is not read."""
         self.left_out.setdefault(reason, {"rows": 0, "first_line": line})["rows"] += 1
 
+    def note_left_out(self, missing: Sequence[str] = ()) -> None:
+        """Counts the rows that were not read. `missing` are the cells that stood for no label."""
+        for reason, found in self.left_out.items():
+            rows = "1 row, at" if found["rows"] == 1 else f"{found['rows']:,} rows, the first at"
+            if reason == "no label" and missing:
+                cells = " or ".join(f'"{cell[:40]}"' for cell in missing[:3])
+                reason += f". To keep {cells} as a class, use --keep-labels"
+            console.caution(
+                f"{self.name}: left out {rows} {self.unit} {found['first_line']}: {reason}.",
+                applies=reason != "blank",
+            )
+
     def rows(self, needed: int) -> Iterator[Row]:
         """The data rows, all of one width. One that lacks its first `needed` cells is bad."""
         self.left_out = {}
@@ -203,6 +215,12 @@ class Table:
         if problem and not rows:
             raise InputError(problem)
         return numbers, rows
+
+
+def place_name(source: str | None) -> str:
+    """What a file's positions are called: formats that have no line to a record have rows."""
+    name = (source or "").lower().removesuffix(".gz")
+    return "row" if not name or name.endswith((".xlsx", ".xlsm", ".parquet", ".json")) else "line"
 
 
 def open_tables(path: Any, options: ReadOptions, wanted: Sequence[str]) -> list[Table]:

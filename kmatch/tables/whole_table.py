@@ -7,9 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from kmatch import console
-from kmatch.data.candidates import holds_lines, open_texts_tables
-from kmatch.data.description import note_left_out
-from kmatch.data.reading import is_totals
 from kmatch.errors import InputError
 from kmatch.tables import role_names
 from kmatch.tables.formats import is_plain_text, open_grids
@@ -17,7 +14,9 @@ from kmatch.tables.formats.dataframe import open_frame
 from kmatch.tables.formats.grid import Grid, cell_text, typed_grid
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.single_texts import holds_lines, open_texts_tables
 from kmatch.tables.table import Table, open_tables
+from kmatch.tables.totals import is_totals
 
 MAX_ROWS = 2_000_000
 
@@ -114,7 +113,7 @@ def read_whole_table(
     if rows[1:] and sum(map(bool, rows[-1])) > 1 and is_totals(rows[-1], is_whole=True):
         table.leave_out(lines[-1], "totals")
         del rows[-1], lines[-1], numbers[-1]
-    note_left_out(table)
+    table.note_left_out()
     if not rows:
         raise InputError(f"{table.name}: has no rows.")
     return WholeTable(table, rows, lines, numbers)

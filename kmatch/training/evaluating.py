@@ -7,7 +7,6 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data import Pairs
-from kmatch.data.labels import label_key
 from kmatch.errors import InputError
 from kmatch.evaluation.head_to_head import head_to_head
 from kmatch.evaluation.metrics import odds
@@ -17,6 +16,7 @@ from kmatch.evaluation.score_metrics import OrderOutcomes
 from kmatch.model.saved import Saved
 from kmatch.report.findings import METRIC_NAMES, counted
 from kmatch.report.run_report import evaluate_outcomes
+from kmatch.tables.cell_values import label_key
 from kmatch.training import trained_pairs
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
 from kmatch.training.own_files import FIRST_STAGE

@@ -10,9 +10,10 @@ import numpy as np
 
 from kmatch import console, runtime
 from kmatch.data import Pairs, Splits
-from kmatch.data.labels import MATCH, NO_MATCH, named_positive_label, truth
+from kmatch.data.labels import MATCH, NO_MATCH, named_positive_label
 from kmatch.errors import InputError
 from kmatch.model.saved import Saved
+from kmatch.tables.cell_values import truth
 from kmatch.training import defaults, trained_pairs
 from kmatch.training.catalogue import ENCODERS
 from kmatch.training.folder import as_json

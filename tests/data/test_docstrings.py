@@ -3,6 +3,7 @@ import sysconfig
 import numpy as np
 import pytest
 
+from kmatch.data import Pairs
 from kmatch.datasets import docstrings
 from kmatch.errors import KmatchError
 
@@ -14,10 +15,9 @@ def function(title, body):
 
 
 def test_the_corpus_is_thousands_of_distinct_matches_that_share_words():
-    pairs = docstrings.read()
+    pairs = Pairs(*docstrings.read())
     assert 1500 < len(pairs) < 3500
     assert len(set(pairs.texts1)) == len(set(pairs.texts2)) == len(pairs)
-    assert (pairs.negatives, set(pairs.labels)) == ("random", {"1"})
     titles, bodies = (
         [set(t.lower().split()) for t in side] for side in (pairs.texts1, pairs.texts2)
     )
@@ -43,7 +43,7 @@ def test_modules_are_parsed_in_order_without_tests_packages_or_repeats(tmp_path,
     for name, source in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(source)
-    pairs = docstrings.read()
+    pairs = Pairs(*docstrings.read())
     assert pairs.texts1 == ("A nested one.", *(f"Title number {n}." for n in range(100)))
     assert pairs.texts2 == (f"{BODY} nested", *(f"{BODY} {n}" for n in range(100)))
 

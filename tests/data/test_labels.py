@@ -1,6 +1,7 @@
 import pytest
 
-from kmatch.data.labels import guess_positive_label, label_key, ordered, spellings
+from kmatch.data.labels import guess_positive_label, ordered, spellings
+from kmatch.tables.cell_values import label_key
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,12 @@ def test_classes_keep_the_users_names(inputs, tmp_path):
 def test_a_named_set_is_fetched_only_where_the_data_folder_lacks_it(tmp_path, monkeypatch):
     write(tmp_path / "quora" / "dev.tsv.gz", "01", "\t")
     monkeypatch.setenv("KMATCH_DATA", str(tmp_path))
-    monkeypatch.setattr(
-        datasets, "fetch", lambda name, split: Pairs([name, split], ["a", "b"], [0, 1])
-    )
+
+    def fetch(name, split):
+        (tmp_path / split).write_text(f"text1\ttext2\tlabel\n{name}\ta\t0\n{split}\tb\t1\n")
+        return tmp_path / split
+
+    monkeypatch.setattr(datasets, "fetch", fetch)
     splits = load("quora")
     assert (splits.train.texts1, splits.test.texts1) == (("quora", "train"), ("quora", "test"))
     assert splits.dev.texts2 == ('"b0"', '"b1"')

@@ -8,6 +8,7 @@ import tensorflow_datasets as tfds
 from etils.epath import gpath
 
 from kmatch import datasets
+from kmatch.data.reading import read_unquoted
 from kmatch.datasets.sources import SOURCES, PublishedSet
 from kmatch.download import cache_folder
 from kmatch.errors import InputError, KmatchError, KmatchWarning
@@ -86,6 +87,11 @@ def made_up(name, split, repeats=4):
     return table, [(f'"Café {split} {n}', f"NA {n}", labels[label]) for n, label in cases]
 
 
+def fetched(name, split):
+    path = datasets.fetch(name, split)
+    return path and read_unquoted(path)
+
+
 def rows(pairs):
     return list(zip(pairs.texts1, pairs.texts2, pairs.labels, strict=True))
 
@@ -139,7 +145,7 @@ def test_splits_keep_their_texts_and_label_names_and_only_loopback_is_contacted(
     files = publish_made_up(publish, name)
     order = sorted if name == "snli" else list
     for split in SPLITS:
-        pairs = datasets.fetch(name, split)
+        pairs = fetched(name, split)
         if split == "test" and name in ("mrpc", "rte", "wnli"):
             assert pairs is None
         else:
@@ -157,20 +163,20 @@ def test_no_row_of_a_longer_split_is_lost_and_tf_data_is_not_used(publish, monke
     monkeypatch.setattr("tensorflow.data.TFRecordDataset", None)
     table, expected = made_up("quora", "train", repeats=600)
     publish_made_up(publish, "quora", train=table)
-    assert rows(datasets.fetch("quora", "train")) == expected
+    assert rows(fetched("quora", "train")) == expected
 
 
 def test_wikiqa_is_grouped_by_question(publish):
     publish_made_up(publish, "wikiqa")
-    assert datasets.fetch("wikiqa", "dev").groups == ("Q7",) * 4 + ("Q8",) * 4
-    assert datasets.fetch("wikiqa", "train").groups == ("train-1",) * 4 + ("train-2",) * 4
+    assert fetched("wikiqa", "dev").groups == ("Q7",) * 4 + ("Q8",) * 4
+    assert fetched("wikiqa", "train").groups == ("train-1",) * 4 + ("train-2",) * 4
 
 
 def test_pairs_with_no_label_or_no_text_are_left_out_and_counted(publish, capsys):
     table, expected = made_up("snli", "dev")
     publish_made_up(publish, "snli", dev=table + "-\tA dog.\tA cat.\nneutral\tA dog.\t \n")
     with pytest.warns(KmatchWarning, match="snli dev has 13 pairs where 9,842 were expected"):
-        assert sorted(rows(datasets.fetch("snli", "dev"))) == sorted(expected)
+        assert sorted(rows(fetched("snli", "dev"))) == sorted(expected)
     notes = capsys.readouterr().err
     assert "1 pairs that have no agreed label" in notes
     assert "1 pairs with an empty text" in notes
@@ -188,7 +194,7 @@ def test_news_is_split_by_article_and_each_title_has_one_true_and_one_false_text
     publish("news", [(header + news_rows(30) + unusable).encode().replace(b"link,T", b"\x96,T")])
     titles = []
     for split, articles in zip(SPLITS, (24, 3, 3), strict=True):
-        pairs = datasets.fetch("news", split)
+        pairs = fetched("news", split)
         assert pairs.labels == ("1", "0") * articles
         assert sorted(pairs.texts2[::2]) == sorted(pairs.texts2[1::2])
         for title, text, label in rows(pairs):
@@ -202,14 +208,14 @@ def test_files_put_by_hand_are_used_and_a_prepared_set_needs_no_files_or_tfds(pu
     [file] = publish_made_up(publish, "rte")
     content = server.files.pop(file.name)
     with pytest.raises(KmatchError) as error:
-        datasets.fetch("rte", "dev")
+        fetched("rte", "dev")
     assert str(error.value).endswith(f"as {file.path}")
     file.path.write_bytes(content)
-    assert rows(datasets.fetch("rte", "dev")) == made_up("rte", "dev")[1]
+    assert rows(fetched("rte", "dev")) == made_up("rte", "dev")[1]
     file.path.unlink()
     check = (
         "import sys; from kmatch import datasets, download; download.download = None;"
-        "assert len(datasets.fetch('rte', 'train')) == 8;"
+        "assert datasets.fetch('rte', 'train').is_file();"
         "assert not {'tensorflow', 'tensorflow_datasets'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
@@ -226,7 +232,7 @@ def test_files_put_by_hand_are_used_and_a_prepared_set_needs_no_files_or_tfds(pu
 def test_an_unchecked_file_that_is_not_as_published_is_refused(publish, dev, message):
     publish_made_up(publish, "quora", dev=dev)
     with pytest.raises(InputError, match=message):
-        datasets.fetch("quora", "train")
+        fetched("quora", "train")
     assert not list(cache_folder().rglob("*.tsv.gz"))
 
 
@@ -234,16 +240,16 @@ def test_a_damaged_table_in_the_cache_is_named(server):
     path = cache_folder() / "pairs" / "sick" / "dev.tsv.gz"
     path.parent.mkdir(parents=True)
     path.write_bytes(gzip.compress(b"text1\ttext2\tlabel\na\tb\t1\n")[:-6])
-    with pytest.raises(InputError, match=r"dev\.tsv\.gz: is damaged"):
-        datasets.fetch("sick", "dev")
+    with pytest.raises(InputError, match=r"dev\.tsv\.gz: the gzip file is damaged"):
+        fetched("sick", "dev")
 
 
 def test_unknown_names_list_the_known_ones():
     assert set(datasets.NAMES) == set(SOURCES)
     with pytest.raises(InputError, match="mrpc, news, quora"):
-        datasets.fetch("qqp", "train")
+        fetched("qqp", "train")
     with pytest.raises(InputError, match="train, dev, test"):
-        datasets.fetch("sick", "validation")
+        fetched("sick", "validation")
 
 
 @pytest.mark.parametrize(("name", "builder"), [*CATALOGUE.items(), ("scitail", "sci_tail")])
@@ -276,7 +282,7 @@ def test_real_samples_give_rows_of_the_real_sets(name, sample, split, count, pub
     publish_made_up(
         publish, name, **{split: (real_data / "formats" / sample).read_bytes().decode()}
     )
-    pairs = datasets.fetch(name, split)
+    pairs = fetched(name, split)
     found = [(*row, *(pairs.groups or ())[n : n + 1]) for n, row in enumerate(rows(pairs))]
     known = reference(real_data, name, split) + reference(real_data, name, "dev")
 
@@ -291,9 +297,7 @@ def test_real_samples_give_rows_of_the_real_sets(name, sample, split, count, pub
 def test_the_real_news_sample_gives_real_articles(publish, real_data):
     sample = (real_data / "formats" / "NewsArticles.csv").read_bytes()
     publish("news", [sample + news_rows(20).encode()])
-    found = {
-        row for split in SPLITS for row in rows(datasets.fetch("news", split)) if row[2] == "1"
-    }
+    found = {row for split in SPLITS for row in rows(fetched("news", split)) if row[2] == "1"}
     known = {row for split in SPLITS for row in reference(real_data, "news", split)}
     assert len(found) == 24
     assert len(found & known) == 4

@@ -52,7 +52,7 @@ def weights(settings):
 def test_the_first_command_trains_on_the_built_in_corpus_and_exports(monkeypatch, tmp_path):
     from kmatch.datasets import docstrings
 
-    corpus = docstrings.read().take(slice(80))
+    corpus = [side[:80] for side in docstrings.read()]
     monkeypatch.setattr(docstrings, "read", lambda: corpus)
     train = eagerly()(kmatch.train)
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from kmatch import console
-from kmatch.data.labels import MATCH, NO_MATCH, is_known_label
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.data.shapes.shape import Shape, holds_lists, plain_texts, query_and_group, texts_in
 from kmatch.tables import column_names
+from kmatch.tables.cell_values import is_known_label
 from kmatch.tables.table import Table
 
 _NOUN = (

@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter
 from string import ascii_lowercase
 
-from kmatch.data.labels import MATCH, NO_MATCH, is_number, number
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.data.shapes.labelled_lists import names_labels
 from kmatch.data.shapes.shape import (
     BadRow,
@@ -15,6 +15,7 @@ from kmatch.data.shapes.shape import (
     texts_in,
 )
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_number, number
 from kmatch.tables.record_names import is_id_name
 from kmatch.tables.table import Table
 

@@ -1,7 +1,8 @@
 """A prompt, two responses, and a column that says which won."""
 
-from kmatch.data.labels import MATCH, NO_MATCH, is_number
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.data.shapes.shape import BadRow, Shape, filled, plain_texts, query_and_group
+from kmatch.tables.cell_values import is_number
 from kmatch.tables.column_names import name_key, twins
 from kmatch.tables.table import Table
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmatch.data import Pairs
-from kmatch.data.labels import checked_positive_label, guess_positive_label, label_key
+from kmatch.data.labels import checked_positive_label, guess_positive_label
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.evaluation.calibration import Calibration
@@ -15,6 +15,7 @@ from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.ranking import grades_of
 from kmatch.match import Tensor
 from kmatch.model.tasks.task import Task, short_floats
+from kmatch.tables.cell_values import label_key
 
 if TYPE_CHECKING:
     from kmatch.evaluation.baselines import Baseline

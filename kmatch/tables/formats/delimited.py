@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from kmatch import console
-from kmatch.data.labels import is_known_label, is_number
 from kmatch.errors import InputError
+from kmatch.tables.cell_values import is_known_label, is_number
 from kmatch.tables.column_names import count_known
 from kmatch.tables.formats import formulas
 from kmatch.tables.formats.grid import Grid, Row

@@ -9,11 +9,12 @@ from sklearn.linear_model import LogisticRegression
 
 from kmatch import console
 from kmatch.data import Pairs, Splits
-from kmatch.data.labels import MATCH, NO_MATCH, label_key
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.errors import InputError
 from kmatch.evaluation.calibration import calibrate
 from kmatch.model.tasks import Task
 from kmatch.report.run_report import Taught
+from kmatch.tables.cell_values import label_key
 from kmatch.training import cluster, defaults
 from kmatch.training.distillation.teacher_model import Teacher
 from kmatch.training.folder import RunFolder
