@@ -1,7 +1,5 @@
 """What the two recipes share: the published settings, and how a run ends."""
 
-import contextlib
-import json
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -13,8 +11,8 @@ _PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text(
 _UNREACHED = 10**7
 
 
-def paper_settings(encoder: str, dataset: str, is_from_0_1: bool = False) -> dict[str, Any]:
-    """The arguments of `kmatch.Settings` that the papers used, or those that kmatch 0.1 did."""
+def paper_settings(encoder: str, dataset: str) -> dict[str, Any]:
+    """The arguments of `kmatch.Settings` that the papers used."""
     own = _PUBLISHED[encoder]
     tables = _PUBLISHED[own.get("schedule_of", encoder)]
     if dataset == "all" or dataset not in tables:
@@ -24,9 +22,6 @@ def paper_settings(encoder: str, dataset: str, is_from_0_1: bool = False) -> dic
     options = {k: v for layer in layers for k, v in layer.get("encoder_options", {}).items()}
     settings = {**tables["all"], **tables[dataset], "encoder_options": options}
     settings.pop("weights", None)
-    if is_from_0_1:
-        is_patient = "vectors" in settings and dataset in ("snli", "quora")
-        return settings | ({"patience": 40} if is_patient else {})
     # The papers stop no run early, and cut no batch short.
     return settings | {"patience": _UNREACHED, "batch_tokens": _UNREACHED}
 
@@ -35,13 +30,6 @@ def run_folder(name: str, seed: int, paper: bool, **unusual: Any) -> Path:
     """A folder under `runs/`, named also for each of the `unusual` values that is given."""
     details = "".join(f"-{key}{value}" for key, value in given(**unusual).items())
     return Path("runs", f"{name}{details}{'-paper' if paper else ''}-seed{seed}")
-
-
-def began_in_0_1(run: Path) -> bool:
-    """Whether kmatch 0.1 began this run, which then keeps that version's settings."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        return bool(json.loads((run / "run.json").read_bytes())["format_version"] == 1)
-    return False
 
 
 def paper_weights(encoder: str, dataset: str) -> list[float] | None:

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 import typer
 from common import (
     PAPER_HELP,
-    began_in_0_1,
     given,
     paper_settings,
     paper_weights,
@@ -62,14 +61,12 @@ def main(
             search="ed" if search else None,
             adversarial="" if inadequacy == "adversarial" else None,
         )
-        is_old = began_in_0_1(out) or any(map(began_in_0_1, out.glob("search/*")))
-        options = paper_settings(encoder, dataset, is_old) if paper else {}
-        if paper and "vectors" in options and not is_old:
+        options = paper_settings(encoder, dataset) if paper else {}
+        if paper and "vectors" in options:
             options["encoder_options"]["filter_symbols"] = False  # The filter is TIM's.
         if paper and encoder == "sbert" and objective == "none":
             # The paper's is linear. Its dropout is bert-base's, as in the arms with RMIB.
-            rate = {} if is_old else {"dropout": 0.1}
-            options["head"] = {"features": "distance", "hidden": None, **rate}
+            options["head"] = {"features": "distance", "hidden": None, "dropout": 0.1}
         options |= given(encoder=encoder, vectors=vectors, preset=preset, epochs=epochs, seed=seed)
         data = kmatch.data.load(dataset)
 

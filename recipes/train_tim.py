@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from common import PAPER_HELP, began_in_0_1, given, paper_settings, run_folder, train_and_export
+from common import PAPER_HELP, given, paper_settings, run_folder, train_and_export
 from typer import Option
 
 import kmatch
@@ -42,16 +42,15 @@ def main(
             weight=weight,
             bound=None if bound == "dv" else bound,
         )
-        is_old = began_in_0_1(out)
-        options = paper_settings("re2", dataset, is_old) if paper else {}
+        options = paper_settings("re2", dataset) if paper else {}
         data = kmatch.data.load(dataset)
 
         objectives = []
         if mode != "none":
             form: dict[str, Any] = {}
             if paper:
-                form = {"weight": 1.0, "all_maps": not is_old}
-            elif mode == "segment" and not is_old:
+                form = {"weight": 1.0, "all_maps": True}
+            elif mode == "segment":
                 form = dict(SEGMENTS_THAT_LEARN)
             form |= given(weight=weight, map_size=map_size)
             tim = kmatch.objectives.TIM(mode, segment_size=segment_size, bound=bound, **form)

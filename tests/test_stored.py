@@ -11,7 +11,8 @@ import tensorflow as tf
 import kmatch
 from kmatch.comparison.run import finished_run
 from kmatch.report.comparison import comparison_page, print_comparison
-from kmatch.report.run_report import print_report, read_report, write_report
+from kmatch.report.run_report import print_report, write_report
+from kmatch.store.runs import read_report
 from tests.speed import eagerly
 
 STORED = Path(__file__).with_name("stored")
@@ -114,17 +115,21 @@ def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_p
     assert_holds(found, recorded)
 
 
-def test_the_old_segments_of_an_old_comparison_are_pointed_out(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("kmatch.comparison.run._trained", lambda *_: 1 / 0)
+def test_new_runs_in_an_old_comparison_get_the_defaults_that_it_began_with(tmp_path, monkeypatch):
+    def stop_before_training(data, train, given, chosen, folder):
+        raise InterruptedError(chosen)
+
+    monkeypatch.setattr("kmatch.training.trainer.run_training", stop_before_training)
     out = shutil.copytree(STORED / "1/comparison", tmp_path / "out")
-    slow = {"epochs": 1, "encoder_options": TINY}
     arms = {
-        "slow": kmatch.Settings(**slow),
-        "new": kmatch.Settings(objectives=["tim-segment"], **slow),
+        "slow": kmatch.Settings(epochs=1, encoder_options=TINY),
+        "new": kmatch.Settings(epochs=2, encoder_options=TINY),
     }
-    with pytest.raises(ZeroDivisionError):  # Where training would start.
+    with pytest.raises(InterruptedError) as stop:
         kmatch.compare(kmatch.data.load(STORED / "1/pairs.csv"), out, arms, seeds=2)
-    assert "tim-segment reads word indices" in caplog.text
+    chosen = stop.value.args[0]
+    assert chosen["encoder_options"] == TINY | {"soft_match": False}
+    assert chosen["weight_averaging"] == 0
 
 
 @each_stored("unfinished")

@@ -6,6 +6,7 @@ from typing import Any
 from kmatch.cli import output
 from kmatch.cli.stored_model import StoredModel
 from kmatch.exporting import metadata
+from kmatch.store import names
 
 
 def of_path(source: str) -> dict[str, Any] | None:
@@ -35,7 +36,7 @@ def print_summary(summary: dict[str, Any]) -> None:
 
 def _is_run(path: Path) -> bool:
     """A run that was trained into its own data's folder leaves that folder data."""
-    is_trained = (path / "model.keras").exists() or (path / "run.json").exists()
+    is_trained = (path / names.MODEL).exists() or (path / names.RECORD).exists()
     return is_trained and not any(path.glob("train.*"))
 
 

@@ -40,7 +40,7 @@ def predict(
     if (file is None) == (pair is None):
         raise InputError("Give either a FILE of pairs or --pair TEXT1 TEXT2.")
     from kmatch.cli import prediction_files
-    from kmatch.cli.stored_model import StoredModel, scorer
+    from kmatch.cli.stored_model import scorer
     from kmatch.data.reading import PairStream
 
     form = prediction_files.choose_format(out, as_json, file)
@@ -60,8 +60,6 @@ def predict(
             header=header,
         )
         names, total = stream.names, _check_rows(stream)
-        if not columns and isinstance(stored, StoredModel):
-            stored.warn_of_new_fields(stream.reading)
         delimiter = stream.reading.separator
 
     cut = array.array("q")

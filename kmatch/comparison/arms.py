@@ -7,12 +7,12 @@ from typing import Any
 
 import kmatch
 from kmatch.errors import InputError, one_of
+from kmatch.store.names import COMPARISON_FILES
 from kmatch.training.catalogue import OBJECTIVES
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
 
 _FOLDER_NAME = re.compile(r"\w[\w.+=-]{0,79}(?<!\.)")
-_OWN_FILES = ("comparison.json", "comparison.html")
 
 
 @dataclasses.dataclass
@@ -104,7 +104,7 @@ def _check(given: Mapping[str, Settings]) -> None:
                 f"The arm {name!r} cannot name a folder. Use up to 80 letters, digits and _.+=-, "
                 "with a letter or digit at each end."
             )
-        if name.casefold() in _OWN_FILES:
+        if name.casefold() in COMPARISON_FILES:
             raise InputError(f"{name} is a file that the comparison writes. Rename the arm.")
         if (other := folders.setdefault(name.casefold(), name)) != name:
             raise InputError(f"The arms {other} and {name} are one folder on some systems.")

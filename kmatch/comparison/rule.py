@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kmatch.evaluation.verdicts import DEFAULT_MARGIN, judged
+from kmatch.store import names
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Rule:
     def of_folder(cls, out: Path, seeds: int, margin: float = DEFAULT_MARGIN) -> "Rule":
         """With the looks that a comparison's folder remembers."""
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            earlier = json.loads((out / "comparison.json").read_bytes())
+            earlier = json.loads((out / names.COMPARISON).read_bytes())
             counts = [len(arm["seeds"]) for arm in earlier["arms"].values()]
             return cls(seeds, margin, tuple(map(int, earlier.get("looks", counts[:1]))))
         return cls(seeds, margin)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import json
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,18 @@ from kmatch import atomic, console
 from kmatch.comparison import board
 from kmatch.comparison.arms import Arm, from_objectives, plan
 from kmatch.comparison.rule import Rule
-from kmatch.comparison.side_by_side import Task, side_by_side
+from kmatch.comparison.side_by_side import PlannedRun, side_by_side
 from kmatch.comparison.summary import FinishedRun, Runs, summarise
 from kmatch.data import Splits
 from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError, positive
 from kmatch.evaluation.verdicts import DEFAULT_MARGIN
 from kmatch.report.comparison import cautions, comparison_page
+from kmatch.store import names
+from kmatch.store.runs import read_record
 from kmatch.text.vectors import AUTO, check_source
 from kmatch.training import cluster, defaults, own_files
-from kmatch.training.folder import RunFolder, oldest_format
+from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 
@@ -82,24 +84,21 @@ def compare(
     # Whatever is wrong with the last folder is said before hours go into the first.
     finished = {folder: finished_run(data, folder, given) for _, given, folder in runs_due}
     _announce(planned, len(runs_due), sum(map(bool, finished.values())))
-    if any((out / name / f"seed{seeds}" / "report.json").exists() for name in planned):
+    if any((out / name / f"seed{seeds}" / names.REPORT).exists() for name in planned):
         console.caution(
             f"{out} has runs with more seeds than {seeds}. They are kept, but are left out of "
             "this comparison."
         )
 
     # New seeds and arms get the defaults of those that they are compared with.
-    version = oldest_format(finished)
+    kept = _kept_defaults(finished)
     missing = [
-        Task(f"Run {number} of {len(runs_due)}: {name}, seed {given.seed}.", folder, given, version)
+        PlannedRun(
+            f"Run {number} of {len(runs_due)}: {name}, seed {given.seed}.", folder, given, kept
+        )
         for number, (name, given, folder) in enumerate(runs_due, start=1)
         if not finished[folder]
     ]
-    if version == 1 and any("tim-segment" in task.settings.objectives for task in missing):
-        console.caution(
-            "In a comparison that 0.1 began, tim-segment reads word indices, and learns next to "
-            "nothing. For word vectors, compare in a new folder."
-        )
     rule = Rule.of_folder(out, seeds, margin)
     runs: dict[str, dict[int, FinishedRun]] = {name: {} for name in planned}
     write = functools.partial(_write, out, planned, runs, reference, rule)
@@ -113,14 +112,21 @@ def compare(
     return write()
 
 
-def _trained(data: Splits, tasks: Sequence[Task], jobs: int) -> Generator[None, None, None]:
+def _kept_defaults(folders: Iterable[Path]) -> dict[str, Any]:
+    kept: dict[str, Any] = {}
+    for folder in folders:
+        kept |= read_record(folder).get("kept_defaults", {})
+    return kept
+
+
+def _trained(data: Splits, runs: Sequence[PlannedRun], jobs: int) -> Generator[None, None, None]:
     """Yields as each run has finished, in their order."""
-    if min(jobs, len(tasks)) > 1:
-        yield from side_by_side(data, tasks, min(jobs, len(tasks)))
+    if min(jobs, len(runs)) > 1:
+        yield from side_by_side(data, runs, min(jobs, len(runs)))
         return
-    for task in tasks:
-        console.note(task.title)
-        task.train(data)
+    for run in runs:
+        console.note(run.title)
+        run.train(data)
         yield
 
 
@@ -139,7 +145,7 @@ def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
     for folder in (out, *(out / name for name in arms)):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file, and the comparison needs a folder there.")
-    own_files.refuse_foreign(out, own_files.COMPARISON_FILES)
+    own_files.refuse_foreign(out, names.COMPARISON_FILES)
     for settings in (arm.settings for arm in arms.values()):
         if settings.init is not None:
             raise InputError("compare trains each arm from the start: leave out `init`.")
@@ -162,12 +168,12 @@ def _announce(arms: Mapping[str, Arm], total: int, finished: int) -> None:
 
 def _untrained(runs: Runs) -> list[str]:
     """A caution, if any: arms that learned nothing would pass as equivalent."""
-    names = [name for name, arm in runs.items() if any(run.is_constant for run in arm.values())]
-    if not names:
+    constant = [name for name, arm in runs.items() if any(run.is_constant for run in arm.values())]
+    if not constant:
         return []
     return [
-        f"Runs of {', '.join(names)} give every dev pair the same label, so the gains say little. "
-        "Train for more epochs, or on more pairs."
+        f"Runs of {', '.join(constant)} give every dev pair the same label, so the gains say "
+        "little. Train for more epochs, or on more pairs."
     ]
 
 
@@ -197,6 +203,6 @@ def _write(
     comparison = summarise(arms, runs, reference, rule)
     comparison["cautions"] = cautions(comparison) + _untrained(runs)
     board.write_sessions(out, runs)
-    atomic.write_text(out / "comparison.html", comparison_page(comparison))
-    atomic.write_text(out / "comparison.json", json.dumps(comparison, indent=2) + "\n")
+    atomic.write_text(out / names.COMPARISON_PAGE, comparison_page(comparison))
+    atomic.write_text(out / names.COMPARISON, json.dumps(comparison, indent=2) + "\n")
     return comparison

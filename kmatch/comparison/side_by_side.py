@@ -4,7 +4,7 @@ import gc
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kmatch import console
 from kmatch.data import Splits
@@ -14,28 +14,30 @@ from kmatch.training.run import train_in
 from kmatch.training.settings import Settings
 
 
-class Task(NamedTuple):
-    """A run to train, in a `version` of the run folder's format."""
+class PlannedRun(NamedTuple):
+    """A run to train, with the defaults that its comparison began with."""
 
     title: str
     folder: Path
     settings: Settings
-    version: int
+    kept_defaults: dict[str, Any]
 
     def train(self, data: Splits) -> None:
         """Trains it in this process."""
-        train_in(RunFolder(self.folder, self.settings, data, self.version), data, self.settings)
+        train_in(
+            RunFolder(self.folder, self.settings, data, self.kept_defaults), data, self.settings
+        )
         gc.collect()  # A model and its graphs are held by cycles.
 
 
-def side_by_side(data: Splits, tasks: Sequence[Task], jobs: int) -> Iterator[None]:
+def side_by_side(data: Splits, runs: Sequence[PlannedRun], jobs: int) -> Iterator[None]:
     """Yields as each run has finished, in their order. The runs share the cores evenly."""
     import joblib
     from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
-    console.note(f"Training {len(tasks)} runs, {jobs} at a time.")
+    console.note(f"Training {len(runs)} runs, {jobs} at a time.")
     threads = max(joblib.cpu_count() // jobs, 1)
-    calls = (joblib.delayed(_train)(data, task, Path.cwd(), threads) for task in tasks)
+    calls = (joblib.delayed(_train)(data, run, Path.cwd(), threads) for run in runs)
     try:
         for title in joblib.Parallel(jobs, return_as="generator", batch_size=1)(calls):
             console.note(f"{title} Finished.")
@@ -51,9 +53,9 @@ def side_by_side(data: Splits, tasks: Sequence[Task], jobs: int) -> Iterator[Non
         ) from error
 
 
-def _train(data: Splits, task: Task, place: Path, threads: int) -> str:
+def _train(data: Splits, run: PlannedRun, place: Path, threads: int) -> str:
     os.chdir(place)  # A process may be left from an earlier call.
     for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
         os.environ[variable] = str(threads)
-    task.train(data)
-    return task.title
+    run.train(data)
+    return run.title

@@ -18,11 +18,10 @@ from kmatch.evaluation.intervals import largest_gain
 from kmatch.evaluation.verdicts import confidence
 from kmatch.model.tasks import task_for
 from kmatch.report.comparison import differing
-from kmatch.report.run_report import read_report
+from kmatch.store import names, versions
+from kmatch.store.runs import read_report
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
-
-FORMAT_VERSION = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,7 +78,7 @@ def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str, rule: Rule) -
     }
     metric = lead.report["headline"]["metric"]
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": versions.COMPARISON,
         "data": lead.report["data"],
         "headline": lead.report["headline"],
         "best_on_dev": max(entries, key=lambda name: entries[name]["dev"][metric]["mean"]),
@@ -152,7 +151,7 @@ def _entry(
 
 
 def _read_scores(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
-    path = folder / "scores.npz"
+    path = folder / names.SCORES
     try:
         with np.load(path) as arrays:
             return arrays[f"{split}_probabilities"], arrays[f"{split}_predicted"]

@@ -62,10 +62,7 @@ def checked_classes(train: Pairs, is_asked_for: bool) -> tuple[str, ...]:
     most = min(max(20, len(train) // 2), MOST_CLASSES)
     most = MOST_CLASSES_ASKED_FOR if is_asked_for else most
     if len(names) > most:
-        lifting = (
-            f" If they are classes, --task classes allows up to {MOST_CLASSES_ASKED_FOR:,}, and "
-            "lets a run of kmatch 0.1 resume."
-        )
+        lifting = f" If they are classes, --task classes allows up to {MOST_CLASSES_ASKED_FOR:,}."
         raise InputError(
             f"{where}: the labels take {len(names):,} values ({', '.join(names[:3]):.80}, ...), "
             f"and the limit for this data is {most:,} classes. Is the column an id? Choose another "

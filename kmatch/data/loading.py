@@ -75,7 +75,6 @@ def load(
         >>> data.labels
         ('0', '1')
     """
-    load_again = functools.partial(load, **locals())
     check_negatives(negatives)
     one_of("task", task, (*label_kinds.TASKS, None))
     options = ReadOptions(columns, skip_bad_rows, encoding, separator, header, keep_labels)
@@ -139,8 +138,6 @@ def load(
     if task != "score":
         as_then = functools.partial(split, first_splitting.split_rows, False)
         vars(splits)["_split_as_first_release"] = as_then
-    if all(part is None or _can_be_read_again(part) for part in (source, dev, test)):
-        vars(splits)["_load_again"] = load_again
     if splits.train.negatives:
         console.caution(
             f"Every row is a match, so {splits.train.negatives} negatives are drawn: "
@@ -191,11 +188,6 @@ def source_is_named(source: Any) -> bool:
         return False
     path = Path(source)
     return not (path.is_file() or (path.is_dir() and _files_for("train", path)))
-
-
-def _can_be_read_again(source: Any) -> bool:
-    """A pipe cannot, and to keep a DataFrame for it would hold the texts twice."""
-    return isinstance(source, str | os.PathLike) and not Path(source).expanduser().is_fifo()
 
 
 def _named_set(name: str, given: dict[str, Pairs]) -> Found:

@@ -264,10 +264,7 @@ class Splits:
     name: str
     unlabelled: Pairs | None = None
     reading: "Reading | None" = dataclasses.field(default=None, compare=False, repr=False)
-    # Not arguments, so that a copy with other rows does not inherit them.
-    _load_again: "Callable[..., Splits] | None" = dataclasses.field(
-        default=None, init=False, compare=False, repr=False
-    )
+    # Not an argument, so that a copy with other rows does not inherit it.
     _split_as_first_release: "Callable[[], Splits] | None" = dataclasses.field(
         default=None, init=False, compare=False, repr=False
     )

@@ -10,11 +10,12 @@ import numpy as np
 from kmatch.errors import InputError
 from kmatch.exporting.limits import NO_LIMITS
 from kmatch.inference import export
+from kmatch.store import names
 
 
 def is_onnx_export(source: str | os.PathLike[str]) -> bool:
     """Whether `source` is an ONNX export's version, or a folder whose newest version is one."""
-    if Path(source, "model.keras").expanduser().exists():
+    if Path(source, names.MODEL).expanduser().exists():
         return False
     try:
         version = export.newest_version(source)

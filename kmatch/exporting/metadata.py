@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from kmatch import __version__
 from kmatch.errors import InputError
 from kmatch.exporting.limits import Limits
+from kmatch.store import names, versions
+from kmatch.store.runs import read_report
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
-FORMAT_VERSION = 2
-_FILE = Path("assets.extra", "kmatch.json")
+_FILE = Path(names.EXPORT_METADATA)
 
 
 def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> 
 
 def write(version: Path, format: str, description: dict[str, Any]) -> None:
     """Adds the metadata to a version that is being written."""
-    about = {"format_version": FORMAT_VERSION, "kmatch_version": __version__, "format": format}
+    about = {"format_version": versions.EXPORT, "kmatch_version": __version__, "format": format}
     (version / _FILE).parent.mkdir(exist_ok=True)
     (version / _FILE).write_text(json.dumps(about | description, indent=2) + "\n")
 
@@ -74,10 +75,8 @@ def numbered(base: Path) -> list[Path]:
 
 
 def _figures(source: Path) -> dict[str, Any] | None:
-    from kmatch.report.run_report import read_report
-
-    run = source.parent if source.name == "model.keras" else source
-    if not ((run / "run.json").is_file() and (run / "report.json").is_file()):
+    run = source.parent if source.name == names.MODEL else source
+    if not ((run / names.RECORD).is_file() and (run / names.REPORT).is_file()):
         return None
     try:
         report = read_report(run)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from kmatch.errors import InputError
+from kmatch.store import names, versions
 
-FORMAT_VERSION = 2
-METADATA, CHECKSUMS = "assets.extra/kmatch.json", "checksums.json"
+METADATA, CHECKSUMS = names.EXPORT_METADATA, "checksums.json"
 TEXT, WORD_TABLES = "text.json", "words.npz"
 GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH = "model.onnx", "short.onnx", "words.onnx"
 
@@ -33,14 +33,7 @@ def newest_version(path: str | os.PathLike[str]) -> Path:
 def read(version: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     """A version's metadata, and its other files by name."""
     about = _json(version, METADATA)
-    number = about.get("format_version", 1)
-    if not isinstance(number, int):
-        raise damaged(version, f"{METADATA} has no valid format_version")
-    if number > FORMAT_VERSION:
-        raise InputError(
-            f"{version} has format {number}, and this kmatch-lite reads up to format "
-            f"{FORMAT_VERSION}. Upgrade kmatch-lite."
-        )
+    versions.refuse_newer(version, about, versions.EXPORT)
     if about.get("format") != "onnx":
         raise InputError(f"{version} is not an ONNX export. {_ADVICE}")
     files = {}

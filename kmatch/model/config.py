@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import keras
 
-from kmatch.errors import InputError
-from kmatch.model.loading import MODEL_FORMAT
+from kmatch.store import upgrade, versions
 
 _PARTS = ("encoder", "objectives", "head")
 # Not trainable, but learnt from data all the same, so a clone starts them afresh.
@@ -35,7 +34,7 @@ def describe(model: keras.Model) -> dict[str, Any]:
     name = _NameWithWeights(model.name)
     name.weights = model.weights
     return {
-        "format_version": MODEL_FORMAT,
+        "format_version": versions.MODEL,
         "name": name,
         "encoder": serialize(model.encoder),
         "labels": list(model.labels),
@@ -51,11 +50,7 @@ def describe(model: keras.Model) -> dict[str, Any]:
 
 def arguments(config: dict[str, Any]) -> dict[str, Any]:
     """The constructor's arguments."""
-    if (version := config["format_version"]) > MODEL_FORMAT:
-        raise InputError(
-            f"The model has format {version}, and this kmatch reads up to {MODEL_FORMAT}. "
-            "Upgrade kmatch."
-        )
+    config = upgrade.model_config(config)
     found = {key: config[key] for key in config.keys() - {"format_version", "frozen"}}
     if isinstance(found.get("name"), _NameWithWeights):
         found["name"] = str(found["name"])

@@ -12,14 +12,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 from kmatch import runtime
 from kmatch.errors import InputError, KmatchError
+from kmatch.store import names, versions
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
-MODEL_FORMAT = 2
-RUN_FORMAT = 2
-
-_MODEL, _CONFIG, _WEIGHTS = "model.keras", "config.json", "model.weights.h5"
+_CONFIG, _WEIGHTS = "config.json", "model.weights.h5"
 _WANTED = "Name a run folder, a .keras file or a reranker as hf://NAME."
 # Twice what a vocabulary of two million words takes.
 _LARGEST_SETTINGS = 64 << 20
@@ -91,12 +89,12 @@ def locate(source: str | os.PathLike[str]) -> Path | str:
     if not name or not path.exists():
         raise InputError(f"{name or 'A file with no name'} does not exist. {_WANTED}")
     if path.is_dir():
-        if (run := path / "run.json").is_file():
+        if (run := path / names.RECORD).is_file():
             with _reading(run):
-                _check_format(path, _settings(run, run.open("rb")), RUN_FORMAT)
-        if not (path / _MODEL).exists():
+                versions.refuse_newer(path, _settings(run, run.open("rb")), versions.RUN)
+        if not (path / names.MODEL).exists():
             return _reranker(path)
-        path /= _MODEL
+        path /= names.MODEL
     if path.suffix != ".keras" or not path.is_file():
         raise InputError(f"{path} is not a .keras file. {_WANTED}")
     with _reading(path):
@@ -112,10 +110,10 @@ def _reranker(folder: Path) -> str:
             f"{folder} is an ONNX export, which only kmatch-lite, `kmatch predict` and "
             f"`kmatch rank` read. {_WANTED}"
         )
-    if (folder / "run.json").exists():
-        raise InputError(f"{folder} has no {_MODEL} yet. Run its training command again.")
+    if (folder / names.RECORD).exists():
+        raise InputError(f"{folder} has no {names.MODEL} yet. Run its training command again.")
     if not (folder / _CONFIG).is_file() or (folder / _WEIGHTS).exists():
-        raise InputError(f"{folder} holds no {_MODEL}. {_WANTED}")
+        raise InputError(f"{folder} holds no {names.MODEL}. {_WANTED}")
     return str(folder)
 
 
@@ -162,7 +160,7 @@ def _check_archive(path: Path) -> None:
         config = _settings(path, archive.open(_CONFIG)).get("config", {})
         if "format_version" not in config:
             raise InputError(f"{path} is not a kmatch model. {_WANTED}")
-        _check_format(path, config, MODEL_FORMAT)
+        versions.refuse_newer(path, config, versions.MODEL)
         # Keras goes on to use weights whose checksum is wrong.
         if member := archive.testzip():
             raise ValueError(f"wrong checksum for {member}")
@@ -177,16 +175,6 @@ def _settings(path: Path, file: IO[bytes]) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise ValueError("its settings have no names")
     return settings
-
-
-def _check_format(path: Path, settings: dict[str, Any], newest: int) -> None:
-    version = settings.get("format_version", newest)
-    if not isinstance(version, int):
-        raise ValueError("format_version is not a whole number")
-    if version > newest:
-        raise InputError(
-            f"{path} has format {version}, and this kmatch reads up to {newest}. Upgrade kmatch."
-        )
 
 
 def _parts(config: Any) -> Iterator[dict[str, Any]]:

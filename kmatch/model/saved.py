@@ -1,6 +1,5 @@
 """A saved model, loaded only when it has to be."""
 
-import contextlib
 import functools
 import json
 import os
@@ -13,10 +12,11 @@ import numpy as np
 import kmatch
 from kmatch import console
 from kmatch.data import Pairs
-from kmatch.data.description import Reading
 from kmatch.errors import InputError
 from kmatch.model.loading import locate
 from kmatch.model.tasks import Task, task_for
+from kmatch.store import names
+from kmatch.store.runs import read_if_whole
 
 if TYPE_CHECKING:
     from kmatch.evaluation.calibration import Calibration
@@ -39,7 +39,7 @@ class Saved:
         self.source = os.fspath(source)
         place = locate(source)
         self.file = place if isinstance(place, Path) else None
-        self.folder = self.file.parent if self.file and self.file.name == "model.keras" else None
+        self.folder = self.file.parent if self.file and self.file.name == names.MODEL else None
         self.config = _read_config(self.file) if self.file else {}
 
     @functools.cached_property
@@ -58,37 +58,20 @@ class Saved:
     @functools.cached_property
     def report(self) -> dict[str, Any]:
         """Its run's `report.json`, or nothing if it has none that can be read."""
-        return self._read("report.json")
+        return self._read(names.REPORT)
 
     @functools.cached_property
     def record(self) -> dict[str, Any]:
         """Its run's `run.json`, likewise."""
-        return self._read("run.json")
+        return self._read(names.RECORD)
 
     def _read(self, name: str) -> dict[str, Any]:
-        with contextlib.suppress(OSError, ValueError, TypeError, RecursionError):
-            return dict(json.loads((self.folder / name).read_bytes())) if self.folder else {}
-        return {}
+        return read_if_whole(self.folder / name) if self.folder else {}
 
     @property
     def seed(self) -> int:
         """The seed that it was trained with."""
         return self.config.get("seed") or 0
-
-    def warn_of_new_fields(self, reading: Reading | None) -> None:
-        """Says so if a model of kmatch 0.1 is about to get fields that 0.1 never joined."""
-        is_old = self.config.get("format_version") == 1
-        if (
-            is_old
-            and reading
-            and any(reading.fields.get(side, [])[1:] for side in ("text1", "text2"))
-            and not reading.shape
-        ):
-            console.warn(
-                f"{reading.source}: each side now joins several columns, but this model is from "
-                "kmatch 0.1, which read one. For the scores that it gave then, name the columns "
-                "that it was trained on with --columns."
-            )
 
     def score(self, pairs: Pairs) -> "Scored":
         """Scores all pairs at once, as training does for its report."""

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from kmatch.report import findings, pages
 from kmatch.report.printing import COLOURS, cell, new_table, say, screen
+from kmatch.store import names
 
 _BUDGET = ("epochs", "patience", "batch_size", "monitor")
 _MANY_DIFFERENCES = 3
@@ -196,7 +197,7 @@ def comparison_page(comparison: Mapping[str, Any]) -> str:
     """The page of a comparison."""
     settings = {name: flat_settings(arm["settings"]) for name, arm in comparison["arms"].items()}
     return pages.render(
-        "comparison.html",
+        names.COMPARISON_PAGE,
         comparison=comparison,
         **comparison["headline"],
         title=_title(comparison),

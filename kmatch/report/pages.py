@@ -11,6 +11,7 @@ from kmatch.console import printable
 from kmatch.evaluation.metrics import MATCH_METRICS
 from kmatch.report import findings, jobs
 from kmatch.report.charts import Axis
+from kmatch.store import names
 
 if TYPE_CHECKING:
     from kmatch.evaluation.explanation import Explanation
@@ -29,7 +30,7 @@ def report_page(report: Mapping[str, Any]) -> str:
         return {key.replace("_", " "): line for key, line in points.items() if line}
 
     return render(
-        "report.html",
+        names.REPORT_PAGE,
         report=report,
         split=split,
         metric=metric,

@@ -12,7 +12,6 @@ import numpy as np
 
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
-from kmatch.errors import InputError
 from kmatch.evaluation.intervals import Bootstrap
 from kmatch.evaluation.outcomes import SplitOutcomes
 from kmatch.model.scored import Scored
@@ -20,6 +19,7 @@ from kmatch.model.tasks import Task, task_for
 from kmatch.report import findings
 from kmatch.report.pages import report_page
 from kmatch.report.terminal import print_figures, print_report
+from kmatch.store import names, versions
 
 __all__ = [
     "Taught",
@@ -29,11 +29,9 @@ __all__ = [
     "evaluate_scores",
     "print_figures",
     "print_report",
-    "read_report",
     "write_report",
 ]
 
-FORMAT_VERSION = 2
 _WORST_ERRORS = 20
 _EXCERPT = 300
 
@@ -122,7 +120,7 @@ def build_report(
         teacher["teacher"] = {**taught.about, **figures, "verdict": verdict}
     return _plain(
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": versions.RUN,
             "data": {"name": splits.name, "train_rows": len(train)},
             "labels": labels,
             "positive_label": task.positive_label,
@@ -161,7 +159,7 @@ def calibrated_report(
     fitted = {name: about[name] for name in ("temperature", "threshold")}
     return _plain(
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": versions.RUN,
             "data": earlier.get("data", {"name": about["from"], "train_rows": None}),
             "labels": task.labels,
             "positive_label": task.positive_label,
@@ -179,28 +177,9 @@ def calibrated_report(
 def write_report(report: Mapping[str, Any], folder: str | os.PathLike[str]) -> None:
     """Writes `report.json` and `report.html`, each atomically."""
     plain = _plain(report)
-    atomic.write_text(Path(folder) / "report.html", report_page(plain))
+    atomic.write_text(Path(folder) / names.REPORT_PAGE, report_page(plain))
     # This goes last, since it marks a run as finished.
-    atomic.write_text(Path(folder) / "report.json", json.dumps(plain, indent=2) + "\n")
-
-
-def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:
-    """Reads a run folder's `report.json`."""
-    path = Path(folder) / "report.json"
-    try:
-        report = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path}: no such file. Training writes it when it ends.") from None
-    except (ValueError, RecursionError):
-        report = None
-    if not isinstance(report, dict) or not isinstance(report.get("format_version"), int):
-        raise InputError(f"{path}: damaged, or not a kmatch report. Run the training again.")
-    if report["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: format {report['format_version']} is newer than this kmatch reads "
-            f"({FORMAT_VERSION}). Upgrade kmatch."
-        )
-    return report
+    atomic.write_text(Path(folder) / names.REPORT, json.dumps(plain, indent=2) + "\n")
 
 
 def _task(

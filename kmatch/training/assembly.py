@@ -1,6 +1,7 @@
 """Makes the model that some settings describe."""
 
 import inspect
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,14 @@ from kmatch.training.catalogue import ENCODERS, OBJECTIVES
 from kmatch.training.settings import Settings
 
 
-def new_model(settings: Settings, data: Splits, is_first_format: bool = False) -> Matcher:
+def new_model(settings: Settings, data: Splits, kept: Mapping[str, Any] | None = None) -> Matcher:
     """The model before training. A seed gives the same encoder whatever the objectives."""
     for kind in {type(each) for each in settings.objectives} - {str}:
         _check_is_registered(kind)
+    kept_options = (kept or {}).get("objective_options", {})
     keras.utils.set_random_seed(settings.seed)
     terms = [
-        OBJECTIVES[each].make(is_first_format)
+        OBJECTIVES[each].make(kept_options.get(each))
         if isinstance(each, str)
         else each.from_config(each.get_config())
         for each in settings.objectives

@@ -16,11 +16,11 @@ from kmatch.errors import InputError
 from kmatch.evaluation import calibration
 from kmatch.evaluation.calibration import Calibration
 from kmatch.evaluation.thresholds import CONFIDENCE, Requirement, threshold_for
-from kmatch.model import loading
 from kmatch.model.saved import Saved
 from kmatch.model.scored import Scored
 from kmatch.report import run_report
-from kmatch.training import own_files, trained_pairs
+from kmatch.store import names, versions
+from kmatch.training import trained_pairs
 from kmatch.training.folder import write_scores
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
 from kmatch.training.trained_pairs import SeenPairs
@@ -74,7 +74,7 @@ def checked_request(
     elif min_recall is not None:
         requirement = Requirement("recall", min_recall)
     if model.record and model.folder:
-        if (model.folder / "checkpoint.npz").exists() and not model.report:
+        if (model.folder / names.CHECKPOINT).exists() and not model.report:
             raise InputError(f"{model.folder} is not finished. Run its training command again.")
         if out.resolve().is_relative_to(model.folder.resolve()):
             raise InputError(f"{model.folder} stays as it is. Give --out a new folder outside it.")
@@ -118,14 +118,14 @@ def calibrate_on(
         model.report, model.task, about, held_out, answers, monitors
     )
     keys = np.union1d(seen.calibrated, trained_pairs.keys_of(dev))
-    record = model.record | {"format_version": loading.RUN_FORMAT, "calibrated": about}
+    record = model.record | {"format_version": versions.RUN, "calibrated": about}
     with atomic.writing(out) as draft:
         draft.mkdir()
         _copy_other_files(model, draft)
         _copy_first_stage(model, draft)
-        model.save_with(fitted, draft / "model.keras")
-        write_scores(draft / "scores.npz", answers, dataclasses.replace(seen, calibrated=keys))
-        atomic.write_text(draft / "run.json", json.dumps(record, indent=2) + "\n")
+        model.save_with(fitted, draft / names.MODEL)
+        write_scores(draft / names.SCORES, answers, dataclasses.replace(seen, calibrated=keys))
+        atomic.write_text(draft / names.RECORD, json.dumps(record, indent=2) + "\n")
         run_report.write_report(report, draft)
     return report
 
@@ -181,7 +181,7 @@ def _answered(model: Saved, scored: Scored, logits: np.ndarray, fitted: Calibrat
 
 def _copy_first_stage(model: Saved, draft: Path) -> None:
     """Without its judges, since the new threshold was fitted to the reranker's probabilities."""
-    if not (model.folder and (model.folder / own_files.FIRST_STAGE).exists()):
+    if not (model.folder and (model.folder / names.FIRST_STAGE).exists()):
         return
     from kmatch.matching import finder_file
 
@@ -199,7 +199,7 @@ def _copy_other_files(model: Saved, draft: Path) -> None:
         return
     for path in model.folder.rglob("*"):
         inner = path.relative_to(model.folder)
-        is_own = str(inner) in (*own_files.RUN_FILES, ".lock")
+        is_own = str(inner) in (*names.RUN_FILES, ".lock")
         if path.is_file() and not is_own and not str(inner).startswith(atomic.DRAFT_PREFIX):
             (draft / inner).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, draft / inner)

@@ -33,11 +33,11 @@ class NamedObjective:
     arguments: tuple[Any, ...] = ()
     needs_codes: bool = False
     needs_classes: bool = False
-    later_options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
-    def make(self, is_first_format: bool = False) -> "Objective":
-        """A new objective, which imports Keras. A run of format 1 has no `later_options`."""
-        options = {} if is_first_format else self.later_options
+    def make(self, options: Mapping[str, Any] | None = None) -> "Objective":
+        """A new objective, which imports Keras. `options` replace the usual ones."""
+        options = self.options if options is None else options
         objective: Objective = getattr(kmatch.objectives, self.class_name)(
             *self.arguments, **options
         )
@@ -53,7 +53,7 @@ ENCODERS = {
 OBJECTIVES = {
     "tim-word": NamedObjective("TIM", ("word",)),
     "tim-segment": NamedObjective(
-        "TIM", ("segment",), later_options={"features": "vectors", "weight": 0.1, "units": 64}
+        "TIM", ("segment",), options={"features": "vectors", "weight": 0.1, "units": 64}
     ),
     "control": NamedObjective("Compression", (0.0,), needs_codes=True),
     "ib": NamedObjective("Compression", needs_codes=True),

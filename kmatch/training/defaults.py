@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -29,12 +30,21 @@ _OUTLIER_FACTOR = 10
 
 
 def for_data(
-    settings: Settings, data: Splits, train: Pairs | None = None, with_transfer: Pairs | None = None
+    settings: Settings,
+    data: Splits,
+    train: Pairs | None = None,
+    with_transfer: Pairs | None = None,
+    kept: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The values that depend on the data, as changes to `settings`.
 
     The model is sized for `train`, from `training_pairs`, and the schedule for `with_transfer`.
+    `kept` are an earlier release's defaults, from `store.upgrade`.
     """
+    kept = kept or {}
+    if not settings.is_transformer:
+        given = kept.get("word_encoder_options", {}) | dict(settings.encoder_options)
+        settings = replace(settings, encoder_options=given)
     is_ranking = is_for_ranking(data)
     train = train or training_pairs(data, settings)
     own_rows, rows = (len(p) * (2 if p.negatives else 1) for p in (train, with_transfer or train))
@@ -85,7 +95,7 @@ def for_data(
         "batch_size": batch_size,
         "epochs": epochs,
         "patience": max(8, epochs // 3),
-        "monitor": _monitor(settings, data),
+        "monitor": _monitor(settings, data, kept.get("monitor_for_rare_matches", "f1")),
         "warmup_pairs": warmup,
         "weight_decay": 0.1 if regularised else 0.0,
         "label_smoothing": 0.05 if regularised and data.labels else 0.0,
@@ -124,23 +134,6 @@ def _usual_bytes(pairs: Pairs) -> float:
     return float(sizes[sizes <= _OUTLIER_FACTOR * usual].mean())
 
 
-def of_first_release(
-    settings: Settings,
-    data: Splits,
-    train: Pairs,
-    with_transfer: Pairs,
-    recorded: dict[str, Any] | None,
-) -> dict[str, Any]:
-    """`for_data` for a run of format 1, whose model had no soft matches. `recorded` values win."""
-    options = {} if settings.is_transformer else {"soft_match": False}
-    options |= settings.encoder_options
-    chosen = for_data(replace(settings, encoder_options=options), data, train, with_transfer)
-    if chosen.get("monitor") == "f1":
-        chosen["monitor"] = "accuracy"
-    chosen |= recorded or {}
-    return chosen | {"encoder_options": options | chosen["encoder_options"]}
-
-
 def training_pairs(data: Splits, settings: Settings) -> Pairs:
     """The pairs to learn from. To rank, a model needs only groups that have a right answer."""
     train, positive_label = data.train, task_of(data, settings).positive_label
@@ -162,7 +155,7 @@ def is_for_ranking(data: Splits) -> bool:
     return len(data.labels) == 2 and data.dev.groups is not None
 
 
-def _monitor(settings: Settings, data: Splits) -> str:
+def _monitor(settings: Settings, data: Splits, for_rare_matches: str = "f1") -> str:
     if settings.monitor:
         return settings.monitor
     if not data.labels:
@@ -171,7 +164,7 @@ def _monitor(settings: Settings, data: Splits) -> str:
         return "map"
     if settings.class_weight:
         return "macro_f1"
-    return "f1" if _has_rare_matches(data, settings) else "accuracy"
+    return for_rare_matches if _has_rare_matches(data, settings) else "accuracy"
 
 
 def _has_rare_matches(data: Splits, settings: Settings) -> bool:

@@ -16,10 +16,10 @@ from kmatch.evaluation.score_metrics import OrderOutcomes
 from kmatch.model.saved import Saved
 from kmatch.report.findings import METRIC_NAMES, counted
 from kmatch.report.run_report import evaluate_outcomes
+from kmatch.store.names import FIRST_STAGE
 from kmatch.tables.cell_values import label_key
 from kmatch.training import trained_pairs
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
-from kmatch.training.own_files import FIRST_STAGE
 from kmatch.training.trained_pairs import SeenPairs
 
 

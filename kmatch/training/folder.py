@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,16 @@ import numpy as np
 
 from kmatch import atomic
 from kmatch.data import Pairs, Splits
-from kmatch.data.first_reading import way_to_resume
 from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
+from kmatch.store import names, runs, versions
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
 from kmatch.training import own_files
 from kmatch.training.catalogue import registered_name
 from kmatch.training.settings import Settings
 from kmatch.training.trained_pairs import SeenPairs
 
-_WAY_OUT = "Restore it from a copy, or train again in another folder."
 _REPORT_KEYS = {"format_version", "data", "headline", "settings", "training", "dev", "baselines"}
 
 
@@ -55,7 +54,7 @@ class RunFolder:
         data: The splits, or the fingerprint of a collection, from which the run makes its own.
 
     Attributes:
-        format_version: A run keeps the format that it began with, and that format's defaults.
+        kept_defaults: Those of an earlier release, which began this run or its comparison.
         inherited: What the model that the run goes on from had seen.
     """
 
@@ -64,21 +63,21 @@ class RunFolder:
         path: str | os.PathLike[str],
         settings: Settings,
         data: Splits | str,
-        format_version: int = loading.RUN_FORMAT,
+        kept_defaults: Mapping[str, Any] | None = None,
         inherited: SeenPairs | None = None,
     ) -> None:
-        self.format_version = format_version
+        self.kept_defaults = dict(kept_defaults or {})
         self.inherited = inherited or SeenPairs()
-        self.path, self._data = Path(path), None if isinstance(data, str) else data
-        self.model = self.path / "model.keras"
+        self.path = Path(path)
+        self.model = self.path / names.MODEL
         self.logs = self.path / "logs"
-        self.report = self.path / "report.json"
-        self.page = self.path / "report.html"
-        self.checkpoint = self.path / "checkpoint.npz"
-        self.scores = self.path / "scores.npz"
-        self.teacher = self.path / "teacher.npz"
-        self.first_stage = self.path / own_files.FIRST_STAGE
-        self._record = self.path / "run.json"
+        self.report = self.path / names.REPORT
+        self.page = self.path / names.REPORT_PAGE
+        self.checkpoint = self.path / names.CHECKPOINT
+        self.scores = self.path / names.SCORES
+        self.teacher = self.path / names.TEACHER_SCORES
+        self.first_stage = self.path / names.FIRST_STAGE
+        self._record = self.path / names.RECORD
         transfer = _identify_pairs(settings.transfer)
         given = as_json(settings) | {"transfer": transfer}
         given["vectors"] = _identify(settings.vectors)
@@ -119,12 +118,8 @@ class RunFolder:
         record = self._read_record()
         if record is None:
             return None
-        self.format_version = record["format_version"]
+        self.kept_defaults = record["kept_defaults"]
         defaults, now = as_json(Settings()), self._identity["settings"]
-        if self.format_version == 1 and all(
-            each.get("vectors") in (None, AUTO) for each in (now, record["settings"])
-        ):
-            record["settings"]["vectors"] = now["vectors"]  # It had no vectors by default.
         changes = [
             f"{name} was {_worded(earlier)} and is now {_worded(value)}"
             for name, value in now.items()
@@ -132,15 +127,6 @@ class RunFolder:
         ]
         data = self._identity["data"]
         if differing := [name for name in data if record["data"].get(name) != data[name]]:
-            if (
-                self.format_version == 1
-                and self._data
-                and self._data.reading
-                and not changes
-                and "train" in differing
-            ):
-                way = way_to_resume(self._data, lambda other: is_recorded(other, record["data"]))
-                raise InputError(f"{self.path}: the data differ from this run's. {way}")
             changes.append(f"the data differ ({', '.join(differing)})")
         if changes:
             raise InputError(
@@ -154,7 +140,7 @@ class RunFolder:
         report_fault = self._report_fault()
         if report_fault is None:
             if needs_model and (fault := self._model_fault()):
-                raise InputError(f"{self.model} {fault}, and the run had finished. {_WAY_OUT}")
+                raise InputError(f"{self.model} {fault}, and the run had finished. {runs.WAY_OUT}")
             return True
         if self.checkpoint.exists():
             if fault := self._model_fault():
@@ -166,34 +152,24 @@ class RunFolder:
             fault = self._model_fault()
             model = f"{self.model} {fault}." if fault else f"{self.model} can still be used."
             raise InputError(
-                f"{self.report} {report_fault}, and the run had finished. {model} {_WAY_OUT}"
+                f"{self.report} {report_fault}, and the run had finished. {model} {runs.WAY_OUT}"
             )
         return False
-
-    def damaged_record(self, key: str) -> InputError:
-        """The error for a `run.json` in which `key` is missing or unusable."""
-        return InputError(f'{self._record} is damaged: "{key}" is missing or wrong. {_WAY_OUT}')
 
     def _read_record(self) -> dict[str, Any] | None:
         """`run.json`, checked, or None if no work is stored here and no file is in the way."""
         has_work = any(path.exists() for path in (self.model, self.checkpoint, self.report))
-        try:
-            record = json.loads(self._record.read_bytes())
-            is_newer = record["format_version"] > loading.RUN_FORMAT
-        except (FileNotFoundError, IsADirectoryError, ValueError, KeyError, TypeError):
-            if has_work:
-                raise InputError(
-                    f"{self.path} holds a model or report, but no readable run.json to say whose. "
-                    "Choose another folder."
-                ) from None
-            record, is_newer = {}, False
-        if is_newer:
-            raise InputError(f"{self.path} was written by a newer kmatch. Upgrade kmatch.")
+        record = runs.read_record(self.path)
+        if has_work and not record:
+            raise InputError(
+                f"{self.path} holds a model or report, but no readable {names.RECORD} to say "
+                "whose. Choose another folder."
+            )
         if "calibrated" in record:
             raise InputError(f"{self.path} holds a calibrated run. Choose another folder.")
         if not has_work:
-            if not {"settings", "data", "chosen"} <= record.keys():
-                own_files.refuse_foreign(self.path, own_files.RUN_FILES)
+            if not record.keys() >= set(runs.RECORD_PARTS):
+                own_files.refuse_foreign(self.path, names.RUN_FILES)
                 if record or self.page.exists():
                     raise InputError(
                         f"{self._record if record else self.page} is no part of a run, and would "
@@ -201,12 +177,12 @@ class RunFolder:
                     )
             own_files.refuse_foreign(self.path, (self.page.name, self.scores.name))
             return None
-        for key in ("settings", "data", "chosen"):
+        for key in runs.RECORD_PARTS:
             if not isinstance(record.get(key), dict):
-                raise self.damaged_record(key)
+                raise runs.damaged_record(self.path, key)
         lacking = {"train", "dev", "test", "labels"} - record["data"].keys()
         if wrong := lacking | (record["chosen"].keys() - self._identity["settings"].keys()):
-            raise self.damaged_record(min(wrong))
+            raise runs.damaged_record(self.path, min(wrong))
         if not self.report.exists():
             own_files.refuse_foreign(self.path, [self.page.name])
         return record
@@ -222,15 +198,17 @@ class RunFolder:
     def _report_fault(self) -> str | None:
         if not self.report.exists():
             return "is missing"
-        with contextlib.suppress(ValueError, RecursionError):
-            report = json.loads(self.report.read_bytes())
-            if isinstance(report, dict) and report.keys() >= _REPORT_KEYS:
-                return None
-        return "is damaged"
+        return None if runs.read_if_whole(self.report).keys() >= _REPORT_KEYS else "is damaged"
 
     def begin(self, chosen: dict[str, Any]) -> None:
         """Records whose folder this is."""
-        record = {"format_version": self.format_version, **self._identity, "chosen": chosen}
+        record: dict[str, Any] = {
+            "format_version": versions.RUN,
+            **self._identity,
+            "chosen": chosen,
+        }
+        if self.kept_defaults:
+            record["kept_defaults"] = self.kept_defaults
         atomic.write_text(self._record, json.dumps(record, indent=2, default=str) + "\n")
 
     def save(self, progress: Progress, variables: Sequence[Any]) -> None:
@@ -283,15 +261,6 @@ def write_scores(path: Path, scored: Mapping[str, Scored], seen: SeenPairs | Non
     }
     with atomic.writing(path) as draft:
         np.savez_compressed(draft, **arrays, **(seen.arrays() if seen else {}))
-
-
-def oldest_format(folders: Iterable[Path]) -> int:
-    """The lowest format among the runs that some folders hold, or else today's."""
-    versions = [loading.RUN_FORMAT]
-    for folder in folders:
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            versions.append(int(json.loads((folder / "run.json").read_bytes())["format_version"]))
-    return min(versions)
 
 
 def as_json(settings: Settings) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class HeldOut:
 
 def read_held_out(model: Saved, data: Any, negatives: str = "random", **how: Any) -> HeldOut:
     """Reads any of `_FORMS`. `how` has the options of `kmatch.data.read`."""
-    task, reading = model.task, None
+    task = model.task
     # A class that the model knows is never taken for a missing label.
     kept = how.get("keep_labels")
     how["keep_labels"] = [*task.labels, *(kept.split(",") if kept else ())]
@@ -54,19 +54,17 @@ def read_held_out(model: Saved, data: Any, negatives: str = "random", **how: Any
         wanted = task.name if task.positive is None else None
         data = load(data, negatives=negatives, seed=model.seed, task=wanted, **how)
     if isinstance(data, Splits):
-        reading, data = data.reading, with_stored_split(data, filter(None, [model.folder]))
+        data = with_stored_split(data, filter(None, [model.folder]))
         dev, test, is_drawn = data.dev, data.test, bool(data.train.negatives)
         if is_drawn:
             dev, test = _as_models_labels(dev, model), test and _as_models_labels(test, model)
         found = HeldOut(data.name, dev, test, data, is_drawn and are_couples(dev))
     else:
         if not isinstance(pairs := _as_table(data), Pairs):
-            pairs, reading = read_with_details(pairs, **how)
+            pairs, _ = read_with_details(pairs, **how)
         if is_drawn := bool(pairs.negatives or pairs.labels is None):
             pairs = _with_negatives(pairs.replace(negatives=negatives), model)
         found = HeldOut(Path(pairs.source or "pairs").name, pairs, has_drawn_negatives=is_drawn)
-    if not how.get("columns"):
-        model.warn_of_new_fields(reading)
     return found
 
 

@@ -9,13 +9,7 @@ from pathlib import Path
 
 from kmatch.errors import InputError
 from kmatch.exporting import metadata
-
-FIRST_STAGE = "first_stage.npz"
-RUN_FILES = (
-    *("run.json", "model.keras", "report.json", "report.html"),
-    *("scores.npz", "checkpoint.npz", "teacher.npz", FIRST_STAGE),
-)
-COMPARISON_FILES = ("comparison.json", "comparison.html")
+from kmatch.store import names
 
 _HEAD_BYTES = 4096
 # How every release has begun these files, so that one that is cut short is still known.
@@ -24,9 +18,9 @@ _PAGE_START = re.compile(rb"<!doctype html>.* \xc2\xb7 kmatch</title>", re.DOTAL
 _SCORES_START = re.compile(rb"PK\x03\x04.{26}(?:dev|test)_probabilities\.npy", re.DOTALL)
 
 
-def refuse_foreign(folder: Path, names: Iterable[str]) -> None:
-    """Raises `InputError` if one of `names` is in `folder`, and kmatch did not write it."""
-    for path in (folder / name for name in names):
+def refuse_foreign(folder: Path, files: Iterable[str]) -> None:
+    """Raises `InputError` if one of `files` is in `folder`, and kmatch did not write it."""
+    for path in (folder / name for name in files):
         if os.path.lexists(path) and not _is_recognised(path):
             raise InputError(
                 f"{path} was not written by kmatch, which would replace it. "
@@ -38,9 +32,9 @@ def owner_of(path: Path) -> str | None:
     """The run, comparison or export that `path` is a part of, in words."""
     for place in (path.absolute(), Path(os.path.realpath(path))):
         folder, name = place.parent, place.name.lower()  # Some file systems ignore case.
-        if name in RUN_FILES and (folder / "run.json").is_file():
+        if name in names.RUN_FILES and (folder / names.RECORD).is_file():
             return f"the run in {folder}"
-        if name in COMPARISON_FILES and any(folder.glob("*/seed*/run.json")):
+        if name in names.COMPARISON_FILES and any(folder.glob(f"*/seed*/{names.RECORD}")):
             return f"the comparison in {folder}"
         if name.endswith(".keras") and place.exists():
             return "a saved model"
@@ -54,11 +48,11 @@ def owner_of(path: Path) -> str | None:
 def _is_recognised(path: Path) -> bool:
     if not path.is_file():
         return False
-    if path.name == "teacher.npz":
+    if path.name == names.TEACHER_SCORES:
         with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
             return set(archive.namelist()) == {"key.npy", "logits.npy"}
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = {".json": _JSON_START, ".html": _PAGE_START}.get(path.suffix)
-    start = _SCORES_START if path.name == "scores.npz" else start
+    start = _SCORES_START if path.name == names.SCORES else start
     return not head or bool(start and start.match(head))

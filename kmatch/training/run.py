@@ -10,7 +10,7 @@ from kmatch.data import Splits
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError, KmatchError
 from kmatch.report.pages import report_page
-from kmatch.report.run_report import read_report
+from kmatch.store.runs import damaged_record, read_report
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.distillation.transfer import with_transfer
@@ -63,14 +63,12 @@ def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, A
     pairs = own = defaults.training_pairs(data, settings)
     if settings.teacher is not None and (folder.checkpoint.exists() or not folder.report.exists()):
         pairs = with_transfer(own, data, settings)
-    fresh_choices = defaults.for_data(settings, data, own, pairs)
     with folder.locked() if cluster.is_chief() else contextlib.nullcontext():
         chosen = folder.earlier_choices()
         is_finished = folder.is_finished()
+        fresh_choices = defaults.for_data(settings, data, own, pairs, folder.kept_defaults)
         if chosen is not None and not is_finished:
             _check_choices(folder, chosen, fresh_choices)
-        if folder.format_version == 1:
-            chosen = defaults.of_first_release(settings, data, own, pairs, chosen)
         if is_finished:
             console.note(f"{folder.path} holds this run already, finished.")
             if cluster.is_chief() and not folder.page.exists():
@@ -87,8 +85,5 @@ def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, A
 
 def _check_choices(folder: RunFolder, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
     """Resuming without one of the run's defaults would fail, or train another way in silence."""
-    needed = set(fresh)
-    if folder.format_version == 1:
-        needed &= {"epochs", "batch_size", "patience", "monitor"}
-    if lacking := needed - stored.keys():
-        raise folder.damaged_record(min(lacking))
+    if lacking := fresh.keys() - stored.keys():
+        raise damaged_record(folder.path, min(lacking))

@@ -13,11 +13,11 @@ from kmatch.data import Pairs, Splits
 from kmatch.data.labels import MATCH, NO_MATCH, named_positive_label
 from kmatch.errors import InputError
 from kmatch.model.saved import Saved
+from kmatch.store.names import FIRST_STAGE
 from kmatch.tables.cell_values import truth
 from kmatch.training import defaults, trained_pairs
 from kmatch.training.catalogue import ENCODERS
 from kmatch.training.folder import as_json
-from kmatch.training.own_files import FIRST_STAGE
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 from kmatch.training.trained_pairs import SeenPairs

@@ -13,6 +13,7 @@ import numpy as np
 from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.model.saved import Saved
+from kmatch.store import names
 
 _NO_KEYS = np.zeros(0, "<u8")
 
@@ -36,7 +37,7 @@ class SeenPairs:
         """What a run's folder tells."""
         damaged = OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError
         if run is not None:
-            with contextlib.suppress(*damaged), np.load(run / "scores.npz") as arrays:
+            with contextlib.suppress(*damaged), np.load(run / names.SCORES) as arrays:
                 calibrated = arrays.get("calibration_keys", _NO_KEYS)
                 return cls(arrays["train_keys"], calibrated, "more_unknown" not in arrays)
         return cls(is_complete=False)

@@ -62,7 +62,7 @@ def run_training(
     if folder.checkpoint.exists() and folder.model.exists() and is_from_hub:
         twin = assembly.resumed_model(folder.model)
     else:
-        twin = assembly.new_model(settings, readable, folder.format_version == 1)
+        twin = assembly.new_model(settings, readable, folder.kept_defaults)
     rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
     chosen = {**chosen, "learning_rate": rate}
     if settings.vectors == AUTO:  # A resumed run must not choose again.

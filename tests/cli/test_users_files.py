@@ -12,7 +12,7 @@ import pytest
 
 import kmatch
 from kmatch import InputError, atomic
-from kmatch.training.own_files import COMPARISON_FILES, RUN_FILES
+from kmatch.store.names import COMPARISON_FILES, RUN_FILES
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
 TINY = {"hidden": 4, "blocks": 1, "vector_width": 2}

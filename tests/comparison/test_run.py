@@ -17,7 +17,7 @@ from werkzeug.test import Client
 
 import kmatch
 from kmatch import InputError, Settings
-from kmatch.report.run_report import read_report
+from kmatch.store.runs import read_report
 from tests.comparison.made_up import DATA, stand_in
 from tests.report.markup import HOSTILE, SHOWN, inert_text
 from tests.speed import eagerly

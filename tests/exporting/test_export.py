@@ -35,7 +35,7 @@ def names(folder):
 
 def test_an_export_says_which_model_it_is(calibrated, version):
     about = json.loads((version / "assets.extra" / "kmatch.json").read_text())
-    expected = {"format_version": 2, "kmatch_version": kmatch.__version__, "labels": ["no", "yes"]}
+    expected = {"format_version": 3, "kmatch_version": kmatch.__version__, "labels": ["no", "yes"]}
     expected |= {"format": "tf_saved_model", "encoder": "RE2", "positive_label": "yes"}
     expected |= {"threshold": float(calibrated.threshold.numpy()), "temperature": 2.5}
     expected |= {"limits": dataclasses.asdict(Limits())}

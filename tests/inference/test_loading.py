@@ -40,7 +40,7 @@ def test_a_file_that_is_cut_short_or_lost_is_named(name, is_lost, edited):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 3}, "has format 3.* Upgrade kmatch-lite"),
+        ({"format_version": 99}, "has format 99.* Upgrade kmatch"),
         ({"format": "tf_saved_model"}, "is not an ONNX export.* --format onnx"),
         ({"labels": ["a", "b", "c"], "positive_label": None}, "labels are not the model's"),
         ({"threshold": None}, "is damaged"),

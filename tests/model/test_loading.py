@@ -13,8 +13,8 @@ import pytest
 
 import kmatch
 from kmatch import InputError
-from kmatch.model import loading
 from kmatch.model.loading import locate
+from kmatch.store import versions
 from tests.exporting.tiny import TEXTS, tiny_re2
 from tests.tiny_backbone import write_tiny_backbone
 
@@ -157,7 +157,7 @@ def test_weights_outside_the_file_are_refused(altered, tmp_path, kind):
 
 
 def test_newer_formats_are_refused(model, altered, saved, tmp_path):
-    assert model.get_config()["format_version"] == loading.MODEL_FORMAT
+    assert model.get_config()["format_version"] == versions.MODEL
     with pytest.raises(InputError, match=r"has format 99.*Upgrade kmatch"):
         locate(altered(format_version=99))
     shutil.copy(saved, tmp_path)

@@ -7,7 +7,6 @@ import typer
 from typer.testing import CliRunner
 
 import kmatch
-from kmatch.objectives import TIM
 from kmatch.training import defaults, tuning
 from kmatch.training.catalogue import OBJECTIVES
 from tests.made_up import pairs_of
@@ -99,7 +98,7 @@ def test_resolved_settings_are_the_published_table(dataset, published, settings_
         assert (options.get("filter_symbols") is False) == keeps_symbols
 
 
-def test_only_the_paper_and_old_runs_have_segments_of_indices(settings_of, tmp_path):
+def test_only_the_paper_has_segments_of_indices(settings_of):
     def config(objective):
         return objective.get_config() | {"name": ""}
 
@@ -108,11 +107,6 @@ def test_only_the_paper_and_old_runs_have_segments_of_indices(settings_of, tmp_p
     )
     assert usual.features == "vectors" and config(usual) == config(OBJECTIVES["tim-segment"].make())
     assert (paper.features, paper.map_size, paper.units) == ("indices", 10, 512) and paper.all_maps
-    (tmp_path / "run.json").write_text('{"format_version": 1}')
-    (old,) = settings_of("train_tim", "--out .").objectives
-    assert config(old) == config(OBJECTIVES["tim-segment"].make(True)) == config(TIM("segment"))
-    old = settings_of("train_tim", "--out . --paper --dataset snli")
-    assert (old.patience, old.batch_tokens, old.objectives[0].all_maps) == (40, None, False)
 
 
 def test_the_papers_grids_have_a_folder_for_each_point(settings_of):

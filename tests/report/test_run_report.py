@@ -19,9 +19,9 @@ from kmatch.report.run_report import (
     evaluate_scores,
     print_figures,
     print_report,
-    read_report,
     write_report,
 )
+from kmatch.store.runs import read_report
 from tests.evaluation.made_up import graded, overlapping
 from tests.report.markup import HOSTILE, SHOWN, inert_text
 
@@ -173,7 +173,7 @@ def test_a_report_survives_as_strict_json(report, tmp_path):
     ("content", "message"),
     [
         (None, "no such file"),
-        (b'{"format_version": 99}', "format 99 is newer .* Upgrade"),
+        (b'{"format_version": 99}', "has format 99, .* Upgrade"),
         (b'{"format_ver', "damaged"),
         (b"[1]", "damaged"),
         (b"\xff\x00\xfe", "damaged"),

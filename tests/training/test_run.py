@@ -113,7 +113,7 @@ def test_a_newer_a_foreign_or_a_busy_folder_is_refused(run, tmp_path):
     with pytest.raises(InputError, match=r"no readable run\.json"):
         kmatch.train(DATA, tmp_path, SETTINGS)
     (tmp_path / "run.json").write_text(json.dumps({"format_version": 99}))
-    with pytest.raises(InputError, match="newer kmatch"):
+    with pytest.raises(InputError, match="has format 99"):
         kmatch.train(DATA, tmp_path, SETTINGS)
     busy = RunFolder(tmp_path, SETTINGS, DATA)
     with busy.locked(), pytest.raises(InputError, match="another process"):

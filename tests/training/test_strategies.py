@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kmatch
-from kmatch.report.run_report import read_report
+from kmatch.store.runs import read_report
 from kmatch.training import cluster
 from tests.training.on_replicas import DATA, PLAIN
 

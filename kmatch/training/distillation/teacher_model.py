@@ -17,6 +17,7 @@ from kmatch.model import loading
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import SCORE_BATCH, Matcher
 from kmatch.model.tasks import task_for
+from kmatch.store import names
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
 from kmatch.training.folder import digest, fingerprints
 
@@ -65,11 +66,11 @@ class Teacher:
     def leak(self, data: Splits) -> str | None:
         """A caution, if its run's records suggest that it learned from pairs held out in `data`."""
         folder = Path(self._place).parent
-        if self.is_preset or Path(self._place).name != "model.keras":
+        if self.is_preset or Path(self._place).name != names.MODEL:
             return None
         try:
-            theirs = json.loads((folder / "run.json").read_bytes())["data"]
-            name = json.loads((folder / "report.json").read_bytes())["data"]["name"]
+            theirs = json.loads((folder / names.RECORD).read_bytes())["data"]
+            name = json.loads((folder / names.REPORT).read_bytes())["data"]["name"]
             ours = fingerprints(data)
             learned = [split for split in ("dev", "test") if ours[split] == theirs["train"]]
             held_out = {None, theirs["dev"], theirs["test"]}
@@ -129,7 +130,7 @@ def _identity(place: Path | str) -> str:
         from kmatch.hub.preset import Preset
 
         preset = Preset(place)
-        names = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
-        files = [preset.weights_path(), *(preset.folder / n for n in names if preset.has(n))]
+        read = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
+        files = [preset.weights_path(), *(preset.folder / n for n in read if preset.has(n))]
     content = " ".join([kmatch.__version__, *map(digest, files)])
     return hashlib.sha256(content.encode()).hexdigest()[:32]

@@ -13,7 +13,8 @@ from kmatch.errors import InputError
 from kmatch.matching import finder_file
 from kmatch.matching.reranker import Reranker
 from kmatch.model import loading
-from kmatch.report.run_report import read_report, write_report
+from kmatch.report.run_report import write_report
+from kmatch.store.runs import read_report
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster
 from kmatch.training.folder import RunFolder

@@ -1,8 +1,6 @@
 """Runs that kmatch 0.1 made on files that are now read differently."""
 
 import json
-import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -73,33 +71,13 @@ def old_run(write):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_the_refusal_names_the_flag_that_resumes(cli, old_run, tmp_path, kind):
-    command = ["train", old_run(kind, tmp_path / "run"), "--out", tmp_path / "run"]
-    refusal = cli(*command).error()
-    advice = re.search(
-        r"0\.1 read it another way.* add (.*?)\. |(--task classes) .* resume", refusal
-    )
-    result = cli(*command, *shlex.split(advice[1] or advice[2]))
-    assert result.code == 0 and "holds this run already" in result.err
+def test_the_run_opens_with_the_options_that_read_its_file_as_then(old_run, tmp_path, kind):
+    run = tmp_path / "run"
+    data = kmatch.data.load(old_run(kind, run), **FILES[kind][2])
+    assert kmatch.train(data, run) == json.loads((run / "report.json").read_bytes())
 
 
-def test_a_comparison_gets_the_same_advice_and_a_changed_file_none(cli, old_run, tmp_path):
-    path = old_run("triplets", tmp_path / "out/plain/seed0")
-    arms = {"plain": kmatch.Settings(), "short": kmatch.Settings(epochs=1)}
-    with pytest.raises(kmatch.InputError, match='add --columns "anchor,positive"'):
-        kmatch.compare(kmatch.data.load(path), tmp_path / "out", arms)
-    path.write_text(path.read_text().replace("please", "do"))
-    refusal = cli("train", path, "--out", tmp_path / "out/plain/seed0").error()
-    assert "the data differ" in refusal and "unchanged" not in refusal
-
-
-def test_an_old_model_warns_of_fields_that_it_never_saw(cli, old_run, tmp_path):
-    path = old_run("records", tmp_path / "run")
-    path.write_text(re.sub("(?m)1$", "yes", re.sub("(?m)0$", "no", path.read_text())))
-    for command in ("predict", "evaluate"):
-        results = [
-            cli(command, STORED / "run", path, *flags)
-            for flags in ([], ["--columns", "left_name,right_name,label"])
-        ]
-        assert [each.code for each in results] == [0, 0]
-        assert ["from kmatch 0.1" in each.err for each in results] == [True, False]
+def test_another_reading_is_refused(old_run, tmp_path):
+    run = tmp_path / "run"
+    with pytest.raises(kmatch.InputError, match="the data differ"):
+        kmatch.train(kmatch.data.load(old_run("triplets", run)), run)

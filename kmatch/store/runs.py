@@ -1,0 +1,50 @@
+"""Reads a run's record and its report."""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from kmatch.errors import InputError
+from kmatch.store import names, upgrade, versions
+
+RECORD_PARTS = ("settings", "data", "chosen")
+WAY_OUT = "Restore it from a copy, or train again in another folder."
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """A run folder's `run.json`, in today's format. It is empty if there is no such record."""
+    stored = read_if_whole(folder / names.RECORD)
+    if "format_version" not in stored:
+        return {}
+    versions.refuse_newer(folder, stored, versions.RUN)
+    is_whole = all(isinstance(stored.get(key), dict) for key in RECORD_PARTS)
+    return upgrade.run_record(stored) if is_whole else stored
+
+
+def damaged_record(folder: Path, key: str) -> InputError:
+    """The error for a `run.json` in which `key` is missing or unusable."""
+    return InputError(f'{folder / names.RECORD} is damaged: "{key}" is missing or wrong. {WAY_OUT}')
+
+
+def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """Reads a run folder's `report.json`."""
+    path = Path(folder) / names.REPORT
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Training writes it when it ends.")
+    report = read_if_whole(path)
+    if "format_version" not in report:
+        raise InputError(f"{path}: damaged, or not a kmatch report. Run the training again.")
+    versions.refuse_newer(path, report, versions.RUN)
+    return report
+
+
+def read_if_whole(path: Path) -> dict[str, Any]:
+    """The JSON object in a file. It is empty if the file is missing or damaged."""
+    with contextlib.suppress(
+        FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, RecursionError
+    ):
+        if isinstance(found := json.loads(path.read_bytes()), dict):
+            return found
+    return {}
