@@ -9,9 +9,11 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.hub import pretrained
+from kmatch.text.rarity import WordCounts
+from kmatch.text.rules import TextRules
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 from kmatch.tokenizers.splitter import Splitter
-from kmatch.tokenizers.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
+from kmatch.tokenizers.vocabulary import Vocabulary, in_chunks, tell_coverage
 
 _LEAST_COVERAGE = 0.05
 
@@ -26,12 +28,12 @@ def build_soft_vocabulary(
     """The arguments are those of `WordEncoder.from_pairs`. `vectors` has a row for each piece."""
     source, rules, pieces = pretrained.subwords_for(texts, vectors, filter_symbols, width)
     tokens, documents = _count_words(texts, Splitter(rules))
-    words = sorted(tokens, key=lambda word: (-documents[word], word))[:max_words]
-    idfs = idf(np.array([0, 0, *(documents[word] for word in words)]), len(texts))
+    counts = WordCounts(documents, len(texts))
     if vectors is not None and pretrained.is_file(vectors):
-        pieces = pretrained.read_pieces(vectors, rules, width, set(words), max_words - len(words))
+        common = counts.common(max_words)
+        pieces = pretrained.read_pieces(vectors, rules, width, set(common), max_words - len(common))
     if pieces is not None:
-        tokenizer = SoftMatchTokenizer(rules, words, pieces.names, pieces.subwords)
+        tokenizer, idfs = tokenizer_for(counts, rules, pieces.names, pieces.subwords, max_words)
         tokenizer.source = str(source)
         share = _coverage(tokenizer, tokens)
         if share >= _LEAST_COVERAGE:
@@ -41,8 +43,27 @@ def build_soft_vocabulary(
             f"{source} covers only {share:.1%} of the text, so it is left out, and training goes "
             "on with spelling alone. --vectors takes vectors for this language."
         )
+    tokenizer, idfs = tokenizer_for(counts, rules, [], False, max_words)
     padding = np.zeros((1, width or pretrained.DEFAULT_WIDTH), np.float16)
-    return Vocabulary(SoftMatchTokenizer(rules, words), padding, idfs)
+    return Vocabulary(tokenizer, padding, idfs)
+
+
+def tokenizer_for(
+    counts: WordCounts,
+    rules: TextRules,
+    pieces: Sequence[str],
+    subwords: bool,
+    max_words: int = 100_000,
+) -> tuple[SoftMatchTokenizer, np.ndarray]:
+    """A tokenizer that lists the common words among `pieces`, and an IDF for each of its ids."""
+    is_pretrained = set(pieces).__contains__
+    vocabulary = list(filter(is_pretrained, counts.common(max_words)))
+    listed = set(vocabulary)
+    buckets = counts.buckets(listed, max_words)
+    tokenizer = SoftMatchTokenizer(rules, vocabulary, pieces, subwords, buckets)
+    words = counts.counted(listed)
+    ids = tokenizer.ids(tf.constant(words, tf.string)).numpy()
+    return tokenizer, counts.idf_by_id(words, ids, tokenizer.size)
 
 
 def _count_words(texts: Sequence[str], splitter: Splitter) -> tuple[Counter[str], Counter[str]]:

@@ -114,7 +114,7 @@ class WordEncoder(Encoder):
         vector_width: int | None = None,
         **options: Any,
     ) -> Self:
-        """Makes an encoder whose vocabulary comes from training pairs and word vectors.
+        """Makes an encoder from word vectors, and from how rare each word is in training pairs.
 
         Args:
             pairs: The training pairs, in any form that `Matcher.fit` takes. Never pass test pairs.
@@ -124,7 +124,7 @@ class WordEncoder(Encoder):
                 reached. `"none"` or `None` never goes online.
             soft_match: Whether tokens match by spelling and meaning too, and text is normalised.
                 RE2 and ESIM have that by default, unless `exact_match` is off, as in the papers.
-            max_words: The cap on the vocabulary: training words first, then the vectors' own.
+            max_words: The most words to take from a file of vectors, and the most hashed buckets.
             max_length: The limit on each text, in tokens.
             filter_symbols: `True` drops punctuation, symbols and emoji, and `False` keeps them.
                 By default, soft matching keeps symbols and signs, as in `C++`, `-5` and `x > 5`.

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import tensorflow as tf
 
 from kmatch.hub.subwords import read_subwords
-from kmatch.text.vectors import is_model_folder, is_on_hub, read_vectors
-from kmatch.tokenizers.vocabulary import Vocabulary, idf, in_chunks, tell_coverage
+from kmatch.text.rarity import COMMON_TEXTS, WordCounts, idf
+from kmatch.text.vectors import WordVectors, is_model_folder, is_on_hub, read_vectors
+from kmatch.tokenizers.vocabulary import Vocabulary, in_chunks, tell_coverage
 from kmatch.tokenizers.word_tokenizer import WordTokenizer, normalize
 
 _HASHED_WIDTH = 64
@@ -23,34 +25,40 @@ def build_vocabulary(
     max_words: int,
     filter_symbols: bool,
 ) -> Vocabulary:
-    """Takes the words of `texts`, then the vectors' most frequent others, up to `max_words`."""
+    """Lists a file's first words, and any later ones that are common in `texts`."""
     if vectors is not None and (is_on_hub(vectors) or is_model_folder(vectors)):
         return _from_hub(texts, str(vectors))
-    tokens: Counter[bytes] = Counter()
-    documents: Counter[bytes] = Counter()
+    tokens, documents = _count_words(texts, filter_symbols)
+    counts = WordCounts(documents, len(texts))
+    found = WordVectors([], np.zeros((0, _HASHED_WIDTH), np.float32))
+    if vectors is not None:
+        common = counts.common(max_words)
+        found = read_vectors(vectors, set(common), max_words - len(common))
+        _report_coverage(vectors, tokens, [word for word in found.words if word in tokens])
+    listed = set(found.words)
+    buckets = counts.buckets(listed, max_words)
+    tokenizer = WordTokenizer(found.words, buckets, filter_symbols, holds_training_words=False)
+
+    width = found.table.shape[1]
+    spread = (float(found.table.std()) if listed else 0.0) or _SPREAD
+    hashed = [spread * _bucket_vector(number, width) for number in range(buckets)]
+    table = np.concatenate([np.zeros((1, width)), found.table, hashed], dtype=np.float32)
+
+    words = counts.counted(listed)
+    ids = tokenizer.ids(tokenizer.keys(tf.constant(words, tf.string))).numpy()
+    return Vocabulary(tokenizer, table, counts.idf_by_id(words, ids, tokenizer.size))
+
+
+def _count_words(texts: Sequence[str], filter_symbols: bool) -> tuple[Counter[str], Counter[str]]:
+    """How often each word occurs, and in how many texts."""
+    tokens: Counter[str] = Counter()
+    documents: Counter[str] = Counter()
     for chunk in in_chunks(texts):
         for text in normalize(chunk, filter_symbols).numpy():
-            words_of_text = text.split()
-            tokens.update(words_of_text)
-            documents.update(set(words_of_text))
-    ranked = sorted(tokens, key=lambda word: (-documents[word], word))[:max_words]
-    words = [word.decode() for word in ranked]
-    known: dict[str, np.ndarray] = {}
-    width, spread = _HASHED_WIDTH, _SPREAD
-    if vectors is not None:
-        found = read_vectors(vectors, set(words), max_words - len(words))
-        known = dict(zip(found.words, found.table, strict=True))
-        width = found.table.shape[1]
-        spread = (float(found.table.std()) if known else 0.0) or _SPREAD
-        _report_coverage(vectors, tokens, [word for word in ranked if word.decode() in known])
-    tokenizer = WordTokenizer(list(dict.fromkeys([*words, *known])), filter_symbols=filter_symbols)
-    table = np.zeros((tokenizer.size, width), np.float32)
-    buckets = (f"<bucket {number}>" for number in range(tokenizer.buckets))
-    for row, word in enumerate([*tokenizer.vocabulary, *buckets], start=1):
-        table[row] = known[word] if word in known else spread * _hashed_vector(word, width)
-    frequencies = np.zeros(tokenizer.size)
-    frequencies[1 : len(ranked) + 1] = [documents[word] for word in ranked]
-    return Vocabulary(tokenizer, table, idf(frequencies, len(texts)))
+            words = [word.decode() for word in text.split()]
+            tokens.update(words)
+            documents.update(set(words))
+    return tokens, documents
 
 
 def _from_hub(texts: Sequence[str], preset: str) -> Vocabulary:
@@ -63,17 +71,18 @@ def _from_hub(texts: Sequence[str], preset: str) -> Vocabulary:
         frequencies += np.bincount(cells % tokenizer.size, minlength=tokenizer.size)
         unknown += int(np.sum(tokenizer.is_unknown(keys.values)))
         total += len(keys.values)
+    frequencies[frequencies < COMMON_TEXTS] = 0
     tell_coverage(preset, 1 - unknown / max(total, 1))
     table = table - table.mean(axis=0)
     return Vocabulary(tokenizer, table * (_SPREAD / table.std()), idf(frequencies, len(texts)))
 
 
-def _hashed_vector(word: str, width: int) -> np.ndarray:
-    """A vector of unit spread that depends on the word alone."""
-    digest = hashlib.shake_128(word.encode()).digest(width)
+def _bucket_vector(number: int, width: int) -> np.ndarray:
+    """A vector of unit spread that depends on no seed."""
+    digest = hashlib.shake_128(f"<bucket {number}>".encode()).digest(width)
     return (np.frombuffer(digest, np.uint8) - 127.5) / 73.9
 
 
-def _report_coverage(source: object, tokens: Counter[bytes], covered: list[bytes]) -> None:
+def _report_coverage(source: object, tokens: Counter[str], covered: list[str]) -> None:
     share = sum(tokens[word] for word in covered) / max(tokens.total(), 1)
     tell_coverage(source, share, f" and {len(covered):,} of its {len(tokens):,} words")

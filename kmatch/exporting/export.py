@@ -167,6 +167,11 @@ def _finished(
     model: "Matcher", about: dict[str, Any], format: str, base: Path, shown: Path, check: bool
 ) -> Iterator[Path]:
     """Yields a complete version inside `base`, under a name that a server takes no notice of."""
+    if model.encoder.preprocessor.tokenizer.holds_training_words:
+        console.warn(
+            "This model's vocabulary lists the words of its training text, and so will the "
+            "export, to keep its scores. A model that is trained now lists none."
+        )
     chosen = writer(format, "int8" in about)
     with _plain_write_errors(shown):
         base.mkdir(parents=True, exist_ok=True)

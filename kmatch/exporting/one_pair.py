@@ -82,13 +82,16 @@ def _read(model: "Matcher", words: tf.Tensor) -> Words:
         return encoder.table.describe(*read)
 
     with tf.init_scope():
-        # A row for each id. The vocabulary starts at 2, with its commonest word.
-        common = describe(tf.constant(["", "", *tokenizer.vocabulary[:_COMMON_WORDS]]))
+        idf = tf.gather(encoder.table.idf, tokenizer.ids(tf.constant(["", *tokenizer.pieces])))
+        commonest = np.argsort(idf.numpy()[1:], kind="stable")[:_COMMON_WORDS]
+        common = describe(tf.constant(["", *(tokenizer.pieces[each] for each in commonest)]))
         table, widths = np.concatenate(common, 1), [part.shape[1] for part in common]
-    ids = tokenizer.ids(words)
+        place_of_piece = np.zeros(len(idf), np.int32)  # Zero for a piece that `table` lacks.
+        place_of_piece[commonest + 1] = 1 + np.arange(len(commonest))
+    places = tf.gather(place_of_piece, tokenizer.tables[1].lookup(words))
     rows = tf.cond(
-        tf.reduce_all((ids > 1) & (ids < len(table))),
-        lambda: tf.gather(table, ids),
+        tf.reduce_min(places) > 0,
+        lambda: tf.gather(table, places),
         lambda: _apart(lambda words: tf.concat(describe(words), 1))(words),
     )
     return Words(tf.unique(words).idx, *tf.split(rows, widths, 1))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from kmatch.inference.farmhash import fingerprint
 from kmatch.inference.tokenizers import Pieces
 
 Tables = dict[str, np.ndarray]
@@ -17,7 +18,6 @@ Tables = dict[str, np.ndarray]
 # These are fixed by the format, as in kmatch's `layers/spelling.py` and `layers/soft_match.py`.
 _PRIME, _MULTIPLIER = 32_749, 20_011
 _SPELLING_WIDTH, _SPELLING_SHARE, _LONGEST_NUMBER = 256, 1e-4, 12
-_UNKNOWN = 1
 
 _CACHED_WORDS, _WORDS_AT_ONCE = 2**15, 256
 _has_digit = re.compile("[0-9]").search
@@ -27,15 +27,17 @@ _is_number = re.compile(r"[0-9]*\.?[0-9]*").fullmatch
 class Describer:
     """Gives words their `ids`, `meaning`, `spelling` and `traits`, like kmatch's `PieceTable`."""
 
-    def __init__(self, tables: bytes, vocabulary: str, pieces: str, subwords: bool) -> None:
+    def __init__(
+        self, tables: bytes, vocabulary: str, pieces: str, subwords: bool, buckets: int = 1
+    ) -> None:
         with np.load(io.BytesIO(tables)) as arrays:
             self._vectors, self._idf = arrays["vectors"], arrays["idf"].tolist()
-        self._ids = dict(zip(vocabulary.split(" "), itertools.count(2)))
+        self._ids = dict(zip(vocabulary.split(" "), itertools.count(1 + buckets))) | {"": 0}
         self._pieces = Pieces(dict(zip(pieces.split(" "), itertools.count(1))))
-        self._subwords = subwords
+        self._subwords, self._buckets = subwords, buckets
 
     def __call__(self, words: Sequence[str]) -> Tables:
-        ids = [self._ids.get(word, _UNKNOWN) if word else 0 for word in words]
+        ids = list(map(self._id, words))
         pieces = list(map(self._piece_rows, words))
         starts = [0, *itertools.accumulate(map(len, pieces[:-1]))]
         vectors = self._vectors[list(itertools.chain.from_iterable(pieces))].astype(np.float32)
@@ -54,6 +56,10 @@ class Describer:
             "spelling": spelling,
             "traits": np.array(traits, np.float32),
         }
+
+    def _id(self, word: str) -> int:
+        listed = self._ids.get(word)
+        return 1 + fingerprint(word.encode()) % self._buckets if listed is None else listed
 
     def _piece_rows(self, word: str) -> list[int]:
         whole = self._pieces.ids.get(word, 0) if word else 0

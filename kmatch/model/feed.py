@@ -181,9 +181,11 @@ class PairBatches:
         return self.feeder.preprocessor.is_cut(*(self.store.lengths[n] for n in self._rows[:2]))
 
     @functools.cached_property
-    def unknown_rate(self) -> float:
-        """The share of the distinct texts' tokens that the vocabulary lacks."""
+    def unknown_rate(self) -> float | None:
+        """The share of the distinct texts' tokens that the vocabulary lacks, if there is one."""
         tokenizer = self.feeder.preprocessor.tokenizer
+        if not tokenizer.has_vocabulary:
+            return None
         unknown = tokenizer.is_unknown(tf.constant(self.store.keys, tokenizer.key_dtype))
         return float(np.sum(unknown) / max(len(self.store.keys), 1))
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from kmatch.text.rarity import COMMON_TEXTS
 from kmatch.text.rules import LONGEST_WORD, UNSPACED, TextRules, text_rules
 
 CONTINUES = "##"
@@ -100,13 +101,16 @@ class Sample:
     def choose(self, scores: dict[str, float], most: int) -> list[str]:
         """Up to `most` pieces for this language's texts, seen or not, with the likeliest first.
 
-        Those that spell the sample come first. The others go by `scores`, which are their log
-        probabilities over all languages, and by how much their spelling is like the sample's.
+        Those that the sample often uses come first. The others go by `scores`, which are their log
+        probabilities over all languages, and by how much their spelling is like the sample's. So
+        the choice does not show which rare pieces, such as names, the sample had.
         """
         scripts = self.scripts | {""}
         pieces = [piece for piece in scores if piece.isascii() or _scripts(piece).keys() <= scripts]
-        used = {piece for run in self._runs for piece in _spelling(run, scores)}
-        is_used = np.array([piece in used for piece in pieces])
+        uses: Counter[str] = Counter()
+        for run, count in self._runs.items():
+            uses.update(dict.fromkeys(_spelling(run, scores), count))
+        is_used = np.array([uses[piece] >= COMMON_TEXTS for piece in pieces])
         chances = np.array([scores[piece] for piece in pieces]) + _likeness(self._runs, pieces)
         # Only Latin letters are shared by so many languages that most of their pieces are no use.
         is_basic = [

@@ -12,8 +12,6 @@ from kmatch.text.rules import LONGEST_WORD, TextRules
 from kmatch.tokenizers.splitter import Splitter, code_points
 from kmatch.tokenizers.tokenizer import Tokenizer
 
-_UNKNOWN = 1
-
 
 @keras.saving.register_keras_serializable(package="kmatch")
 class SoftMatchTokenizer(Tokenizer):
@@ -21,9 +19,10 @@ class SoftMatchTokenizer(Tokenizer):
 
     Args:
         rules: How text becomes words.
-        vocabulary: The words that have an id of their own. Id 0 is padding, and 1 any other word.
+        vocabulary: The words that have an id of their own, after those of padding and `buckets`.
         pieces: What has a pretrained vector, in the order of the table's rows from 1.
         subwords: Whether a word may be made of several pieces, with `##` before all but the first.
+        buckets: How many ids, from 1, the other words share by a hash.
 
     Attributes:
         source: Where the pieces were read from, in a tokenizer that was made and not loaded.
@@ -38,11 +37,14 @@ class SoftMatchTokenizer(Tokenizer):
         vocabulary: Sequence[str],
         pieces: Sequence[str] = (),
         subwords: bool = False,
+        buckets: int = 1,
     ) -> None:
-        self.rules, self.subwords = rules, subwords
+        self.rules, self.subwords, self.buckets = rules, subwords, buckets
         self.vocabulary, self.pieces = list(vocabulary), list(pieces)
-        self.size = len(self.vocabulary) + 2
-        self.tables = (_numbered(self.vocabulary, 2, _UNKNOWN), _numbered(self.pieces, 1, 0))
+        self.size = 1 + buckets + len(self.vocabulary)
+        self.has_vocabulary = bool(self.vocabulary or self.pieces)
+        self.holds_training_words = not set(self.vocabulary) <= set(self.pieces)
+        self.tables = (_numbered(self.vocabulary, 1 + buckets, -1), _numbered(self.pieces, 1, 0))
         self.splitter = Splitter(rules)
         self._longest_piece = max(map(len, self.pieces), default=1)
 
@@ -53,10 +55,12 @@ class SoftMatchTokenizer(Tokenizer):
         return self.splitter(texts)
 
     def ids(self, keys: tf.Tensor) -> tf.Tensor:
-        return self.tables[0].lookup(keys)
+        listed = self.tables[0].lookup(keys)
+        bucket = tf.cast(tf.strings.to_hash_bucket_fast(keys, self.buckets), tf.int32)
+        return tf.where(listed >= 0, listed, 1 + bucket)
 
     def is_unknown(self, keys: tf.Tensor) -> tf.Tensor:
-        return (self.ids(keys) == _UNKNOWN) & (self.tables[1].lookup(keys) == 0)
+        return (self.tables[0].lookup(keys) < 0) & (self.tables[1].lookup(keys) == 0)
 
     def letters(self, words: tf.Tensor) -> tf.Tensor:
         """`[words, letters]`: each word's code points, then zeros. It is at least 1 wide."""
@@ -112,6 +116,7 @@ class SoftMatchTokenizer(Tokenizer):
             "vocabulary": " ".join(self.vocabulary),
             "pieces": " ".join(self.pieces),
             "subwords": self.subwords,
+            "buckets": self.buckets,
         }
 
     @classmethod
@@ -119,7 +124,7 @@ class SoftMatchTokenizer(Tokenizer):
         rules = TextRules(**keras.saving.deserialize_keras_object(config["rules"]))
         vocabulary: list[str] = config["vocabulary"].split(" ") if config["vocabulary"] else []
         pieces: list[str] = config["pieces"].split(" ") if config["pieces"] else []
-        return cls(rules, vocabulary, pieces, config["subwords"])
+        return cls(**config | {"rules": rules, "vocabulary": vocabulary, "pieces": pieces})
 
 
 def _numbered(words: list[str], first: int, other: int) -> tf.lookup.StaticHashTable:

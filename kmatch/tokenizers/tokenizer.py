@@ -14,11 +14,16 @@ class Tokenizer:
         key_dtype: `tf.int64` or `tf.string`.
         size: One more than the largest id.
         tables: The lookup tables and other resources that an export has to keep.
+        has_vocabulary: Whether it lists any word. If not, it knows words by their hashes alone.
+        holds_training_words: Whether it lists words of the training text that are not pretrained,
+            as those of kmatch 0.1 and 0.2 do.
     """
 
     key_dtype = tf.int64
     size: int
     tables: tuple[Any, ...] = ()
+    has_vocabulary = True
+    holds_training_words = False
 
     def split(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """`[batch]` strings to `[batch, (length)]` token strings."""

@@ -59,11 +59,6 @@ def in_chunks(texts: Sequence[str]) -> Iterator[tf.Tensor]:
             start, characters = end, 0
 
 
-def idf(frequencies: np.ndarray, documents: int) -> np.ndarray:
-    """From 0, for a word in every one of `documents`, to 1 for a word in none."""
-    return (np.log((documents + 2) / (frequencies + 1)) / np.log(documents + 2)).astype(np.float32)
-
-
 def tell_coverage(source: object, share: float, detail: str = "") -> None:
     """Says how much of the text some vectors cover, and warns if it is little."""
     console.note(f"Vectors cover {share:.1%} of the training text's tokens{detail}.")

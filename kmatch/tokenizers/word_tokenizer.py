@@ -48,14 +48,21 @@ class WordTokenizer(Tokenizer):
         vocabulary: The known words. Id 0 is padding, and the words follow in order.
         buckets: How many ids the other words share, by a hash that is the same everywhere.
         filter_symbols: Whether to drop punctuation, symbols and emoji, or make tokens of them.
+        holds_training_words: Whether `vocabulary` was taken from the training text.
     """
 
     def __init__(
-        self, vocabulary: Sequence[str], buckets: int = 4096, filter_symbols: bool = True
+        self,
+        vocabulary: Sequence[str],
+        buckets: int = 4096,
+        filter_symbols: bool = True,
+        holds_training_words: bool = True,
     ) -> None:
         self.vocabulary = list(vocabulary)
         self.buckets = buckets
         self.filter_symbols = filter_symbols
+        self.has_vocabulary = bool(self.vocabulary)
+        self.holds_training_words = holds_training_words
         self._first_bucket = len(self.vocabulary) + 1
         self.size = self._first_bucket + buckets
         words = tf.lookup.KeyValueTensorInitializer(
@@ -72,11 +79,14 @@ class WordTokenizer(Tokenizer):
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
         tokens = self.split(texts)
         words, index = tf.unique(tokens.values)
+        return tokens.with_values(tf.gather(self.keys(words), index))
+
+    def keys(self, words: tf.Tensor) -> tf.Tensor:
+        """The key of each of some words."""
         known = self.tables[0].lookup(words)
         hashed = tf.strings.to_hash_bucket_fast(words, WORD_KEYS - self._first_bucket)
         keys = tf.where(known >= 0, known, hashed + self._first_bucket)
-        keys += tf.strings.to_hash_bucket_fast(_stem(words), STEM_KEYS) * WORD_KEYS
-        return tokens.with_values(tf.gather(keys, index))
+        return keys + tf.strings.to_hash_bucket_fast(_stem(words), STEM_KEYS) * WORD_KEYS
 
     def ids(self, keys: tf.Tensor) -> tf.Tensor:
         words = keys % WORD_KEYS
@@ -94,6 +104,7 @@ class WordTokenizer(Tokenizer):
             "vocabulary": self.vocabulary,
             "buckets": self.buckets,
             "filter_symbols": self.filter_symbols,
+            "holds_training_words": self.holds_training_words,
         }
 
 

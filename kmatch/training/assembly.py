@@ -15,6 +15,7 @@ from kmatch.model.loading import load
 from kmatch.model.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
 from kmatch.training.catalogue import ENCODERS, OBJECTIVES
+from kmatch.training.old_vocabulary import without_training_words
 from kmatch.training.settings import Settings
 
 
@@ -38,7 +39,9 @@ def new_model(settings: Settings, data: Splits, kept: Mapping[str, Any] | None =
         raise InputError(NO_SCORES)
     keras.utils.set_random_seed(settings.seed)
     if settings.init is not None:
-        return _going_on(load(settings.init, compile=False), terms, settings.seed)
+        return _going_on(
+            without_training_words(load(settings.init, compile=False)), terms, settings.seed
+        )
     return Matcher(
         _new_encoder(settings, data),
         data.labels,

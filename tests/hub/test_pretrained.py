@@ -193,6 +193,7 @@ def test_vectors_that_cover_almost_nothing_are_left_out(tmp_path, text):
 
 
 def test_idf_counts_texts_not_tokens():
-    words = build(["a a a b", "A c", "a b"], None)
-    assert words.tokenizer.vocabulary == ["a", "b", "c"]
-    np.testing.assert_allclose(words.idf[1:], np.log(5 / np.array([1, 4, 3, 2])) / np.log(5), 1e-6)
+    words = build(["dog dog dog zx81", "Dog qq", "dog zx81", *["dog"] * 7], "auto")
+    assert words.tokenizer.vocabulary == ["dog"]
+    idf = words.idf[words.tokenizer.ids(tf.constant(["dog", "zx81"]))]
+    np.testing.assert_allclose(idf, np.log(12 / np.array([11, 3])) / np.log(12), 1e-5)

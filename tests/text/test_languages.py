@@ -43,10 +43,15 @@ def test_texts_with_no_letters_call_for_no_other_table(texts):
 
 def test_the_pieces_kept_are_those_used_and_then_those_spelled_alike():
     scores = {"the": -1, "собака": -1, "東京": -1, "hunde": -3, "hund": -9, "qui": -2}
-    sample = Sample(["Hund"])
+    sample = Sample(["Hund"] * 10)
     assert sample.choose(scores, 1) == ["hund"]
     assert sample.choose(scores, 2) == ["hund", "hunde"]
     assert sample.choose(scores, 9) == ["hund", "hunde", "the", "qui"]  # Other scripts never come.
+
+
+def test_a_piece_is_not_kept_for_a_rare_name():
+    scores = {"der": -1, "die": -2, "quenth": -30}
+    assert Sample(["der"] * 99 + ["Quenth"] * 8).choose(scores, 2) == ["der", "die"]
 
 
 def test_a_trace_of_a_script_does_not_count():

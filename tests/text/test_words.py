@@ -68,20 +68,22 @@ def test_fingerprints_are_equal_for_equal_texts_alone():
     assert len(set(prints)) == 5
 
 
-def test_vocabulary_is_training_words_then_the_vectors_most_frequent(tmp_path, capsys):
+def test_vocabulary_is_a_files_first_words_and_those_common_in_training(tmp_path, capsys):
     path = tmp_path / "vectors.txt"
-    path.write_text("the 1 2\nof 3 4\nand 5 6\ndog 7 8\n")
-    words = build_vocabulary(["dog dog zx81", "dog"], path, 3, True)
-    assert words.tokenizer.vocabulary == ["dog", "zx81", "the"]
-    assert words.vectors[[0, 1, 3]].tolist() == [[0, 0], [7, 8], [1, 2]]
-    assert words.idf[1:4] == pytest.approx([math.log(4 / 3, 4), 0.5, 1])
+    path.write_text("the 1 2\nof 3 4\nand 5 6\ndog 7 8\nsmith 9 1\n")
+    words = build_vocabulary(["dog dog of smith", *["dog"] * 9, *["zx81"] * 3], path, 4, True)
+    assert words.tokenizer.vocabulary == ["the", "of", "and", "dog"]
+    assert words.vectors[[0, 1, 4]].tolist() == [[0, 0], [1, 2], [7, 8]]
+    assert words.idf[1:5] == pytest.approx([1, 1, 1, math.log(15 / 11, 15)])
+    assert sorted(words.idf[5:]) == pytest.approx([math.log(15 / 4, 15), 1, 1, 1])
     assert "75.0%" in capsys.readouterr().err
 
 
-def test_a_word_with_no_vector_gets_the_same_one_in_every_model():
-    first, second = (build_vocabulary([text], None, 9, True) for text in ("zx81", "a b zx81"))
-    assert first.vectors[1].tolist() == second.vectors[3].tolist()
-    assert first.vectors[1:].std() == pytest.approx(0.5, abs=0.01)
+def test_a_bucket_gets_the_same_vector_in_every_model():
+    texts = "zx81", " ".join(f"w{number}" for number in range(200))
+    first, second = (build_vocabulary([text] * 2, None, 999, True).vectors for text in texts)
+    assert first.tolist() == second[:5].tolist()
+    assert second[1:].std() == pytest.approx(0.5, abs=0.01)
 
 
 def test_narrowed_vectors_are_principal_components_at_the_same_spread():

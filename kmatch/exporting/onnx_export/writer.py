@@ -71,7 +71,7 @@ def files(model: "Matcher", *, int8: bool = False, general: bool = True) -> dict
                 "only with a WordEncoder's embeddings. Export it as a SavedModel."
             )
         config = tokenizer.get_config()
-        network["words"] = {name: config[name] for name in ("vocabulary", "pieces", "subwords")}
+        network["words"] = {name: value for name, value in config.items() if name != "rules"}
         tables = io.BytesIO()
         np.savez(tables, vectors=encoder.table.vectors.numpy(), idf=encoder.table.idf.numpy())
         found[layout.WORD_TABLES] = tables.getvalue()

@@ -60,7 +60,8 @@ def test_a_student_is_trained_on_all_pairs_and_reported_beside_its_teacher(run, 
     assert report["training"]["history"][0]["distillation"] > 0
     model = kmatch.load(out)
     assert [each.get_config()["temperature"] for each in model.objectives] == [2]
-    assert "zebra" in model.encoder.preprocessor.tokenizer.vocabulary
+    zebra = model.encoder.preprocessor(["zebra"], [""])["ids1"][0, 0]
+    assert model.encoder.table.idf[zebra] < 1
     assert "teacher" not in report["baselines"]
     print_report(report)
     line = next(line for line in capsys.readouterr().out.splitlines() if "teacher" in line)
