@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data.id_pairs import Side, read_id_pairs
+from kmatch.data.id_lookup import IdLookup
+from kmatch.data.id_pairs import LabelledPair, distinct_pairs, read_id_pairs
 from kmatch.errors import InputError
 from kmatch.tables import role_names
-from kmatch.tables.cell_values import is_missing, label_key
+from kmatch.tables.cell_values import is_missing, is_number, label_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.records import Fields, Records, read_records, records_of, two_sides
 from kmatch.tables.whole_table import WholeTable, read_whole_table
@@ -63,8 +63,8 @@ def read_known_matches(
         left: The table of the first ids, or of both.
         right: The table of the second ids.
         clusters: Whether `data` is texts, each with its cluster.
-        review: A labelled review file, or a list of them. Their labels overrule `data`'s. Rows
-            that are not in the tables are added to them, by the review file's texts.
+        review: A labelled review file, or a list of them. Rows that are not in the tables are
+            added to them, by the review file's texts. A label that contradicts another is refused.
         columns: `"LEFT_FIELDS[,RIGHT_FIELDS]"`, or with `clusters` `"FIELDS[,CLUSTER]"`.
         positive_label: The label of a match, where its name does not tell.
         **how: `encoding`, `separator`, `header` and `skip_bad_rows`, as for `read`.
@@ -75,62 +75,64 @@ def read_known_matches(
         raise InputError("Pairs of ids need the table of the first ids: name it with --left.")
     options, (fields, second) = ReadOptions(**how), two_sides(columns)
     sources = list(review) if isinstance(review, list | tuple) else [review]
-    answers: dict[tuple[int, int], bool] = {}
+    links = np.zeros((0, 2), np.int64)
     cluster_column = None
     if clusters:
         whole = read_whole_table(data, options, [*filter(None, (fields, second))], False)
         place = _cluster_column(whole, second)
         table = records_of(whole, fields, cluster=place, every_field=False)
-        answers = dict.fromkeys(_links(whole, place, table.texts), True)
+        links = np.array(_links(whole, place, table.texts), np.int64).reshape(-1, 2)
         name, cluster_column = table.source, table.columns[place]
-        left_side = right_side = Side(table)
+        left_side = right_side = IdLookup(table, grows=True)
     else:
         name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
         side = "" if right is None else "left"
-        left_side = right_side = Side(read_records(left, fields, side=side, **how))
+        left_side = right_side = IdLookup(read_records(left, fields, side=side, **how), grows=True)
         if right is not None and not (_is_same(left, right) and second in (None, fields)):
-            right_side = Side(read_records(right, second or fields, side="right", **how))
+            table = read_records(right, second or fields, side="right", **how)
+            right_side = IdLookup(table, grows=True)
         sources.insert(0, data)
 
-    repeats = changes = 0
-    links = np.array(list(answers), np.int64).reshape(-1, 2)
-    given = _connected(len(left_side.texts), links).tolist() if clusters else []
-    disputes: Counter[bool] = Counter()
-    for source in sources:
-        for *rows, answer in read_id_pairs(source, left_side, right_side, options, positive_label):
-            one, other = sorted(rows) if left_side is right_side else rows
-            if other < len(given) and answer != (given[one] == given[other]):
-                disputes[answer] += 1
-                if not answer:
-                    continue
-            repeats += answers.get((one, other)) == answer
-            changes += answers.get((one, other), answer) != answer
-            answers[one, other] = answer
-    if disputes[True]:
-        console.caution(f"Reviewed matches that join two whole clusters: {disputes[True]:,}.")
-    if disputes[False]:
-        console.caution(
-            f"Reviewed non-matches within one cluster are left out: {disputes[False]:,}. To part "
-            f"their rows, change the clusters in {name}."
-        )
-    if repeats:
-        console.note(f"Pairs that are listed again count once: {repeats:,}.")
-    if changes:
-        console.caution(f"Pairs that have both labels keep the later one: {changes:,}.")
-    pairs = np.array(list(answers), np.int64).reshape(-1, 2)
-    is_match = np.array(list(answers.values()), bool)
+    labelled = [
+        pair
+        for source in sources
+        for pair in read_id_pairs(source, left_side, right_side, options, positive_label)
+    ]
+    if clusters:
+        labelled = _with_clusters(links, labelled, len(left_side.texts), name)
+    pairs, is_match = distinct_pairs(labelled)
     if not is_match.any():
         lack = "no two rows share a cluster" if clusters else "holds no match"
         raise InputError(f"{name}: {lack}, so there is nothing to learn from.")
     return KnownMatches(
         source=name,
-        left=left_side.collection(),
-        right=None if left_side is right_side else right_side.collection(),
+        left=left_side.records(),
+        right=None if left_side is right_side else right_side.records(),
         matches=pairs[is_match],
         non_matches=pairs[~is_match],
         clusters=_connected(len(left_side.texts), pairs[is_match]) if clusters else None,
         cluster_column=cluster_column,
     )
+
+
+def _with_clusters(
+    links: np.ndarray, reviewed: list[LabelledPair], size: int, source: str
+) -> list[LabelledPair]:
+    """The pairs that connect each cluster, and then the reviewed ones, which may join clusters."""
+    given = _connected(size, links)
+    across = [pair for pair in reviewed if given[pair.left] != given[pair.right]]
+    joins = [(pair.left, pair.right) for pair in across if pair.is_match]
+    joined = _connected(size, np.array([*links, *joins], np.int64).reshape(-1, 2))
+    for pair in reviewed:
+        if not pair.is_match and joined[pair.left] == joined[pair.right]:
+            raise InputError(
+                f'{pair.where}: "{pair.ids[0][:80]}" and "{pair.ids[1][:80]}" are no match here, '
+                f"but {source} and the reviewed matches put them in one cluster. Change the label, "
+                "or the clusters."
+            )
+    if joins:
+        console.note(f"Reviewed matches that join two whole clusters: {len(joins):,}.")
+    return [LabelledPair(one, other, True, [], source) for one, other in links.tolist()] + reviewed
 
 
 def _cluster_column(whole: WholeTable, name: str | None) -> int:
@@ -162,7 +164,7 @@ def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, i
     cells = whole.column(place)
     # Clustering tools give -1 to the rows that are in no cluster.
     named = {cell for cell in set(cells) if not is_missing(cell) and cell.strip() != "-1"}
-    keys = {cell: label_key(cell) for cell in named}
+    keys = {cell: _cluster_key(cell) for cell in named}
     if merged := len({cell.strip() for cell in keys}) - len(set(keys.values())):
         console.caution(
             f"{whole.table.name}: clusters that differ only in spelling, such as letter case, are "
@@ -174,6 +176,12 @@ def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, i
     rows = [row for row, cell in enumerate(cells) if cell in keys and texts[row]]
     links = [(firsts.setdefault(keys[cells[row]], row), row) for row in rows]
     return [(first, row) for first, row in links if first != row]
+
+
+def _cluster_key(cell: str) -> str:
+    """A name is the same in any letter case. In a code such as `a7Xq`, case matters."""
+    is_code = any(map(str.isdigit, cell)) and " " not in cell and not is_number(cell)
+    return cell if is_code else label_key(cell)
 
 
 def _connected(size: int, links: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from kmatch.tables.cell_values import (
 
 MATCH, NO_MATCH = "1", "0"
 
-_TICKS = frozenset({"x", "X", "✓", "✔", "✅", "☑", "+"})
+_CROSSES, _TICKS = frozenset("xX"), frozenset("✓✔✅☑+")
 
 
 def spellings(names: Iterable[str]) -> dict[str, str]:
@@ -42,7 +42,7 @@ def class_names(cells: Iterable[str], keep: Iterable[str] = ()) -> dict[str, str
     counts, kept = Counter(cells), set(map(label_key, keep))
     if counts.keys() - {""} == {"+", "-"}:
         kept.add("-")
-    elif 0 < len(ticks := counts.keys() - ({"", "-"} - kept)) < len(counts) and ticks <= _TICKS:
+    elif 0 < len(ticks := counts.keys() - ({"", "-"} - kept)) < len(counts) and _are_ticks(ticks):
         return {cell: MATCH if cell in ticks else NO_MATCH for cell in counts}
     names = {
         cell: name
@@ -105,3 +105,8 @@ def named_positive_label(labels: Sequence[str], name: str) -> str:
         if label_key(label) == label_key(str(name)):
             return label
     raise InputError(f'The positive label "{name}" is not one of {", ".join(labels)}.')
+
+
+def _are_ticks(marks: set[str]) -> bool:
+    """Beside a tick, an x is its opposite."""
+    return marks <= _CROSSES or marks <= _TICKS

@@ -29,13 +29,11 @@ LABEL = _tiers(
     "labels gold class isduplicate duplicate ismatch match isparaphrase issimilar isrelevant "
     "relevant relevance iscorrect entailment entailmentjudgment entailmentlabel judgment "
     "judgement klasse étiquette etiqueta метка 标签 ラベル 라벨",
-    "target y quality relation paraphrase similar same correct score similarity",
+    "target y quality relation paraphrase similar same correct score similarity verdict decision",
 )
 GROUP = _tiers("group groupid", "qid questionid queryid")
 # These describe a row more often than they judge it.
-ABOUT = frozenset(
-    {"category", "topic", "section", "genre", "type", "source", "author", "domain", "status"}
-)
+ABOUT = frozenset({"category", "topic", "section", "genre", "type", "source", "author", "domain"})
 BOOKKEEPING = frozenset(
     {"id", "index", "idx", "pairid", "split", "fold", "lang", "language", "date", "year", "url"}
 )

@@ -149,14 +149,14 @@ def test_one_table_has_each_pair_once(known, file):
         assert (found.right, found.matches.tolist()) == (None, [[0, 2]])
 
 
-def test_a_review_overrules_the_matches_and_brings_its_own_rows(known, file, capsys):
+def test_a_review_adds_to_the_matches_and_brings_its_own_rows(known, file, capsys):
     review = file(
         REVIEW + "a1,b1,Sony turntable 349,camera by Canon,0.5,0\n"
         "a2,b3,Bose speaker,speaker by Bose,0.5,\n"
         "a1,b7,Nikon lens,lens by Nikon,0.5,1\n",
         "unsure.csv",
     )
-    found = known("left_id,right_id\na1,b1\na3,b1\n", review=review)
+    found = known("left_id,right_id\na3,b1\n", review=review)
     assert (found.matches.tolist(), found.non_matches.tolist()) == ([[2, 0], [3, 3]], [[0, 0]])
     assert (found.left.texts[3], found.right.texts[3]) == ("Nikon lens", "lens by Nikon")
     assert "left out 1 row, at line 3: no label" in capsys.readouterr().err
@@ -198,15 +198,18 @@ def test_small_numbers_are_not_taken_for_another_columns_ids(capsys):
     assert 'matched with the column "sku" of The left list' in capsys.readouterr().err
 
 
-def test_a_review_neither_joins_nor_parts_clusters_in_silence(file, capsys):
+def test_a_review_may_join_clusters_and_may_not_contradict_them(file, capsys):
     names = ["a", "a", "a", "b", "B", "c", "c", "-1", "-1"]
     table = [{"text": f"text {n}", "cluster": name} for n, name in enumerate(names, 1)]
-    review = file("left_id,right_id,label\n1,2,0\n2,3,0\n4,6,1\n", "review.csv")
+    review = file("left_id,right_id,label\n4,6,1\n", "review.csv")
     found = read_known_matches(table, clusters=True, review=review)
     assert found.clusters.tolist() == [0, 0, 0, 1, 1, 1, 1, 2, 3]
     said = capsys.readouterr().err
-    for words in ("whole clusters: 1", "left out: 2", "merged: 1", "each alone: 2"):
+    for words in ("whole clusters: 1", "merged: 1", "each alone: 2"):
         assert words in said
+    review = file("left_id,right_id,label\n2,3,0\n", "review.csv")
+    with pytest.raises(InputError, match=r'line 2: "2" and "3" are no match here, but .* cluster'):
+        read_known_matches(table, clusters=True, review=review)
 
 
 def test_a_first_column_of_serial_numbers_is_the_id_unless_it_is_compared():
