@@ -3,12 +3,11 @@
 Importing this package does not import Keras or TensorFlow: the names that need them load on use.
 """
 
+import contextlib
 import importlib
 import os
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
-
-import wrapt
 
 from kmatch import runtime
 from kmatch.errors import InputError, KmatchError, KmatchWarning
@@ -126,4 +125,8 @@ def _register_with(keras: ModuleType) -> None:
         keras.saving.get_custom_objects().setdefault(f"kmatch>{name}", _ClassOnDemand(module, name))
 
 
-wrapt.register_post_import_hook(_register_with, "keras")
+# TensorFlow brings wrapt, so where it is missing there is no Keras to register with.
+with contextlib.suppress(ModuleNotFoundError):
+    import wrapt
+
+    wrapt.register_post_import_hook(_register_with, "keras")

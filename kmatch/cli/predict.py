@@ -58,6 +58,7 @@ def predict(
             encoding=encoding,
             separator=separator,
             header=header,
+            fields=stored.fields,
         )
         names, total = stream.names, _check_rows(stream)
         delimiter = stream.reading.separator

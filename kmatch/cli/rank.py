@@ -42,7 +42,12 @@ def rank(
     options.checked_text(query)
     stored = scorer(run)
     candidates = read_candidates(
-        options.or_stdin(file), columns, encoding=encoding, separator=separator, header=header
+        options.or_stdin(file),
+        columns,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        fields=stored.fields,
     )
     if not candidates:
         raise InputError(f"{file}: is empty. Put one candidate on each line.")

@@ -101,7 +101,7 @@ class ExportedModel(Exported, Scorer):
 
     def __init__(self, source: str) -> None:
         super().__init__(source)
-        self.source = source
+        self.source, self.fields = source, self.lite.fields
 
     @property
     def task(self) -> Task:

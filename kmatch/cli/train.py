@@ -64,7 +64,7 @@ def train(
     elif review:
         raise InputError("--review adds to known matches: give --left, or --clusters, too.")
     else:
-        data = flags.splits(seed)
+        data = flags.splits(seed, init)
     report = kmatch.train(data, out, settings)
     if as_json:
         output.print_json(report)

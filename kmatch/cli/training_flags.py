@@ -122,8 +122,10 @@ class TrainingFlags:
             )
         return settings
 
-    def splits(self, seed: int = 0) -> "Splits":
+    def splits(self, seed: int = 0, init: str | None = None) -> "Splits":
         """Loads the data. `seed` decides how one file is split."""
+        from kmatch.model.saved import Saved
+
         return kmatch.data.load(
             options.or_stdin(self.data),
             dev=self.dev,
@@ -133,6 +135,7 @@ class TrainingFlags:
             seed=seed,
             task=self.task,
             keep_labels=self.keep_labels or (),
+            fields=Saved(model).fields if (model := init or self.teacher) else None,
             **self._how_to_read(),
         )
 

@@ -5,6 +5,7 @@ from typing import Any
 from kmatch import console
 from kmatch.data.shapes.shape import plain_texts
 from kmatch.errors import InputError
+from kmatch.tables.field_names import FieldNames
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_names import is_id_name
@@ -21,8 +22,10 @@ def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[in
     file = InputFile(path, options.encoding, options.separator)
     if not column and holds_lines(file, options):
         return {number: text for number, line in file.lines() if (text := line.strip())}
-    table = open_texts_tables(file, options, [column] if column else [])[0]
-    places = table.find_fields(column) if column else (_text_column(table),)
+    fields = options.fields
+    wanted = [column] if column else fields.unmarked[1] if fields else []
+    table = open_texts_tables(file, options, wanted)[0]
+    places = table.find_fields(column) if column else _candidate_columns(table, fields)
     texts = {}
     for line, cells in table.rows(max(places) + 1 if table.has_header else len(table.names)):
         if isinstance(cells, str):
@@ -35,6 +38,19 @@ def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[in
     console.note(f"{table.name}: the candidates are in {table.listed(places)}{headerless}.")
     table.note_left_out()
     return texts
+
+
+def _candidate_columns(table: Table, fields: FieldNames | None) -> tuple[int, ...]:
+    """The fields that the model reads on its second side, or else the one column of text."""
+    if fields and table.has_header and (places := fields.in_records(table.names, 1)):
+        return places
+    is_whole_text = len(table.names) == 1 or "text" in table.keys
+    if not fields or len(fields.text2) == 1 or is_whole_text:
+        return (_text_column(table),)
+    raise InputError(
+        f"{table.name}: the model reads the columns {'+'.join(fields.unmarked[1])}, and this has "
+        f"{table.listed(range(len(table.names)))}. Say which stand for them with --columns."
+    )
 
 
 def _text_column(table: Table) -> int:

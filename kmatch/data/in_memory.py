@@ -10,6 +10,7 @@ from kmatch.data.pairs import Pairs
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.tables import column_names
+from kmatch.tables.field_names import FieldNames
 
 _FORMS = (
     "Pairs, a DataFrame, a dict of columns, (texts1, texts2), a list of pairs, an array of shape "
@@ -32,11 +33,13 @@ def has_text_keys(x: Any) -> bool:
     return isinstance(x, Mapping) and {"text1", "text2"} <= set(x)
 
 
-def framed(x: Any, needs_label: bool = False) -> Any:
+def framed(x: Any, needs_label: bool = False, fields: FieldNames | None = None) -> Any:
     """A dict whose columns have yet to be chosen as a DataFrame; anything else as it is."""
     if not isinstance(x, Mapping):
         return x
-    if has_text_keys(x) and not (needs_label and "label" not in x and any(map(_names_label, x))):
+    has_other_label = needs_label and "label" not in x and any(map(_names_label, x))
+    has_fields = fields and not fields.are_whole_texts and fields.in_pairs(list(map(str, x)))
+    if has_text_keys(x) and not (has_other_label or has_fields):
         return x
     try:
         import pandas
@@ -74,12 +77,14 @@ def two_columns(x: Any) -> tuple[Any, Any]:
     raise InputError(f"x must be {_FORMS}, not {found}.")
 
 
-def texts_to_score(x: Any) -> Pairs:
+def texts_to_score(x: Any, fields: FieldNames | None = None) -> Pairs:
     """A pair for every row. A missing text is read as an empty one, with a warning."""
-    if isinstance(x := framed(x), Pairs):
+    if isinstance(x := framed(x, fields=fields), Pairs):
+        if fields:
+            fields.check_same(x.fields)
         return x
     if is_frame(x):
-        pairs = frame_texts(x)
+        pairs = frame_texts(x, fields)
         gaps = np.flatnonzero(x.isna().any(axis=1)).tolist()
         missing = [row for row in gaps if not (pairs.texts1[row] and pairs.texts2[row])]
     else:
@@ -93,16 +98,17 @@ def texts_to_score(x: Any) -> Pairs:
     return pairs
 
 
-def frame_texts(frame: Any) -> Pairs:
+def frame_texts(frame: Any, fields: FieldNames | None = None) -> Pairs:
     """The texts of every row of a DataFrame, whatever its label and even if it is blank."""
-    rows = [row[:2] for row in PairStream(frame)]
+    stream = PairStream(frame, fields=fields)
+    rows = [row[:2] for row in stream]
     if len(rows) < len(frame):  # The reader skips blank rows.
         is_blank = frame.isna() | frame.map(lambda cell: not str(cell).strip())
         for row in np.flatnonzero(is_blank.all(axis=1)):
             rows.insert(row, ("", ""))
     if len(rows) != len(frame):
         raise InputError("The DataFrame's rows are not one pair each. Pass two columns of text.")
-    return Pairs([row[0] for row in rows], [row[1] for row in rows])
+    return Pairs([row[0] for row in rows], [row[1] for row in rows], fields=stream.fields)
 
 
 def split_batch(batch: Any) -> tuple[Any, Any, Any]:

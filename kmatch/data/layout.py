@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from kmatch import console
 from kmatch.data.columns import Columns, choose_columns, used_columns
 from kmatch.data.label_column import warn_of_unused
+from kmatch.data.model_columns import find_sides, models_columns
 from kmatch.data.shapes import Shape, find_shape, labelled_lists, multiple_choice
 from kmatch.data.shapes.shape import holds_lists
 from kmatch.errors import InputError
@@ -45,7 +46,8 @@ class Layout(NamedTuple):
 
 def open_layout(path: Any, options: ReadOptions, texts_only: bool = False) -> Layout:
     """Reads the first sheet that holds pairs. With `texts_only`, labels are not looked for."""
-    tables, errors = open_tables(path, options, options.columns), []
+    wanted = [*options.fields.text1, *options.fields.text2] if options.fields else options.columns
+    tables, errors = open_tables(path, options, wanted), []
     for table in tables:
         try:
             layout = _layout(table, options, texts_only)
@@ -62,9 +64,20 @@ def _layout(table: Table, options: ReadOptions, texts_only: bool) -> Layout:
     # A DataFrame that is scored gets one result for each of its own rows.
     keeps_rows = texts_only and table.source is None
     found = None if options.columns else find_shape(table)
+    fields = options.fields
+    own = fields and find_sides(table, fields)
+    if (
+        found
+        and fields
+        and (fields.is_record or {*sum(own or (), ())} - used_columns(found.columns))
+    ):
+        found = None  # The shape would leave out a field that the model reads.
     shape = None if keeps_rows else found
     if shape is None:
-        columns = choose_columns(table, options.columns, texts_only)
+        if fields:
+            columns = models_columns(table, fields, texts_only)
+        else:
+            columns = choose_columns(table, options.columns, texts_only)
         roles = {role: places for role, places in columns.items() if len(places) == 1}
         lists = [role for role, (place,) in roles.items() if holds_lists(table, place)]
         if "text2" in lists and "text1" in roles.keys() - lists and not keeps_rows:
@@ -78,7 +91,7 @@ def _layout(table: Table, options: ReadOptions, texts_only: bool) -> Layout:
                 "needs one value. Join or unpack each list, or choose others with --columns."
             )
     layout = Layout(table, shape.columns if shape else columns, shape)
-    if not options.columns and (found or not texts_only):
+    if not (options.columns or own) and (found or not texts_only):
         has_label = texts_only or "label" in layout.places()
         warn_of_unused(table, used_columns(layout.columns), has_label)
     return layout

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from kmatch.data.labels import guess_positive_label
 from kmatch.data.pairs import Pairs, Splits, check_negatives
 from kmatch.data.reading import read_unquoted, read_with_unlabelled
 from kmatch.errors import InputError, one_of
+from kmatch.tables.field_names import FieldNames
 from kmatch.tables.read_options import ColumnChoice, ReadOptions
 
 Found = dict[str, Pairs | None]
@@ -46,6 +47,7 @@ def load(
     separator: str | None = None,
     header: bool | None = None,
     keep_labels: str | Sequence[str] = (),
+    fields: FieldNames | None = None,
 ) -> Splits:
     """Loads train, dev and test splits, making those that are missing.
 
@@ -69,6 +71,7 @@ def load(
         separator: The character between the cells of a text file. By default it is detected.
         header: Whether the file has a row of column names. By default it is detected.
         keep_labels: Classes whose names would otherwise mean "no label", such as `["NA"]`.
+        fields: A model's `fields`, to read the columns that it was trained on.
 
     Example:
         >>> data = kmatch.data.load("docstrings")
@@ -77,20 +80,22 @@ def load(
     """
     check_negatives(negatives)
     one_of("task", task, (*label_kinds.TASKS, None))
-    options = ReadOptions(columns, skip_bad_rows, encoding, separator, header, keep_labels)
+    options = ReadOptions(columns, skip_bad_rows, encoding, separator, header, keep_labels, fields)
     unlabelled: dict[str, Pairs | None] = {}
     readings: dict[str, Reading] = {}
 
     def get(part: Any, split: str = "train") -> Pairs:
         if not isinstance(part, Pairs):
             part, unlabelled[split], readings[split] = read_with_unlabelled(part, options)
+            if split == "train" and columns is None:  # The other splits get the same fields.
+                options.fields = part.fields
             return part.replace(negatives=negatives) if part.negatives else part
         if part.labels is None or (part.negatives and negatives == "hard"):
             return part.replace(negatives=negatives)
         return part
 
     sources = {"dev": dev, "test": test}
-    given = {split: get(part, split) for split, part in sources.items() if part is not None}
+    given = {split: part for split, part in sources.items() if part is not None}
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     name = "pairs" if path is None else path.absolute().name
     share, makes_test = 0.1, False
@@ -116,7 +121,7 @@ def load(
     else:
         found, makes_test = {"train": get(source)}, True
 
-    found |= given
+    found |= {split: get(part, split) for split, part in given.items()}
     train, reading = found["train"], readings.get("train")
     assert train is not None
     if not train:
@@ -190,7 +195,7 @@ def source_is_named(source: Any) -> bool:
     return not (path.is_file() or (path.is_dir() and _files_for("train", path)))
 
 
-def _named_set(name: str, given: dict[str, Pairs]) -> Found:
+def _named_set(name: str, given: Collection[str]) -> Found:
     def fetch(split: str) -> Pairs | None:
         folder = os.environ.get("KMATCH_DATA")
         if folder and (path := Path(folder, name, f"{split}.tsv.gz").expanduser()).is_file():
@@ -206,7 +211,7 @@ def _named_set(name: str, given: dict[str, Pairs]) -> Found:
     return {"train": fetch("train"), "test": fetch("dev")}
 
 
-def _folder(folder: Path, get: Callable[[Path, str], Pairs], given: dict[str, Pairs]) -> Found:
+def _folder(folder: Path, get: Callable[[Path, str], Pairs], given: Collection[str]) -> Found:
     found: Found = {}
     for split in _SPLIT_WORDS:
         files = [] if split in given else _files_for(split, folder)

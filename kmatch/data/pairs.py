@@ -15,6 +15,7 @@ from kmatch.data.labels import MATCH, NO_MATCH, ordered
 from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
 from kmatch.tables.cell_values import is_number, label_key, number, truth
+from kmatch.tables.field_names import FieldNames
 from kmatch.tables.table import place_name
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class Pairs:
             order of the model's labels. A row of NaN means that the pair has none.
         source: The file that errors should name.
         lines: Each pair's line in that file.
+        fields: The columns that they were read from. A model that is trained on them keeps these.
 
     Example:
         >>> pairs = Pairs(["A dog runs."], ["An animal moves."], ["entailment"])
@@ -60,6 +62,7 @@ class Pairs:
     teacher_logits: np.ndarray | None
     source: str | None
     lines: np.ndarray | None
+    fields: FieldNames | None
 
     def __init__(
         self,
@@ -72,8 +75,9 @@ class Pairs:
         teacher_logits: Any = None,
         source: str | None = None,
         lines: Sequence[int] | np.ndarray | None = None,
+        fields: FieldNames | None = None,
     ) -> None:
-        fields: dict[str, Any] = {
+        columns: dict[str, Any] = {
             "texts1": _texts(texts1, "texts1"),
             "texts2": _texts(texts2, "texts2"),
             "labels": None if labels is None else _names(labels, "labels"),
@@ -81,11 +85,13 @@ class Pairs:
             "teacher_logits": None if teacher_logits is None else _logits(teacher_logits),
             "lines": None if lines is None else np.array(lines, np.int64),
         }
-        sizes = {name: len(field) for name, field in fields.items() if field is not None}
+        sizes = {name: len(column) for name, column in columns.items() if column is not None}
         if len(set(sizes.values())) > 1:
             found = ", ".join(f"{name} has {size:,}" for name, size in sizes.items())
             raise InputError(f"Each pair needs one of everything, but {found}.")
-        vars(self).update(fields, negatives=negatives, source=source and str(source))
+        vars(self).update(
+            columns, negatives=negatives, source=source and str(source), fields=fields
+        )
         if self.lines is not None:
             self.lines.flags.writeable = False
         if self.groups is not None and None in self.groups:
@@ -128,6 +134,7 @@ class Pairs:
             None if self.groups is None or other.groups is None else self.groups + other.groups,
             negatives=self.negatives,
             teacher_logits=np.concatenate(logits) if logits else None,
+            fields=self.fields or other.fields,
         )
 
     def __eq__(self, other: object) -> bool:

@@ -13,6 +13,7 @@ from kmatch.data.columns import choose_columns
 from kmatch.data.description import Reading
 from kmatch.data.labels import class_names
 from kmatch.data.layout import Layout, open_layout
+from kmatch.data.model_columns import field_names
 from kmatch.data.pairs import Pairs
 from kmatch.errors import InputError
 from kmatch.tables.cell_values import is_known_label
@@ -103,6 +104,7 @@ class PairStream:
         self._layout = layout = open_layout(path, options, texts_only=True)
         self.names = layout.shape.names(layout.table) if layout.shape else layout.table.names
         self.reading = description.describe(layout)
+        self.fields = None if layout.shape else field_names(layout.table, layout.columns)
         console.caution(
             f"{layout.table.name}: {description.summary(self.reading)}",
             applies=_guessed_no_header(layout.table, options),
@@ -170,6 +172,7 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
         negatives=None if "label" in found else "random",
         source=table.name if table.source else None,
         lines=np.frombuffer(lines, np.int64),
+        fields=None if layout.shape else field_names(table, layout.columns),
     )
     if not pairs:
         raise InputError(f"{table.name}: no row can be used ({'; '.join(table.left_out)}).")

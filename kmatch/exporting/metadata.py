@@ -23,6 +23,8 @@ def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> 
     """A model's labels, calibration and fingerprint, and its figures if `source` is its run."""
     return {
         "encoder": type(model.encoder).__name__,
+        "fields": model.fields
+        and {"text1": list(model.fields.text1), "text2": list(model.fields.text2)},
         "labels": list(model.labels),
         **({"scale": list(model.scale)} if model.scale else {}),
         "positive_label": model.positive_label,

@@ -8,16 +8,21 @@ from typing import Any
 import numpy as np
 
 from kmatch.errors import InputError, KmatchWarning
+from kmatch.tables.field_names import FieldNames, Places, lacking
+from kmatch.tables.formats.dataframe import column_values
+from kmatch.tables.record_text import record_text
 
-_FORMS = "texts1 and texts2, a list or array of pairs, or a table with columns text1 and text2"
+_FORMS = "texts1 and texts2, a list or array of pairs, or a table of pairs"
 
 
-def two_lists(texts1: Any, texts2: Any) -> tuple[list[str], list[str]]:
+def two_lists(
+    texts1: Any, texts2: Any, fields: FieldNames | None = None
+) -> tuple[list[str], list[str]]:
     """Both sides, of one length. A missing text is read as an empty one, with a warning."""
     if texts2 is None:
-        texts1, texts2 = _columns(texts1)
+        texts1, texts2 = _columns(texts1, fields)
     missing: list[int] = []
-    texts1, texts2 = _strings(texts1, "texts1", missing), _strings(texts2, "texts2", missing)
+    texts1, texts2 = _strings(texts1, 0, fields, missing), _strings(texts2, 1, fields, missing)
     if len(texts1) != len(texts2):
         raise InputError(f"texts1 has {len(texts1):,} rows, and texts2 has {len(texts2):,}.")
     if missing:
@@ -30,15 +35,12 @@ def two_lists(texts1: Any, texts2: Any) -> tuple[list[str], list[str]]:
     return texts1, texts2
 
 
-def _columns(x: Any) -> tuple[Any, Any]:
-    if isinstance(x, Mapping) or hasattr(x, "columns"):
-        names = list(getattr(x, "column_names", getattr(x, "columns", x)))
-        if not {"text1", "text2"} <= set(names):
-            raise InputError(
-                f"The columns are {names!r:.200}. Pass the two that hold the texts, or name them "
-                "text1 and text2."
-            )
-        return x["text1"], x["text2"]
+def _columns(x: Any, fields: FieldNames | None) -> tuple[Any, Any]:
+    if isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):
+        sides = [_table_columns({name: [row[name]] for name in row}, fields) for row in x]
+        return [first[0] for first, _ in sides], [second[0] for _, second in sides]
+    if _is_table(x):
+        return _table_columns(x, fields)
     if hasattr(x, "texts1"):
         return x.texts1, x.texts2
     if isinstance(x, np.ndarray) and x.ndim == 2 and x.shape[1] == 2:
@@ -59,22 +61,73 @@ def _columns(x: Any) -> tuple[Any, Any]:
     return [pair[0] for pair in x], [pair[1] for pair in x]
 
 
+def _table_columns(table: Any, fields: FieldNames | None) -> tuple[Any, Any]:
+    header = _header(table)
+    if fields and (sides := fields.in_pairs(header)):
+        return _joined(table, sides[0]), _joined(table, sides[1])
+    if {"text1", "text2"} <= set(header):
+        return table["text1"], table["text2"]
+    if fields and not fields.are_whole_texts:
+        raise lacking(fields.text1 + fields.text2, header)
+    raise InputError(
+        f"The columns are {header!r:.200}. Pass the two that hold the texts, or name them "
+        "text1 and text2."
+    )
+
+
+def _is_table(x: Any) -> bool:
+    return isinstance(x, Mapping) or hasattr(x, "columns")
+
+
+def _names(table: Any) -> list[Any]:
+    return list(getattr(table, "column_names", getattr(table, "columns", table)))
+
+
+def _header(table: Any) -> list[str]:
+    return list(map(str, _names(table)))
+
+
+def _joined(table: Any, places: Places) -> Any:
+    """The text of each row's record. One field is a column of texts as it is."""
+    columns = [table[_names(table)[place]] for place in places]
+    if len(columns) == 1:
+        return columns[0]
+    if any(isinstance(each, str) or not isinstance(each, Iterable) for each in columns):
+        raise InputError("A table needs a list for each column. For one record, pass [record].")
+    cells = [column_values(each) if hasattr(each, "iloc") else _cells(each) for each in columns]
+    if len(set(map(len, cells))) > 1:
+        raise InputError("A table's columns must all be of one length.")
+    return list(map(record_text, zip(*cells, strict=True)))
+
+
+def _cells(column: Any) -> list[Any]:
+    # Iterating over Arrow's arrays would give its own scalars.
+    return column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+
+
 def _is_pair(row: Any) -> bool:
     return isinstance(row, list | tuple | np.ndarray) and len(row) == 2
 
 
-def _strings(column: Any, name: str, missing: list[int]) -> list[str]:
+def _strings(column: Any, side: int, fields: FieldNames | None, missing: list[int]) -> list[str]:
+    name = f"texts{side + 1}"
+    if fields and _is_table(column):
+        places = fields.in_records(header := _header(column), side)
+        if places is None:
+            raise lacking((fields.text1, fields.text2)[side], header)
+        column = _joined(column, places)
     if type(column) is not list:
-        is_other = isinstance(column, str | bytes | Mapping | Set) or hasattr(column, "columns")
+        is_other = isinstance(column, str | bytes | Set) or _is_table(column)
         if is_other or not isinstance(column, Iterable):
             raise InputError(
                 f"{name} must be a list of texts, not {type(column).__name__}. For one pair, "
                 "pass [text1], [text2]."
             )
-        # Iterating over Arrow's arrays would give its own scalars.
-        column = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+        column = _cells(column)
     if set(map(type, column)) <= {str}:
         return column
+    if fields:
+        column = [fields.text_of(x, side) if isinstance(x, Mapping) else x for x in column]
     return [_string(cell, name, row, missing) for row, cell in enumerate(column, 1)]
 
 

@@ -15,6 +15,7 @@ from kmatch.inference import export, inputs
 from kmatch.inference.limits import Limits
 from kmatch.inference.network import Network
 from kmatch.inference.tokenizers import tokenizer_of
+from kmatch.tables.field_names import FieldNames
 
 
 class Answer(NamedTuple):
@@ -34,6 +35,7 @@ class Model:
         positive_label: Which of two classes means a match.
         threshold: The probability from which `decide` gives `positive_label`.
         scale: The lowest and the highest score, or `None` for classes.
+        fields: The columns that it was trained on, as `fields.text1` and `fields.text2`, or `None`.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Model:
         self._origin = version and str(version.resolve()), threads, about["fingerprint"]
         self.labels: tuple[str, ...] = tuple(about["labels"])
         self.positive_label: str | None = about["positive_label"]
+        self.fields = FieldNames.from_json(about.get("fields"))
         self.threshold: float | None = None
         self.scale: tuple[float, float] | None = None
         if self.positive_label is not None:
@@ -71,10 +74,10 @@ class Model:
         It warns if any text is cut, and raises `InputError` if the request passes a limit.
 
         Args:
-            texts1: Each pair's first text, in a list, array or column. Without `texts2`, the
-                pairs: `(texts1, texts2)`, a list or array of pairs, or a dict or DataFrame with
-                the columns `text1` and `text2`.
-            texts2: Each pair's second text.
+            texts1: Each pair's first text or record: a list, array or column of texts, a list of
+                dicts, or a DataFrame. Without `texts2`, the pairs: `(texts1, texts2)`, a list or
+                array of pairs, or a table with the model's `fields`, or with `text1` and `text2`.
+            texts2: Each pair's second text or record.
         """
         predictions, cut = self._run(texts1, texts2)
         if cut:
@@ -114,7 +117,8 @@ class Model:
         return _unpickled, self._origin
 
     def _run(self, texts1: Any, texts2: Any) -> tuple[np.ndarray, list[int]]:
-        pairs, cut = self._limits.read(*inputs.two_lists(texts1, texts2), self._tokens)
+        sides = inputs.two_lists(texts1, texts2, self.fields)
+        pairs, cut = self._limits.read(*sides, self._tokens)
         probabilities = self._network(pairs)
         if self.scale is None:
             return probabilities, cut

@@ -6,6 +6,7 @@ from typing import Any, Self
 import keras
 
 from kmatch.store import upgrade, versions
+from kmatch.tables.field_names import FieldNames
 
 _PARTS = ("encoder", "objectives", "head")
 # Not trainable, but learnt from data all the same, so a clone starts them afresh.
@@ -44,6 +45,7 @@ def describe(model: keras.Model) -> dict[str, Any]:
         "positive_label": model.positive_label,
         "symmetric": model.symmetric,
         "seed": model.seed,
+        "fields": model.fields and model.fields.as_json(),
         "frozen": [number for number, each in enumerate(model.weights) if not each.trainable],
     }
 
@@ -52,6 +54,7 @@ def arguments(config: dict[str, Any]) -> dict[str, Any]:
     """The constructor's arguments."""
     config = upgrade.model_config(config)
     found = {key: config[key] for key in config.keys() - {"format_version", "frozen"}}
+    found["fields"] = FieldNames.from_json(config.get("fields"))
     if isinstance(found.get("name"), _NameWithWeights):
         found["name"] = str(found["name"])
     return found | {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}

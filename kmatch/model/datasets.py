@@ -14,6 +14,7 @@ from kmatch.errors import InputError
 from kmatch.model.feed import Collator, Targets, is_collated, prefetched
 from kmatch.model.inputs import as_pairs
 from kmatch.model.tasks import Task
+from kmatch.tables.field_names import FieldNames
 
 ReadPairs = Callable[[Any, Any], Pairs]
 """Joins `x` and `y`, by a model's labels."""
@@ -76,7 +77,10 @@ def from_dataset(
 
 
 def from_py_dataset(
-    source: keras.utils.PyDataset, read: ReadPairs | None, shuffle_seed: int | None
+    source: keras.utils.PyDataset,
+    read: ReadPairs | None,
+    shuffle_seed: int | None,
+    fields: FieldNames | None,
 ) -> tf.data.Dataset:
     """A `PyDataset`'s strings. Without `read` they have no labels; with a seed, batches shuffle."""
     count, random = source.num_batches, np.random.default_rng(abs(shuffle_seed or 0))
@@ -85,7 +89,7 @@ def from_py_dataset(
 
     def batch(number: int) -> tuple[Any, ...]:
         x, y, weights = in_memory.split_batch(source[number])
-        pairs = read(x, y).for_epoch(0, 0) if read else in_memory.texts_to_score(x)
+        pairs = read(x, y).for_epoch(0, 0) if read else in_memory.texts_to_score(x, fields)
         texts = list(pairs.texts1), list(pairs.texts2)
         if read and pairs.labels is None:
             raise InputError(

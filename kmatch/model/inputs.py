@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 
 from kmatch.data import Pairs, in_memory
+from kmatch.data.reading import read_with_details
 from kmatch.errors import InputError
 from kmatch.model.feed import Targets
 from kmatch.model.tasks import Task
 from kmatch.tables.cell_values import is_number, truth
+from kmatch.tables.field_names import FieldNames
 
 
-def as_pairs(x: Any, y: Any, task: Task) -> Pairs:
-    """Joins texts and any `y` into `Pairs`."""
-    x = in_memory.framed(x, needs_label=y is None)
+def as_pairs(x: Any, y: Any, task: Task, fields: FieldNames | None = None) -> Pairs:
+    """Joins texts and any `y` into `Pairs`. Of a table, it reads the model's `fields`."""
+    x = in_memory.framed(x, needs_label=y is None, fields=fields)
     if in_memory.is_frame(x):
-        x = Pairs.from_dataframe(x) if y is None else _whole_texts(x)
+        x = read_with_details(x, fields=fields)[0] if y is None else _whole_texts(x, fields)
+    elif isinstance(x, Pairs) and fields:
+        fields.check_same(x.fields)
     elif y is None and isinstance(x, Mapping):
         y = x.get("label")
     names = None if y is None else _label_names(y, task.labels, task.positive)
@@ -87,8 +91,8 @@ def unpack(data: Any) -> tuple[Any, Any, Any]:
     return data, None, None
 
 
-def _whole_texts(frame: Any) -> Pairs:
-    pairs = in_memory.frame_texts(frame)
+def _whole_texts(frame: Any, fields: FieldNames | None) -> Pairs:
+    pairs = in_memory.frame_texts(frame, fields)
     for row, texts in enumerate(zip(pairs.texts1, pairs.texts2, strict=True)):
         if not all(texts):
             raise InputError(f"The DataFrame, {pairs.where(row)}: a text is missing.")

@@ -53,6 +53,8 @@ class Matcher(TrainableNetwork):
         symmetric: Whether to average the logits of both orders of each pair.
         seed: Decides data order, negatives, dropout and noise. Starting weights are Keras's
             affair: call `keras.utils.set_random_seed` first, which also sets the default here.
+        fields: The columns that it reads from a table, by name. The first `fit` on a table, or on
+            `Pairs` from one, sets them. `model.fields.text1` and `.text2` list each side's.
 
     Example:
         >>> model = Matcher(encoders.RE2.from_pairs(data.train), data.labels)
@@ -70,7 +72,7 @@ class Matcher(TrainableNetwork):
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         check_process()
         if not (is_collated(inputs) or _are_tensors(inputs)):
-            pairs = in_memory.texts_to_score(inputs)
+            pairs = in_memory.texts_to_score(inputs, self.fields)
             inputs = tuple(tf.constant(side, tf.string) for side in (pairs.texts1, pairs.texts2))
         return super().__call__(inputs, *args, **kwargs)
 
@@ -111,6 +113,7 @@ class Matcher(TrainableNetwork):
         batches = self._prepare(x, y, targets, batch_size, shuffle)
         self._check_teacher(batches.pairs if isinstance(batches, PairBatches) else None)
         if isinstance(batches, PairBatches):
+            self.fields = self.fields or batches.pairs.fields
             steps = steps_per_epoch = steps_per_epoch or batches.steps_per_pass(shuffle)
             start = _Start(steps)
             callbacks = [*keras.tree.flatten(callbacks or []), start]
@@ -179,7 +182,7 @@ class Matcher(TrainableNetwork):
         if datasets.is_dataset(x):
             batches = self._prepare(x, None, None, batch_size)
             return self._calibrated(super().predict(batches, steps=steps, **options))
-        pairs = in_memory.texts_to_score(x)
+        pairs = in_memory.texts_to_score(x, self.fields)
         rows = len(pairs) if steps is None else min(steps * batch_size, len(pairs))
         logits, truncated = [np.zeros((0, self.task.width))], 0
         for start in range(0, rows, _PREDICT_CHUNK):
@@ -325,7 +328,7 @@ class Matcher(TrainableNetwork):
             console.note(f"Exported to {filepath}.")
 
     def _pairs(self, x: Any, y: Any) -> Pairs:
-        return inputs.as_pairs(x, y, self.task)
+        return inputs.as_pairs(x, y, self.task, self.fields)
 
     def _figures(self, logs: dict[str, Any], as_dict: bool) -> Any:
         """Keras's own list would have accuracy twice: as compiled, and as counted."""
@@ -341,7 +344,7 @@ class Matcher(TrainableNetwork):
                 raise InputError("With a dataset, labels go in its elements, not in `y`.")
             if isinstance(x, keras.utils.PyDataset):
                 read = self._pairs if targets else None
-                x = datasets.from_py_dataset(x, read, self.seed if shuffle else None)
+                x = datasets.from_py_dataset(x, read, self.seed if shuffle else None, self.fields)
             return datasets.from_dataset(x, self.feeder, self.task, batch_size, targets)
         pairs = self._pairs(x, y)
         if not len(pairs):

@@ -22,6 +22,7 @@ from kmatch.model.feed import Collator, is_collated
 from kmatch.model.tasks import task_for
 from kmatch.objectives import Objective
 from kmatch.runtime import check_process
+from kmatch.tables.field_names import FieldNames
 
 _RESERVED = ("loss", "task", "accuracy", "mae")
 
@@ -40,6 +41,7 @@ class Network(keras.Model):
         positive_label: str | None = None,
         symmetric: bool = False,
         seed: int | None = None,
+        fields: FieldNames | None = None,
         **kwargs: Any,
     ) -> None:
         check_process()
@@ -48,7 +50,7 @@ class Network(keras.Model):
         self.task = task_for(labels, positive_label, scale)
         for objective in objectives:
             objective.check_labels(self.labels)
-        self.symmetric = symmetric
+        self.symmetric, self.fields = symmetric, fields
         # Python's generator is the one that `keras.utils.set_random_seed` sets.
         self.seed = random.getrandbits(31) if seed is None else seed
         self.encoder = encoder

@@ -17,6 +17,7 @@ from kmatch.model.loading import locate
 from kmatch.model.tasks import Task, task_for
 from kmatch.store import names
 from kmatch.store.runs import read_if_whole
+from kmatch.tables.field_names import FieldNames
 
 if TYPE_CHECKING:
     from kmatch.evaluation.calibration import Calibration
@@ -54,6 +55,11 @@ class Saved:
         if not (config := self.config):
             return self.model.task
         return task_for(config["labels"], config["positive_label"], config.get("scale"))
+
+    @property
+    def fields(self) -> FieldNames | None:
+        """The columns that it reads, if it was trained on a table."""
+        return FieldNames.from_json(self.config.get("fields"))
 
     @functools.cached_property
     def report(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Sequence
 
 from kmatch.errors import InputError, one_of
+from kmatch.tables.field_names import FieldNames
 
 COLUMNS_FLAG = "--columns TEXT1,TEXT2[,LABEL[,GROUP]]"
 
@@ -14,7 +15,10 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": 
 
 
 class ReadOptions:
-    """The arguments of `read`, checked. `columns` holds names or numbers, and may be empty."""
+    """The arguments of `read`, checked. `columns` holds names or numbers, and may be empty.
+
+    If it is, any `fields` of a trained model are read in place of a guess.
+    """
 
     def __init__(
         self,
@@ -24,7 +28,9 @@ class ReadOptions:
         separator: str | None = None,
         header: bool | None = None,
         keep_labels: str | Sequence[str] = (),
+        fields: FieldNames | None = None,
     ) -> None:
+        self.fields = fields if columns is None else None
         self.columns = [] if columns is None else _listed(columns)
         if columns is not None and not (2 <= len(self.columns) <= 4 and all(self.columns[:2])):
             raise InputError(f"{columns!r} is not two to four columns: write {COLUMNS_FLAG}.")

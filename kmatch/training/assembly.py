@@ -14,6 +14,7 @@ from kmatch.layers.head import Head
 from kmatch.model.loading import load
 from kmatch.model.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
+from kmatch.tables.field_names import FieldNames
 from kmatch.training.catalogue import ENCODERS, OBJECTIVES
 from kmatch.training.old_vocabulary import without_training_words
 from kmatch.training.settings import Settings
@@ -39,9 +40,8 @@ def new_model(settings: Settings, data: Splits, kept: Mapping[str, Any] | None =
         raise InputError(NO_SCORES)
     keras.utils.set_random_seed(settings.seed)
     if settings.init is not None:
-        return _going_on(
-            without_training_words(load(settings.init, compile=False)), terms, settings.seed
-        )
+        earlier = without_training_words(load(settings.init, compile=False))
+        return _going_on(earlier, terms, settings.seed, data.train.fields)
     return Matcher(
         _new_encoder(settings, data),
         data.labels,
@@ -51,10 +51,13 @@ def new_model(settings: Settings, data: Splits, kept: Mapping[str, Any] | None =
         positive_label=settings.positive_label,
         symmetric=settings.symmetric,
         seed=settings.seed,
+        fields=data.train.fields,
     )
 
 
-def _going_on(earlier: Matcher, terms: list[objectives.Objective], seed: int) -> Matcher:
+def _going_on(
+    earlier: Matcher, terms: list[objectives.Objective], seed: int, fields: FieldNames | None
+) -> Matcher:
     """An uncalibrated model with the encoder and head of `earlier`, and this run's objectives."""
     if dropped := set(map(type, earlier.objectives)) - set(map(type, terms)):
         names = ", ".join(sorted(kind.__name__ for kind in dropped))
@@ -65,6 +68,8 @@ def _going_on(earlier: Matcher, terms: list[objectives.Objective], seed: int) ->
                 f"{type(each).__name__} needs a head with a bottleneck, and the model has none. "
                 "Leave out that objective, or train a new model without --init."
             )
+    if fields is None or fields.are_whole_texts:  # Such texts stood for the model's own fields.
+        fields = earlier.fields or fields
     return Matcher(
         earlier.encoder,
         earlier.labels,
@@ -74,6 +79,7 @@ def _going_on(earlier: Matcher, terms: list[objectives.Objective], seed: int) ->
         positive_label=earlier.positive_label,
         symmetric=earlier.symmetric,
         seed=seed,
+        fields=fields,
     )
 
 

@@ -93,6 +93,9 @@ def calibrate_on(
     model: Saved, data: HeldOut, out: Path, requirement: Requirement | None
 ) -> dict[str, Any]:
     """`calibrate`, once the request is checked and the data is read."""
+    if model.fields and model.fields.are_missed_by(data.dev.fields):
+        # Read from other columns, even the training pairs would pass for new ones.
+        raise InputError(f"{data.name}: the model reads {model.fields}. Calibrate on those fields.")
     seen = SeenPairs.of(model, data.splits or data.dev)
     held_out = _untrained(model, data, seen)
     dev = held_out["dev"]

@@ -46,7 +46,7 @@ class HeldOut:
 
 def read_held_out(model: Saved, data: Any, negatives: str = "random", **how: Any) -> HeldOut:
     """Reads any of `_FORMS`. `how` has the options of `kmatch.data.read`."""
-    task = model.task
+    task, how["fields"] = model.task, model.fields
     # A class that the model knows is never taken for a missing label.
     kept = how.get("keep_labels")
     how["keep_labels"] = [*task.labels, *(kept.split(",") if kept else ())]
@@ -61,10 +61,12 @@ def read_held_out(model: Saved, data: Any, negatives: str = "random", **how: Any
         found = HeldOut(data.name, dev, test, data, is_drawn and are_couples(dev))
     else:
         if not isinstance(pairs := _as_table(data), Pairs):
-            pairs, _ = read_with_details(pairs, **how)
+            pairs = read_with_details(pairs, **how)[0]
         if is_drawn := bool(pairs.negatives or pairs.labels is None):
             pairs = _with_negatives(pairs.replace(negatives=negatives), model)
         found = HeldOut(Path(pairs.source or "pairs").name, pairs, has_drawn_negatives=is_drawn)
+    if model.fields and not how.get("columns"):
+        model.fields.check_same(found.dev.fields)
     return found
 
 

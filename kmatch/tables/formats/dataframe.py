@@ -14,12 +14,13 @@ def open_frame(frame: Any) -> Grid:
     def values() -> Iterator[tuple[Any, ...]]:
         for start in range(0, len(frame), _BATCH):
             part = frame.iloc[start : start + _BATCH]
-            yield from zip(*(_values(column) for _, column in part.items()), strict=True)
+            yield from zip(*(column_values(column) for _, column in part.items()), strict=True)
 
     return typed_grid("DataFrame", values, list(map(str, frame.columns)))
 
 
-def _values(column: Any) -> list[Any]:
+def column_values(column: Any) -> list[Any]:
+    """A Series as Python values. A float32 stays one, since widening would add digits."""
     if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
         return list(column.to_numpy("float32", na_value=float("nan")))
     return list(column.astype(object).where(column.notna(), None).tolist())

@@ -13,6 +13,7 @@ from kmatch.data.negatives import pair_ids, text_ids
 from kmatch.data.queries import with_made_up_queries
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
+from kmatch.tables.field_names import FieldNames
 from kmatch.text.words import WORD
 from kmatch.training.defaults import is_for_ranking, task_of
 from kmatch.training.settings import Settings
@@ -39,7 +40,7 @@ def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
     sources = {
         "with no label": _texts(fixed.take(~has_label)) + _texts(data.unlabelled or _NONE),
         "from groups with no right answer": _texts(data.train.take(unanswered)),
-        "given": _given(settings.transfer),
+        "given": _given(settings.transfer, data.train.fields),
         "mined": _mined(data, settings.mine),
     }
     labelled, transfer = fixed.take(has_label), sum(sources.values(), _NONE)
@@ -66,14 +67,14 @@ def _texts(pairs: Pairs) -> Pairs:
     return Pairs(pairs.texts1, pairs.texts2)
 
 
-def _given(transfer: str | os.PathLike[str] | Pairs | None) -> Pairs:
+def _given(transfer: str | os.PathLike[str] | Pairs | None, fields: FieldNames | None) -> Pairs:
     if transfer is None:
         return _NONE
     if isinstance(transfer, Pairs):
         if transfer.labels is not None:
             console.note("The labels of the transfer pairs are ignored: the teacher scores them.")
         return _texts(transfer)
-    return read_transfer(transfer)
+    return read_transfer(transfer, fields=fields)
 
 
 def read_transfer(path: str | os.PathLike[str], columns: str | None = None, **how: Any) -> Pairs:

@@ -15,6 +15,7 @@ from kmatch.matching.reranker import Reranker
 from kmatch.model import loading
 from kmatch.report.run_report import write_report
 from kmatch.store.runs import read_report
+from kmatch.tables.field_names import FieldNames
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster
 from kmatch.training.folder import RunFolder
@@ -59,6 +60,8 @@ def train_on_matches(
     fitting = Fitting(entities, fitted)
     name = Path(known.source).name
     data = pairs_for_reranker(fitting.entities, fitting.vectors, name, settings.seed)
+    fields = FieldNames(known.left.fields, (known.right or known.left).fields)
+    data = dataclasses.replace(data, train=data.train.replace(fields=fields))
     if start:
         data, _ = start.fit_data(data, fitted, folder.path)
     elif fitted.matches_softly:
