@@ -101,7 +101,8 @@ def recall(run: str, rows: int) -> dict[str, float]:
     queries = opened.encode(random.Random(0).sample(left, min(rows, 2000)))
     vectors = opened.encode(right)
     _, exact = neighbours.exact(queries, vectors, opened.depth)
-    positions, _ = neighbours.Neighbours.of(vectors).search(queries, opened.depth)
+    approximate = neighbours.Neighbours.build(len(vectors), vectors.__getitem__)
+    positions, _ = approximate.search(queries, opened.depth)
     cosines = (vectors[positions] @ queries[:, :, None])[:, :, 0]
     # A neighbour that ties with exact search's last is as good as that one.
     is_found = (cosines >= exact[:, -1:] - 1e-6) & (positions >= 0)

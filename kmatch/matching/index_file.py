@@ -1,12 +1,13 @@
 """An index on disk: one zip file, so that a single rename replaces the whole of an older one."""
 
 import contextlib
+import io
 import json
 import os
+import struct
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from errno import ENOSPC
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,7 @@ from kmatch.matching.stored_rows import StoredRows
 if TYPE_CHECKING:
     from kmatch.matching.finder import Finder
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 
 _MANIFEST, _ROWS, _STARTS, _VECTORS = "kmatch-index.json", "rows.jsonl", "starts.npy", "vectors"
 _MODEL = "model"
@@ -64,8 +65,9 @@ def write(path: Path, opened: "Finder", rows: StoredRows, neighbours: Neighbours
         archive.writestr(_ROWS, rows.lines)
         with archive.open(_STARTS, "w") as file:
             np.save(file, rows.starts)
-        with archive.open(_VECTORS, "w", force_zip64=True) as file:
-            neighbours.save(file)
+        for name, array in neighbours.arrays().items():
+            with archive.open(f"{_VECTORS}/{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array)
         Path(folder, _MODEL).mkdir()
         opened.save(Path(folder, _MODEL))
         for part in sorted(Path(folder, _MODEL).rglob("*")):
@@ -94,10 +96,8 @@ def read(source: str | os.PathLike[str]) -> tuple["Finder", StoredRows, Neighbou
             opened = finder.load_finder(Path(folder, _MODEL))
         except KmatchError as error:
             raise InputError(str(error).replace(folder, str(path))) from None
-    # The model that made the vectors finds a text of the index at no distance from itself.
-    vector = opened.encode([first_text])
-    fits = neighbours.width_fits(vector.shape[1])
-    if not fits or neighbours.search(vector, 1)[1][0, 0] < np.square(vector).sum() - 0.01:
+    vector, stored = opened.encode([first_text]), neighbours.vectors_at(np.arange(1))
+    if vector.shape != stored.shape or not np.allclose(vector, stored, atol=0.01):
         raise InputError(f"{path}: its vectors were not made by its model. {_AGAIN}")
     return opened, rows, neighbours
 
@@ -112,15 +112,34 @@ def _rows_and_vectors(
         raise ValueError(f"{damaged} fails its checksum")
     starts = np.lib.format.read_array(archive.open(_STARTS), allow_pickle=False)
     rows = StoredRows(manifest["columns"], archive.read(_ROWS), starts)
-    neighbours = Neighbours.load(archive.open(_VECTORS))
+    neighbours = Neighbours.from_arrays(_vector_arrays(archive))
     if not manifest["rows"] == rows.row_count == starts[-1] or len(rows) != neighbours.size:
         raise ValueError("its rows and its vectors do not belong together")
     return rows, neighbours
 
 
+def _vector_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+    if _VECTORS in archive.namelist():
+        return {"vectors": _vectors_of_format_1(archive.read(_VECTORS))}
+    return {
+        Path(name).stem: np.lib.format.read_array(archive.open(name), allow_pickle=False)
+        for name in archive.namelist()
+        if name.startswith(f"{_VECTORS}/")
+    }
+
+
+def _vectors_of_format_1(content: bytes) -> np.ndarray:
+    """A NumPy array, or faiss's `IndexRefine`, which ends in its float16 vectors and one float."""
+    if not content.startswith(b"IxRF"):
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    width, rows = struct.unpack_from("<iq", content, 4)
+    start = len(content) - 4 - 2 * rows * width
+    return np.frombuffer(content, "<f2", rows * width, start).reshape(rows, width)
+
+
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
-    """The archive and its manifest. Zip, JSON, NumPy and faiss each have many errors for damage."""
+    """The archive and its manifest. Zip, JSON and NumPy each have many errors for damage."""
     if not is_index(path):
         what = "is not an index" if path.exists() else "does not exist"
         raise InputError(f"{path}: {what}. Make one with `kmatch index RUN FILE --out INDEX`.")
@@ -134,6 +153,6 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
                 )
             yield archive, manifest
     except Exception as error:
-        if isinstance(error, KmatchError | MemoryError) or getattr(error, "errno", 0) == ENOSPC:
+        if isinstance(error, KmatchError | MemoryError) or getattr(error, "errno", None):
             raise
         raise InputError(f"{path}: is damaged ({error!s:.120}). {_AGAIN}") from error

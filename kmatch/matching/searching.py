@@ -138,13 +138,16 @@ class Index:
 
     def _ranked(self, queries: list[str], depth: int) -> list[list[tuple[int, float]]]:
         """Each query's candidates with their probabilities, best first."""
-        positions, cosines = self._vectors.search(self._finder.encode(queries), depth)
+        vectors = self._finder.encode(queries)
+        positions, cosines = self._vectors.search(vectors, depth)
         rows = np.repeat(np.arange(len(queries)), positions.shape[1])
         found = candidates.Candidates(queries, self._rows, rows, positions.ravel(), cosines.ravel())
         scores = self._finder.probabilities(found, "search").reshape(positions.shape)
         return [
-            sorted(zip(*each, strict=True), key=lambda candidate: -candidate[1])
-            for each in zip(positions.tolist(), scores.tolist(), strict=True)
+            sorted(zip(*each, strict=True), key=lambda candidate: -candidate[1]) if has_word else []
+            for *each, has_word in zip(
+                positions.tolist(), scores.tolist(), vectors.any(axis=1), strict=True
+            )
         ]
 
     def _best(self, ranked: list[tuple[int, float]], top: int, threshold: float) -> Matches:

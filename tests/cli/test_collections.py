@@ -107,7 +107,7 @@ def rewritten(path, name, content):
     [
         (lambda path: path.write_bytes(path.read_bytes()[:-200]), "is damaged"),
         (lambda path: path.write_bytes(path.read_bytes().replace(b"Call", b"Mail")), "checksum"),
-        (lambda path: rewritten(path, "kmatch-index.json", '{"format_version": 2}'), "Upgrade"),
+        (lambda path: rewritten(path, "kmatch-index.json", '{"format_version": 3}'), "Upgrade"),
         (lambda path: rewritten(path, "rows.jsonl", '["1", "a", []]\n'), "do not belong together"),
         (lambda path: rewritten(path, "model/salt", "other"), "not made by its model"),
         (lambda path: path.write_text(FAQ), "is not an index"),
