@@ -14,13 +14,14 @@ from kmatch.errors import InputError, KmatchError, KmatchWarning
 
 if TYPE_CHECKING:
     from kmatch import data, encoders, layers, objectives
+    from kmatch.api.deduplicating import dedupe
+    from kmatch.api.linking import link
+    from kmatch.api.search import index, load_index, search
     from kmatch.comparison.run import compare
     from kmatch.console import command_line
     from kmatch.exporting.export import export
     from kmatch.layers.head import Head
-    from kmatch.matching.deduplicating import dedupe
-    from kmatch.matching.linking import link
-    from kmatch.matching.searching import Index, index, load_index
+    from kmatch.matching.search.index import Index, SearchResult
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
     from kmatch.report.terminal import print_report
@@ -39,6 +40,7 @@ __all__ = [
     "KmatchError",
     "KmatchWarning",
     "Matcher",
+    "SearchResult",
     "Settings",
     "best_on_dev",
     "calibrate",
@@ -57,6 +59,7 @@ __all__ = [
     "load_index",
     "objectives",
     "print_report",
+    "search",
     "train",
 ]
 
@@ -74,22 +77,24 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 _HOMES = {
     "Head": "kmatch.layers.head",
-    "Index": "kmatch.matching.searching",
+    "Index": "kmatch.matching.search.index",
     "Matcher": "kmatch.model.matcher",
+    "SearchResult": "kmatch.matching.search.index",
     "Settings": "kmatch.training.settings",
     "best_on_dev": "kmatch.training.tuning",
     "calibrate": "kmatch.training.calibrating",
     "command_line": "kmatch.console",
     "compare": "kmatch.comparison.run",
-    "dedupe": "kmatch.matching.deduplicating",
+    "dedupe": "kmatch.api.deduplicating",
     "evaluate": "kmatch.training.evaluating",
     "export": "kmatch.exporting.export",
-    "index": "kmatch.matching.searching",
+    "index": "kmatch.api.search",
     "is_chief": "kmatch.training.cluster",
-    "link": "kmatch.matching.linking",
+    "link": "kmatch.api.linking",
     "load": "kmatch.model.loading",
-    "load_index": "kmatch.matching.searching",
+    "load_index": "kmatch.api.search",
     "print_report": "kmatch.report.terminal",
+    "search": "kmatch.api.search",
     "train": "kmatch.training.run",
 }
 

@@ -10,6 +10,7 @@ PACKAGE = Path(kmatch.__file__).parent
 LINES = [
     ["cli"],
     ["server"],
+    ["api"],
     ["comparison"],
     ["training"],
     ["exporting"],

@@ -94,19 +94,20 @@ def link(run: str, rows: int) -> dict[str, float]:
 
 def recall(run: str, rows: int) -> dict[str, float]:
     """The share of exact search's neighbours that the first stage finds, for 2,000 queries."""
-    from kmatch.matching import finder, neighbours
+    from kmatch.api.models import open_model
+    from kmatch.matching import neighbours
 
     left, right = products(rows)
-    opened = finder.open_finder(run, left + right)
+    opened = open_model(run).for_texts(left + right)
     queries = opened.encode(random.Random(0).sample(left, min(rows, 2000)))
     vectors = opened.encode(right)
-    _, exact = neighbours.exact(queries, vectors, opened.depth)
+    _, exact = neighbours.exact(queries, vectors, opened.search_depth)
     approximate = neighbours.Neighbours.build(len(vectors), vectors.__getitem__)
-    positions, _ = approximate.search(queries, opened.depth)
+    positions, _ = approximate.search(queries, opened.search_depth)
     cosines = (vectors[positions] @ queries[:, :, None])[:, :, 0]
     # A neighbour that ties with exact search's last is as good as that one.
     is_found = (cosines >= exact[:, -1:] - 1e-6) & (positions >= 0)
-    return {"neighbours": opened.depth, "recall": float(is_found.mean())}
+    return {"neighbours": opened.search_depth, "recall": float(is_found.mean())}
 
 
 def index(run: str, rows: int, path: Path) -> dict[str, float]:

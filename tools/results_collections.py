@@ -12,8 +12,8 @@ from results_studies import ROOT
 
 import kmatch
 from kmatch import atomic
+from kmatch.api.linking import find_links
 from kmatch.data import read_known_matches
-from kmatch.matching.linking import find_links
 from kmatch.report.comparison import spread
 
 RESULTS = ROOT / "docs" / "results" / "collections"

@@ -24,7 +24,7 @@ def dedupe(
 
     Writes the table with a cluster column, whose number duplicates share.
     """
-    from kmatch.matching.deduplicating import CLUSTER, find_clusters
+    from kmatch.api.deduplicating import CLUSTER, find_clusters
     from kmatch.matching.review import Review
     from kmatch.tables.writing import write_records
 

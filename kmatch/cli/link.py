@@ -37,7 +37,7 @@ def link(
 
     Writes left_id, right_id and probability for each link.
     """
-    from kmatch.matching.linking import LINK_COLUMNS, find_links
+    from kmatch.api.linking import LINK_COLUMNS, find_links
     from kmatch.matching.review import Review
     from kmatch.tables.writing import write_table
 

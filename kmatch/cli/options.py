@@ -53,7 +53,7 @@ def check_folder(folder: Path) -> None:
 
 def check_file(path: Path, may_be_index: bool = False) -> None:
     """Refuses a place where no file could be put, or where one would spoil a stored model."""
-    from kmatch.matching.index_file import is_index
+    from kmatch.store.index import is_index
     from kmatch.training.own_files import owner_of
 
     if path.exists() and not path.is_file():

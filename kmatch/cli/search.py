@@ -1,10 +1,11 @@
 """`kmatch search`."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+import kmatch
 from kmatch import console
 from kmatch.cli import collection_options as shared
 from kmatch.cli import options, output
@@ -23,6 +24,7 @@ def search(
     top: Annotated[int, typer.Option(min=1, metavar="K", help="Rows to show for a query.")] = 5,
     threshold: shared.Threshold = None,
     columns: shared.Fields = None,
+    skip_bad_rows: shared.SkipBadRows = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header: options.Header = None,
@@ -33,23 +35,20 @@ def search(
         raise InputError("Give either a QUERY or --queries FILE.")
     if query is not None and not options.checked_text(query).strip():
         raise InputError("The query is empty.")
-    from kmatch.matching import index_file, searching
-    from kmatch.tables.records import read_records
+    from kmatch.matching.search.index import check_search
 
-    searching.check_search(top, threshold)
-    texts = [query or ""]
+    check_search(top, threshold)
+    loaded, texts = kmatch.load_index(index), [query or ""]
     if queries is not None:
-        texts = read_records(
+        texts = loaded.read_queries(
             options.or_stdin(queries),
             columns,
-            preferred=index_file.trained_sides(index),
-            needs_ids=False,
-            every_field=False,
+            skip_bad_rows=skip_bad_rows,
             encoding=encoding,
             separator=separator,
             header=header,
-        ).texts
-    results = searching.load_index(index).search_each(texts, top, threshold)
+        )
+    results = loaded.search_each(texts, top, threshold)
     # Results that scroll past are progress enough, and a bar would garble them.
     with console.progress("Searching", len(texts), shown=not sys.stdout.isatty()) as advance:
         for text, matches in zip(texts, results, strict=True):
@@ -60,7 +59,7 @@ def search(
             advance(1)
 
 
-def _show(query: str | None, matches: list[dict[str, Any]]) -> None:
+def _show(query: str | None, matches: "list[kmatch.SearchResult]") -> None:
     if query is not None:
         output.say(f"\n{_on_one_line(query)}")
     if not any(match["is_match"] for match in matches):

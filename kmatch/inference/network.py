@@ -20,7 +20,7 @@ Numbered = Callable[[Iterable[Token]], Iterable[int]]
 # Batches of this many tokens keep their activations in the processor's cache.
 _SHORT_BATCH, _GENERAL_BATCH = 384, 1024
 # The short graph holds several scores for every two tokens of a batch at once.
-_SHORT_PRODUCT, _SHORT_LENGTH = 2**20, 4096
+SHORT_PRODUCT, _SHORT_LENGTH = 2**20, 4096
 # Words are described for this many tokens at once, which bounds their tables.
 _CHUNK_TOKENS = 200_000
 # Describing a word alone takes twenty times as long as among many, so loading does the commonest.
@@ -91,7 +91,7 @@ class Network:
         return probabilities
 
     def _is_short(self, length1: int, length2: int) -> bool:
-        fits = 0 < length1 * length2 <= _SHORT_PRODUCT and length1 + length2 <= _SHORT_LENGTH
+        fits = 0 < length1 * length2 <= SHORT_PRODUCT and length1 + length2 <= _SHORT_LENGTH
         return fits and self._short is not None
 
     def _batches(self, pairs: Sequence[Pair]) -> Iterator[tuple[Callable[..., Any], list[int]]]:

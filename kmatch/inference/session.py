@@ -8,6 +8,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime
 
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
+
 
 class Session:
     """One graph. It starts no threads, so it survives a fork, and threads may share it."""
@@ -17,6 +19,8 @@ class Session:
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for every shape that it meets.
         options.log_severity_level = 3
+        # A graph can name files to read its weights from. With this, none can be found.
+        options.add_session_config_entry(_WEIGHTS_FOLDER, os.devnull)
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.outputs = [output.name for output in self._session.get_outputs()]
         self._inputs = [each.name for each in self._session.get_inputs()]

@@ -1,17 +1,17 @@
 """The pairs that are worth scoring: each text with its nearest neighbours."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from kmatch.matching.neighbours import nearest
 
-if TYPE_CHECKING:
-    from kmatch.matching.finder import Finder
-
 NEIGHBOURS = 10
+SEARCH_DEPTH = 30
+
+Encode = Callable[[Sequence[str]], np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Candidates:
         )
 
 
-def between(finder: "Finder", texts1: Sequence[str], texts2: Sequence[str]) -> Candidates:
+def between(encode: Encode, texts1: Sequence[str], texts2: Sequence[str]) -> Candidates:
     """Pairs each text of either table with its neighbours in the other."""
-    return Candidates(texts1, texts2, *pairs_between(finder.encode(texts1), finder.encode(texts2)))
+    return Candidates(texts1, texts2, *pairs_between(encode(texts1), encode(texts2)))
 
 
-def within(finder: "Finder", texts: Sequence[str]) -> Candidates:
+def within(encode: Encode, texts: Sequence[str]) -> Candidates:
     """Pairs each text with its neighbours, the earlier text first."""
-    return Candidates(texts, texts, *pairs_within(finder.encode(texts)))
+    return Candidates(texts, texts, *pairs_within(encode(texts)))
 
 
 def pairs_between(vectors1: np.ndarray, vectors2: np.ndarray) -> tuple[np.ndarray, ...]:

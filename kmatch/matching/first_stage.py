@@ -3,19 +3,36 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
 from kmatch import console
 from kmatch.matching.spelling import Spelling, slices
-from kmatch.matching.terms import Terms
+from kmatch.matching.terms import Reader, Terms
 from kmatch.text.languages import longest_pieces
+from kmatch.text.rules import TextRules
 
 SPELLING_WIDTH = 384
 LEARNED_KINDS = ("words", "word_pairs")
 
 _CACHED_WORDS = 1 << 17
+_UNTRAINED_SPELLING_SHARE = 0.4
+_UNTRAINED_WIDTH = 128
+
+
+class PieceVectors(Protocol):
+    """Pretrained words or subwords, each with a row of `vectors`."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def vectors(self) -> np.ndarray: ...
+
+    @property
+    def subwords(self) -> bool: ...
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,6 +54,22 @@ class FirstStage:
     learned: np.ndarray
     table: np.ndarray
     spelling_share: float
+
+    @classmethod
+    def untrained(cls, rules: TextRules, pieces: PieceVectors | None) -> "FirstStage":
+        """One that has learned and counted nothing. With no `pieces`, it reads only spelling."""
+        return cls(
+            spelling=Spelling(Reader(rules)),
+            pieces=pieces.names if pieces else [],
+            subwords=pieces.subwords if pieces else False,
+            learned=np.zeros(0, np.int32),
+            table=pieces.vectors if pieces else np.zeros((0, _UNTRAINED_WIDTH), np.float16),
+            spelling_share=_UNTRAINED_SPELLING_SHARE,
+        )
+
+    def counting(self, texts: Sequence[str]) -> "FirstStage":
+        """A copy that also knows which terms are rare in these texts."""
+        return dataclasses.replace(self, spelling=self.spelling.counting(texts))
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """`[texts, width]` float32, each row of length 1, or 0 for a text with no words."""

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from kmatch import runtime
 from kmatch.errors import InputError, KmatchError
-from kmatch.store import names, versions
+from kmatch.store import names, runs, versions
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -77,6 +77,7 @@ def load(source: str | os.PathLike[str], *, compile: bool = True) -> "Matcher":
         model = keras.saving.load_model(path.absolute(), compile=compile, safe_mode=True)
     if not isinstance(model, Matcher):
         raise InputError(f"{path} holds a {type(model).__name__}, not a kmatch model. {_WANTED}")
+    model.run_on_known_matches = runs.run_on_known_matches(path)
     return model
 
 

@@ -63,6 +63,9 @@ class Matcher(TrainableNetwork):
         >>> model.predict((["A dog runs."], ["An animal moves."]))
     """
 
+    # `load` sets it, so that link, dedupe and index find that run's first stage.
+    run_on_known_matches: Path | None = None
+
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str]) -> "Matcher":
         """Loads a trained reranker whole, head included, from `hf://NAME` or a folder."""

@@ -23,6 +23,14 @@ def read_record(folder: Path) -> dict[str, Any]:
     return upgrade.run_record(stored) if is_whole else stored
 
 
+def run_on_known_matches(source: str | os.PathLike[str]) -> Path | None:
+    """The folder, if `source` is a run on known matches or the model in one."""
+    path = Path(source).expanduser().absolute()
+    folder = path.parent if path.name == names.MODEL else path
+    data = read_record(folder).get("data")
+    return folder if isinstance(data, dict) and "collection" in data else None
+
+
 def damaged_record(folder: Path, key: str) -> InputError:
     """The error for a `run.json` in which `key` is missing or unusable."""
     return InputError(f'{folder / names.RECORD} is damaged: "{key}" is missing or wrong. {WAY_OUT}')

@@ -4,7 +4,11 @@ No other code asks which format something has. The files themselves are not chan
 """
 
 import copy
+import io
+import struct
 from typing import Any
+
+import numpy as np
 
 from kmatch.store import versions
 
@@ -39,3 +43,25 @@ def _run_to_format_2(record: dict[str, Any]) -> None:
         settings["vectors"] = "auto"  # Exact matches take no vectors unless some are named.
     if settings.get("weight_averaging") is None:
         chosen.setdefault("weight_averaging", 0.0)
+
+
+def first_stage_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a first stage. Format 1 had other names for two of them."""
+    if stored["format_version"] < 2:
+        return stored | {"fields": stored["columns"] or (), "scorers": stored["judges"]}
+    return stored
+
+
+def index_vectors(content: bytes, meaning_width: int) -> dict[str, np.ndarray]:
+    """The vectors of an index of format 1, which has a NumPy array or faiss's `IndexRefine`.
+
+    That starts with its shape, and ends with its vectors in float16 and then one float32. Their
+    width was padded to a multiple of four.
+    """
+    if not content.startswith(b"IxRF"):
+        return {"vectors": np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)}
+    padded_width, rows = struct.unpack_from("<iq", content, 4)
+    start = len(content) - 4 - 2 * rows * padded_width
+    vectors = np.frombuffer(content, "<f2", rows * padded_width, start).reshape(rows, padded_width)
+    spelling_width = 384
+    return {"vectors": vectors[:, : meaning_width + spelling_width]}

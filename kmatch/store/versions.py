@@ -10,6 +10,8 @@ MODEL = 3
 RUN = 3
 COMPARISON = 3
 EXPORT = 3
+FIRST_STAGE = 2
+INDEX = 2
 
 
 def refuse_newer(source: str | os.PathLike[str], stored: Mapping[str, Any], newest: int) -> None:

@@ -19,7 +19,7 @@ from kmatch.evaluation.thresholds import CONFIDENCE, Requirement, threshold_for
 from kmatch.model.saved import Saved
 from kmatch.model.scored import Scored
 from kmatch.report import run_report
-from kmatch.store import names, versions
+from kmatch.store import first_stage, names, versions
 from kmatch.training import trained_pairs
 from kmatch.training.folder import write_scores
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
@@ -125,8 +125,8 @@ def calibrate_on(
     with atomic.writing(out) as draft:
         draft.mkdir()
         _copy_other_files(model, draft)
-        _copy_first_stage(model, draft)
         model.save_with(fitted, draft / names.MODEL)
+        _copy_first_stage(model, draft)
         write_scores(draft / names.SCORES, answers, dataclasses.replace(seen, calibrated=keys))
         atomic.write_text(draft / names.RECORD, json.dumps(record, indent=2) + "\n")
         run_report.write_report(report, draft)
@@ -183,12 +183,13 @@ def _answered(model: Saved, scored: Scored, logits: np.ndarray, fitted: Calibrat
 
 
 def _copy_first_stage(model: Saved, draft: Path) -> None:
-    """Without its judges, since the new threshold was fitted to the reranker's probabilities."""
+    """Without its scorers, since the new threshold was fitted to the reranker's probabilities."""
     if not (model.folder and (model.folder / names.FIRST_STAGE).exists()):
         return
-    from kmatch.matching import finder_file
+    from kmatch.exporting.reranker import pair_scorer, write_onnx_form
 
-    finder_file.write(draft, dataclasses.replace(finder_file.read(model.folder), judges={}))
+    first_stage.write(draft, dataclasses.replace(first_stage.read(model.folder), scorers={}))
+    write_onnx_form(pair_scorer(Saved(draft / names.MODEL).model), draft)
     console.caution(
         "In the calibrated run, search, link and dedupe judge each pair alone, with no regard to "
         "its rivals. That usually finds fewer matches. To keep the rivals, give those commands "

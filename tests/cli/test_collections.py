@@ -4,6 +4,7 @@ Most tests give them a model whose probability is the cosine of two texts' word 
 """
 
 import csv
+import io
 import itertools
 import json
 import os
@@ -20,9 +21,11 @@ import pandas
 import pytest
 
 import kmatch
+from kmatch.api import linking
 from kmatch.data.known_matches import read_known_matches
-from kmatch.matching import linking, neighbours, stored_rows
-from tests.matching import word_finder
+from kmatch.matching import neighbours
+from kmatch.matching.search import rows as index_rows
+from tests.matching import word_model
 
 FAQ = (
     "id,question,answer\nq1,lost my card,Freeze it.\nq2,reset my pin,Use the app.\n"
@@ -35,7 +38,7 @@ MARKET = "product_id,title\nb1,green boots\nb2,red wool hat\nb3,=blue silk scarf
 @pytest.fixture
 def words(monkeypatch, tmp_path):
     """Stands for a run, in a folder that holds the three tables."""
-    word_finder.install(monkeypatch.setattr)
+    word_model.install(monkeypatch.setattr)
     monkeypatch.chdir(tmp_path)
     for name, text in (("faq.csv", FAQ), ("shop.csv", SHOP), ("market.csv", MARKET)):
         Path(name).write_text(text)
@@ -89,9 +92,14 @@ def test_a_large_index_parses_only_the_rows_that_it_finds(words, monkeypatch):
     texts = list(map(" ".join, itertools.combinations(names, 2)))
     kmatch.index(words, texts, "large.index")
     loaded, parsed, parse = kmatch.load_index("large.index"), [], json.loads
-    monkeypatch.setattr(stored_rows.json, "loads", lambda line: parsed.append(line) or parse(line))
+    monkeypatch.setattr(index_rows.json, "loads", lambda line: parsed.append(line) or parse(line))
     assert "500" in [match["id"] for match in loaded.search(texts[499]) if match["is_match"]]
     assert 5 <= len(parsed) <= 20
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
 
 
 def rewritten(path, name, content):
@@ -106,10 +114,13 @@ def rewritten(path, name, content):
     ("spoil", "message"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:-200]), "is damaged"),
-        (lambda path: path.write_bytes(path.read_bytes().replace(b"Call", b"Mail")), "checksum"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b"Call", b"Mail")), "Bad CRC"),
         (lambda path: rewritten(path, "kmatch-index.json", '{"format_version": 3}'), "Upgrade"),
         (lambda path: rewritten(path, "rows.jsonl", '["1", "a", []]\n'), "do not belong together"),
-        (lambda path: rewritten(path, "model/salt", "other"), "not made by its model"),
+        (
+            lambda path: rewritten(path, "vectors/vectors.npy", npy(np.eye(2, 512))),
+            "not made by its model",
+        ),
         (lambda path: path.write_text(FAQ), "is not an index"),
     ],
 )
@@ -163,10 +174,10 @@ def test_repeated_texts_are_linked_as_if_each_were_scored(words):
 
 def test_thousands_of_one_text_are_scored_once(words, monkeypatch):
     texts = ["red hat", "RED  HAT"] * 2500 + ["blue tie"]
-    word_finder.WordFinder.scored = 0
+    word_model.WordScorer.scored = 0
     assert [row["cluster"] for row in kmatch.dedupe(words, texts)] == [1] * 5000 + [2]
     assert len(kmatch.link(words, texts, texts[1000:], one_to_one=True)) == 4001
-    assert word_finder.WordFinder.scored <= 5
+    assert word_model.WordScorer.scored <= 5
     with pytest.raises(kmatch.InputError, match=f"the limit is {linking.MAX_LINKS:,}"):
         kmatch.link(words, texts, texts)
 
@@ -222,9 +233,9 @@ def test_the_users_files_are_kept(faq, cli, arguments, message):
 _KILLED = """
 import json, os, signal, sys
 from kmatch.cli import main
-from tests.matching import word_finder
+from tests.matching import word_model
 
-word_finder.install(setattr)
+word_model.install(setattr)
 os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
 for arguments in json.loads(sys.argv[1]):
     if not (child := os.fork()):

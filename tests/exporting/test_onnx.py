@@ -10,13 +10,13 @@ import kmatch
 import kmatch_lite
 from kmatch import cli
 from kmatch.data import Pairs
-from kmatch.exporting import fastest, metadata
+from kmatch.exporting import metadata, reranker
 from kmatch.exporting.export import write_next_version
 from kmatch.exporting.onnx_export import short_graph
 from kmatch.exporting.onnx_export.check import check_export
 from kmatch.inference import network
 from kmatch.match import Encoding, Side
-from kmatch.matching.reranker import Reranker
+from kmatch.matching.reranker import OnnxScorer
 from tests.exporting.tiny import tiny_re2
 from tests.made_up import pairs_of
 from tests.scripts import random_texts
@@ -139,12 +139,19 @@ def test_what_onnx_lacks_for_an_encoder_is_named(soft_match, message, tmp_path):
         model.export(tmp_path / "1", format="onnx")
 
 
-def test_collections_are_reranked_in_lite_with_no_gaps():
+def test_collections_are_reranked_in_onnx_and_a_text_with_no_word_matches_nothing():
     model = shaken(kmatch.load(STORED / "2/score.keras", compile=False))
-    reranker = Reranker(model)
-    expected = model.task.match_strength(keras_answers(model))
-    np.testing.assert_allclose(reranker(*TEXTS), expected, atol=1e-4)
-    assert type(reranker._scorer) is fastest.InLite
+    scorer, words = reranker.pair_scorer(model), model.encoder.preprocessor.tokenizer.rules.words
+    have_words = [all(map(words, pair)) for pair in zip(*TEXTS, strict=True)]
+    expected = np.where(have_words, model.task.match_strength(keras_answers(model)), 0)
+    np.testing.assert_allclose(scorer.score(*TEXTS), expected, atol=1e-4)
+    assert type(scorer) is OnnxScorer
+
+
+def test_a_reranker_with_other_layers_is_stored_with_its_general_graph():
+    scorer = reranker.pair_scorer(kmatch.load(STORED / "1/re2.keras", compile=False))
+    stored = OnnxScorer(scorer.files()["reranker.zip"], Path("reranker.zip"))
+    np.testing.assert_allclose(stored.score(*TEXTS), scorer.score(*TEXTS), atol=1e-4)
 
 
 def test_a_model_with_other_layers_gets_no_short_graph():

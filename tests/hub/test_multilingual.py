@@ -8,10 +8,10 @@ import safetensors.numpy
 
 import kmatch
 import kmatch_lite
+from kmatch.api.models import open_model
 from kmatch.data import Pairs
 from kmatch.exporting.export import write_next_version
 from kmatch.hub import multilingual, pretrained, subwords
-from kmatch.matching.finder import open_finder
 from kmatch.text.rules import text_rules
 from kmatch.training import assembly
 from tests.exporting.tiny import served
@@ -126,7 +126,7 @@ def test_the_saved_model_and_both_exports_agree(model, tmp_path):
 
 
 def test_a_collections_first_stage_reads_the_same_words(model):
-    vectors = open_finder(model, MIXED).encode(["یک کتاب", "يك كتاب", "东京", "北京"])
+    vectors = open_model(model).for_texts(MIXED).encode(["یک کتاب", "يك كتاب", "东京", "北京"])
     np.testing.assert_array_equal(vectors[0], vectors[1])
     table, pieces = model.encoder.table.vectors.numpy(), model.encoder.preprocessor.tokenizer.pieces
     for vector, word in zip(vectors[2:, :8], ("东京", "北京"), strict=True):

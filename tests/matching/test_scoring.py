@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,12 +7,11 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from kmatch.hub.pretrained import Pieces
 from kmatch.matching import assignment, candidates, spelling
 from kmatch.matching.assignment import one_to_one
+from kmatch.matching.candidate_scorer import with_margins
 from kmatch.matching.clustering import clusters
-from kmatch.matching.finder import stage_of_pieces
-from kmatch.matching.judge import with_leads
+from kmatch.matching.first_stage import FirstStage
 from kmatch.matching.spelling import Spelling
 from kmatch.matching.terms import KINDS, Reader
 from kmatch.text.rules import text_rules
@@ -62,7 +62,9 @@ def test_similarities_equal_scikit_learns(monkeypatch, at_once):
 
 def test_a_cosine_mixes_meaning_and_spelling_by_their_shares():
     table = np.array([[1, 0], [0, 1], [3, 4]], np.float16)
-    stage = stage_of_pieces(text_rules(), Pieces(["cat", "##s", "dog"], table, subwords=True))
+    stage = FirstStage.untrained(
+        text_rules(), SimpleNamespace(names=["cat", "##s", "dog"], vectors=table, subwords=True)
+    )
     cats, dog, unknown, empty = stage.encode(["Cats", "dog", "qq", "..."])
     meaning = (3 + 4) / 5 / 2**0.5
     assert cats @ dog == pytest.approx((1 - stage.spelling_share) * meaning, abs=1e-6)
@@ -71,7 +73,7 @@ def test_a_cosine_mixes_meaning_and_spelling_by_their_shares():
 
 
 def test_a_text_has_the_same_vector_in_any_batch():
-    stage = stage_of_pieces(text_rules(), None)
+    stage = FirstStage.untrained(text_rules(), None)
     alone = np.concatenate([stage.encode([text]) for text in TEXTS])
     np.testing.assert_allclose(stage.encode(TEXTS), alone, atol=1e-6)
 
@@ -86,7 +88,7 @@ def test_candidates_are_each_rows_neighbours_from_both_sides():
 
 
 @pytest.mark.parametrize("job", ["search", "link", "dedupe"])
-def test_a_lead_is_the_margin_over_the_best_rival(job):
+def test_a_margin_is_over_the_best_other_candidate(job):
     rng = np.random.default_rng(0)
     rows, columns = np.nonzero(np.triu(rng.random((9, 9)) < 0.4, 1))
     values = rng.integers(1, 5, len(rows)).astype(np.float32)  # With ties.
@@ -94,18 +96,18 @@ def test_a_lead_is_the_margin_over_the_best_rival(job):
     ends = [
         {("a", r), ("a" if job == "dedupe" else "b", c)} for r, c in zip(rows, columns, strict=True)
     ]
-    for n, got in enumerate(with_leads(found, job, values[:, None])):
+    for n, got in enumerate(with_margins(found, job, values[:, None])):
         own = {("a", rows[n])} if job == "search" else ends[n]
-        rivals = [[v for m, v in enumerate(values) if m != n and end in ends[m]] for end in own]
-        leads = [values[n] - max(each, default=0) for each in rivals]
-        assert got.tolist() == [values[n], max(leads), min(leads)]
+        others = [[v for m, v in enumerate(values) if m != n and end in ends[m]] for end in own]
+        margins = [values[n] - max(each, default=0) for each in others]
+        assert got.tolist() == [values[n], max(margins), min(margins)]
 
 
-def test_sure_candidates_are_not_each_others_rivals():
+def test_sure_candidates_do_not_count_against_each_other():
     values = np.array([9, 8, 3], np.float32)
     found = candidates.Candidates("a", "bcd", np.zeros(3, int), np.arange(3), values)
-    leads = with_leads(found, "search", values[:, None], values > 5)[:, 1]
-    assert leads.tolist() == [9 - 3, 8 - 3, 3 - 9]
+    margins = with_margins(found, "search", values[:, None], values > 5)[:, 1]
+    assert margins.tolist() == [9 - 3, 8 - 3, 3 - 9]
 
 
 @pytest.mark.parametrize("seed", range(20))

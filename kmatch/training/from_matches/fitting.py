@@ -9,9 +9,8 @@ from scipy import sparse
 
 from kmatch import console
 from kmatch.hub import pretrained
-from kmatch.matching import finder
+from kmatch.matching.candidate_scorer import CandidateScorer
 from kmatch.matching.first_stage import FirstStage, mixed
-from kmatch.matching.judge import Judge
 from kmatch.matching.spelling import slices
 from kmatch.matching.terms import Terms
 from kmatch.text.vectors import NONE
@@ -45,19 +44,19 @@ class Fitting:
         self._share = max(_SPELLING_SHARES, key=lambda x: self._dev_mrr(mixed(meaning, sketch, x)))
         self.vectors = mixed(meaning, sketch, self._share)
 
-    def judges(self, rerank: Rerank) -> tuple[dict[str, Judge], dict[str, Any]]:
-        """Each job's judge, and the figures for the report."""
-        judges: dict[str, Judge] = {}
+    def scorers(self, rerank: Rerank) -> tuple[dict[str, CandidateScorer], dict[str, Any]]:
+        """Each job's scorer, and the figures for the report."""
+        scorers: dict[str, CandidateScorer] = {}
         jobs = {}
         for job in trials.jobs_of(self.entities):
             with console.progress(f"Fitting {job}"):
                 some = trials.trials_of(job, self.entities, self.vectors, self._seed)
                 rehearsal = Rehearsal.of(self.entities, some, self._stage.spelling)
-                judge, about, scores = rehearsal.fit_and_measure(rerank)
-                jobs[job] = about | self._figures(rehearsal, scores, judge.threshold)
-                judges[job] = rehearsal.refitted(judge)
-        judges.setdefault("link", judges["dedupe"])
-        return judges, {
+                scorer, about, scores = rehearsal.fit_and_measure(rerank)
+                jobs[job] = about | self._figures(rehearsal, scores, scorer.threshold)
+                scorers[job] = rehearsal.refitted(scorer)
+        scorers.setdefault("link", scorers["dedupe"])
+        return scorers, {
             "rows": len(self.entities),
             "known_rows": int(self.entities.is_known.sum()),
             "one_to_one": self.entities.is_one_to_one,
@@ -124,7 +123,6 @@ def _untrained_stage(texts: list[str], settings: Settings) -> FirstStage:
     vectors = None if settings.vectors == NONE else settings.vectors
     _, rules, pieces = pretrained.subwords_for(texts, vectors)
     if vectors is not None and pretrained.is_file(vectors):
-        words = finder.stage_of_pieces(rules, None).spelling.read(texts).vocabulary
+        words = FirstStage.untrained(rules, None).spelling.read(texts).vocabulary
         pieces = pretrained.read_pieces(vectors, rules, None, set(words), _OTHER_WORDS)
-    stage = finder.stage_of_pieces(rules, pieces)
-    return dataclasses.replace(stage, spelling=stage.spelling.counting(texts))
+    return FirstStage.untrained(rules, pieces).counting(texts)

@@ -1,4 +1,4 @@
-"""Fits a job's judge, chooses on dev data how much of it to keep, and measures the job."""
+"""Fits a job's scorer, chooses on dev data how much of it to keep, and measures the job."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit
 
-from kmatch.matching import judge
-from kmatch.matching.judge import Job, Judge
+from kmatch.matching import candidate_scorer
+from kmatch.matching.candidate_scorer import CandidateScorer, Job
 from kmatch.matching.spelling import TRIGRAM_COSINE, Spelling
 from kmatch.training.from_matches import figures
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
@@ -42,8 +42,8 @@ class Rehearsal:
         alike = [spelling.similarities(x.texts1, x.texts2, x.rows, x.columns) for x in found]
         return cls(trials[0].job, entities, trials, alike)
 
-    def fit_and_measure(self, rerank: Rerank) -> tuple[Judge, dict[str, Any], Scores]:
-        """The chosen judge, each variant's dev figure, and the chosen one's probabilities."""
+    def fit_and_measure(self, rerank: Rerank) -> tuple[CandidateScorer, dict[str, Any], Scores]:
+        """The chosen scorer, each variant's dev figure, and the chosen one's probabilities."""
         variants = self._variants(rerank)
         dev, losses = {}, {}
         for name, (each, odds) in variants.items():
@@ -57,7 +57,7 @@ class Rehearsal:
         name = min(fit, key=losses.__getitem__)
         return variants[name][0], {"chosen": name, "dev_choices": dev}, variants[name][1]
 
-    def refitted(self, chosen: Judge) -> Judge:
+    def refitted(self, chosen: CandidateScorer) -> CandidateScorer:
         """With the spelling weights fitted to every split, once the figures are taken."""
         return dataclasses.replace(chosen, spelling=self._fit_spelling(TRAIN, DEV, TEST))
 
@@ -100,9 +100,9 @@ class Rehearsal:
         ]
         return figures.tally(self.entities, DEV, self.trials, counts)
 
-    def _variants(self, rerank: Rerank) -> dict[str, tuple[Judge, Scores]]:
-        """The first stage alone, with spelling and rivals, and with the reranker too."""
-        spelled = Judge(self._fit_spelling(TRAIN), [], None, 0.5)
+    def _variants(self, rerank: Rerank) -> dict[str, tuple[CandidateScorer, Scores]]:
+        """The first stage alone, with spelling and margins, and with the reranker too."""
+        spelled = CandidateScorer(self._fit_spelling(TRAIN), [], None, 0.5)
         both = zip(self.trials, self.similarities, strict=True)
         features = [spelled.quick_features(t.found, self.job, alike) for t, alike in both]
         slope, bias = self._fit([x[:, 1:2] for x in features], [1.0], 0.1, DEV)
@@ -111,32 +111,42 @@ class Rehearsal:
             "first_stage": [0.0, max(slope, 1.0), 0.0, 0.0, bias],
             "spelling": self._fit(features, [1.0, 0.0, 0.0, 0.0], _BLEND_RIDGE, DEV),
         }
-        variants: dict[str, tuple[Judge, Scores]] = {
-            name: (dataclasses.replace(spelled, quick=w), [judge.linear(w, x) for x in features])
+        variants: dict[str, tuple[CandidateScorer, Scores]] = {
+            name: (
+                dataclasses.replace(spelled, quick=w),
+                [candidate_scorer.linear(w, x) for x in features],
+            )
             for name, w in weights.items()
         }
         quick, odds = variants["spelling"]
         read = [self._hopeful(trial, each) for trial, each in zip(self.trials, odds, strict=True)]
         features = [np.zeros((len(each), 2)) for each in odds]
         for trial, x, each, chosen in zip(self.trials, features, odds, read, strict=True):
-            x[chosen] = judge.reranked_features(each[chosen], rerank(*trial.found.texts(chosen)))
+            x[chosen] = candidate_scorer.reranked_features(
+                each[chosen], rerank(*trial.found.texts(chosen))
+            )
         blend = self._fit(features, [1.0, 0.0], _BLEND_RIDGE, DEV, among=read)
         if blend[1] > 0:
             mixed = zip(read, features, odds, strict=True)
-            odds = [np.where(chosen, judge.linear(blend, x), each) for chosen, x, each in mixed]
+            odds = [
+                np.where(chosen, candidate_scorer.linear(blend, x), each)
+                for chosen, x, each in mixed
+            ]
             variants["reranker"] = dataclasses.replace(quick, reranked=blend), odds
         return variants
 
     def _hopeful(self, trial: Trial, odds: np.ndarray) -> np.ndarray:
         """The candidates to rerank: those of held-out rows, which alone count in a figure."""
         chosen = np.zeros(len(odds), bool)
-        chosen[judge.shortlist(odds)] = True
+        chosen[candidate_scorer.shortlist(odds)] = True
         return chosen & trial.is_told(self.entities, DEV, TEST)
 
     def _fit_spelling(self, *parts: int) -> list[float]:
         each = zip(self.trials, self.similarities, strict=True)
         features = [
-            judge.with_leads(trial.found, self.job, alike, judge.are_sure(self.job, alike))
+            candidate_scorer.with_margins(
+                trial.found, self.job, alike, candidate_scorer.are_sure(self.job, alike)
+            )
             for trial, alike in each
         ]
         return self._fit(features, [0.0] * features[0].shape[1], _SPELLING_RIDGE, *parts)

@@ -1,6 +1,7 @@
-"""A run on known matches: the first stage, then an ordinary run on its near misses, then judges."""
+"""A run on known matches: the first stage, an ordinary run on its near misses, then scorers."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,10 +11,11 @@ from kmatch import console, runtime
 from kmatch.data import Splits
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError
-from kmatch.matching import finder_file
-from kmatch.matching.reranker import Reranker
+from kmatch.matching.reranker import rerank
+from kmatch.matching.trained_model import TrainedModel
 from kmatch.model import loading
 from kmatch.report.run_report import write_report
+from kmatch.store import first_stage
 from kmatch.store.runs import read_report
 from kmatch.tables.field_names import FieldNames
 from kmatch.text.vectors import check_source
@@ -53,6 +55,7 @@ def train_on_matches(
             return read_report(folder.path)
 
     runtime.import_tensorflow_quietly()
+    from kmatch.exporting.reranker import pair_scorer, write_onnx_form
     from kmatch.training.from_matches.fitting import Fitting
 
     if start:
@@ -69,9 +72,13 @@ def train_on_matches(
     if not folder.report.exists():
         train_in(folder, data, fitted)
     with folder.locked():
-        judges, figures = fitting.judges(Reranker(loading.load(folder.path, compile=False)))
+        reranker = pair_scorer(loading.load(folder.path, compile=False))
+        write_onnx_form(reranker, folder.path)
+        scorers, figures = fitting.scorers(functools.partial(rerank, reranker))
         write_report(read_report(folder.path) | {"collection": figures}, folder.path)
-        columns = known.left.fields, (known.right or known.left).fields
+        stage = fitting.final_stage()
+        fields = known.left.fields, (known.right or known.left).fields
+        model = TrainedModel(lambda _: stage, lambda: reranker, scorers, fields)
         # This goes last, since it marks the run as finished.
-        finder_file.write(folder.path, finder_file.Learned(fitting.final_stage(), judges, columns))
+        first_stage.write(folder.path, model.to_stored())
     return read_report(folder.path)

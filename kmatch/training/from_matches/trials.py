@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from kmatch.matching import candidates
-from kmatch.matching.candidates import Candidates
-from kmatch.matching.finder import SEARCH_DEPTH
-from kmatch.matching.judge import Job
+from kmatch.matching.candidate_scorer import Job
+from kmatch.matching.candidates import SEARCH_DEPTH, Candidates
 from kmatch.matching.neighbours import nearest
 from kmatch.training.from_matches.entities import TRAIN, Entities
 

@@ -1,4 +1,4 @@
-"""The split, the negatives, the figures and the judges' regression, each alone."""
+"""The split, the negatives, the figures and the scorers' regression, each alone."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from kmatch import InputError
 from kmatch.data import read_known_matches
 from kmatch.matching.candidates import Candidates
-from kmatch.matching.finder import stage_of_pieces
+from kmatch.matching.first_stage import FirstStage
 from kmatch.text.rules import text_rules
 from kmatch.training.from_matches import contrast, figures, trials
 from kmatch.training.from_matches.entities import DEV, TEST, TRAIN, Entities, split_by_entity
@@ -17,7 +17,7 @@ from kmatch.training.trained_pairs import keys_of
 from tests.training.from_matches.shops import known_matches
 
 NOTHING = np.zeros(0, np.uint64)
-UNTRAINED = stage_of_pieces(text_rules(), None)
+UNTRAINED = FirstStage.untrained(text_rules(), None)
 
 
 def split(known, seed=0, trained_on=NOTHING):

@@ -38,6 +38,14 @@ def test_it_links_deduplicates_and_searches_new_tables(run):
     assert kmatch.index(run, RIGHT).search(LEFT[0]["name"])[0]["id"] == "b1"
 
 
+def test_a_loaded_run_gives_what_its_path_gives(run):
+    model = kmatch.load(run)
+    assert kmatch.link(model, LEFT, RIGHT) == kmatch.link(run, LEFT, RIGHT)
+    assert kmatch.dedupe(model, RIGHT) == kmatch.dedupe(run, RIGHT)
+    queries = [row["name"] for row in LEFT]
+    assert kmatch.index(model, RIGHT).search(queries) == kmatch.index(run, RIGHT).search(queries)
+
+
 def test_a_row_may_have_several_duplicates(run):
     copies = [row["name"] + more for more in ("", " new", " used") for row in LEFT[:10]]
     found = [row["cluster"] for row in kmatch.dedupe(run, copies + [x["name"] for x in LEFT[10:]])]

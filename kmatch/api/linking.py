@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from kmatch.api import models
 from kmatch.data.in_memory import is_frame
 from kmatch.errors import InputError
-from kmatch.matching import assignment, candidates, finder, job
+from kmatch.matching import assignment, candidates, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.review import REVIEW_SIZE, Review
 from kmatch.tables.records import Fields, Records, read_records, two_sides
@@ -19,7 +20,7 @@ MAX_LINKS = 20_000_000
 
 
 def link(
-    model: job.Model,
+    model: models.ModelSource,
     left: Any,
     right: Any,
     *,
@@ -94,7 +95,7 @@ class Links:
 
 
 def find_links(
-    model: job.Model,
+    model: models.ModelSource,
     left: Any,
     right: Any,
     one_to_one: bool,
@@ -104,13 +105,14 @@ def find_links(
 ) -> Links:
     """Reads two tables, and links them. The arguments are `link`'s."""
     job.check_threshold(threshold)
-    sides, (fields1, fields2) = job.trained_sides(model), two_sides(columns)
+    opened = models.open_model(model)
+    sides, (fields1, fields2) = opened.fields, two_sides(columns)
     left = read_records(left, fields1, preferred=sides, side="left", **how)
     right = read_records(right, fields2 or fields1, preferred=sides[::-1], side="right", **how)
     first, second = DistinctTexts(left.texts), DistinctTexts(right.texts)
-    opened = finder.open_finder(model, first.texts + second.texts)
+    opened = opened.for_texts(first.texts + second.texts)
     threshold = opened.threshold("link") if threshold is None else threshold
-    found = candidates.between(opened, first.texts, second.texts)
+    found = candidates.between(opened.encode, first.texts, second.texts)
     rows, others, scores = found.rows, found.columns, opened.probabilities(found, "link")
 
     if one_to_one:

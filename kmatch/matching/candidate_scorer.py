@@ -1,4 +1,4 @@
-"""A candidate's probability, from how alike its texts are and how it stands against its rivals."""
+"""A candidate's probability, from how alike its texts are and its margin over the others."""
 
 import dataclasses
 from collections.abc import Callable
@@ -19,12 +19,12 @@ _COPY_COSINE = 0.7
 
 
 @dataclasses.dataclass(frozen=True)
-class Judge:
+class CandidateScorer:
     """Three logistic regressions, each on top of the one before. Each has its bias last.
 
     Attributes:
-        spelling: The weights of the spelling similarities, `with_leads`.
-        quick: The weights of those log odds, and of the first stage's cosine `with_leads`.
+        spelling: The weights of the spelling similarities, `with_margins`.
+        quick: The weights of those log odds, and of the first stage's cosine `with_margins`.
         reranked: The weights of these log odds, and of the reranker's. None if it did not help.
         threshold: The probability from which a candidate is a match.
     """
@@ -51,12 +51,12 @@ class Judge:
     def quick_features(self, found: Candidates, job: Job, similarities: np.ndarray) -> np.ndarray:
         """What `quick` weighs."""
         sure = are_sure(job, similarities)
-        spelled = linear(self.spelling, with_leads(found, job, similarities, sure))
-        return np.c_[spelled, with_leads(found, job, found.cosines[:, None], sure)]
+        spelled = linear(self.spelling, with_margins(found, job, similarities, sure))
+        return np.c_[spelled, with_margins(found, job, found.cosines[:, None], sure)]
 
 
 def are_sure(job: Job, similarities: np.ndarray) -> np.ndarray | None:
-    """The near copies in a table. A row may have several, so they are not each other's rivals."""
+    """A table's near copies. A row may have several, so one does not count against another."""
     if job != "dedupe":
         return None
     return (similarities[:, TRIGRAM_COSINE] > _COPY_COSINE) & (similarities[:, CODE_MISSED] == 0)
@@ -68,7 +68,7 @@ def shortlist(odds: np.ndarray) -> np.ndarray:
 
 
 def reranked_features(odds: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """What `Judge.reranked` weighs."""
+    """What `CandidateScorer.reranked` weighs."""
     chances = np.clip(probabilities, expit(-_SUREST), expit(_SUREST))
     return np.c_[odds, np.log(chances / (1 - chances))]
 
@@ -78,14 +78,14 @@ def linear(weights: list[float], features: np.ndarray) -> np.ndarray:
     return (features @ np.array(weights[:-1], features.dtype)).astype(float) + weights[-1]
 
 
-def with_leads(
+def with_margins(
     found: Candidates, job: Job, values: np.ndarray, sure: np.ndarray | None = None
 ) -> np.ndarray:
-    """`[candidates, 3 * n]`: the values, and the larger and the smaller of their two leads.
+    """`[candidates, 3 * n]`: the values, and the larger and the smaller of their two margins.
 
-    A lead is how far a value lies above that of the best other candidate of one of its texts.
-    Queries do not compete for a row, so in a search both leads are the query's. A candidate that
-    is `sure` has only the unsure as its rivals.
+    A margin is how far a value lies above that of the best other candidate of one of its texts.
+    Queries do not compete for a row, so in a search both margins are the query's. A candidate that
+    is `sure` competes only with the unsure.
     """
     ends = found.rows
     if job != "search":
@@ -100,13 +100,13 @@ def with_leads(
         best = np.maximum.reduceat(own, starts)[groups]
         is_sole_best = (own == best) & (np.add.reduceat(own == best, starts)[groups] == 1)
         others = np.maximum.reduceat(np.where(is_sole_best, 0, own), starts)[groups]
-        rivals = np.where(is_sole_best, others, best)
+        runners_up = np.where(is_sole_best, others, best)
         if sure is not None:
             is_sure = sure[order % len(found)]
             unsure = np.maximum.reduceat(np.where(is_sure, 0, own), starts)[groups]
-            rivals = np.where(is_sure, unsure, rivals)
-        leads = np.empty_like(own)
-        leads[order] = own - rivals
-        by_end = leads.reshape(-1, len(found))
+            runners_up = np.where(is_sure, unsure, runners_up)
+        margins = np.empty_like(own)
+        margins[order] = own - runners_up
+        by_end = margins.reshape(-1, len(found))
         features[:, 1, place], features[:, 2, place] = by_end.max(0), by_end.min(0)
     return features.reshape(len(found), 3 * values.shape[1])

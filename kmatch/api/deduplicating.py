@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from kmatch.api import models
 from kmatch.data.in_memory import is_frame
-from kmatch.matching import candidates, clustering, finder, job
+from kmatch.matching import candidates, clustering, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.review import REVIEW_SIZE, Review
 from kmatch.tables.column_names import beside
@@ -18,7 +19,7 @@ CLUSTER = "cluster"
 
 
 def dedupe(
-    model: job.Model,
+    model: models.ModelSource,
     table: Any,
     *,
     threshold: float | None = None,
@@ -84,15 +85,16 @@ class Clusters:
 
 
 def find_clusters(
-    model: job.Model, table: Any, threshold: float | None, columns: Fields, **how: Any
+    model: models.ModelSource, table: Any, threshold: float | None, columns: Fields, **how: Any
 ) -> Clusters:
     """Reads a table, and clusters it. The arguments are `dedupe`'s."""
     job.check_threshold(threshold)
-    table = read_records(table, columns, preferred=job.trained_sides(model), **how)
+    opened = models.open_model(model)
+    table = read_records(table, columns, preferred=opened.fields, **how)
     distinct = DistinctTexts(table.texts)
-    opened = finder.open_finder(model, distinct.texts)
+    opened = opened.for_texts(distinct.texts)
     threshold = opened.threshold("dedupe") if threshold is None else threshold
-    found = candidates.within(opened, distinct.texts)
+    found = candidates.within(opened.encode, distinct.texts)
     scores = opened.probabilities(found, "dedupe")
     of_texts = clustering.clusters(
         len(distinct.texts), found.rows, found.columns, scores, threshold

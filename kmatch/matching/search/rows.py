@@ -10,7 +10,7 @@ from kmatch.tables.column_names import distinct_names
 from kmatch.tables.records import Records
 
 
-class StoredRows:
+class IndexRows:
     """A sequence of distinct texts, each with the rows that have it.
 
     Args:
@@ -26,7 +26,7 @@ class StoredRows:
         self.row_count = len(ends)
 
     @classmethod
-    def of(cls, table: Records, distinct: DistinctTexts) -> "StoredRows":
+    def of(cls, table: Records, distinct: DistinctTexts) -> "IndexRows":
         """The rows of a table that have a text."""
         rows = ([table.ids[at], table.texts[at], table.cells[at]] for at in distinct.rows.tolist())
         lines = b"".join(json.dumps(row).encode() + b"\n" for row in rows)

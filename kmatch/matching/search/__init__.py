@@ -1,0 +1,1 @@
+"""Searching one table: retrieve, then rerank."""

@@ -1,0 +1,114 @@
+"""A trained model as link, dedupe and search use it. It needs no TensorFlow."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kmatch.matching.candidate_scorer import CandidateScorer, Job
+from kmatch.matching.candidates import NEIGHBOURS, SEARCH_DEPTH, Candidates
+from kmatch.matching.first_stage import FirstStage
+from kmatch.matching.reranker import PairScorer, rerank
+from kmatch.matching.spelling import Spelling
+from kmatch.matching.terms import BUCKETS, Reader
+from kmatch.store.first_stage import Sides, StoredFirstStage
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainedModel:
+    """A first stage that finds candidates, and a reranker of pairs. Each is loaded on first use.
+
+    Attributes:
+        load_first_stage: Gets the texts to be matched, by which an untrained one picks its vectors.
+        load_reranker: It may be called many times, so it should keep what it loads.
+        scorers: Each job's. With none, the reranker's own probability and threshold decide.
+        fields: Those of the left and the right side that it was trained on, if it says.
+        folder: The run that it is from, if any.
+    """
+
+    load_first_stage: Callable[[Sequence[str]], FirstStage]
+    load_reranker: Callable[[], PairScorer]
+    scorers: Mapping[str, CandidateScorer] = dataclasses.field(default_factory=dict)
+    fields: Sides = ()
+    folder: Path | None = None
+
+    @classmethod
+    def from_stored(
+        cls,
+        stored: StoredFirstStage,
+        load_reranker: Callable[[], PairScorer],
+        folder: Path | None = None,
+    ) -> "TrainedModel":
+        """The model of a run on known matches, or of an index."""
+        counts = np.zeros(BUCKETS, np.int32)
+        np.put(counts, stored.terms, stored.counts, mode="clip")
+        stage = FirstStage(
+            Spelling(Reader(stored.rules), counts, stored.texts),
+            stored.pieces,
+            stored.subwords,
+            stored.learned,
+            stored.table,
+            stored.spelling_share,
+        )
+        scorers = {job: CandidateScorer(**each) for job, each in stored.scorers.items()}
+        return cls(lambda _: stage, functools.cache(load_reranker), scorers, stored.fields, folder)
+
+    def to_stored(self) -> StoredFirstStage:
+        """All but the reranker."""
+        stage = self.first_stage
+        terms = np.flatnonzero(stage.spelling.counts).astype(np.int32)
+        return StoredFirstStage(
+            fields=self.fields,
+            scorers={job: dataclasses.asdict(scorer) for job, scorer in self.scorers.items()},
+            rules=stage.spelling.read.rules,
+            texts=stage.spelling.size,
+            terms=terms,
+            counts=stage.spelling.counts[terms],
+            pieces=stage.pieces,
+            subwords=stage.subwords,
+            learned=stage.learned,
+            table=stage.table,
+            spelling_share=stage.spelling_share,
+        )
+
+    def for_texts(self, texts: Sequence[str]) -> "TrainedModel":
+        """A copy for matching these texts, which also tell it which terms are rare."""
+        stage = self.load_first_stage(texts).counting(texts)
+        return dataclasses.replace(self, load_first_stage=lambda _: stage)
+
+    @functools.cached_property
+    def first_stage(self) -> FirstStage:
+        """What encodes texts."""
+        return self.load_first_stage(())
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """`[texts, width]` float32, each row of length 1, or 0 for a text with no word."""
+        return self.first_stage.encode(texts)
+
+    def score_pairs(self, texts1: Sequence[str], texts2: Sequence[str]) -> np.ndarray:
+        """The reranker's probability that each pair matches. It reads the start of a long text."""
+        return rerank(self.load_reranker(), texts1, texts2)
+
+    @property
+    def search_depth(self) -> int:
+        """How many candidates a query gets."""
+        # A reranker that was never trained on near misses gains errors from more of them.
+        return SEARCH_DEPTH if self.scorers else NEIGHBOURS
+
+    def needs_reranker(self, job: Job) -> bool:
+        """Whether `probabilities` asks the reranker."""
+        return not self.scorers or self.scorers[job].reranked is not None
+
+    def probabilities(self, found: Candidates, job: Job) -> np.ndarray:
+        """Each candidate's probability of being a match."""
+        if not self.scorers:
+            return self.score_pairs(*found.texts(np.arange(len(found))))
+        spelling = self.first_stage.spelling
+        similarities = spelling.similarities(found.texts1, found.texts2, found.rows, found.columns)
+        return self.scorers[job].probabilities(found, job, similarities, self.score_pairs)
+
+    def threshold(self, job: Job) -> float:
+        """The probability from which a candidate is a match."""
+        return self.scorers[job].threshold if self.scorers else self.load_reranker().threshold
