@@ -1,10 +1,8 @@
 """What a Python program hears from kmatch, and what a command line adds."""
 
-import ast
+import inspect
 import io
 import logging
-import re
-from pathlib import Path
 
 import pytest
 from rich.console import Console
@@ -84,13 +82,13 @@ def test_a_large_file_of_vectors_is_read_under_a_bar(screen, inputs, monkeypatch
 
 
 def test_python_gets_the_argument_and_the_command_line_the_flag(inputs, capsys, caplog):
-    with pytest.raises(InputError, match=r"is empty.* skip_bad_rows=True\.$"):
+    with pytest.raises(InputError, match=r"is empty.* \(In Python: skip_bad_rows=True\)$"):
         kmatch.data.read(inputs / "empty-cell.csv")
-    with pytest.warns(KmatchWarning, match='columns="TEXT1,TEXT2,LABEL", or just'):
+    with pytest.warns(KmatchWarning, match=r"--columns TEXT1.*In Python: columns="):
         kmatch.data.read(inputs / "shapes/faq-with-department.csv")
     with caplog.at_level(logging.INFO):
         kmatch.data.load(inputs / "shapes/graded-relevance.csv")
-    assert 'task="score" learns from their order' in caplog.text
+    assert "learns from their order. (In Python: task=...)" in caplog.text
     with pytest.raises(SystemExit), kmatch.command_line():
         kmatch.data.read(inputs / "empty-cell.csv")
     assert capsys.readouterr().err.endswith(" --skip-bad-rows.\n")
@@ -103,7 +101,7 @@ def test_users_text_that_looks_like_a_flag_is_left_alone(tmp_path):
         kmatch.data.read(path, columns="1,2,3", header=True)
     message = str(raised.value)
     assert message.startswith(str(path)) and '"use --no-header"' in message
-    assert message.endswith("skip_bad_rows=True.")
+    assert "--skip-bad-rows. (In Python: skip_bad_rows=True" in message
 
 
 def test_other_programs_flags_are_left_alone():
@@ -114,19 +112,15 @@ def test_other_programs_flags_are_left_alone():
     assert str(InputError(message)) == message
 
 
-def test_every_flag_in_the_librarys_messages_has_an_argument():
-    package = Path(kmatch.__file__).parent
-    library = [file for file in package.rglob("*.py") if file.parent != package / "cli"]
-    # Commands in backticks are shown as they are.
-    sources = [file.read_text("utf-8") for file in library]
-    prose = "".join(re.sub("`[^`]*`", "", source) for source in sources)
-    found = set(re.findall(r"--[a-z][a-z0-9-]+", prose.replace("--min-{", "--min-recall {")))
-    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
-    arguments = {node.arg for node in nodes if isinstance(node, ast.arg | ast.keyword)}
-    arguments |= {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AnnAssign)}
-    named = {flag: re.findall(r"\w+", flags.for_reader(flag))[0] for flag in found}
-    # Docker's and nvidia-smi's.
-    assert {flag for flag in found if named[flag] not in arguments} == {"--rm", "--query-gpu"}
+def test_every_advised_argument_exists():
+    takers = kmatch.data.load, kmatch.Settings
+    known = {name for taker in takers for name in inspect.signature(taker).parameters}
+    assert {argument.split("=")[0] for argument in flags.ARGUMENTS.values()} <= known
+
+
+def test_an_error_that_quotes_another_names_each_argument_once():
+    inner = InputError("Use --no-header.")
+    assert str(InputError(f"{inner} Or --task.")).count("header=False") == 1
 
 
 @pytest.mark.parametrize(
@@ -134,7 +128,7 @@ def test_every_flag_in_the_librarys_messages_has_an_argument():
     [
         ("text1,text2,label", lambda n: ("0", "1", "")[n % 3], "left out 10 rows"),
         ("text1,text2,id", str, "every row is taken for a match"),
-        ("text1,text2,label", lambda n: ("1.1", "1.2", "2.1")[n % 3], 'use task="classes"'),
+        ("text1,text2,label", lambda n: ("1.1", "1.2", "2.1")[n % 3], "use --task classes"),
     ],
 )
 def test_lost_rows_and_guesses_show_by_default(tmp_path, monkeypatch, capsys, header, row, said):

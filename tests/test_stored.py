@@ -11,8 +11,9 @@ import tensorflow as tf
 import kmatch
 from kmatch.comparison.run import finished_run
 from kmatch.report.comparison import comparison_page, print_comparison
-from kmatch.report.run_report import print_report, write_report
+from kmatch.report.terminal import print_report
 from kmatch.store.runs import read_report
+from kmatch.training.run_report import write_report
 from tests.speed import eagerly
 
 STORED = Path(__file__).with_name("stored")

@@ -69,7 +69,7 @@ def train(
     if as_json:
         output.print_json(report)
     else:
-        from kmatch.report.run_report import print_report
+        from kmatch.report.terminal import print_report
 
         print_report(report)
     console.note(f"The model, report.html and TensorBoard's logs are in {out}.")

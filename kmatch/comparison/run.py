@@ -177,6 +177,22 @@ def _untrained(runs: Runs) -> list[str]:
     ]
 
 
+def _check_same_vectors(arms: Mapping[str, Arm], runs: Runs) -> None:
+    """A run that cannot reach the hub goes on with other vectors, which would pass for a gain."""
+    folders: dict[str, list[str]] = {}
+    for name, arm in arms.items():
+        if arm.settings.matches_softly and arm.settings.vectors == AUTO:
+            for run in runs[name].values():
+                vectors = run.report["settings"]["vectors"] or "none"
+                folders.setdefault(vectors, []).append(str(run.folder))
+    if len(folders) > 1:
+        found = "; ".join(f"{vectors} in {', '.join(each)}" for vectors, each in folders.items())
+        raise InputError(
+            f"The hub could not be reached for some runs, so their vectors differ: {found}. "
+            "Delete the runs that lack the right ones, and compare again."
+        )
+
+
 def _write(
     out: Path,
     arms: Mapping[str, Arm],
@@ -184,22 +200,7 @@ def _write(
     reference: str,
     rule: Rule,
 ) -> dict[str, Any]:
-    automatic = [
-        name
-        for name, arm in arms.items()
-        if arm.settings.matches_softly and arm.settings.vectors == AUTO
-    ]
-    if (
-        len(
-            {run.report["settings"]["vectors"] for name in automatic for run in runs[name].values()}
-        )
-        > 1
-    ):
-        console.warn(
-            "Some runs had the default vectors and others could not reach the hub, so the gains "
-            'mislead. Delete the runs whose run.json has chosen "vectors": null, or English ones '
-            "for another language, and compare again."
-        )
+    _check_same_vectors(arms, runs)
     comparison = summarise(arms, runs, reference, rule)
     comparison["cautions"] = cautions(comparison) + _untrained(runs)
     board.write_sessions(out, runs)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import keras
 from keras import ops
 
-from kmatch.encoders.word_encoder import Reading, WordEncoder
+from kmatch.encoders.word_encoder import TokenInputs, WordEncoder
 from kmatch.errors import fraction, one_of, positive
 from kmatch.layers.head import Head
 from kmatch.layers.layouts import Packed, Padded
@@ -122,7 +122,9 @@ class RE2(WordEncoder):
         finally:
             self._common = None
 
-    def _encode(self, batch: Batch, reading: Reading, layout: Padded, training: bool) -> Encoding:
+    def _encode(
+        self, batch: Batch, reading: TokenInputs, layout: Padded, training: bool
+    ) -> Encoding:
         if self.soft_match:
             words = layout.join(*reading.vectors)
         else:  # Looking up the real tokens alone is quicker than picking them from among padding.

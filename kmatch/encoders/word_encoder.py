@@ -34,7 +34,7 @@ _GAIN = 5.0
 
 
 @dataclass(frozen=True)
-class Reading:
+class TokenInputs:
     """Both sides of a batch as a `WordEncoder` reads them, each `[batch, length, width]`.
 
     Attributes:
@@ -188,22 +188,22 @@ class WordEncoder(Encoder):
         features = self.read(batch).features
         return features and features[side - 1]
 
-    def read(self, batch: Batch, packed: bool = False) -> Reading:
+    def read(self, batch: Batch, packed: bool = False) -> TokenInputs:
         """All that needs no trained weight."""
         if not self.soft_match:
             vectors = self.table(batch["ids1"]), self.table(batch["ids2"])
-            return Reading(vectors, self._features(batch, self._exact_matches(batch)))
+            return TokenInputs(vectors, self._features(batch, self._exact_matches(batch)))
         words1, words2 = self.table.words(batch, packed)
         meanings = self._cast(words1.meaning, words2.meaning)
         if not self.exact_match:
-            return Reading(meanings, self._features(batch, ()))
+            return TokenInputs(meanings, self._features(batch, ()))
         best1, best2, cosines = best_matches(words1, words2, blocks=packed)
         matches = match_features(words1, words2, best1, 1), match_features(words2, words1, best2, 2)
         hints = Hints([meanings, self._cast(words1.spelling, words2.spelling)], cosines)
-        return Reading(meanings, self._features(batch, matches), hints)
+        return TokenInputs(meanings, self._features(batch, matches), hints)
 
     def inputs(self, vectors: Tensor, features: Tensor | None, training: bool) -> Features:
-        """What the first layer gets, from some tokens' part of a `Reading`."""
+        """What the first layer gets, from some tokens' part of a `TokenInputs`."""
         vectors = (self.word_dropout or self.dropout)(vectors, training=training)
         if self.soft_match:
             vectors *= _GAIN
@@ -212,7 +212,7 @@ class WordEncoder(Encoder):
         return Features(None, Features(self.word_projection(vectors), features).joined)
 
     def sides(
-        self, batch: Batch, vectors: Sequence[Tensor], reading: Reading | None = None
+        self, batch: Batch, vectors: Sequence[Tensor], reading: TokenInputs | None = None
     ) -> tuple[Side, Side]:
         """The record for each side, given its `[batch, width]` vector."""
         if reading is None and self.soft_match:

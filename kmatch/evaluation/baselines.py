@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from kmatch import console
 from kmatch.data import Pairs
 from kmatch.evaluation import calibration
-from kmatch.evaluation.lexical import Lexicon
+from kmatch.evaluation.lexical import TermStatistics
 from kmatch.evaluation.metrics import measure
 from kmatch.evaluation.score_metrics import Scale, ScoreOutcomes, shares
 from kmatch.evaluation.terms import (
@@ -233,8 +233,8 @@ class _Regressions:
         self._classes, self._counter = learner.width, counter
         self._candidates = list(itertools.chain(*learner.candidates(counter).values()))
         terms = PairTerms.count(train.texts1, train.texts2, counter)
-        self._lexicon = Lexicon(terms, _MAX_TERM_WEIGHTS // self._classes)
-        overlap = self._lexicon.overlap(terms)
+        self._statistics = TermStatistics(terms, _MAX_TERM_WEIGHTS // self._classes)
+        overlap = self._statistics.overlap(terms)
         self._scaler = StandardScaler().fit(overlap)
         inputs = self._inputs(terms, overlap)
         regression = functools.partial(LogisticRegression, max_iter=150, tol=_TOLERANCES[counter])
@@ -250,16 +250,16 @@ class _Regressions:
     def _inputs(self, terms: PairTerms, overlap: np.ndarray) -> dict:
         # Near the size of the term features, which lets the solver converge in few steps.
         overlap = self._scaler.transform(overlap) / 3
-        pair = [sparse.csr_array(overlap), self._lexicon.pair_vectors(terms)]
+        pair = [sparse.csr_array(overlap), self._statistics.pair_vectors(terms)]
         inputs = {"overlap": overlap, "pair": sparse.hstack(pair, format="csr")}
         needs_sides = any(features not in inputs for features, _ in self._candidates)
-        return inputs | self._lexicon.side_vectors(terms) if needs_sides else inputs
+        return inputs | self._statistics.side_vectors(terms) if needs_sides else inputs
 
     def logits(self, pairs: Pairs) -> dict[tuple[str, float], np.ndarray]:
         logits = {key: np.full((len(pairs), self._classes), _ABSENT_LOGIT) for key in self._models}
         for part in _chunks(pairs):
             terms = PairTerms.count(pairs.texts1[part], pairs.texts2[part], self._counter)
-            inputs = self._inputs(terms, self._lexicon.overlap(terms))
+            inputs = self._inputs(terms, self._statistics.overlap(terms))
             for key, model in self._models.items():
                 scores = model.decision_function(inputs[key[0]])
                 if scores.ndim == 1:

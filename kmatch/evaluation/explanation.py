@@ -74,11 +74,13 @@ class Explanation:
 
     def strongest(self, count: int = 10) -> list[tuple[str, Span]]:
         """The spans that moved the decision most, either way, each with its side."""
-        moved = [(side, span) for side, spans in self.sides.items() for span in spans]
-        moved = [
-            (side, span) for side, span in moved if abs(span.effect) >= self._least_scale / 100
-        ]
-        return sorted(moved, key=lambda item: -abs(item[1].effect))[:count]
+        moved = {
+            (side, span.text.casefold()): (side, span)
+            for side, spans in self.sides.items()
+            for span in spans
+            if abs(span.effect) >= self._least_scale / 100
+        }
+        return sorted(moved.values(), key=lambda item: -abs(item[1].effect))[:count]
 
     def strength(self, span: Span) -> float:
         """A span's effect on a scale from -1 to 1, for drawing."""
@@ -109,8 +111,8 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
     `effect = log_odds(label | pair) - log_odds(label | pair without the word)`, or for a
     score model the fall of the score.
 
-    Scripts with no spaces go by character. A long text goes by runs of words, so the cost is
-    bounded, and `notes` says so.
+    A word's repeats in the same text are left out with it. Scripts with no spaces go by character.
+    A long text goes by runs of words, so the cost is bounded, and `notes` says so.
 
     Args:
         model: A `kmatch.Matcher`.
@@ -134,7 +136,7 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
             notes.append(f"{side} is long, so its words were left out {size:,} at a time.")
 
     start1, start2 = tried.values()
-    without1, without2 = ([_without(tried[side], *p) for p in pieces[side]] for side in texts)
+    without1, without2 = (_without_each(tried[side], pieces[side]) for side in texts)
     rows = [(text1, text2)] * is_cropped + [(start1, start2)]
     rows += [(each, start2) for each in without1] + [(start1, each) for each in without2]
     predictions = np.asarray(model.predict(tuple(map(list, zip(*rows, strict=True))), verbose=0))
@@ -160,6 +162,15 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
         notes=notes,
         **answer,
     )
+
+
+def _without_each(text: str, pieces: list[tuple[int, int]]) -> list[str]:
+    """The text without each piece. Its repeats go with it, or they would stand in for it."""
+    keys = [text[start:end].casefold() for start, end in pieces]
+    shortened = dict.fromkeys(keys, text)
+    for key, piece in reversed(list(zip(keys, pieces, strict=True))):
+        shortened[key] = _without(shortened[key], *piece)
+    return [shortened[key] for key in keys]
 
 
 def _without(text: str, start: int, end: int) -> str:

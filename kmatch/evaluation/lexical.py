@@ -7,7 +7,7 @@ from sklearn.preprocessing import normalize
 from kmatch.evaluation.terms import PairTerms
 
 
-class Lexicon:
+class TermStatistics:
     """Term statistics of training text, and the features of any pairs under them.
 
     Args:

@@ -168,7 +168,7 @@ class Compiled:
         }
 
 
-class Tally:
+class RunningMeans:
     """Running means by name. A plain object, so that Keras leaves them out of saved files."""
 
     def __init__(self, names: Sequence[str]) -> None:
@@ -196,7 +196,7 @@ def results(metrics: Sequence[keras.metrics.Metric]) -> dict[str, Any]:
 class _HeadlineDirection(keras.metrics.Mean):
     """Tells callbacks which way the headline improves, which they ask only of compiled metrics.
 
-    The value comes from the `Tally`, which counts over all replicas.
+    The value comes from the `RunningMeans`, which counts over all replicas.
     """
 
     def __init__(self, measures: Measures) -> None:

@@ -21,7 +21,7 @@ class TrainableNetwork(Network):
     def _start_logs(self, terms: Sequence[str]) -> None:
         self._measures = self.task.measures(self.threshold)
         self._headline = self._measures.headline[0]
-        self._tally = measures.Tally(["task", *terms, self._headline])
+        self._tally = measures.RunningMeans(["task", *terms, self._headline])
 
     def compile(
         self,

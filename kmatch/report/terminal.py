@@ -91,7 +91,7 @@ def print_against(name: str, found: Mapping[str, Any]) -> None:
 
 
 def print_figures(entry: Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> None:
-    """Prints one split's figures, as `evaluate_scores` gives them, of a run with `settings`."""
+    """Prints one split's figures, as a report has them, of a run with `settings`."""
     console, table = screen(), new_table("", "figure", "95% interval")
     for key, interval in entry["intervals"].items():
         name = findings.METRIC_NAMES[key]

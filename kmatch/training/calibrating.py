@@ -18,9 +18,8 @@ from kmatch.evaluation.calibration import Calibration
 from kmatch.evaluation.thresholds import CONFIDENCE, Requirement, threshold_for
 from kmatch.model.saved import Saved
 from kmatch.model.scored import Scored
-from kmatch.report import run_report
 from kmatch.store import first_stage, names, versions
-from kmatch.training import trained_pairs
+from kmatch.training import run_report, trained_pairs
 from kmatch.training.folder import write_scores
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
 from kmatch.training.trained_pairs import SeenPairs

@@ -15,11 +15,11 @@ from kmatch.evaluation.ranking import grades_of
 from kmatch.evaluation.score_metrics import OrderOutcomes
 from kmatch.model.saved import Saved
 from kmatch.report.findings import METRIC_NAMES, counted
-from kmatch.report.run_report import evaluate_outcomes
 from kmatch.store.names import FIRST_STAGE
 from kmatch.tables.cell_values import label_key
 from kmatch.training import trained_pairs
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
+from kmatch.training.run_report import evaluate_outcomes
 from kmatch.training.trained_pairs import SeenPairs
 
 

@@ -21,12 +21,12 @@ from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import Matcher
 from kmatch.model.scoring import score
 from kmatch.report.findings import counted
-from kmatch.report.run_report import Taught, build_report, write_report
 from kmatch.text.vectors import AUTO
 from kmatch.training import assembly, cluster, defaults, devices, display, strategies
 from kmatch.training.distillation import soft_labels
 from kmatch.training.folder import Progress, RunFolder, as_json
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
+from kmatch.training.run_report import Taught, build_report, write_report
 from kmatch.training.schedule import WarmupDecay
 from kmatch.training.settings import Settings
 

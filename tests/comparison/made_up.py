@@ -7,9 +7,9 @@ import numpy as np
 
 from kmatch.data import Splits
 from kmatch.model.scored import Scored
-from kmatch.report.run_report import build_report, write_report
 from kmatch.training import defaults
 from kmatch.training.folder import RunFolder, as_json
+from kmatch.training.run_report import build_report, write_report
 from tests.evaluation.made_up import overlapping
 
 DATA = Splits(overlapping(40, 0), overlapping(60, 1), overlapping(200, 2), ("no", "yes"), "made up")

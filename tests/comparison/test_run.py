@@ -185,6 +185,15 @@ def test_an_older_run_differs_only_where_it_does_and_a_teachers_leak_is_said(tra
     assert sorted(hparams_view(tmp_path)[0]) == ["arm", "objectives", "seed"]
 
 
+def test_runs_that_missed_the_default_vectors_are_not_compared(trainer, tmp_path):
+    kmatch.compare(DATA, tmp_path, ["ib"], seeds=1)
+    report = read_report(tmp_path / "ib/seed0")
+    report["settings"]["vectors"] = None
+    (tmp_path / "ib/seed0/report.json").write_text(json.dumps(report))
+    with pytest.raises(InputError, match=r"vectors differ.* none in .*ib.seed0"):
+        kmatch.compare(DATA, tmp_path, ["ib"], seeds=1)
+
+
 def test_ranking_is_compared_over_groups(trainer, tmp_path):
     grouped = {
         name: pairs.replace(groups=[f"{name}{row // 4}" for row in range(len(pairs))])

@@ -5,7 +5,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import kmatch
 from kmatch.data import Pairs
 from kmatch.evaluation import baselines
-from kmatch.evaluation.lexical import Lexicon
+from kmatch.evaluation.lexical import TermStatistics
 from kmatch.evaluation.metrics import measure
 from kmatch.evaluation.terms import PairTerms, count_ngrams, count_words
 from kmatch.text.words import WORD
@@ -29,7 +29,7 @@ def test_the_cosine_matches_scikit_learn():
     texts = ["the dog saw the cat", "The cat ran", "a dog ran far far away", "the end"]
     vectors = TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True).fit_transform(texts)
     terms = PairTerms.count(texts[:3], texts[1:], count_words)
-    found = Lexicon(terms, 10).overlap(terms)[:, 0]
+    found = TermStatistics(terms, 10).overlap(terms)[:, 0]
     np.testing.assert_allclose(found, (vectors @ vectors.T).diagonal(1), atol=1e-6)
 
 
@@ -41,7 +41,7 @@ def test_the_trigram_cosine_matches_scikit_learn(seed):
     vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), sublinear_tf=True)
     vectors = vectorizer.fit_transform([f" {text} " for text in texts])
     terms = PairTerms.count(texts[:-1], texts[1:], count_ngrams)
-    found = Lexicon(terms, 10).overlap(terms)[:, 0]
+    found = TermStatistics(terms, 10).overlap(terms)[:, 0]
     np.testing.assert_allclose(found, (vectors @ vectors.T).diagonal(1), atol=1e-6)
 
 

@@ -124,3 +124,8 @@ def test_a_terminal_that_cannot_encode_a_word_gets_it_spelled_out(monkeypatch):
     monkeypatch.setattr("sys.stdout", output)
     print_explanation(explain(Keywords({"京": 2}), "京", "b"))
     assert b"\\u4eac" in output.buffer.getvalue()
+
+
+def test_a_repeated_word_is_not_covered_for_by_its_twin():
+    found = explain(Keywords({"dog": 3}), "a dog and a dog", "so")
+    assert effects(found) == [("text1", "dog", 3)]

@@ -13,11 +13,11 @@ from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.errors import InputError
 from kmatch.evaluation.calibration import calibrate
 from kmatch.model.tasks import Task
-from kmatch.report.run_report import Taught
 from kmatch.tables.cell_values import label_key
 from kmatch.training import cluster, defaults
 from kmatch.training.distillation.teacher_model import Teacher
 from kmatch.training.folder import RunFolder
+from kmatch.training.run_report import Taught
 from kmatch.training.settings import Settings
 
 

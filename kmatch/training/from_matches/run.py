@@ -14,7 +14,6 @@ from kmatch.errors import InputError
 from kmatch.matching.reranker import rerank
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.model import loading
-from kmatch.report.run_report import write_report
 from kmatch.store import first_stage
 from kmatch.store.runs import read_report
 from kmatch.tables.field_names import FieldNames
@@ -23,6 +22,7 @@ from kmatch.training import cluster
 from kmatch.training.folder import RunFolder
 from kmatch.training.from_matches.entities import split_by_entity
 from kmatch.training.from_matches.near_misses import pairs_for_reranker
+from kmatch.training.run_report import write_report
 from kmatch.training.settings import Settings
 from kmatch.training.starting_model import StartingModel
 from kmatch.training.trained_pairs import SeenPairs

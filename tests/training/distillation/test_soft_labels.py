@@ -12,7 +12,7 @@ import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning, Settings
 from kmatch.data import Pairs, Splits
 from kmatch.model.tasks import task_for
-from kmatch.report.run_report import print_report
+from kmatch.report.terminal import print_report
 from kmatch.training.distillation import soft_labels, teacher_model
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
 from kmatch.training.folder import RunFolder

@@ -18,19 +18,7 @@ from kmatch.model.scored import Scored
 from kmatch.model.tasks import Task, task_for
 from kmatch.report import findings
 from kmatch.report.pages import report_page
-from kmatch.report.terminal import print_figures, print_report
 from kmatch.store import names, versions
-
-__all__ = [
-    "Taught",
-    "build_report",
-    "calibrated_report",
-    "evaluate_outcomes",
-    "evaluate_scores",
-    "print_figures",
-    "print_report",
-    "write_report",
-]
 
 _WORST_ERRORS = 20
 _EXCERPT = 300
@@ -44,16 +32,8 @@ class Taught:
     logits: Mapping[str, np.ndarray]
 
 
-def evaluate_scores(
-    pairs: Pairs, labels: Sequence[str], positive: int | None, scored: Scored
-) -> dict[str, Any]:
-    """One split's entry in a report: `measure`'s figures, intervals, calibration, worst errors."""
-    outcomes = _task(labels, positive).outcomes(pairs, scored.probabilities, scored.predicted)
-    return evaluate_outcomes(pairs, outcomes, scored)
-
-
 def evaluate_outcomes(pairs: Pairs, outcomes: SplitOutcomes, scored: Scored) -> dict[str, Any]:
-    """`evaluate_scores` for any task."""
+    """One split's entry in a report: its figures, intervals, calibration and worst errors."""
     return _evaluate(pairs, outcomes, scored)[0]
 
 
@@ -84,7 +64,7 @@ def build_report(
     from kmatch.data.leakage import leakage
     from kmatch.evaluation.baselines import Baseline
 
-    task = _task(labels, positive, splits.scale)
+    task = task_for(tuple(labels), None if positive is None else labels[positive], splits.scale)
     held_out = {name: getattr(splits, name) for name in ("dev", "test") if name in scored}
     final = "test" if "test" in held_out else "dev"
     entries, samples = {}, {}
@@ -180,12 +160,6 @@ def write_report(report: Mapping[str, Any], folder: str | os.PathLike[str]) -> N
     atomic.write_text(Path(folder) / names.REPORT_PAGE, report_page(plain))
     # This goes last, since it marks a run as finished.
     atomic.write_text(Path(folder) / names.REPORT, json.dumps(plain, indent=2) + "\n")
-
-
-def _task(
-    labels: Sequence[str], positive: int | None, scale: Sequence[float] | None = None
-) -> Task:
-    return task_for(tuple(labels), None if positive is None else labels[positive], scale)
 
 
 def _evaluate(

@@ -11,21 +11,27 @@ from kmatch import InputError
 from kmatch.data import Pairs, Splits
 from kmatch.evaluation.calibration import decide
 from kmatch.model.scored import Scored
+from kmatch.model.tasks import task_for
 from kmatch.report import findings
 from kmatch.report.charts import Axis
-from kmatch.report.run_report import (
+from kmatch.report.terminal import print_figures, print_report
+from kmatch.store.runs import read_report
+from kmatch.training.run_report import (
     Taught,
     build_report,
-    evaluate_scores,
-    print_figures,
-    print_report,
+    evaluate_outcomes,
     write_report,
 )
-from kmatch.store.runs import read_report
 from tests.evaluation.made_up import graded, overlapping
 from tests.report.markup import HOSTILE, SHOWN, inert_text
 
 LABELS = ("no", HOSTILE)
+
+
+def evaluate_scores(pairs, labels, positive, scored):
+    task = task_for(tuple(labels), labels[positive])
+    outcomes = task.outcomes(pairs, scored.probabilities, scored.predicted)
+    return evaluate_outcomes(pairs, outcomes, scored)
 
 
 def scored(chances, cut=(), unknown_rate=None):
@@ -182,7 +188,7 @@ def test_a_report_survives_as_strict_json(report, tmp_path):
 def test_an_unreadable_report_is_refused_clearly(tmp_path, content, message):
     if content:
         (tmp_path / "report.json").write_bytes(content)
-    with pytest.raises(InputError, match=rf"report\.json: {message}"):
+    with pytest.raises(InputError, match=rf"report\.json:? {message}"):
         read_report(tmp_path)
 
 
@@ -213,7 +219,7 @@ def test_an_axis_has_round_ticks_around_its_values():
 
 def test_reports_and_evaluation_do_not_import_tensorflow():
     modules = (
-        "report.run_report",
+        "training.run_report",
         "report.explanation",
         "report.alignment_image",
         "evaluation.baselines",
@@ -221,7 +227,7 @@ def test_reports_and_evaluation_do_not_import_tensorflow():
     imports = ", ".join(f"kmatch.{module}" for module in modules)
     code = f"import sys, {imports}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "kmatch.report.run_report" in loaded
+    assert "kmatch.training.run_report" in loaded
     assert not {"tensorflow", "keras"} & set(loaded)
 
 
