@@ -34,6 +34,7 @@ def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[in
             texts[line] = text
         else:
             table.leave_out(line, "no text")
+    table.check_computed(places)
     headerless = "" if table.has_header else ", with no header (if it has one: --header)"
     console.note(f"{table.name}: the candidates are in {table.listed(places)}{headerless}.")
     table.note_left_out()

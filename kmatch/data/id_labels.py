@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kmatch.errors import InputError
-from kmatch.tables import column_names, role_names
+from kmatch.tables import column_names
 from kmatch.tables.cell_values import (
     MATCH_WORDS,
     is_known_label,
@@ -146,7 +146,7 @@ def _only_describes(whole: WholeTable, place: int, tables: list[Records]) -> boo
     name, key = table.names[place], table.keys[place]
     if not values or key in _PROVENANCE or is_id_name(name):
         return True
-    if table.has_header and place == 0 and role_names.is_saved_index(name):
+    if table.is_saved_index(place):
         return whole.counts_rows(place) or len(values) == len(whole.rows) > 2
     if key == "probability":  # The links that kmatch wrote.
         return all(is_number(value) and number(value) >= 0.5 for value in values)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 from kmatch.errors import InputError
+from kmatch.tables.column_names import SAVED_INDEX, name_key
 from kmatch.tables.record_names import is_id_name, name_words
 from kmatch.tables.records import Records
-from kmatch.tables.role_names import is_saved_index
 from kmatch.text.words import WORD
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
@@ -33,7 +33,9 @@ class IdLookup:
             columns = [
                 name
                 for name in columns
-                if is_id_name(name) or is_saved_index(name) or _is_named_after(called, name)
+                if is_id_name(name)
+                or name_key(name) in SAVED_INDEX
+                or _is_named_after(called, name)
             ]
         named = [name for name in columns if _is_named_after(called, name)]
         if not named and None not in self.positions(ids):
@@ -101,7 +103,7 @@ def words(text: str) -> set[str]:
 def _is_named_after(called: str, column: str) -> bool:
     """Whether a name such as `left_sku` or `sku2` points at a table's column."""
     own = set(name_words(column))
-    return bool(own) and own <= set(name_words(called)) and not is_saved_index(column)
+    return bool(own) and own <= set(name_words(called)) and name_key(column) not in SAVED_INDEX
 
 
 def _loose(row_id: str) -> str:

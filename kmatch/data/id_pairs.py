@@ -84,6 +84,7 @@ def read_id_pairs(
     whole = read_whole_table(source, options, may_be_one_column=False)
     table = whole.table
     table.left_out = {}
+    table.check_computed(range(len(table.names)))
     label = id_labels.find_label_column(whole)
     places = _id_columns(whole, label, left, right)
     texts = _review_texts(whole, places)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kmatch import console
 from kmatch.data.columns import Columns, choose_columns, used_columns
 from kmatch.data.label_column import warn_of_unused
 from kmatch.data.model_columns import find_sides, models_columns
@@ -54,8 +53,7 @@ def open_layout(path: Any, options: ReadOptions, texts_only: bool = False) -> La
         except InputError as error:
             errors.append(error)
             continue
-        if others := [other.grid.details["sheet"] for other in tables if other is not table]:
-            console.caution(f"{table.name}: one sheet is read, and not {', '.join(others)}.")
+        table.check_other_sheets(tables)
         return layout
     raise errors[0]
 

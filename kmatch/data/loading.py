@@ -17,6 +17,7 @@ from kmatch.data.pairs import Pairs, Splits, check_negatives
 from kmatch.data.reading import read_unquoted, read_with_unlabelled
 from kmatch.errors import InputError, one_of
 from kmatch.tables.field_names import FieldNames
+from kmatch.tables.formats.input_file import parquet_parts
 from kmatch.tables.read_options import ColumnChoice, ReadOptions
 
 Found = dict[str, Pairs | None]
@@ -113,7 +114,7 @@ def load(
             )
         else:
             found = _named_set(source, given)
-    elif path is not None and path.is_dir():
+    elif path is not None and _holds_splits(path):
         found = _folder(path, get, given)
     elif path is not None and not path.exists() and not path.suffix:
         names = ", ".join(sorted([_DOCSTRINGS, *datasets.NAMES]))
@@ -184,7 +185,7 @@ def _split(
 def stands_for_splits(source: str | os.PathLike[str]) -> bool:
     """Whether `source` is a folder or a data set's name, and not one file."""
     path = Path(source).expanduser()
-    return source_is_named(source) or path.is_dir() or not (path.exists() or path.suffix)
+    return source_is_named(source) or _holds_splits(path) or not (path.exists() or path.suffix)
 
 
 def source_is_named(source: Any) -> bool:
@@ -193,6 +194,11 @@ def source_is_named(source: Any) -> bool:
         return False
     path = Path(source)
     return not (path.is_file() or (path.is_dir() and _files_for("train", path)))
+
+
+def _holds_splits(path: Path) -> bool:
+    """Whether it is a folder, other than that of one Parquet table's parts."""
+    return path.is_dir() and bool(_files_for("train", path) or not parquet_parts(path))
 
 
 def _named_set(name: str, given: Collection[str]) -> Found:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data import description
-from kmatch.data.columns import choose_columns
+from kmatch.data.columns import choose_columns, used_columns
 from kmatch.data.description import Reading
 from kmatch.data.labels import class_names
 from kmatch.data.layout import Layout, open_layout
@@ -19,10 +19,11 @@ from kmatch.errors import InputError
 from kmatch.tables.cell_values import is_known_label
 from kmatch.tables.formats.delimited import open_unquoted
 from kmatch.tables.formats.input_file import InputFile
+from kmatch.tables.formats.number_formats import unformatted
 from kmatch.tables.read_options import ColumnChoice, ReadOptions
 from kmatch.tables.record_text import record_text
 from kmatch.tables.table import Table
-from kmatch.tables.totals import is_totals
+from kmatch.tables.totals import says_total
 
 
 def read(
@@ -116,6 +117,7 @@ class PairStream:
             if isinstance(cells, str):
                 raise InputError(f"{table.where(line)}: {cells}.")
             yield _text(cells, text1), _text(cells, text2), cells
+        table.check_computed(used_columns(self._layout.columns))
         table.note_left_out()
 
 
@@ -145,7 +147,7 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
             text2 = _text(cells, second)
             is_whole = bool(text1 and text2 and (not group or _text(cells, group)))
             # Sums of prices fill both sides of a record, so such a row would pass for a pair.
-            if (has_records or not is_whole) and is_totals(cells, is_whole):
+            if (has_records or not is_whole) and says_total(cells):
                 table.leave_out(line, "totals")
                 continue
             if is_whole:
@@ -165,6 +167,7 @@ def _collect(layout: Layout, options: ReadOptions) -> tuple[Pairs, Pairs | None,
             )
         table.leave_out(line, cells)
 
+    table.check_computed(used_columns(layout.columns))
     pairs = Pairs(
         found["text1"],
         found["text2"],
@@ -185,7 +188,10 @@ def _labelled(
     pairs: Pairs, cells: list[str], layout: Layout, options: ReadOptions
 ) -> tuple[Pairs, Pairs | None, tuple[str, ...]]:
     """Gives each class one spelling, and sets apart the rows that have no label."""
-    table, names = layout.table, class_names(cells, options.keep_labels)
+    table = layout.table
+    if table.grid.format == "Excel":  # A sheet may show scores as percentages or with thousands.
+        cells = list(map(unformatted, cells))
+    names = class_names(cells, options.keep_labels)
     column = f"{table.name}: column {table.listed(layout.columns.get('label', ()))}"
     if not names:
         raise InputError(

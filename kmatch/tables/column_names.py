@@ -37,6 +37,7 @@ ABOUT = frozenset({"category", "topic", "section", "genre", "type", "source", "a
 BOOKKEEPING = frozenset(
     {"id", "index", "idx", "pairid", "split", "fold", "lang", "language", "date", "year", "url"}
 )
+SAVED_INDEX = frozenset({"column1", "unnamed0", "indexlevel0", "nulldaskindex"})
 ANY_LABEL = frozenset().union(*LABEL)
 NOT_TEXT = ANY_LABEL.union(*GROUP, BOOKKEEPING)
 TEXT_STEMS = frozenset(

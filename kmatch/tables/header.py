@@ -36,6 +36,8 @@ def find_start(
     for place, row in zip(top, rows, strict=False):
         if names and all(_is_named_in(row, name) for name in names):
             return place, True
+        if place <= first and _names_all_but_an_index(row, rows[place + 1 :]):
+            return place, True
         if count_known(row) < 2 or filled[place] < usual - 1 or any(map(is_number, row)):
             continue
         above = sum(count >= usual for count in filled[:place])
@@ -67,6 +69,13 @@ def is_counting(row: list[str]) -> bool:
     """Whether a header is pandas's 0, 1, 2, which names nothing."""
     cells = row[1:] if row and not row[0] else row
     return len(cells) > 1 and cells == list(map(str, range(len(cells))))
+
+
+def _names_all_but_an_index(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is the header that `to_csv` writes, with no name over the row numbers."""
+    if row[0] or not row[1:] or not all(row[1:]) or is_counting(row) or not below:
+        return False
+    return all(other[0].isdecimal() for other in below) and max(map(len, below)) == len(row)
 
 
 def _is_named_in(row: list[str], name: str) -> bool:

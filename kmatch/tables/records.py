@@ -117,9 +117,10 @@ def records_of(
     else:
         if id_place is not None and _only_identifies(whole, id_place):
             others.remove(id_place)
-        places = _preferred(table, preferred) or _guessed(table, others, every_field)
+        places = _preferred(table, preferred) or _guessed(whole, others, every_field)
     if cluster in places:
         raise InputError(f"{table.name}: --columns names one column twice.")
+    table.check_computed(place for place in (*places, id_place, cluster) if place is not None)
     columns = distinct_names(table.names)
     records = Records(
         source=table.name,
@@ -132,7 +133,7 @@ def records_of(
         arrow_types=table.grid.arrow_types[: len(columns)],
         read_values=whole.values if table.grid.values else None,
     )
-    _describe(whole, places, id_place, cluster, records.texts)
+    _note_columns(whole, places, id_place, cluster, records.texts)
     return records
 
 
@@ -177,7 +178,7 @@ def _id_column(whole: WholeTable, among: list[int]) -> int | None:
 def _first_column_of_codes(whole: WholeTable, among: list[int]) -> int | None:
     """A first column such as `ticket` or `sku`, if it gives each row a code of its own."""
     table = whole.table
-    place = next((at for at in among if not role_names.is_saved_index(table.names[at])), None)
+    place = next((at for at in among if not table.is_saved_index(at)), None)
     if place is None or place in table.prose or _id_problem(whole, place):
         return None
     return place if role_names.is_serial_name(table.names[place]) else None
@@ -189,7 +190,7 @@ def _only_identifies(whole: WholeTable, place: int) -> bool:
     if role_names.is_own_id_name(names[place]) or whole.counts_rows(place):
         return True
     if role_names.is_row_id_name(names[place]):
-        return all(map(role_names.is_saved_index, names[:place]))
+        return all(map(whole.table.is_saved_index, range(place)))
     # A code helps to match products, but not to match the text of a ticket.
     return place not in role_names.text_fields(dict(enumerate(names)))
 
@@ -216,12 +217,12 @@ def _preferred(table: Table, preferred: Sequence[Sequence[str]]) -> list[int]:
     return []
 
 
-def _guessed(table: Table, among: list[int], every_field: bool) -> list[int]:
+def _guessed(whole: WholeTable, among: list[int], every_field: bool) -> list[int]:
+    table = whole.table
     if not table.has_header or len(among) == 1:
         return among
-    names = {place: table.names[place] for place in among}
-    choose = role_names.record_fields if every_field else role_names.text_fields
-    if not (places := choose(names)):
+    names = {place: table.names[place] for place in among if _describes(whole, place)}
+    if not (places := list(names) if every_field else role_names.text_fields(names)):
         raise InputError(
             f"{table.name}: none of {table.listed(range(len(table.names)))} is named like a text. "
             "Choose with --columns NAME, or join several with +."
@@ -229,7 +230,19 @@ def _guessed(table: Table, among: list[int], every_field: bool) -> list[int]:
     return places
 
 
-def _describe(
+def _describes(whole: WholeTable, place: int) -> bool:
+    """Whether a column says something of its rows, beyond which they are."""
+    table = whole.table
+    if place in table.grid.uncomputed:
+        console.caution(f"{table.uncomputed_message(place)} Until then it is not compared.")
+        return False
+    is_id = role_names.is_own_id_name(table.names[place]) and not _id_problem(whole, place)
+    return not (
+        is_id or table.is_saved_index(place) or role_names.is_truth_name(table.names[place])
+    )
+
+
+def _note_columns(
     whole: WholeTable,
     places: list[int],
     id_place: int | None,

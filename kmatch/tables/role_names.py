@@ -59,29 +59,18 @@ def is_own_id_name(name: str) -> bool:
     return name_key(name) in _OWN_IDS
 
 
-def is_saved_index(name: str) -> bool:
-    """Whether it is the name of the row numbers that pandas, Dask or R saved with a table."""
-    return name_key(name) in ("column1", "unnamed0", "indexlevel0", "nulldaskindex")
-
-
 def is_serial_name(name: str) -> bool:
     """Whether it could hold ids, as `ticket_no` does, or a part of the text, as `model_no` does."""
     return not _SERIALS.isdisjoint(name_words(name)[-1:])
 
 
-def record_fields(names: dict[int, str]) -> list[int]:
-    """Which of some named columns describe a row: all but its numbers and its known cluster."""
-    return [
-        place
-        for place, name in names.items()
-        if not (is_saved_index(name) or is_own_id_name(name))
-        and not (name_key(name) in _TRUTH or name_words(name)[:1] == ("cluster",))
-    ]
+def is_truth_name(name: str) -> bool:
+    """Whether a column by this name can only say which rows are the same, and not describe one."""
+    return name_key(name) in _TRUTH or name_words(name)[:1] == ("cluster",)
 
 
 def text_fields(names: dict[int, str]) -> list[int]:
     """Which of some named columns make a row's text: a record's fields, or one whole text."""
-    names = {place: names[place] for place in record_fields(names)}
     words = {place: name_words(name) for place, name in names.items() if name_words(name)}
     # The rule for one side of a pair, which leaves out ids and annotations.
     fields = RecordNames(("left", "right"), (words, {})).content().sides[0]

@@ -10,9 +10,9 @@ from typing import Any
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables.cell_values import is_known_label, is_missing, is_number
-from kmatch.tables.column_names import count_known, name_key
+from kmatch.tables.column_names import SAVED_INDEX, count_known, name_key
 from kmatch.tables.formats import open_grids
-from kmatch.tables.formats.dataframe import open_frame
+from kmatch.tables.formats.dataframe import is_frame, open_frame
 from kmatch.tables.formats.grid import Grid, Row
 from kmatch.tables.formats.input_file import MAX_CELL, TOO_LONG, InputFile
 from kmatch.tables.header import find_start, is_counting
@@ -46,7 +46,7 @@ class Table:
     ) -> None:
         self.grid, self.source = grid, source
         self.name = source.name if source else "The DataFrame"
-        self.unit = place_name(source.name if source else None)
+        self.unit = place_name(source.name if source and not source.parts else None)
         self.left_out: dict[str, dict[str, int]] = {}
         numbers, rows = self._first_rows()
         header, start, self._header_line = grid.names, 0, 0
@@ -75,6 +75,11 @@ class Table:
     def prose(self) -> list[int]:
         """The columns that hold words, and not numbers, codes or familiar labels."""
         return [place for place, values in enumerate(self.columns) if _is_prose(values)]
+
+    def is_saved_index(self, place: int) -> bool:
+        """Whether a column is the row numbers that pandas, Dask or R saved with the table."""
+        is_numbers = all(map(str.isdecimal, self.columns[place]))
+        return self.has_header and is_numbers and self.keys[place] in SAVED_INDEX
 
     def is_varied(self, place: int) -> bool:
         """Whether a column is more than a few short names, repeated."""
@@ -149,6 +154,31 @@ class Table:
     def where(self, line: int) -> str:
         """Names a line for a message."""
         return f"{self.name}, {self.unit} {line}"
+
+    def check_computed(self, places: Iterable[int]) -> None:
+        """Refuses to use a column in which a pass has met a formula with no stored value."""
+        for place in places:
+            if place in self.grid.uncomputed:
+                raise InputError(self.uncomputed_message(place))
+
+    def uncomputed_message(self, place: int) -> str:
+        """Names a column's first formula that has no stored value."""
+        return (
+            f"{self.name}: cell {self.grid.uncomputed[place]}, in {self.listed([place])}, is a "
+            "formula with no stored value. Open the workbook in a spreadsheet program and save it."
+        )
+
+    def check_other_sheets(self, sheets: Iterable["Table"]) -> None:
+        """Notes the sheets that are not read, and refuses one that has more of the same rows."""
+        others = {other.grid.details["sheet"]: other for other in sheets if other is not self}
+        for title, other in others.items():
+            if self.has_header and set(other.keys) == set(self.keys):
+                raise InputError(
+                    f'{self.name}: the sheets "{self.grid.details["sheet"]}" and "{title}" have '
+                    "the same columns. Put the rows on one sheet, or hide those not to be read."
+                )
+        if others:
+            console.caution(f"{self.name}: one sheet is read, and not {', '.join(others)}.")
 
     def leave_out(self, line: int, reason: str) -> None:
         """Records a row that is not read."""
@@ -232,11 +262,11 @@ def open_tables(path: Any, options: ReadOptions, wanted: Sequence[str]) -> list[
         path = InputFile(path, options.encoding, options.separator)
     if isinstance(path, InputFile):
         tables = [Table(grid, path, options.header, wanted) for grid in open_grids(path)]
-    elif hasattr(path, "iloc") and hasattr(path, "columns"):
+    elif is_frame(path):
         tables = [Table(open_frame(path), None)]
     else:
         raise InputError(
-            f"Pairs are read from a path or a pandas DataFrame, not a {type(path).__name__}. "
+            f"Pairs are read from a path or a DataFrame, not a {type(path).__name__}. "
             "For lists, use kmatch.data.Pairs(texts1, texts2, labels)."
         )
     if not (filled := [table for table in tables if table.sample]):

@@ -1,10 +1,42 @@
-"""Finds the row of totals under a table."""
+"""Tells a row of totals from a record that happens to be called "Total"."""
 
-_TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
+import math
+from collections.abc import Sequence
+
+from kmatch.tables.cell_values import is_number, number
+from kmatch.tables.record_text import plain_number
+
+_WORDS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
+# Small whole numbers add up by chance, as 1, 2 and 3 do.
+_TELLING_SUM = 100
 
 
-def is_totals(cells: list[str], is_whole: bool) -> bool:
-    """Whether a row starts with "Total". If it could be a pair, that must be its only word."""
-    if next(filter(None, map(str.strip, cells))).casefold().rstrip(":") not in _TOTALS:
+def says_total(cells: Sequence[str]) -> bool:
+    """Whether a row is the word "Total", and after it only numbers or formulas."""
+    first, *others = [cell for cell in map(str.strip, cells) if cell] or [""]
+    return first.casefold().rstrip(":") in _WORDS and all(
+        cell.startswith("=") or is_number(plain_number(cell).removesuffix("%")) for cell in others
+    )
+
+
+def ends_in_totals(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the last row says "Total", and has the sum of a column above it."""
+    if len(rows) < 2 or not says_total(rows[-1]):
         return False
-    return not is_whole or sum(any(map(str.isalpha, cell)) for cell in cells) == 1
+    return any(
+        _is_sum(cell.strip(), [row[place].strip() for row in rows[:-1]])
+        for place, cell in enumerate(rows[-1])
+    )
+
+
+def _is_sum(cell: str, above: list[str]) -> bool:
+    if cell.upper().startswith(("=SUM(", "=SUBTOTAL(")):
+        return True
+    # 1,299 may have decimals or thousands, so both are tried.
+    for read in (plain_number, lambda text: plain_number(text).replace(",", "").replace(".", "")):
+        terms = [number(term) for term in map(read, above) if is_number(term)]
+        total = number(read(cell)) if terms and is_number(read(cell)) else math.nan
+        is_telling = abs(total) >= _TELLING_SUM or not total.is_integer()
+        if is_telling and math.isclose(math.fsum(terms), total, rel_tol=1e-4):
+            return True
+    return False

@@ -10,13 +10,13 @@ from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables import role_names
 from kmatch.tables.formats import is_plain_text, open_grids
-from kmatch.tables.formats.dataframe import open_frame
+from kmatch.tables.formats.dataframe import is_frame, is_pandas, open_frame
 from kmatch.tables.formats.grid import Grid, cell_text, typed_grid
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.single_texts import holds_lines, open_texts_tables
 from kmatch.tables.table import Table, open_tables
-from kmatch.tables.totals import is_totals
+from kmatch.tables.totals import ends_in_totals
 
 MAX_ROWS = 2_000_000
 
@@ -92,9 +92,7 @@ def read_whole_table(
         return _from_lines(file)
     opener = open_texts_tables if may_be_one_column else open_tables
     table, *others = opener(file, options, wanted or _familiar_header(file))
-    if others:
-        sheets = ", ".join(other.grid.details["sheet"] for other in others)
-        console.caution(f"{table.name}: one sheet is read, and not {sheets}.")
+    table.check_other_sheets(others)
     rows, lines, numbers = [], [], []
     # Under a header, a row that stops early has only left out its last, empty cells.
     for number, (line, cells) in enumerate(table.rows(min(2, len(table.names))), 1):
@@ -110,7 +108,7 @@ def read_whole_table(
                 f"{table.where(line)}: {cells}. Mend the row, or leave out all such rows with "
                 "--skip-bad-rows."
             )
-    if rows[1:] and sum(map(bool, rows[-1])) > 1 and is_totals(rows[-1], is_whole=True):
+    if ends_in_totals(rows):
         table.leave_out(lines[-1], "totals")
         del rows[-1], lines[-1], numbers[-1]
     table.note_left_out()
@@ -135,12 +133,11 @@ def _from_lines(file: InputFile) -> WholeTable:
 
 
 def _from_memory(source: Any, called: str) -> WholeTable:
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        is_indexed = source.index.name is not None and source.index.name not in source.columns
-        name, grid = (
-            f"{called} DataFrame",
-            open_frame(source.reset_index() if is_indexed else source),
-        )
+    if is_frame(source):
+        index = source.index.name if is_pandas(source) else None
+        is_indexed = index is not None and index not in source.columns
+        name = f"{called} DataFrame"
+        grid = open_frame(source.reset_index() if is_indexed else source)
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
         name, grid = f"{called} list", _open_list(list(source))
     else:

@@ -1,26 +1,60 @@
-"""pandas DataFrames."""
+"""DataFrames of pandas and polars, and Arrow tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+import numpy as np
 
 from kmatch.tables.formats.grid import Grid, typed_grid
 
 _BATCH = 16_384
 
 
+def is_frame(x: Any) -> bool:
+    """Whether `x` is any of them. They are known by their methods, so none is imported."""
+    return is_pandas(x) or _is_polars(x) or (hasattr(x, "schema") and hasattr(x, "to_pydict"))
+
+
+def is_pandas(x: Any) -> bool:
+    """Whether `x` is a pandas DataFrame."""
+    return hasattr(x, "columns") and hasattr(x, "iloc")
+
+
 def open_frame(frame: Any) -> Grid:
-    """Reads a DataFrame. Its index is not a column."""
+    """Reads a DataFrame or an Arrow table. An index is not a column."""
 
     def values() -> Iterator[tuple[Any, ...]]:
         for start in range(0, len(frame), _BATCH):
-            part = frame.iloc[start : start + _BATCH]
-            yield from zip(*(column_values(column) for _, column in part.items()), strict=True)
+            yield from zip(*_columns(frame, start), strict=True)
 
-    return typed_grid("DataFrame", values, list(map(str, frame.columns)))
+    if is_pandas(frame) or _is_polars(frame):
+        return typed_grid("DataFrame", values, list(map(str, frame.columns)))
+    return typed_grid("DataFrame", values, frame.schema.names, frame.schema.types)
 
 
-def column_values(column: Any) -> list[Any]:
-    """A Series as Python values. A float32 stays one, since widening would add digits."""
-    if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
-        return list(column.to_numpy("float32", na_value=float("nan")))
-    return list(column.astype(object).where(column.notna(), None).tolist())
+def arrow_values(column: Any) -> list[Any]:
+    """The values of an Arrow column."""
+    return _narrowed(column.to_pylist(), is_float32=column.type == "float32")
+
+
+def _is_polars(x: Any) -> bool:
+    return hasattr(x, "iter_columns") and hasattr(x, "iter_rows")
+
+
+def _columns(frame: Any, start: int) -> Iterable[list[Any]]:
+    if is_pandas(frame):
+        return (_pandas_values(column) for _, column in frame.iloc[start : start + _BATCH].items())
+    part = frame.slice(start, _BATCH)
+    if _is_polars(frame):
+        return (_narrowed(each.to_list(), str(each.dtype) == "Float32") for each in part)
+    return map(arrow_values, part.columns)
+
+
+def _pandas_values(column: Any) -> list[Any]:
+    values = column.astype(object).where(column.notna(), None).tolist()
+    return _narrowed(values, str(column.dtype).lower() in ("float32", "float[pyarrow]"))
+
+
+def _narrowed(values: list[Any], is_float32: bool) -> list[Any]:
+    """A float32 is kept narrow, so that it is written with its own digits."""
+    return [None if each is None else np.float32(each) for each in values] if is_float32 else values

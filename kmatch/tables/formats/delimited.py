@@ -92,7 +92,7 @@ def _fit(sample: Lines, separator: str) -> tuple[tuple[float, ...], int]:
 
 def _tabs_are_quoted(lines: Lines, width: int) -> bool:
     """Whether a writer quoted this TSV's cells, or its quotes are part of the text."""
-    cell = re.compile(rf"{_QUOTED}(?=\t|$)|([^\t]+)")
+    cell = re.compile(rf"{_QUOTED}(?=\t|\r?$)|([^\t]+)")
     needed = needless = bare = rows = 0
     for _, cells, taken in _parsed(lines, "\t", width):
         rows += 1
@@ -101,7 +101,7 @@ def _tabs_are_quoted(lines: Lines, width: int) -> bool:
         elif '"' in taken[0]:
             for inside, outside in cell.findall("".join(taken)):
                 bare += '"' in outside
-                needed += any(mark in inside for mark in '"\t\n')
+                needed += any(mark in inside for mark in '"\t\r\n')
                 needless += bool(inside)
         if needed + bare > _ENOUGH_QUOTES:
             break
@@ -110,7 +110,7 @@ def _tabs_are_quoted(lines: Lines, width: int) -> bool:
 
 
 def _split(lines: Lines) -> Iterator[Row]:
-    return ((n, line.rstrip("\n").split("\t")) for n, line in lines if not _FENCE.fullmatch(line))
+    return ((n, line.rstrip("\r\n").split("\t")) for n, line in lines if not _FENCE.fullmatch(line))
 
 
 def _records(lines: Lines, separator: str, width: int, name: str = "") -> Iterator[Row]:
@@ -119,7 +119,7 @@ def _records(lines: Lines, separator: str, width: int, name: str = "") -> Iterat
     for number, cells, taken in _parsed(lines, separator, width):
         if cells is None:
             # Someone typed these quotes: only those round a whole cell are quoting.
-            found = cell.findall(separator + taken[0].rstrip("\n"))
+            found = cell.findall(separator + taken[0].rstrip("\r\n"))
             cells = [inside.replace('""', '"') or outside for inside, outside in found]
             if sum(map(len, taken)) >= MAX_CELL:
                 yield number, f"a quote is not closed, or its cell {TOO_LONG}"
@@ -152,7 +152,7 @@ def _parsed(
     while first := returned.pop() if returned else next(lines, None):
         number, line = first
         if '"' not in line:
-            yield number, line.rstrip("\n").split(separator), [line]
+            yield number, line.rstrip("\r\n").split(separator), [line]
             continue
         # Spark and MySQL write \" where everything else writes "".
         for escape in (None, "\\") if '\\"' in line else (None,):

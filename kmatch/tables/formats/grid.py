@@ -29,6 +29,7 @@ class Grid:
         details: How the file was read, such as its separator or sheet.
         values: Starts a pass over the rows' typed values, if the format has types.
         arrow_types: The type of each column, in Parquet or Arrow.
+        uncomputed: For each column in which `rows` has met a formula with no value, that cell.
     """
 
     format: str
@@ -38,6 +39,7 @@ class Grid:
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     values: Callable[[], Iterator[tuple[int, Sequence[Any]]]] | None = None
     arrow_types: Sequence[Any] = ()
+    uncomputed: dict[int, str] = dataclasses.field(default_factory=dict)
 
 
 def typed_grid(

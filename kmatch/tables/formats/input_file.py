@@ -7,6 +7,7 @@ import gzip
 import importlib
 import io
 import os
+import re
 import tempfile
 import weakref
 import zlib
@@ -42,6 +43,7 @@ class InputFile:
     """A file that can be read many times, even if it is gzipped or a pipe.
 
     `encoding` and `separator` are what the user said of it; None leaves them to be detected.
+    A folder of Parquet files counts as one file, whose `parts` they are.
     """
 
     def __init__(
@@ -52,6 +54,8 @@ class InputFile:
     ) -> None:
         self.name, self.encoding, self.separator = str(path), encoding, separator
         self._path, self.gzipped = Path(path).expanduser(), False
+        self.parts = parquet_parts(self._path)
+        self._path = self.parts[0] if self.parts else self._path
         with self.binary() as file:
             if not file.seekable():
                 self._path = self._spool(iter(lambda: file.read(_CHUNK), b""))
@@ -91,8 +95,9 @@ class InputFile:
 
     @contextlib.contextmanager
     def text(self) -> Iterator[IO[str]]:
-        """The decoded file, with every kind of line end read as `\\n`."""
-        with self.binary() as content, io.TextIOWrapper(content, self._codec) as file:
+        """The decoded file, with its own kind of line end read as `\\n`."""
+        codec, newline = self._codec, self._newline
+        with self.binary() as content, io.TextIOWrapper(content, codec, newline=newline) as file:
             yield file
 
     def lines(self) -> Iterator[tuple[int, str]]:
@@ -119,6 +124,12 @@ class InputFile:
             raise InputError(
                 f"{self.name}: this {format} file is damaged or cut short ({error!s:.120})."
             ) from None
+
+    @functools.cached_property
+    def _newline(self) -> str | None:
+        """Where lines end in `\\n` alone, a `\\r` inside a cell is part of its text."""
+        with self.binary() as content, io.TextIOWrapper(content, self._codec, newline="") as file:
+            return None if file.readline(MAX_CELL).endswith(("\r", "\r\n")) else "\n"
 
     @functools.cached_property
     def _codec(self) -> str:
@@ -177,3 +188,21 @@ class InputFile:
             weakref.finalize(self, os.unlink, copy.name)
             copy.writelines(chunks)
         return Path(copy.name)
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """The files of a folder that holds one Parquet table, as Spark and Dask write it, in order."""
+    if not folder.is_dir():
+        return []
+    if (folder / "_delta_log").is_dir():
+        raise InputError(
+            f"{folder}: is a Delta table, whose files may hold deleted rows. Save it as Parquet."
+        )
+    parts = []
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(name[0] in "._" for name in path.relative_to(folder).parts):
+            if path.suffix.lower() != ".parquet":
+                return []
+            parts.append(path)
+    # Dask does not pad its numbers, and part 10 comes after part 9.
+    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
