@@ -43,14 +43,15 @@ def _is_polars(x: Any) -> bool:
 
 def _columns(frame: Any, start: int) -> Iterable[list[Any]]:
     if is_pandas(frame):
-        return (_pandas_values(column) for _, column in frame.iloc[start : start + _BATCH].items())
+        return (column_values(column) for _, column in frame.iloc[start : start + _BATCH].items())
     part = frame.slice(start, _BATCH)
     if _is_polars(frame):
         return (_narrowed(each.to_list(), str(each.dtype) == "Float32") for each in part)
     return map(arrow_values, part.columns)
 
 
-def _pandas_values(column: Any) -> list[Any]:
+def column_values(column: Any) -> list[Any]:
+    """The values of a pandas column, with None for a missing one."""
     values = column.astype(object).where(column.notna(), None).tolist()
     return _narrowed(values, str(column.dtype).lower() in ("float32", "float[pyarrow]"))
 
