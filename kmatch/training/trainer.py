@@ -22,7 +22,7 @@ from kmatch.model.matcher import Matcher
 from kmatch.model.scoring import score
 from kmatch.report.findings import counted
 from kmatch.text.vectors import AUTO
-from kmatch.training import assembly, cluster, defaults, devices, display, strategies
+from kmatch.training import assembly, cluster, defaults, devices, display, graph_memory, strategies
 from kmatch.training.distillation import soft_labels
 from kmatch.training.folder import Progress, RunFolder, as_json
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
@@ -46,6 +46,7 @@ class _Plan:
     pairs_per_step: float
 
 
+@graph_memory.released_afterwards()
 def run_training(
     data: Splits, train: Pairs, given: Settings, chosen: dict[str, Any], folder: RunFolder
 ) -> None:
