@@ -1,14 +1,13 @@
-import importlib
 import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+from tools.results import chart
+
 ROOT = Path(__file__).parents[2]
 
 
-def test_results_reach_the_readmes_table_and_picture(monkeypatch, tmp_path):
-    monkeypatch.syspath_prepend(ROOT / "tools")
-    chart = importlib.import_module("results_chart")
+def test_results_reach_the_readmes_table_and_picture(tmp_path):
     (tmp_path / "README.md").write_bytes((ROOT / "README.md").read_bytes())
     baselines = {"tfidf": 0.5, "char_ngrams": 0.6}
     record = {"metric": "f1", "figures": [0.7, 0.8], "baselines": baselines}

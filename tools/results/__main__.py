@@ -1,4 +1,4 @@
-"""Makes docs/results.md: trains the studies, records their figures, and writes the page."""
+"""Trains the studies, records their figures, and writes docs/results.md and docs/claims.md."""
 
 import fnmatch
 import json
@@ -7,15 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
-import results_chart
-import results_collections
-import results_defaults
-import results_search
 import typer
-from results_claims import CLAIMS
-from results_conditions import CONDITIONS
-from results_page import PAGE, RESULTS, render
-from results_studies import PAPER_STUDIES, RUNS, STUDIES, arm_folder, runs
 
 import kmatch
 from kmatch import atomic, console
@@ -23,6 +15,12 @@ from kmatch.comparison.arms import plan
 from kmatch.comparison.rule import Rule
 from kmatch.comparison.run import finished_run
 from kmatch.comparison.summary import FinishedRun, gain_over, summarise
+from kmatch.store import names
+from tools.results import chart, defaults, jobs, search
+from tools.results.claims import CLAIMS
+from tools.results.conditions import CONDITIONS
+from tools.results.page import PAGES, render
+from tools.results.studies import PAPER_STUDIES, RECORDS, RUNS, STUDIES, arm_folder, runs
 
 Only = Annotated[str, typer.Option(metavar="PATTERN", help="The studies, as in 'sick-*'.")]
 Root = Annotated[Path, typer.Option("--runs", help="The folder of the studies' runs.")]
@@ -37,13 +35,13 @@ def papers(root: Root = RUNS) -> None:
     """Train whatever the sections on the papers still lack, and write the page."""
     for name in PAPER_STUDIES:
         run(name, root)
-    conditions("*", root)
-    page()
+    train_conditions("*", root)
+    write_pages()
 
 
 @app.command()
 def run(only: Only = "*", root: Root = RUNS) -> None:
-    """Train what is missing, and write docs/results/STUDY.json."""
+    """Train what is missing, and write records/STUDY.json."""
     for name in _chosen(only):
         study = STUDIES[name]
         arms = {arm: study.settings(arm, root) for arm in study.arms}
@@ -53,46 +51,47 @@ def run(only: Only = "*", root: Root = RUNS) -> None:
         _record(name, root)
 
 
-@app.command()
-def conditions(only: Only = "*", root: Root = RUNS) -> None:
-    """Search on dev and confirm on test, and write docs/results/conditions/CONDITION.json."""
+@app.command("conditions")
+def train_conditions(only: Only = "*", root: Root = RUNS) -> None:
+    """Search on dev and confirm on test, and write records/conditions/CONDITION.json."""
     for name in _chosen(only, CONDITIONS):
-        record = results_search.carry_out(name, root / "conditions")
-        _write(RESULTS / "conditions" / f"{name}.json", record, root)
+        record = search.carry_out(name, root / "conditions")
+        _write(RECORDS / "conditions" / f"{name}.json", record, root)
 
 
-@app.command()
-def defaults(only: Only = "*", root: Root = RUNS) -> None:
-    """Train the default model on each data set, and write docs/results/defaults/SET.json."""
-    for row in _chosen(only, results_defaults.ROWS):
-        results_defaults.train(row, root / "defaults")
+@app.command("defaults")
+def train_defaults(only: Only = "*", root: Root = RUNS) -> None:
+    """Train the default model on each data set, and write records/defaults/SET.json."""
+    for row in _chosen(only, defaults.ROWS):
+        defaults.train(row, root / "defaults")
 
 
-@app.command()
-def collections(only: Only = "*", root: Root = RUNS) -> None:
-    """Train on known matches, do each job, and write docs/results/collections/JOB.json."""
-    for row in _chosen(only, results_collections.ROWS):
-        results_collections.train(row, root / "collections")
+@app.command("collections")
+def train_collections(only: Only = "*", root: Root = RUNS) -> None:
+    """Train on known matches, do each job, and write records/collections/JOB.json."""
+    for row in _chosen(only, jobs.ROWS):
+        jobs.train(row, root / "collections")
 
 
 @app.command()
 def collect(only: Only = "*", root: Root = RUNS) -> None:
-    """Write docs/results/STUDY.json from the runs that are finished. Trains nothing."""
+    """Write records/STUDY.json from the runs that are finished. Trains nothing."""
     for name in _chosen(only):
         _record(name, root)
 
 
-@app.command()
-def page() -> None:
-    """Write docs/results.md, and the README's table and picture, from docs/results/."""
-    atomic.write_text(PAGE, render())
-    results_chart.write(results_defaults.RESULTS)
+@app.command("page")
+def write_pages() -> None:
+    """Write both pages, and the README's table and picture, from records/."""
+    for page in PAGES:
+        atomic.write_text(page, render(page))
+    chart.write(defaults.RESULTS)
 
 
 def _chosen(pattern: str, among: Collection[str] = STUDIES) -> list[str]:
-    if not (names := fnmatch.filter(among, pattern)):
+    if not (found := fnmatch.filter(among, pattern)):
         raise kmatch.InputError(f"{pattern} matches none of {', '.join(among)}.")
-    return names
+    return found
 
 
 def _link(folder: Path, shared: Path) -> None:
@@ -107,13 +106,13 @@ def _record(name: str, root: Path) -> None:
     study = STUDIES[name]
     found: dict[str, dict[int, FinishedRun]] = {}
     for each in runs(root, name):
-        if (each.folder / "report.json").exists() and (
+        if (each.folder / names.REPORT).exists() and (
             finished := finished_run(each.load(), each.folder, each.settings())
         ):
             found.setdefault(each.arm, {})[each.seed] = finished
     done = sum(map(len, found.values()))
     console.note(f"{name}: {done} of {len(study.arms) * study.seeds} runs are finished.")
-    path = RESULTS / f"{name}.json"
+    path = RECORDS / f"{name}.json"
     recorded = json.loads(path.read_bytes())["arms"].values() if path.exists() else ()
     if done < sum(len(arm["seeds"]) for arm in recorded):
         console.note(f"Keeping {path.name}, which has more. Delete it to record these.")
@@ -131,7 +130,7 @@ def _record(name: str, root: Path) -> None:
     for claim in (claim for claim in CLAIMS if claim.study == name and claim.arm in found):
         entry, theirs = result["arms"][claim.arm], found.get(claim.against, {})
         if claim.against != entry["compared_with"]:
-            gain = gain_over(found[claim.arm], theirs, "test", study.metrics[0], rule)
+            gain = gain_over(found[claim.arm], theirs, "test", study.metric, rule)
             entry.setdefault("other_gains", {})[claim.against] = gain
     _write(path, result, root)
 

@@ -1,7 +1,7 @@
 """Measures how linking and searching grow with a collection, on generated product rows.
 
-    python tools/collection_scale.py RUN
-    python tools/collection_scale.py RUN --link 1000 10000 --search 1000 50000
+    python -m tools.benchmarks.collection_scale RUN
+    python -m tools.benchmarks.collection_scale RUN --link 1000 10000 --search 1000 50000
 
 Each measurement has a process of its own, so that its peak memory is its own too. It needs Linux or
 macOS. On a busy machine, pin it to one core with `taskset -c 0` and read the CPU times.

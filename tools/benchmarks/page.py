@@ -7,11 +7,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from results_chart import BLUE, GREY, ROOT, dot, svg, text
-
 from kmatch import atomic
+from tools.results.chart import BLUE, GREY, ROOT, dot, svg, text
 
-RECORD = ROOT / "docs" / "results" / "benchmark" / "speed.json"
+RECORD = Path(__file__).with_name("speed.json")
 NAMES = {
     "lite": "kmatch-lite",
     "saved_model": "SavedModel",

@@ -9,10 +9,9 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import results_data as sets
-from results_studies import GLOVE, Arm, arm, later
-
 from kmatch.data import Splits
+from tools.results import data as sets
+from tools.results.studies import GLOVE, Arm, arm, later
 
 SEARCH_SEED = 100
 WORTHWHILE = 0.02

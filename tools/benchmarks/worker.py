@@ -14,8 +14,8 @@ CONTENDERS = Path(__file__).with_name("contenders")
 class Worker(subprocess.Popen[str]):
     """It may use the cores that this process may use when it starts."""
 
-    def __init__(self, script: str, python: str = sys.executable) -> None:
-        command = [python, str(CONTENDERS / f"{script}.py")]
+    def __init__(self, script: str) -> None:
+        command = [sys.executable, str(CONTENDERS / f"{script}.py")]
         super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def ask(self, job: dict[str, Any] | None = None) -> dict[str, Any]:

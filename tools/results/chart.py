@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kmatch import atomic
 from kmatch.report import findings
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 JOBS = {
     "sick": ("SICK", "Entailment"),
     "wikiqa": ("WikiQA", "Ranking answers"),

@@ -1,16 +1,15 @@
-"""Carries out the plan in results_conditions.py: chooses on dev, confirms on test, and records."""
+"""Carries out the plan in conditions.py: chooses on dev, confirms on test, and records."""
 
 import dataclasses
 import gc
 from pathlib import Path
 from typing import Any
 
-from results_conditions import ARMS, CONDITIONS, CONTROLS, REGULARISED, SEARCH_SEED, SETTINGS
-from results_data import labelled_only
-
 import kmatch
 from kmatch.comparison.rule import Rule
 from kmatch.comparison.summary import FinishedRun, gain_over
+from tools.results.conditions import ARMS, CONDITIONS, CONTROLS, REGULARISED, SEARCH_SEED, SETTINGS
+from tools.results.data import labelled_only
 
 
 def carry_out(name: str, root: Path) -> dict[str, Any]:

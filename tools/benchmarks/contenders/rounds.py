@@ -3,13 +3,11 @@
 import contextlib
 import json
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
-MINILM = "cross-encoder/ms-marco-MiniLM-L6-v2"
 Texts = list[str]
 Work = Callable[[], Any]
 
@@ -17,12 +15,6 @@ Work = Callable[[], Any]
 def cores() -> int:
     """How many cores this process was given."""
     return len(os.sched_getaffinity(0))
-
-
-def peak_megabytes() -> float:
-    """The most memory that this process has held."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
 
 
 def serve(functions: dict[str, Any]) -> None:
@@ -36,13 +28,12 @@ def serve(functions: dict[str, Any]) -> None:
             if job := json.loads(line):
                 make = functions[job["function"]]
                 work = make(job["texts1"], job["texts2"], job.get("labels"), **job["options"])
-                amount = getattr(work, "amount", len(job["texts1"]))
+                amount = len(job["texts1"])
             start, cpu_start = time.perf_counter(), time.process_time()
             result = work()
             reply = {
                 "rate": amount / (time.perf_counter() - start),
                 "cpu_rate": amount / (time.process_time() - cpu_start),
-                "peak_mb": peak_megabytes(),
             }
             if job and job.get("wants_scores"):
                 reply["scores"] = result.tolist()

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -43,20 +42,6 @@ def news_hard() -> Splits:
 
 
 @functools.cache
-def wikiqa_unquoted() -> Splits:
-    """wikiqa, less the CSV quoting that `$KMATCH_DATA`'s copy has in its training split alone.
-
-    Whole words drop it, but subwords would learn a cue that dev and test data lack.
-    """
-
-    def unquoted(texts: Sequence[str]) -> list[str]:
-        return [t[1:-1].replace('""', '"') if t[0] == '"' == t[-1] else t for t in texts]
-
-    train = wikiqa().train
-    train = train.replace(texts1=unquoted(train.texts1), texts2=unquoted(train.texts2))
-    return dataclasses.replace(wikiqa(), train=train)
-
-
 def some_of_sick(rows: int) -> Splits:
     """So many of sick's training pairs. Others join its dev pairs."""
     pool = shuffled(sick().train)

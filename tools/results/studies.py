@@ -1,4 +1,4 @@
-"""The studies behind docs/results.md: what is trained, and what the papers report for it."""
+"""The studies behind docs/claims.md and docs/results.md: what is trained, and on which data."""
 
 import dataclasses
 import functools
@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from results_data import docstrings, news_hard, shared_file, sick, wikiqa, wikiqa_unquoted
-
 import kmatch
 from kmatch.data import Splits
+from tools.results.data import docstrings, news_hard, shared_file, sick, wikiqa
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
+RECORDS = Path(__file__).with_name("records")
 RUNS = ROOT / "runs" / "results"
 GLOVE = str(shared_file("vectors/glove.6B.100d.subset60k.txt.gz"))
 
@@ -24,12 +24,10 @@ class Arm:
     Attributes:
         settings: Arguments of `kmatch.Settings`. Make an objective with `later`. A teacher that
             is a `Path` is a run of an earlier study.
-        published: The papers' figures by metric, from 0 to 1.
         same_as: `"STUDY/ARM"`, if that arm has these settings and data: its runs are used.
     """
 
     settings: Mapping[str, Any]
-    published: Mapping[str, float]
     same_as: str | None = None
 
     def made(self, shared: Mapping[str, Any], root: Path = RUNS) -> kmatch.Settings:
@@ -54,7 +52,7 @@ class Study:
         arms: By name. List each control too: the page shows no other arms.
         shared: Arguments of `kmatch.Settings` for all arms.
         seeds: How many runs an arm has.
-        metrics: The figures on the page.
+        metric: The figure on the page.
         earlier_looks: The numbers of seeds at which these runs were given verdicts before.
     """
 
@@ -62,7 +60,7 @@ class Study:
     arms: Mapping[str, Arm]
     shared: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     seeds: int = 3
-    metrics: tuple[str, ...] = ("accuracy",)
+    metric: str = "accuracy"
     earlier_looks: tuple[int, ...] = ()
 
     def settings(self, arm: str, root: Path = RUNS) -> kmatch.Settings:
@@ -72,14 +70,11 @@ class Study:
 
 def arm(
     *objectives: Any,
-    published: float | Mapping[str, float] | None = None,
     same_as: str | None = None,
     **settings: Any,
 ) -> Arm:
-    """An arm with these objectives and settings. A bare `published` is accuracy in per cent."""
-    if isinstance(published, float):
-        published = {"accuracy": round(published / 100, 4)}
-    return Arm({"objectives": objectives, **settings}, published or {}, same_as)
+    """An arm with these objectives and settings."""
+    return Arm({"objectives": objectives, **settings}, same_as)
 
 
 def later(objective: str, *arguments: Any, **options: Any) -> Callable[[], Any]:
@@ -89,30 +84,25 @@ def later(objective: str, *arguments: Any, **options: Any) -> Callable[[], Any]:
 
 def shuffled_tim() -> Any:
     """`tim-segment`, with each text's segments set beside another text's vector."""
-    from results_shuffled import ShuffledTIM  # TensorFlow is slow to import.
+    from tools.results.shuffled import ShuffledTIM  # TensorFlow is slow to import.
 
     return ShuffledTIM("segment", 0.1, features="vectors", units=64)
 
 
-_RERANKER = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
 _NLI_MODEL = "hf://cross-encoder/nli-MiniLM2-L6-H768"
 _NLI_TEACHER = Path("sick-nli/tuned/seed0")
-_SICK_TEACHER = Path("sick-bert/control/seed0")
-_WIKIQA_TEACHER = Path("wikiqa-teacher/tuned/seed0")
-_STRONG_DISTILLATION = later("Distillation", 4.0)
-_WORD_MODEL: dict[str, Any] = {"vectors": GLOVE, "encoder_options": {"soft_match": False}}
 
 PAPER_STUDIES = {
     "sick": Study(
         sick,
         {
-            "plain": arm(published=84.96),
+            "plain": arm(),
             "control": arm("control"),
-            "ib": arm("ib", published=86.02),
-            "rmib": arm("rmib", published=86.53),
-            "no-compression": arm(later("RMIB", 0.0, 0.02, 0.02), published=85.96),
-            "no-interaction": arm(later("RMIB", 0.02, 0.0, 0.02), published=86.20),
-            "no-inadequacy": arm(later("RMIB", 0.02, 0.02, 0.0), published=86.16),
+            "ib": arm("ib"),
+            "rmib": arm("rmib"),
+            "no-compression": arm(later("RMIB", 0.0, 0.02, 0.02)),
+            "no-interaction": arm(later("RMIB", 0.02, 0.0, 0.02)),
+            "no-inadequacy": arm(later("RMIB", 0.02, 0.02, 0.0)),
             "tim-word": arm("tim-word"),
             "tim-segment": arm("tim-segment"),
         },
@@ -144,35 +134,18 @@ PAPER_STUDIES = {
     "wikiqa": Study(
         wikiqa,
         {
-            "plain": arm(published={"map": 0.7428}),
+            "plain": arm(),
             "control": arm("control"),
-            "rmib": arm("rmib", published={"map": 0.7554}),
-            "tim-word": arm("tim-word", published={"map": 0.7516}),
-            "tim-segment": arm("tim-segment", published={"map": 0.7181}),
+            "rmib": arm("rmib"),
+            "tim-word": arm("tim-word"),
+            "tim-segment": arm("tim-segment"),
         },
-        metrics=("map",),
+        metric="map",
     ),
     "sick-esim": Study(
         sick,
-        {"control": arm("control", published=82.59), "rmib": arm("rmib", published=83.29)},
+        {"control": arm("control"), "rmib": arm("rmib")},
         shared={"encoder": "esim"},
-    ),
-    "sick-bert": Study(
-        sick,
-        {
-            "control": arm("control", published=86.69),
-            "rmib": arm(later("RMIB", 0.03, 0.01, 0.02), published=87.40),
-        },
-        shared={"encoder": "bert"},
-    ),
-    "sick-sbert": Study(
-        sick,
-        {
-            "control": arm("control"),
-            "rmib": arm(later("RMIB", 0.02, 0.03, 0.03), published=84.59),
-            "linear": arm(head={"features": "distance", "hidden": None}, published=72.05),
-        },
-        shared={"encoder": "sbert"},
     ),
 }
 _DISTILLATION_STUDIES = {
@@ -191,41 +164,6 @@ _DISTILLATION_STUDIES = {
             "teacher-mine2": arm(teacher=_NLI_TEACHER, mine=2.0),
         },
         seeds=1,
-    ),
-    "sick-distilled": Study(
-        sick,
-        {
-            "plain": arm(),
-            "teacher": arm(teacher=_SICK_TEACHER),
-            "teacher-mine4": arm(teacher=_SICK_TEACHER, mine=4.0),
-            "teacher-mine8": arm(teacher=_SICK_TEACHER, mine=8.0),
-            "mine4-control": arm("control", teacher=_SICK_TEACHER, mine=4.0),
-            "mine4-no-inadequacy": arm(
-                later("RMIB", 0.02, 0.02, 0.0), teacher=_SICK_TEACHER, mine=4.0
-            ),
-        },
-        shared=_WORD_MODEL,
-    ),
-    "wikiqa-teacher": Study(
-        wikiqa,
-        {
-            "plain": arm(**_WORD_MODEL),
-            "tuned": arm(encoder="bert", preset=_RERANKER, epochs=1, learning_rate=3e-5),
-        },
-        seeds=1,
-        metrics=("map", "mrr"),
-    ),
-    "wikiqa-distilled": Study(
-        wikiqa_unquoted,
-        {
-            "subwords": arm(),
-            "teacher": arm(_STRONG_DISTILLATION, teacher=_WIKIQA_TEACHER),
-            "teacher-mine4": arm(
-                _STRONG_DISTILLATION, teacher=_WIKIQA_TEACHER, mine=4.0, epochs=2, batch_size=64
-            ),
-        },
-        shared={"vectors": _RERANKER, "encoder_options": {"vector_width": 128}},
-        metrics=("map", "mrr"),
     ),
 }
 STUDIES = PAPER_STUDIES | _DISTILLATION_STUDIES

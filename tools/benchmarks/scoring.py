@@ -20,17 +20,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import benchmark_page
 import numpy as np
 import typer
-from benchmark_peers import write_int8
-from benchmark_worker import Worker
 from huggingface_hub import hf_hub_download
 
 import kmatch
 from kmatch import atomic, console
 from kmatch.data import Pairs
 from kmatch.evaluation.ranking import rank_groups
+from tools.benchmarks import page
+from tools.benchmarks.peers import write_int8
+from tools.benchmarks.worker import Worker
 
 
 class Peer(NamedTuple):
@@ -78,8 +78,8 @@ def main(
                 if cores == 2:
                     record["wikiqa_map"] = _accuracy(workers, tests["wikiqa"], options["wikiqa"])
                     record["start_seconds"] = _starts(options["sick"]["lite"]["export"], rounds)
-    atomic.write_text(benchmark_page.RECORD, json.dumps(record) + "\n")
-    print(benchmark_page.write(record))
+    atomic.write_text(page.RECORD, json.dumps(record) + "\n")
+    print(page.write(record))
 
 
 def _prepare(runs: Path, folder: Path, data: dict[str, Any]) -> Options:

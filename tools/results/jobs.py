@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas
-from results_studies import ROOT
 
 import kmatch
 from kmatch import atomic
 from kmatch.api.linking import find_links
 from kmatch.data import read_known_matches
 from kmatch.report.comparison import spread
+from tools.results.studies import RECORDS
 
-RESULTS = ROOT / "docs" / "results" / "collections"
+RESULTS = RECORDS / "collections"
 SEEDS = 3
 _FIRST_MATCHES, _REVIEWED = 50, 100
 

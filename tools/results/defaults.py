@@ -6,14 +6,13 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from results_studies import ROOT
-
 import kmatch
 from kmatch import atomic
 from kmatch.report import findings
 from kmatch.report.comparison import spread
+from tools.results.studies import RECORDS
 
-RESULTS = ROOT / "docs" / "results" / "defaults"
+RESULTS = RECORDS / "defaults"
 _MAIN_SETS = ("sick", "wikiqa", "news", "abt_buy", "amazon_google", "stsb", "stsb_de")
 # Each row's folder in `$KMATCH_DATA`, its flags and its number of seeds.
 ROWS: dict[str, tuple[str, dict[str, Any], int]] = {

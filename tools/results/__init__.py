@@ -1,0 +1,1 @@
+"""Measures accuracy, for docs/results.md and docs/claims.md."""
