@@ -8,7 +8,7 @@ import typer
 import kmatch
 from kmatch.cli import options, output
 from kmatch.exporting.formats import DEFAULT_FORMAT, FORMATS, writer
-from kmatch.exporting.limits import TRANSFORMER_REQUEST_TOKENS, Limits
+from kmatch.inference.limits import TRANSFORMER_REQUEST_TOKENS, Limits
 
 
 def _limit(name: str, help: str) -> Any:

@@ -14,7 +14,7 @@ from kmatch import atomic, console
 from kmatch.errors import InputError, KmatchError
 from kmatch.exporting import metadata
 from kmatch.exporting.formats import DEFAULT_FORMAT, check_format, writer
-from kmatch.exporting.limits import Limits, check_limits
+from kmatch.inference.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -64,12 +64,17 @@ def export(
         "max_request_bytes": max_request_bytes,
         "max_request_tokens": max_request_tokens,
     }
-    check_limits(given)
+    Limits.chosen(False, **given)  # Refuses a wrong limit before the model is loaded.
     source = None
     if isinstance(model, str | os.PathLike):
         source, model = model, kmatch.load(model)
-    limits = Limits.for_model(model, **given)
+    limits = limits_for(model, **given)
     return write_next_version(model, base, format=format, source=source, limits=limits, int8=int8)
+
+
+def limits_for(model: "Matcher", **given: int | None) -> Limits:
+    """The limits that are given, and for each `None` the default that suits the model."""
+    return Limits.chosen(hasattr(model.encoder, "transformer"), **given)
 
 
 def write_version(
@@ -120,7 +125,7 @@ def write_next_version(
 def _describe(
     model: "Matcher", source: str | os.PathLike[str] | None, limits: Limits | None, int8: bool
 ) -> dict[str, Any]:
-    chosen = dataclasses.asdict(limits or Limits.for_model(model))
+    chosen = dataclasses.asdict(limits or limits_for(model))
     return metadata.describe(model, source) | {"limits": chosen} | ({"int8": True} if int8 else {})
 
 

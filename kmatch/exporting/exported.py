@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from kmatch.errors import InputError
-from kmatch.exporting.limits import NO_LIMITS
 from kmatch.inference import export
+from kmatch.inference.limits import NO_LIMITS
 from kmatch.store import names
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 from kmatch.errors import InputError, one_of
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher

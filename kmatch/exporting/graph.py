@@ -8,18 +8,12 @@ import keras
 import tensorflow as tf
 
 from kmatch.exporting import guards, joined_pair, one_pair
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 from kmatch.model.feed import Collator
 from kmatch.tokenizers.slices import SLICE_TOKENS, by_length, first_tokens
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
-
-
-def batch_logits(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
-    """The logits of a `Collator`'s batch, to be traced inside `model.encoder.serving()`."""
-    with _as_constants(_dense_weights(model)):
-        return model.logits(batch, packed=packed)
 
 
 def calibrated(model: "Matcher", logits: tf.Tensor) -> tf.Tensor:
@@ -29,19 +23,11 @@ def calibrated(model: "Matcher", logits: tf.Tensor) -> tf.Tensor:
     return model.calibrated(logits, temperature)
 
 
-def batch_probabilities(model: "Matcher", batch: dict[str, Any], packed: bool = True) -> tf.Tensor:
-    """From token ids to probabilities, for a format that does its text step elsewhere."""
-    return calibrated(model, batch_logits(model, batch, packed))
-
-
-def serving_module(
-    model: "Matcher", limits: Limits | None = None
-) -> tuple[tf.Module, dict[str, Any]]:
+def serving_module(model: "Matcher", limits: Limits) -> tuple[tf.Module, dict[str, Any]]:
     """Returns a module that tracks just what serving needs, and its signatures.
 
     Stock exports would also ship the critics, the optimiser or a second copy of each weight.
     """
-    limits = limits or Limits.for_model(model)
     preprocessor = model.encoder.preprocessor
     feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
     threshold = model.calibration.threshold
@@ -50,7 +36,8 @@ def serving_module(
 
     def score(*tokens: tf.RaggedTensor) -> tf.Tensor:
         batch = feeder.assemble(*tokens)
-        return model.logits(batch, packed=True) if has_shortcut else batch_logits(model, batch)
+        with contextlib.nullcontext() if has_shortcut else _as_constants(folded):
+            return model.logits(batch, packed=True)
 
     def score_all(text1: tf.Tensor, text2: tf.Tensor) -> one_pair.Scores:
         rows = tf.size(text1)

@@ -4,7 +4,7 @@ import contextlib
 
 import tensorflow as tf
 
-from kmatch.exporting.limits import Limits, tokens_of
+from kmatch.inference.limits import Limits, tokens_of
 
 _LONGEST_STRING = 2**31 - 1
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kmatch import __version__
 from kmatch.errors import InputError
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 from kmatch.store import names, versions
 from kmatch.store.runs import read_report
 

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch.exporting.joined_pair import LONGEST_PAIR, pair_logits
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 from kmatch.layers.soft_match import Words
 
 if TYPE_CHECKING:

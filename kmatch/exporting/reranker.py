@@ -11,8 +11,8 @@ from kmatch import atomic, console
 from kmatch.errors import InputError
 from kmatch.exporting import metadata
 from kmatch.exporting.check import is_exact
-from kmatch.exporting.limits import NO_LIMITS
 from kmatch.exporting.onnx_export import short_graph, writer
+from kmatch.inference.limits import NO_LIMITS
 from kmatch.inference.network import SHORT_PRODUCT
 from kmatch.matching.reranker import OnnxScorer, PairScorer
 from kmatch.model.matcher import Matcher

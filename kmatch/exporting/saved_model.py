@@ -10,7 +10,7 @@ import tensorflow as tf
 from kmatch.exporting import guards, warmup
 from kmatch.exporting.check import check_export
 from kmatch.exporting.graph import serving_module
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 
 FILE_NAME = "tf_serving_warmup_requests"
 

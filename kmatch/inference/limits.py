@@ -1,111 +1,90 @@
-"""Keeps a request within the limits that its export states."""
+"""What one request may cost an export, in any format."""
 
 import dataclasses
-import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
-from kmatch.errors import InputError
-from kmatch.inference.tokenizers import Token
+from kmatch.errors import InputError, positive
 
-Pair = tuple[list[Token], list[Token]]
-
-# Comparing this many tokens of one text with tokens of the other counts as one token.
-_PRODUCT_PER_TOKEN = 250
-_UTF8_BYTES = 4
+# Comparing this many tokens of one text with tokens of the other costs about as much as one token.
+PRODUCT_PER_TOKEN = 250
+TRANSFORMER_REQUEST_TOKENS = 500_000
+_LARGEST = 2**62
 
 
 @dataclasses.dataclass(frozen=True)
 class Limits:
-    """The limits in an export's metadata, and those of its model.
+    """The limits of one export. Its metadata has them under `limits`.
+
+    A text's length is its count of tokens, up to the model's `max_length`. A text that a signature
+    reads alone counts as a pair with an empty text.
 
     Attributes:
-        max_length: The most tokens that count toward a text's length.
-        room: The most tokens that the model reads: of each text, or of both if `shares_room`.
+        max_text_bytes: A text is cut to this much UTF-8, and its row flagged `truncated`.
+        max_length_product: If a pair's two lengths multiply to more, each text is cut to
+            `cut_length` tokens, and the row flagged.
+        max_request_pairs: A request with more is refused.
+        max_request_bytes: Likewise, counting the texts as cut.
+        max_request_tokens: Likewise, counting `tokens_of` each pair as cut.
     """
 
-    max_text_bytes: int
-    max_length_product: int
-    max_request_pairs: int
-    max_request_bytes: int
-    max_request_tokens: int
-    max_length: int
-    room: int
-    shares_room: bool
+    max_text_bytes: int = 500_000
+    max_length_product: int = 100_000_000
+    max_request_pairs: int = 100_000
+    max_request_bytes: int = 20_000_000
+    max_request_tokens: int = 5_000_000
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not isinstance(value, int) or (value < 1 and name != "shares_room"):
-                raise ValueError(f"{name} is {value!r}")
+            if positive(name, value) > _LARGEST:  # A graph could not hold it.
+                raise InputError(f"{name} must be at most {_LARGEST:,}, not {value:,}.")
 
-    def read(
-        self, texts1: list[str], texts2: list[str], tokens: Callable[[str], Iterator[Token]]
-    ) -> tuple[list[Pair], list[int]]:
-        """Each pair's tokens, as cut, and the rows that are not read whole. Or else a refusal."""
-        if (count := len(texts1)) > self.max_request_pairs:
-            raise self._refusal("pairs")
-        texts, cut = self._cut_texts(texts1 + texts2)
-        cut = [row % count for row in cut]
-        pairs, total = [], 0
-        # Below this many tokens a pair, no limit but the request's can apply.
-        safe = min(self.room, math.isqrt(self.max_length_product))
-        for row, (text1, text2) in enumerate(zip(texts, texts[count:], strict=False)):
-            stream1, stream2 = tokens(text1), tokens(text2)
-            pair = [*itertools.islice(stream1, safe + 1)], [*itertools.islice(stream2, safe + 1)]
-            length1, length2 = len(pair[0]), len(pair[1])
-            if length1 + length2 > safe:
-                if self._read_on(pair, (stream1, stream2)):
-                    cut.append(row)
-                length1, length2 = (min(len(side), self.max_length) for side in pair)
-            total += length1 + length2 + length1 * length2 // _PRODUCT_PER_TOKEN
-            if total > self.max_request_tokens:
-                raise self._refusal("tokens")
-            pairs.append(pair)
-        return pairs, cut
+    @classmethod
+    def chosen(cls, is_transformer: bool, **given: int | None) -> Self:
+        """The limits that are given, and for each `None` the default for that kind of model."""
+        defaults = {"max_request_tokens": TRANSFORMER_REQUEST_TOKENS} if is_transformer else {}
+        return cls(**defaults | {name: value for name, value in given.items() if value is not None})
 
-    def _cut_texts(self, texts: list[str]) -> tuple[list[str], list[int]]:
-        most, cut = self.max_text_bytes, []
-        try:
-            if max(map(len, texts), default=0) * _UTF8_BYTES > most:
-                for row, text in enumerate(texts):
-                    if len(start := text[: most + 1].encode()) > most:
-                        texts[row] = start[:most].decode(errors="ignore")
-                        cut.append(row)
-                        self._check_size(len(cut) * (most - _UTF8_BYTES))
-            self._check_size(sum(map(len, texts)))
-            self._check_size(len("".join(texts).encode()))
-        except UnicodeEncodeError as error:
-            half = error.object[error.start]
-            row = next(row for row, text in enumerate(texts) if half in text)
-            side, row = divmod(row, len(texts) // 2)
-            raise InputError(
-                f"texts{side + 1}, row {row + 1}: {half!r} is half of a surrogate pair, not text."
-            ) from None
-        return texts, cut
+    @classmethod
+    def from_metadata(cls, stored: Mapping[str, int]) -> Self:
+        """The limits that an export states. Raises `KeyError` if it lacks one."""
+        return cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls)})
 
-    def _check_size(self, size: int) -> None:
-        if size > self.max_request_bytes:
-            raise self._refusal("bytes")
+    @property
+    def cut_length(self) -> int:
+        """Well under the limit, so that what is not read whole is at least answered quickly."""
+        return max(math.isqrt(self.max_length_product) // 4, 1)
 
-    def _read_on(self, pair: Pair, streams: tuple[Iterator[Token], Iterator[Token]]) -> bool:
-        """Reads a long pair only as far as it matters, and says whether it is cut."""
-        if not self._is_costly(pair):
-            for side, stream in zip(pair, streams, strict=True):
-                # Where texts share their room, it matters which is the longer.
-                side.extend(itertools.islice(stream, None if self.shares_room else self.room))
-        if self._is_costly(pair):
-            for side in pair:
-                del side[max(math.isqrt(self.max_length_product) // 4, 1) :]
-            return True
-        return (sum if self.shares_room else max)(map(len, pair)) > self.room
-
-    def _is_costly(self, pair: Pair) -> bool:
-        length1, length2 = (min(len(side), self.max_length) for side in pair)
-        return length1 * length2 > self.max_length_product
-
-    def _refusal(self, unit: str) -> InputError:
-        name = f"max_request_{unit}"
-        return InputError(
+    def refusal(self, name: str) -> str:
+        """What to tell a client whose request passes the limit of this name."""
+        unit = name.removeprefix("max_request_")
+        return (
             f"The request passes this export's limit of {getattr(self, name):,} {unit}. Send it in "
             f"parts, or export the model with a higher {name}."
         )
+
+    def untouched(self, pairs: Iterable[Sequence[str]]) -> list[Sequence[str]]:
+        """Those of some sample pairs that make a request within every limit. Never none."""
+        kept: list[Sequence[str]] = []
+        size = tokens = 0
+        for pair in pairs:
+            size1, size2 = (len(text.encode()) for text in pair)  # A sample's tokens are fewer.
+            if (
+                max(size1, size2) <= self.max_text_bytes
+                and size1 * size2 <= self.max_length_product
+                and len(kept) < self.max_request_pairs
+                and size + size1 + size2 <= self.max_request_bytes
+                and tokens + tokens_of(size1, size2) <= self.max_request_tokens
+            ):
+                kept.append(pair)
+                size, tokens = size + size1 + size2, tokens + tokens_of(size1, size2)
+        return kept or [("", "")]
+
+
+def tokens_of(lengths1: Any, lengths2: Any) -> Any:
+    """What pairs count toward `max_request_tokens`. Takes numbers, arrays or tensors."""
+    return lengths1 + lengths2 + lengths1 * lengths2 // PRODUCT_PER_TOKEN
+
+
+NO_LIMITS = Limits(*[_LARGEST] * len(dataclasses.fields(Limits)))

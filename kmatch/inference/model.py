@@ -14,6 +14,7 @@ from kmatch.errors import InputError, KmatchWarning
 from kmatch.inference import export, inputs
 from kmatch.inference.limits import Limits
 from kmatch.inference.network import Network
+from kmatch.inference.request import RequestReader
 from kmatch.inference.tokenizers import tokenizer_of
 from kmatch.tables.field_names import FieldNames
 
@@ -62,7 +63,7 @@ class Model:
         text = json.loads(files[export.TEXT])
         if text["network"]["width"] != (len(self.labels) or 2):
             raise ValueError("the labels are not the model's")
-        self._limits = Limits(**about["limits"], **text["limits"])
+        self._reader = RequestReader(Limits.from_metadata(about["limits"]), **text["limits"])
         self._tokenizer = tokenizer_of(**text["tokenizer"])
         tokens, prompt = self._tokenizer.tokens, text.get("prompt")
         self._tokens = (lambda each: tokens(prompt + each)) if prompt else tokens
@@ -118,7 +119,7 @@ class Model:
 
     def _run(self, texts1: Any, texts2: Any) -> tuple[np.ndarray, list[int]]:
         sides = inputs.two_lists(texts1, texts2, self.fields)
-        pairs, cut = self._limits.read(*sides, self._tokens)
+        pairs, cut = self._reader.read(*sides, self._tokens)
         probabilities = self._network(pairs)
         if self.scale is None:
             return probabilities, cut

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmatch.inference import export
-from kmatch.inference.limits import Pair
+from kmatch.inference.request import Pair
 from kmatch.inference.session import Session
 from kmatch.inference.tokenizers import Token
 from kmatch.inference.words import Describer, Lexicon, Tables

@@ -2,9 +2,6 @@
 
 import os
 
-# Otherwise ONNX Runtime reports to Microsoft over the network.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 import numpy as np
 import onnxruntime
 

@@ -312,13 +312,12 @@ class Matcher(TrainableNetwork):
         With `check`, a new process first loads it as the server would and compares its scores.
         `int8` and the limits on a request are those of `kmatch.export`.
         """
-        from kmatch.exporting.export import write_version
-        from kmatch.exporting.limits import Limits
+        from kmatch.exporting.export import limits_for, write_version
 
         check_process()
         if input_signature is not None:
             raise InputError("An export always reads text1 and text2: leave out input_signature.")
-        limits = Limits.for_model(
+        limits = limits_for(
             self,
             max_text_bytes=max_text_bytes,
             max_length_product=max_length_product,

@@ -8,7 +8,7 @@ import tensorflow as tf
 from kmatch import InputError, KmatchWarning, Matcher
 from kmatch.encoders import SBERT
 from kmatch.exporting.graph import serving_module
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 from tests.tiny_backbone import VOCABULARY, WIDTH, write_tiny_backbone
 
 pytestmark = pytest.mark.filterwarnings("error::kmatch.KmatchWarning")

@@ -12,14 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning
 from kmatch.exporting import check, export, formats, metadata, saved_model
 from kmatch.exporting.export import docker_command, write_next_version, write_version
-from kmatch.exporting.graph import batch_probabilities
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 from tests.exporting.tiny import TEXTS, tiny_re2
 
 
@@ -72,8 +70,7 @@ def test_a_new_format_is_one_module_and_one_entry(calibrated, monkeypatch, tmp_p
 
     def save(model, folder, limits):
         folder.mkdir()
-        with model.encoder.serving():
-            np.save(folder / "answers.npy", tf.function(batch_probabilities)(model, batch))
+        np.save(folder / "answers.npy", model(batch))
 
     monkeypatch.setitem(sys.modules, "plain", types.SimpleNamespace(save=save))
     monkeypatch.setitem(formats.FORMATS, "plain", "plain")

@@ -5,7 +5,7 @@ import tensorflow as tf
 import kmatch
 from kmatch import InputError
 from kmatch.exporting import check, metadata, warmup
-from kmatch.exporting.limits import Limits
+from kmatch.inference.limits import Limits
 from tests.exporting.tiny import served
 
 LOW = {"max_text_bytes": 100, "max_length_product": 400, "max_request_pairs": 8}

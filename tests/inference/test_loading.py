@@ -45,7 +45,7 @@ def test_a_file_that_is_cut_short_or_lost_is_named(name, is_lost, edited):
         ({"labels": ["a", "b", "c"], "positive_label": None}, "labels are not the model's"),
         ({"threshold": None}, "is damaged"),
         ({"limits": {}}, "is damaged"),
-        ({"max_text_bytes": "many"}, "max_text_bytes is 'many'"),
+        ({"max_text_bytes": "many"}, "max_text_bytes must be .* not 'many'"),
     ],
 )
 def test_metadata_that_cannot_be_used_is_refused(changes, message, edited):

@@ -9,8 +9,8 @@ import pytest
 
 import kmatch_lite
 from kmatch.data import Pairs
-from kmatch.exporting.limits import Limits, tokens_of
 from kmatch.inference import network, tokenizers, words
+from kmatch.inference.limits import Limits, tokens_of
 from kmatch_lite import InputError, KmatchWarning
 from tests.scripts import random_texts
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmatch.errors import InputError
-from kmatch.exporting.limits import Limits
 from kmatch.exporting.onnx_export import short_graph, text
 from kmatch.exporting.onnx_export.check import check_export
 from kmatch.inference import export as layout
+from kmatch.inference.limits import Limits
 from kmatch.layers.soft_match import PieceTable
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 
