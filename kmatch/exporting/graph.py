@@ -46,7 +46,7 @@ def serving_module(model: "Matcher", limits: Limits) -> tuple[tf.Module, dict[st
             texts, is_long = guards.cut_texts(tf.stack([text1, text2]), limits)
         tokens = preprocessor.tokenize(tf.reshape(texts, [-1]))
         lengths = tf.reshape(tokens.row_lengths(), [2, -1])
-        kept = guards.kept_lengths(lengths, preprocessor.max_length, limits)
+        kept = guards.kept_lengths(lengths, preprocessor, limits)
         is_cut = tf.reduce_any(is_long | (kept < lengths), 0)
         tokens, sides = first_tokens(tokens, tf.reshape(kept, [-1])), tf.unstack(kept)
         logits = by_length(

@@ -5,6 +5,8 @@ import contextlib
 import tensorflow as tf
 
 from kmatch.inference.limits import Limits, tokens_of
+from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 
 _LONGEST_STRING = 2**31 - 1
 
@@ -28,10 +30,13 @@ def cut_texts(texts: tf.Tensor, limits: Limits) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.strings.substr(texts, 0, longest), sizes > longest
 
 
-def kept_lengths(lengths: tf.Tensor, max_length: int, limits: Limits) -> tf.Tensor:
+def kept_lengths(lengths: tf.Tensor, preprocessor: Preprocessor, limits: Limits) -> tf.Tensor:
     """`[2, rows]` counts of tokens, less what `limits` cut. Refuses too many tokens."""
+    max_length = preprocessor.max_length
     fits = tf.reduce_prod(tf.minimum(lengths, max_length), 0) <= limits.max_length_product
     kept = tf.where(fits, lengths, tf.minimum(lengths, limits.cut_length))
-    total = tf.reduce_sum(tokens_of(*tf.unstack(tf.minimum(kept, max_length))))
+    lengths1, lengths2 = tf.unstack(tf.minimum(kept, max_length))
+    matches_softly = isinstance(preprocessor.tokenizer, SoftMatchTokenizer)
+    total = tf.reduce_sum(tokens_of(lengths1, lengths2, matches_softly))
     with within(limits, max_request_tokens=total):
         return tf.identity(kept)

@@ -39,7 +39,7 @@ def with_shortcut(
         LONGEST_PAIR,
         preprocessor.max_length,
         math.isqrt(limits.max_length_product),
-        limits.max_request_tokens // 2,
+        limits.max_request_tokens // 3,  # So short a pair counts less than thrice its tokens.
     )
     words, cells = _split(preprocessor.tokenizer, text1, text2, most_bytes)
     lengths = tf.raw_ops.DenseBincount(

@@ -8,7 +8,8 @@ from typing import Any, Self
 from kmatch.errors import InputError, positive
 
 # Comparing this many tokens of one text with tokens of the other costs about as much as one token.
-PRODUCT_PER_TOKEN = 250
+# Soft matches compare two tokens in five ways, in a model whose tokens are otherwise cheap.
+_PRODUCT_PER_TOKEN, _SOFT_PRODUCT_PER_TOKEN = 250, 25
 TRANSFORMER_REQUEST_TOKENS = 500_000
 _LARGEST = 2**62
 
@@ -82,9 +83,10 @@ class Limits:
         return kept or [("", "")]
 
 
-def tokens_of(lengths1: Any, lengths2: Any) -> Any:
+def tokens_of(lengths1: Any, lengths2: Any, matches_softly: bool = True) -> Any:
     """What pairs count toward `max_request_tokens`. Takes numbers, arrays or tensors."""
-    return lengths1 + lengths2 + lengths1 * lengths2 // PRODUCT_PER_TOKEN
+    per_token = _SOFT_PRODUCT_PER_TOKEN if matches_softly else _PRODUCT_PER_TOKEN
+    return lengths1 + lengths2 + lengths1 * lengths2 // per_token
 
 
 NO_LIMITS = Limits(*[_LARGEST] * len(dataclasses.fields(Limits)))

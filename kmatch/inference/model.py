@@ -12,6 +12,7 @@ import numpy as np
 
 from kmatch.errors import InputError, KmatchWarning
 from kmatch.inference import export, inputs
+from kmatch.inference.cores import cores
 from kmatch.inference.limits import Limits
 from kmatch.inference.network import Network
 from kmatch.inference.request import RequestReader
@@ -63,11 +64,15 @@ class Model:
         text = json.loads(files[export.TEXT])
         if text["network"]["width"] != (len(self.labels) or 2):
             raise ValueError("the labels are not the model's")
-        self._reader = RequestReader(Limits.from_metadata(about["limits"]), **text["limits"])
+        self._reader = RequestReader(
+            Limits.from_metadata(about["limits"]),
+            matches_softly=text["network"]["words"] is not None,
+            **text["limits"],
+        )
         self._tokenizer = tokenizer_of(**text["tokenizer"])
         tokens, prompt = self._tokenizer.tokens, text.get("prompt")
         self._tokens = (lambda each: tokens(prompt + each)) if prompt else tokens
-        self._network = Network(files, threads, **text["network"])
+        self._network = Network(files, threads, is_int8="int8" in about, **text["network"])
 
     def predict(self, texts1: Any, texts2: Any = None) -> np.ndarray:
         """Returns `[pairs, classes]` probabilities or `[pairs]` scores, in the order given.
@@ -161,10 +166,3 @@ def _unpickled(version: str, threads: int, fingerprint: str) -> Model:
     if model._origin[2] != fingerprint:
         raise InputError(f"{version} holds another model here than where it was first loaded.")
     return model
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -36,6 +36,8 @@ class Network:
     Args:
         files: The export's files. Without a general graph, pairs that need it get NaN.
         threads: How many batches may run side by side.
+        is_int8: Whether the graph quantises. It scales a batch's activations together, so each
+            pair then runs alone: its score must not depend on the others.
         width: The number of probabilities.
         symmetric: Whether the model averages the logits of both orders of a pair.
         words: The arguments of a `Describer`, if tokens are words that match softly.
@@ -45,11 +47,13 @@ class Network:
         self,
         files: Mapping[str, bytes],
         threads: int,
+        is_int8: bool,
         width: int,
         symmetric: bool,
         words: Mapping[str, Any] | None,
     ) -> None:
         self._threads, self._width, self._symmetric = threads, width, symmetric
+        self._batch_tokens = 0 if is_int8 else _GENERAL_BATCH
         self._general_graph = files.get(export.GENERAL_GRAPH)
         self._general = self._short = self._prepare = self._lexicon = None
         if export.SHORT_GRAPH in files:
@@ -111,7 +115,7 @@ class Network:
         width1 = width2 = 0
         for _, length1, length2, row in sorted(others):
             width1, width2 = max(width1, length1), max(width2, length2)
-            if batch and (width1 + width2) * (len(batch) + 1) > _GENERAL_BATCH:
+            if batch and (width1 + width2) * (len(batch) + 1) > self._batch_tokens:
                 yield self._run_general, batch
                 batch, width1, width2 = [], length1, length2
             batch.append(row)

@@ -27,6 +27,7 @@ class RequestReader:
     max_length: int
     room: int
     shares_room: bool
+    matches_softly: bool
 
     def __post_init__(self) -> None:
         positive("max_length", self.max_length)
@@ -51,7 +52,7 @@ class RequestReader:
                 if self._read_on(pair, (stream1, stream2)):
                     cut.append(row)
                 length1, length2 = (min(len(side), self.max_length) for side in pair)
-            total += tokens_of(length1, length2)
+            total += tokens_of(length1, length2, self.matches_softly)
             if total > self.limits.max_request_tokens:
                 raise InputError(self.limits.refusal("max_request_tokens"))
             pairs.append(pair)

@@ -5,6 +5,9 @@ import os
 import numpy as np
 import onnxruntime
 
+# Some builds ignore ORT_DISABLE_TELEMETRY, which importing kmatch sets, and report to Microsoft.
+onnxruntime.disable_telemetry_events()
+
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
 

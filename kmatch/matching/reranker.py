@@ -9,7 +9,8 @@ import numpy as np
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.evaluation.score_metrics import shares
-from kmatch.inference.model import Model, cores
+from kmatch.inference.cores import cores
+from kmatch.inference.model import Model
 from kmatch.store import names
 from kmatch.store import reranker as reranker_file
 

@@ -4,12 +4,12 @@ import tensorflow as tf
 
 import kmatch
 from kmatch import InputError
-from kmatch.exporting import check, metadata, warmup
+from kmatch.exporting import check, guards, metadata, warmup
 from kmatch.inference.limits import Limits
-from tests.exporting.tiny import served
+from tests.exporting.tiny import served, tiny_re2
 
 LOW = {"max_text_bytes": 100, "max_length_product": 400, "max_request_pairs": 8}
-LOW |= {"max_request_bytes": 500, "max_request_tokens": 126}
+LOW |= {"max_request_bytes": 500, "max_request_tokens": 171}
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +62,14 @@ def test_a_request_just_past_a_limit_is_refused(limited, unit, most, more):
     advice = f"limit of {LOW[f'max_request_{unit}']} {unit}. Send it in parts"
     with pytest.raises(tf.errors.InvalidArgumentError, match=advice):
         ask([*most, more])
+
+
+def test_by_default_one_pair_of_the_longest_texts_is_admitted_and_two_are_not():
+    preprocessor = tiny_re2().encoder.preprocessor
+    one, two = (tf.constant([[10_000] * rows] * 2, tf.int64) for rows in (1, 2))
+    np.testing.assert_array_equal(guards.kept_lengths(one, preprocessor, Limits()), one)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="5,000,000 tokens"):
+        guards.kept_lengths(two, preprocessor, Limits())
 
 
 def test_label_names_keeps_to_the_limit_too(limited):

@@ -1,5 +1,6 @@
 import json
 import shutil
+import types
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from kmatch import cli
 from kmatch.data import Pairs
 from kmatch.exporting import metadata, reranker
 from kmatch.exporting.export import write_next_version
-from kmatch.exporting.onnx_export import short_graph
+from kmatch.exporting.onnx_export import general_graph, short_graph
 from kmatch.exporting.onnx_export.check import check_export
 from kmatch.inference import network
 from kmatch.match import Encoding, Side
@@ -102,7 +103,7 @@ def test_every_encoder_agrees_with_keras(name, tmp_path):
     np.testing.assert_array_equal(truncated, batch["given"]["truncated"])
 
 
-def test_int8_quantises_a_transformer_and_says_how_far_scores_moved(tmp_path, capsys):
+def test_int8_quantises_a_transformer_and_a_score_does_not_depend_on_the_batch(tmp_path, capsys):
     preset = write_tiny_backbone(tmp_path / "reranker", "reranker")
     with pytest.raises(SystemExit) as stop:
         cli.main(["export", str(preset), str(tmp_path / "out"), *INT8])
@@ -112,6 +113,16 @@ def test_int8_quantises_a_transformer_and_says_how_far_scores_moved(tmp_path, ca
     assert "int8 moved its probabilities by" in " ".join(err.split())
     assert b"MatMulInteger" in (version / "model.onnx").read_bytes()
     assert metadata.read(version)["int8"]
+    lite = kmatch_lite.load(version)
+    alone = [lite.predict([text1], [text2])[0] for text1, text2 in zip(*TEXTS, strict=True)]
+    np.testing.assert_array_equal(lite.predict(*TEXTS), alone)
+
+
+def test_a_model_of_over_2_gb_is_refused_before_it_is_traced():
+    table = types.SimpleNamespace(weights=[types.SimpleNamespace(shape=(550_000, 1024))])
+    model = types.SimpleNamespace(encoder=table, head=types.SimpleNamespace(weights=[]))
+    with pytest.raises(kmatch.InputError, match=r"take 2\.3 GB.*at most 2 GB.*SavedModel"):
+        general_graph.convert(model)
 
 
 def test_int8_is_refused_where_it_would_do_nothing(default, tmp_path):

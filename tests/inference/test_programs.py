@@ -38,6 +38,34 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
     assert set(run("-c", program, stored).split()) <= allowed
 
 
+def test_onnx_runtimes_telemetry_is_turned_off_in_both_ways():
+    program = """
+import os, onnxruntime
+os.environ.pop("ORT_DISABLE_TELEMETRY")
+onnxruntime.disable_telemetry_events = lambda: print("called")
+import kmatch_lite
+print(os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    assert run("-c", program).split() == ["called", "1"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on a process")
+def test_a_small_request_of_long_pairs_is_refused_in_bounded_time_and_memory(stored):
+    program = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+import kmatch_lite
+model = kmatch_lite.load(sys.argv[1], threads=1)
+for length1, length2, pairs in [(1500, 65_000, 11), (10_000, 10_000, 11), (1000, 1000, 350)]:
+    try:
+        model.answer(["a " * length1] * pairs, ["b " * length2] * pairs)
+    except kmatch_lite.InputError as error:
+        print(error)
+"""
+    assert run("-c", program, stored).count("limit of 5,000,000 tokens") == 3
+
+
 def test_predict_and_rank_read_an_export_without_tensorflow(edited, model, tmp_path):
     base = str(edited(max_request_pairs=1, max_text_bytes=20).parent)
     texts = ["a cat", "a dog runs", "a dog runs in the park"]

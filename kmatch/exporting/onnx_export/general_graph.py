@@ -1,6 +1,7 @@
 """Any model as an ONNX graph, converted from its own Keras code: tokens in, probabilities out."""
 
 import logging
+import math
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ import onnxruntime
 import tensorflow as tf
 import tf2onnx
 
+import kmatch.inference.session  # noqa: F401  It turns ONNX Runtime's telemetry off.
 from kmatch.errors import InputError
 from kmatch.exporting.graph import calibrated
 from kmatch.layers.spelling import SPELLING_WIDTH
@@ -24,10 +26,12 @@ if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
 
 _OPSET = 18
+_LARGEST_GRAPH = 2 * 10**9  # A graph is one protocol buffer, which holds under 2 GiB.
 
 
 def convert(model: "Matcher") -> onnx.ModelProto:
     """A graph that takes each side's tokens and row splits, and any tables that describe words."""
+    _check_size(model)
     preprocessor = model.encoder.preprocessor
     names = "tokens1", "splits1", "tokens2", "splits2"
     specs = [tf.TensorSpec([None], tf.int64, name) for name in names]
@@ -54,6 +58,15 @@ def convert(model: "Matcher") -> onnx.ModelProto:
     weights = [(weight, weight.numpy()) for weight in (*model.encoder.weights, *model.head.weights)]
     traced = tf.function(probabilities, autograph=False).get_concrete_function(*specs)
     return _simplified(_converted(traced))
+
+
+def _check_size(model: "Matcher") -> None:
+    size = 4 * sum(math.prod(each.shape) for each in (*model.encoder.weights, *model.head.weights))
+    if size > _LARGEST_GRAPH:
+        raise InputError(
+            f"The model's weights take {size / 1e9:.1f} GB, and an ONNX export holds at most 2 GB. "
+            "Export it as a SavedModel."
+        )
 
 
 def _converted(traced: Any) -> onnx.ModelProto:
