@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from kmatch.api import models
-from kmatch.data.in_memory import is_frame
 from kmatch.matching import candidates, clustering, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.review import REVIEW_SIZE, Review
 from kmatch.tables.column_names import beside
+from kmatch.tables.formats.dataframe import is_pandas
 from kmatch.tables.records import Fields, Records, read_records
 
 CLUSTER = "cluster"
@@ -52,7 +52,7 @@ def dedupe(
     found = find_clusters(model, table, threshold, columns, **how)
     if to_review:
         found.write_review(to_review)
-    if not is_frame(table):
+    if not is_pandas(table):
         names = found.names()
         return [dict(zip(names, row, strict=True)) for row in found.rows()]
     if CLUSTER in table.columns:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from kmatch.api import models
-from kmatch.data.in_memory import is_frame
 from kmatch.errors import InputError
 from kmatch.matching import assignment, candidates, job
 from kmatch.matching.distinct import DistinctTexts
 from kmatch.matching.review import REVIEW_SIZE, Review
+from kmatch.tables.formats.dataframe import is_pandas
 from kmatch.tables.records import Fields, Records, read_records, two_sides
 
 LINK_COLUMNS = ("left_id", "right_id", "probability")
@@ -58,7 +58,7 @@ def link(
     links = find_links(model, left, right, one_to_one, threshold, columns, **how)
     if to_review:
         links.write_review(to_review)
-    if not (is_frame(left) or is_frame(right)):
+    if not (is_pandas(left) or is_pandas(right)):
         return [dict(zip(LINK_COLUMNS, row, strict=True)) for row in links.rows()]
     import pandas
 
@@ -179,7 +179,7 @@ def _own_ids(source: Any, table: Records) -> Any:
     """The ids as a DataFrame has them, so that the links can be merged with it."""
     if table.id_column is None:
         return np.array(table.ids, np.int64)
-    if not is_frame(source):
+    if not is_pandas(source):
         return np.array(table.ids, object)
     names = [str(name) for name in source.columns]
     is_column = table.id_column in names

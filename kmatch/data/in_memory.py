@@ -11,6 +11,7 @@ from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.tables import column_names
 from kmatch.tables.field_names import FieldNames
+from kmatch.tables.formats.dataframe import is_frame, open_frame
 
 _FORMS = (
     "Pairs, a DataFrame, a dict of columns, (texts1, texts2), a list of pairs, an array of shape "
@@ -21,11 +22,6 @@ _AMBIGUOUS = (
     "pairs, pass `np.array(pairs)` or `tuple(zip(*pairs))`."
 )
 _ENDLESS = -1  # tf.data's cardinality of a dataset that repeats.
-
-
-def is_frame(x: Any) -> bool:
-    """Whether `x` is a pandas DataFrame."""
-    return hasattr(x, "columns") and hasattr(x, "iloc")
 
 
 def has_text_keys(x: Any) -> bool:
@@ -85,8 +81,7 @@ def texts_to_score(x: Any, fields: FieldNames | None = None) -> Pairs:
         return x
     if is_frame(x):
         pairs = frame_texts(x, fields)
-        gaps = np.flatnonzero(x.isna().any(axis=1)).tolist()
-        missing = [row for row in gaps if not (pairs.texts1[row] and pairs.texts2[row])]
+        missing = _rows_with_gaps(x, pairs)
     else:
         (texts1, gaps1), (texts2, gaps2) = map(_filled, two_columns(x))
         pairs, missing = Pairs(texts1, texts2), sorted({*gaps1, *gaps2})
@@ -98,14 +93,23 @@ def texts_to_score(x: Any, fields: FieldNames | None = None) -> Pairs:
     return pairs
 
 
+def _rows_with_gaps(frame: Any, pairs: Pairs) -> list[int]:
+    """The rows in which a text is empty and a value is missing."""
+    values = open_frame(frame).values
+    if values is None or all(pairs.texts1 + pairs.texts2):
+        return []
+    gaps = (number - 1 for number, row in values() if any(map(_is_missing, row)))
+    return [row for row in gaps if not (pairs.texts1[row] and pairs.texts2[row])]
+
+
 def frame_texts(frame: Any, fields: FieldNames | None = None) -> Pairs:
     """The texts of every row of a DataFrame, whatever its label and even if it is blank."""
     stream = PairStream(frame, fields=fields)
     rows = [row[:2] for row in stream]
     if len(rows) < len(frame):  # The reader skips blank rows.
-        is_blank = frame.isna() | frame.map(lambda cell: not str(cell).strip())
-        for row in np.flatnonzero(is_blank.all(axis=1)):
-            rows.insert(row, ("", ""))
+        for number, cells in open_frame(frame).rows():
+            if not "".join(cells).strip():
+                rows.insert(number - 1, ("", ""))
     if len(rows) != len(frame):
         raise InputError("The DataFrame's rows are not one pair each. Pass two columns of text.")
     return Pairs([row[0] for row in rows], [row[1] for row in rows], fields=stream.fields)

@@ -1,4 +1,4 @@
-"""Finds the label column, and warns of columns that may be missed."""
+"""Finds the label column, and asks about any other column that could be it."""
 
 import itertools
 import re
@@ -9,10 +9,14 @@ from kmatch.data.labels import class_names
 from kmatch.errors import InputError
 from kmatch.tables import column_names
 from kmatch.tables.cell_values import is_known_label, is_number, number
-from kmatch.tables.record_names import is_id_name
+from kmatch.tables.record_names import is_id_name, name_words
 from kmatch.tables.table import Table
 
 _MOST_GUESSED_CLASSES = 20
+_CONTRARY = frozenset(
+    {"not", "no", "non", "false", "different", "differs", "distinct", "mismatch", "unique"}
+    | {"wrong", "incorrect", "irrelevant", "unrelated", "negative", "reject", "rejected"}
+)
 _WAY_OUT = "--columns TEXT1,TEXT2,LABEL, or just TEXT1,TEXT2 if every row is a match"
 
 
@@ -52,20 +56,37 @@ def find_label(table: Table, rest: list[int]) -> int | None:
         if len(places) > 1:
             raise table.unclear(places, "the label")
         if places and (places[0] in familiar + rated or not table.has_header):
-            return places[0]
-        if places and keys[places[0]] not in column_names.ABOUT:
-            console.warn(
-                f"{table.name}: {table.listed(places)} is taken for the label, by its content "
-                f"alone. Say whether it is with {_WAY_OUT}."
-            )
-            return places[0]
+            return _checked_sense(table, places[0])
         percent = places or percent
-    if percent:
+    # Even one word on some rows, or two words in a short file, may mark those that differ.
+    marks = [
+        place
+        for place, names in found.items()
+        if len(names) <= 2 and len(seen[place]) > 1 and not _holds_content(table, place)
+    ]
+    if doubtful := percent or marks:
         raise InputError(
-            f"{table.name}: {table.listed(percent)} may or may not be the label. "
+            f"{table.name}: {table.listed(doubtful)} may or may not be the label. "
             f"Say which with {_WAY_OUT}."
         )
     return None
+
+
+def _checked_sense(table: Table, place: int) -> int:
+    """Refuses a column such as `is_different`, whose yes would be taken for a match."""
+    if table.has_header and not _CONTRARY.isdisjoint(name_words(table.names[place])):
+        raise InputError(
+            f"{table.name}: in {table.listed([place])}, yes may mean that a pair does not match. "
+            "Name it with --columns TEXT1,TEXT2,LABEL, and the label of a match with "
+            "--positive-label."
+        )
+    return place
+
+
+def _holds_content(table: Table, place: int) -> bool:
+    """Whether a column has sentences, or says what its rows are about or which they are."""
+    is_long = any(value.count(" ") > 1 for value in table.columns[place])
+    return is_long or table.keys[place] in column_names.ABOUT or _is_serial(table, place)
 
 
 def warn_of_unused(table: Table, used: Collection[int], has_label: bool) -> None:

@@ -7,6 +7,7 @@ from kmatch.errors import InputError
 from kmatch.tables.cell_values import (
     MATCH_WORDS,
     NO_MATCH_WORDS,
+    is_known_label,
     is_missing,
     is_number,
     label_key,
@@ -17,6 +18,7 @@ from kmatch.tables.cell_values import (
 
 MATCH, NO_MATCH = "1", "0"
 
+_ROWS_PER_SLIP = 2000
 _CROSSES, _TICKS = frozenset("xX"), frozenset("✓✔✅☑+")
 
 
@@ -57,6 +59,21 @@ def class_names(cells: Iterable[str], keep: Iterable[str] = ()) -> dict[str, str
         chosen = {truth(name): name for name in sorted(classes, key=lambda n: (classes[n], n))}
         return {cell: chosen[truth(cell)] for cell in names}
     return names
+
+
+def slips(cells: Sequence[str], names: dict[str, str], keep: Iterable[str] = ()) -> list[str]:
+    """The rare words among the usual ones for classes, such as "yse" among yes and no.
+
+    `names` are the `class_names` of `cells`, and `keep` those that the user says are classes.
+    """
+    counts, kept = Counter(filter(None, map(names.get, cells))), set(map(label_key, keep))
+    odd = {name for name in counts if not (is_known_label(name) or label_key(name) in kept)}
+    usual = counts.keys() - odd
+    are_rare = all(counts[name] <= max(1, len(cells) / _ROWS_PER_SLIP) for name in odd)
+    is_settled = len(usual) > 1 and counts.total() > 3 * sum(counts[name] for name in odd)
+    if not (are_rare and is_settled) or any(map(is_number, odd)):
+        return []
+    return [cell for cell, name in names.items() if name in odd]
 
 
 def ordered(names: Iterable[str]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from kmatch.data.columns import Columns, choose_columns, used_columns
 from kmatch.data.label_column import warn_of_unused
 from kmatch.data.model_columns import find_sides, models_columns
-from kmatch.data.shapes import Shape, find_shape, labelled_lists, multiple_choice
+from kmatch.data.shapes import Shape, by_role, find_shape, labelled_lists, multiple_choice
 from kmatch.data.shapes.shape import holds_lists
 from kmatch.errors import InputError
 from kmatch.tables.formats.grid import ListCell, Row
@@ -91,5 +91,7 @@ def _layout(table: Table, options: ReadOptions, texts_only: bool) -> Layout:
     layout = Layout(table, shape.columns if shape else columns, shape)
     if not (options.columns or own) and (found or not texts_only):
         has_label = texts_only or "label" in layout.places()
+        if not has_label:
+            by_role.refuse_negatives(table)
         warn_of_unused(table, used_columns(layout.columns), has_label)
     return layout

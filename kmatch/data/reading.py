@@ -11,7 +11,7 @@ from kmatch import console
 from kmatch.data import description
 from kmatch.data.columns import choose_columns, used_columns
 from kmatch.data.description import Reading
-from kmatch.data.labels import class_names
+from kmatch.data.labels import class_names, ordered, slips
 from kmatch.data.layout import Layout, open_layout
 from kmatch.data.model_columns import field_names
 from kmatch.data.pairs import Pairs
@@ -198,6 +198,14 @@ def _labelled(
             f"{column} holds no labels. If every row is a match, name just the texts: --columns "
             "TEXT1,TEXT2. To keep a class such as NA, use --keep-labels."
         )
+    for slip in slips(cells, names, options.keep_labels):
+        if not options.skip_bad_rows:
+            usual = ", ".join(ordered(set(names.values()) - {names[slip]}))
+            raise InputError(
+                f'{pairs.where(cells.index(slip))}: label "{slip[:80]}" is not one of {usual}. '
+                "Mend it, keep it with --keep-labels, or leave it out with --skip-bad-rows."
+            )
+        del names[slip]
     description.note_merged(table, names)
     labels = list(map(names.get, cells))
     pairs = pairs.replace(labels=labels)

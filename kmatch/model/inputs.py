@@ -13,12 +13,13 @@ from kmatch.model.feed import Targets
 from kmatch.model.tasks import Task
 from kmatch.tables.cell_values import is_number, truth
 from kmatch.tables.field_names import FieldNames
+from kmatch.tables.formats.dataframe import is_frame, is_pandas
 
 
 def as_pairs(x: Any, y: Any, task: Task, fields: FieldNames | None = None) -> Pairs:
     """Joins texts and any `y` into `Pairs`. Of a table, it reads the model's `fields`."""
     x = in_memory.framed(x, needs_label=y is None, fields=fields)
-    if in_memory.is_frame(x):
+    if is_frame(x):
         x = read_with_details(x, fields=fields)[0] if y is None else _whole_texts(x, fields)
     elif isinstance(x, Pairs) and fields:
         fields.check_same(x.fields)
@@ -106,7 +107,7 @@ def _label_names(y: Any, labels: Sequence[str], positive: int | None = None) -> 
     """
     if isinstance(y, str | bytes):
         return y
-    if in_memory.is_frame(y) and sorted(map(str, y.columns)) == sorted(labels):
+    if is_pandas(y) and sorted(map(str, y.columns)) == sorted(labels):
         y = y.rename(columns=str)[list(labels)]
     values = np.asarray(y, object)
     if values.ndim == 2 and values.shape[1] == len(labels):

@@ -14,6 +14,7 @@ from kmatch.data.reading import read_with_details
 from kmatch.errors import InputError
 from kmatch.model.saved import Saved
 from kmatch.report.findings import counted
+from kmatch.tables.formats.dataframe import is_frame
 from kmatch.training import defaults
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
@@ -84,7 +85,7 @@ def own_metrics(model: Saved, pairs: Pairs) -> list[str]:
 
 def _as_table(data: Any) -> Any:
     """`Pairs`, or something that the reader takes."""
-    if isinstance(data, str | os.PathLike | Pairs) or in_memory.is_frame(data):
+    if isinstance(data, str | os.PathLike | Pairs) or is_frame(data):
         return data
     if isinstance(data, Mapping):
         if {"text1", "text2"} <= data.keys() <= {"text1", "text2", "label", "group"}:

@@ -93,13 +93,19 @@ def test_the_name_of_out_decides_the_format(cli, run, write, tmp_path):
         assert list(csv.reader(file, delimiter="\t"))[1][:2] == ["é\rb", "改"]
 
 
-def test_the_output_has_commas_unless_the_inputs_separator_is_named(cli, run, write):
-    pairs = write("a.csv", "text1;text2\nbax, ben;bip\n")
-    result = cli("predict", run, pairs)
-    assert result.table()[1][:2] == ["bax, ben", "bip"]
-    assert 'add --separator ";"' in result.err
-    kept = cli("predict", run, pairs, "--separator", ";").out.splitlines()
-    assert list(csv.reader(kept, delimiter=";")) == result.table()
+def test_the_output_has_the_inputs_separator(cli, run, write):
+    lines = cli("predict", run, write("a.csv", "text1;text2\nbax, ben;bip\n")).out.splitlines()
+    assert list(csv.reader(lines, delimiter=";"))[1][:2] == ["bax, ben", "bip"]
+
+
+def test_predictions_replace_earlier_ones_and_never_a_labelled_review(cli, run, write):
+    pairs = write("a.csv", "text1,text2\nbax,bip\n")
+    for name in ("b.csv", "b.jsonl", "b.xlsx", "b.parquet") * 2:
+        assert not cli("predict", run, pairs, "--out", pairs.with_name(name)).code
+    labelled = "left_id,right_id,left_text,right_text,probability,label\n1,2,bax,bip,0.5,1\n"
+    review = write("review.csv", labelled)
+    assert "is not an earlier result" in cli("predict", run, pairs, "--out", review).error()
+    assert review.read_text() == labelled
 
 
 def test_an_interruption_leaves_out_as_it_was(cli, run, splits, write, monkeypatch):
@@ -107,9 +113,9 @@ def test_an_interruption_leaves_out_as_it_was(cli, run, splits, write, monkeypat
         raise KeyboardInterrupt
 
     monkeypatch.setattr(scoring, "score", interrupted)
-    out = write("out.csv", "earlier")
+    out = write("out.csv", "earlier,truncated")
     assert cli("predict", run, splits / "test.csv", "--out", out).code == 130
-    assert (list(out.parent.iterdir()), out.read_text()) == ([out], "earlier")
+    assert (list(out.parent.iterdir()), out.read_text()) == ([out], "earlier,truncated")
 
 
 @pytest.mark.parametrize(
@@ -118,8 +124,8 @@ def test_an_interruption_leaves_out_as_it_was(cli, run, splits, write, monkeypat
         ([], "either a FILE"),
         (["a.csv", "--pair", "a", "b"], "either a FILE"),
         (["--pair", "caf\udce9", "b"], "not valid text"),
-        (["a.csv", "--out", "a.csv"], "the file being read"),
-        (["a.csv", "--out", "b.xlsx"], ".csv, .tsv or .jsonl"),
+        (["a.csv", "--out", "a.csv"], "a file being read"),
+        (["a.csv", "--out", "b.xls"], ".parquet or .xlsx"),
         (["a.csv", "--out", "b.csv", "--json"], "--json writes JSON Lines"),
         (["b.csv"], "b.csv: cannot be read"),
     ],

@@ -39,7 +39,7 @@ def chosen(path, columns=None):
         ("source,target", "TT", "source,target"),
         ("text_a,text_b,target", "TTB", "text_a,text_b,target"),
         ("text1,text2,score,label", "TTFB", "text1,text2,label"),
-        ("nr,link,alt,neu,farbe", "NUTTW", "alt,neu,farbe"),
+        ("nr,link,alt,neu,urteil", "NUTTB", "alt,neu,urteil"),
         ("Betreff,Inhalt", "TT", "Betreff,Inhalt"),
         ("title,body,remark,split", "TTCW", "title,body"),
         ("", "TT", "column1,column2"),
@@ -51,7 +51,7 @@ def test_columns_are_found_by_name_or_content(file, header, kinds, expected):
 
 
 def test_a_label_is_found_in_a_file_sorted_by_it(file):
-    assert chosen(file("text1,text2,verdict", "TTS", 800)) == "text1,text2,verdict"
+    assert chosen(file("", "TTS", 800)) == "column1,column2,column3"
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,7 @@ def test_a_label_is_found_in_a_file_sorted_by_it(file):
         ("one,two,three,label", "TTTB", '"one", "two", "three" could be the texts'),
         ("text1,text2,ann,bob", "TTBB", '"ann", "bob" could be the label'),
         ("text1,text2,label,Label", "TTBB", "could be the label"),
+        ("nr,link,alt,neu,farbe", "NUTTW", '"farbe" may or may not be the label'),
         ("title,body,category", "TTW", '"category" may or may not be the label'),
     ],
 )

@@ -168,9 +168,23 @@ def test_a_class_that_looks_like_no_label_can_be_kept(write, capsys):
     assert read(path, keep_labels="na,-").labels == ("EU", "NA", "-")
 
 
-def test_a_label_known_only_by_its_content_is_warned_of(shapes):
-    with pytest.warns(KmatchWarning, match='"department" is taken for the label.*--columns'):
+def test_a_label_known_only_by_its_content_is_asked_about(shapes):
+    with pytest.raises(InputError, match=r'"department" may or may not be the label.*--columns'):
         read(shapes / "faq-with-department.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("geprüft", ["ok", "", "ok"]),
+        ("outcome", ["keep", "drop"]),
+        ("is_different", ["yes", "no", "no"]),
+    ],
+)
+def test_rows_that_may_be_marked_as_different_are_not_taken_for_matches(write, name, cells):
+    rows = "".join(f"ask {n},tell {n},{cell}\n" for n, cell in enumerate(cells))
+    with pytest.raises(InputError, match=f'"{name}".*--columns'):
+        read(write(f"text1,text2,{name}\n{rows}"))
 
 
 @pytest.mark.parametrize(
@@ -178,7 +192,6 @@ def test_a_label_known_only_by_its_content_is_warned_of(shapes):
     [
         ("remark", ["call them back", "ask the shop first", "see the old ticket"], "be a text"),
         ("views", ["1200", "340", "770"], "be the label"),
-        ("geprüft", ["ok", "", "ok"], "be the label"),
         ("label", ["yes", "", "yes"], 'holds only "yes"'),
     ],
 )

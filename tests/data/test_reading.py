@@ -217,9 +217,13 @@ def test_minus_is_a_class_beside_plus(write):
     assert read(write("text1,text2,label\na,b,+\nc,d,-\n")).labels == ("+", "-")
 
 
-def test_a_likely_slip_in_a_label_is_pointed_at(write):
+def test_a_slip_among_the_usual_labels_is_no_class_of_its_own(write):
+    path = write(table([HEADER, *ROWS * 15, ["a", "b", "O"]]))
+    with pytest.raises(InputError, match='line 62: label "O" is not one of 0, 1'):
+        read(path)
+    assert read(path, skip_bad_rows=True).label_counts().keys() == {"0", "1"}
     with pytest.warns(KmatchWarning, match='line 62: label "O" is on only 1 of 61 rows'):
-        read(write(table([HEADER, *ROWS * 15, ["a", "b", "O"]])))
+        assert read(path, keep_labels="O").label_counts()["O"] == 1
 
 
 def test_a_file_with_no_label_is_all_matches(inputs):

@@ -107,8 +107,8 @@ def test_a_bad_row_of_a_shape_is_named_or_skipped(write, good, change, message):
     assert set(read(path, skip_bad_rows=True).texts1) == {"ask"}
 
 
-def test_negatives_with_no_query_are_warned_of(write):
-    with pytest.warns(KmatchWarning, match='"negative" could hold negatives'):
+def test_negatives_with_no_query_are_not_taken_for_matches(write):
+    with pytest.raises(InputError, match='"negative" could hold negatives'):
         read(write("positive,negative\nHold the button.,It ships soon.\n"))
 
 
@@ -132,7 +132,7 @@ def test_a_winner_of_minus_one_is_not_the_first_response(write):
 
 @pytest.mark.parametrize("negatives", ["no b", ["no b", "no c"]])
 def test_negatives_alone_are_not_taken_for_matches_in_silence(write, negatives):
-    with pytest.warns(KmatchWarning, match="no column holds positives"):
+    with pytest.raises(InputError, match="could hold negatives"):
         read(write(lines({"query": "ask me", "negatives": negatives}), "a.jsonl"))
 
 

@@ -7,8 +7,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from kmatch import InputError
+from kmatch import InputError, KmatchWarning
 from kmatch.data import load, read, record_text
+from kmatch.data.in_memory import texts_to_score
 from kmatch.tables.formats.number_formats import shown
 from kmatch.tables.records import read_records
 
@@ -145,3 +146,6 @@ def test_pandas_polars_and_arrow_tables_are_read_alike(convert):
     assert records.values() == [[7, "Sony", 19.9], [9, None, 3.0]]
     pairs = read(convert({"question": ["a b", "c"], "answer": ["d", "e f"], "label": [1, 0]}))
     assert (pairs.texts2, pairs.labels) == (("d", "e f"), ("1", "0"))
+    with pytest.warns(KmatchWarning, match="1 of 3 pairs have a missing text, the first at row 2"):
+        pairs = texts_to_score(convert({"text1": ["a", None, "b"], "text2": ["c", None, "d"]}))
+    assert pairs.texts1 == ("a", "", "b")

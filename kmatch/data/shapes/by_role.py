@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from kmatch import console
 from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.data.shapes.shape import Shape, holds_lists, plain_texts, query_and_group, texts_in
+from kmatch.errors import InputError
 from kmatch.tables import column_names
 from kmatch.tables.cell_values import is_known_label
 from kmatch.tables.table import Table
@@ -47,22 +47,12 @@ def find(table: Table) -> Shape | None:
         # As in `query, answer, negative_1` and `sent0, sent1, hard_neg`.
         others = [place for place in plain_texts(table) if place not in negatives]
         named = table.by_name(others, column_names.TEXT2, "the positive")
-        if len(others) == 1 and named is None:
-            console.warn(
-                f"{table.name}: {table.listed(negatives)} could hold negatives, but no column "
-                "holds positives or labels. Add one, or choose a pair with --columns."
-            )
         if named is None and len(others) != 2:
             return None
         if named is None:
             named = others[table.by_name(others, column_names.TEXT1, "the query") != others[1]]
         positives = (named,)
     if not (columns := query_and_group(table, positives + negatives)):
-        if negatives:
-            console.warn(
-                f"{table.name}: {table.listed(negatives)} could hold negatives, but no column is "
-                "clearly their query. Name one query, or choose a pair with --columns."
-            )
         return None
 
     def candidates(cells: list[str]) -> Iterator[tuple[str, str]]:
@@ -73,6 +63,16 @@ def find(table: Table) -> Shape | None:
 
     columns |= {"positive": positives} | ({"negative": negatives} if negatives else {})
     return Shape("candidates by role", columns, candidates, has_labels=bool(negatives))
+
+
+def refuse_negatives(table: Table) -> None:
+    """Refuses to take every row for a match, in a table that has a column of negatives."""
+    if negatives := [place for place in table.prose if _NEGATIVE.fullmatch(table.keys[place])]:
+        raise InputError(
+            f"{table.name}: {table.listed(negatives)} could hold negatives, but the query or the "
+            "positives are not clear. Name the columns query, positive and negative, or choose a "
+            "pair with --columns."
+        )
 
 
 def _has_labels(table: Table) -> bool:

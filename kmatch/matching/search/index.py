@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypedDict, overload
 import numpy as np
 
 from kmatch import console
-from kmatch.data.in_memory import is_frame
 from kmatch.errors import InputError, positive
 from kmatch.matching import job
 from kmatch.matching.candidates import Candidates
@@ -18,6 +17,7 @@ from kmatch.matching.search.rows import IndexRows
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.store import index as index_file
 from kmatch.tables.column_names import beside
+from kmatch.tables.formats.dataframe import is_pandas
 from kmatch.tables.records import Fields, Records, read_records
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class Index:
             header=header,
         )
         results = list(self.search_each(texts, top, threshold))
-        return self._frame(queries, texts, results) if is_frame(queries) else results
+        return self._frame(queries, texts, results) if is_pandas(queries) else results
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one file that holds the rows and the model. It replaces only another index."""
@@ -162,7 +162,7 @@ class Index:
         # The text of each of many queries.
         if isinstance(queries, list) and all(isinstance(query, str) for query in queries):
             return queries
-        if is_frame(queries) and not len(queries):
+        if is_pandas(queries) and not len(queries):
             return []
         records = read_records(
             queries,
