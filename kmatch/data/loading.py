@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmatch import console, datasets
-from kmatch.data import first_splitting, label_kinds, splitting
+from kmatch.data import label_kinds, shuffled_splitting, splitting
 from kmatch.data.description import Reading
 from kmatch.data.labels import guess_positive_label
 from kmatch.data.pairs import Pairs, Splits, check_negatives
@@ -140,9 +140,9 @@ def load(
         about=(name, unlabelled.get("train"), reading),
     )
     splitter: Splitter = functools.partial(splitting.split_rows, are_scores=are_scores)
-    splits = split(first_splitting.split_rows if is_named else splitter, are_scores)
+    splits = split(shuffled_splitting.split_rows if is_named else splitter, are_scores)
     if task != "score":
-        as_then = functools.partial(split, first_splitting.split_rows, False)
+        as_then = functools.partial(split, shuffled_splitting.split_rows, False)
         vars(splits)["_split_as_first_release"] = as_then
     if splits.train.negatives:
         console.caution(

@@ -1,11 +1,11 @@
 """Draws the wrong answers that a set of matches lacks."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from kmatch.data.neighbours import WordIndex, entry_rows, largest
+from kmatch.text.words import text_key
 
 _ROUNDS = 20
 _NEIGHBOURS = 8
@@ -16,7 +16,7 @@ def text_ids(*columns: Sequence[str]) -> list[np.ndarray]:
     """Numbers the texts of all columns together. Letter case and spacing make no difference."""
     # Hashes stand in for the texts, which would otherwise be held twice.
     hashes = np.concatenate(
-        [np.fromiter((hash(_plain(text)) for text in column), np.int64) for column in columns]
+        [np.fromiter((hash(text_key(text)) for text in column), np.int64) for column in columns]
     )
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     # A text's number is where it first occurs, since `hash` differs between processes.
@@ -75,7 +75,3 @@ class NegativeSampler:
                 best.indices
             ]
         return nearest
-
-
-def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from kmatch.text.words import text_key
+
 
 class DistinctTexts:
     """Groups texts that differ at most in letter case and spacing. Empty ones are in no group.
@@ -21,7 +23,7 @@ class DistinctTexts:
         self.texts: list[str] = []
         groups = []
         for text in texts:
-            groups.append(numbers.setdefault(" ".join(text.casefold().split()), len(self.texts)))
+            groups.append(numbers.setdefault(text_key(text), len(self.texts)))
             if groups[-1] == len(self.texts):
                 self.texts.append(text)
         self.groups = np.array(groups, np.int64)

@@ -1,6 +1,7 @@
 """Words, for whatever reads text without a model's own tokenizer."""
 
 import re
+import unicodedata
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han: no spaces, so each character stands alone.
 _UNSPACED = (
@@ -13,3 +14,8 @@ _UNSPACED_MARKS = "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0
 
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 WORD = re.compile(f"[{_UNSPACED}][{_UNSPACED_MARKS}]*|(?:[^\\W{_UNSPACED}]+|[{_MARKS}])+")
+
+
+def text_key(text: str) -> str:
+    """What two texts share if they are the same but for letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -142,9 +142,9 @@ def _unseen(pairs: Pairs, data: HeldOut, *models: Saved) -> tuple[Pairs, dict[st
 
 def _count_seen(model: Saved, pairs: Pairs, data: HeldOut) -> dict[str, int]:
     """Warns if the model learned from these pairs. An older run knows only the file's name."""
-    seen, keys = SeenPairs.read(model.folder), trained_pairs.keys_of(pairs)
+    seen = SeenPairs.read(model.folder)
     trained, calibrated = (
-        int(np.isin(keys, each).sum()) for each in (seen.trained, seen.calibrated)
+        int(trained_pairs.are_among(pairs, each).sum()) for each in (seen.trained, seen.calibrated)
     )
     run, of_these = model.folder, f"of these {len(pairs):,} pairs"
     flattery = "the figures flatter the model: its report has those of the held-out rows."

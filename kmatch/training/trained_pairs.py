@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.model.saved import Saved
 from kmatch.store import names
+from kmatch.text.words import text_key
 
 _NO_KEYS = np.zeros(0, "<u8")
 
@@ -67,19 +69,25 @@ class SeenPairs:
         return SeenPairs(keys, is_complete=self.is_complete)
 
 
-def keys_of(pairs: Pairs) -> np.ndarray:
-    """A hash of each pair that ignores the order of its texts, letter case and spacing."""
+def keys_of(pairs: Pairs, same: Callable[[str], str] = text_key) -> np.ndarray:
+    """A hash of each pair that ignores the order of its texts, and how they are spelled."""
 
     def key(*texts: str) -> bytes:
-        joined = "\n".join(sorted(" ".join(text.casefold().split()) for text in texts))
+        joined = "\n".join(sorted(map(same, texts)))
         return hashlib.blake2b(joined.encode(errors="replace"), digest_size=8).digest()
 
     return np.frombuffer(b"".join(map(key, pairs.texts1, pairs.texts2)), "<u8")
 
 
+def are_among(pairs: Pairs, keys: np.ndarray) -> np.ndarray:
+    """Whether each pair has one of `keys`. Runs of format 2 hashed texts in their Unicode form."""
+    as_stored = keys_of(pairs, lambda text: " ".join(text.casefold().split()))
+    return np.isin(keys_of(pairs), keys) | np.isin(as_stored, keys)
+
+
 def without(pairs: Pairs, keys: np.ndarray, reason: str, noun: str = "pairs") -> Pairs:
     """The pairs that are not among `keys`. The others are counted in a note, for their `reason`."""
-    is_seen = np.isin(keys_of(pairs), keys)
+    is_seen = are_among(pairs, keys)
     if not is_seen.any():
         return pairs
     is_kept, also = ~is_seen, ""

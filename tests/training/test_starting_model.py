@@ -1,4 +1,5 @@
 import dataclasses
+import hashlib
 import json
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from kmatch import InputError, Settings
 from kmatch.data import Pairs, Splits
 from kmatch.training import assembly, defaults, keeper
 from kmatch.training.starting_model import StartingModel
-from kmatch.training.trained_pairs import SeenPairs, keys_of, without
+from kmatch.training.trained_pairs import SeenPairs, are_among, keys_of, without
 from tests.made_up import pairs_of
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -122,3 +123,10 @@ def test_drawn_negatives_are_remembered_and_leave_with_their_matches():
     assert set(seen.trained) == set(keys_of(matches.for_epoch(0, 5) + matches.for_epoch(1, 5)))
     kept = without(matches.for_epoch(0, 0), keys_of(matches.take([0, 2])), "were seen")
     assert "".join(kept.texts1) == "bbddeeff"
+
+
+def test_a_trained_pair_is_known_in_any_unicode_form_and_from_an_earlier_runs_keys():
+    pairs = kmatch.data.Pairs(["Café ２", "cafe\u0301 2", "tea"], ["b", "B", "b"])
+    assert are_among(pairs, keys_of(pairs.take([0]))).tolist() == [True, True, False]
+    stored = hashlib.blake2b("b\ncafé ２".encode(), digest_size=8).digest()
+    assert are_among(pairs, np.frombuffer(stored, "<u8")).tolist() == [True, False, False]

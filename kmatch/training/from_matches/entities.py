@@ -13,7 +13,7 @@ from kmatch.data import Pairs, splitting
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError
 from kmatch.matching.distinct import DistinctTexts
-from kmatch.training.trained_pairs import keys_of
+from kmatch.training.trained_pairs import are_among
 
 TRAIN, DEV, TEST = range(3)
 PARTS = {"dev": DEV, "test": TEST}
@@ -118,7 +118,7 @@ def split_by_entity(known: KnownMatches, seed: int, trained_on: np.ndarray) -> E
         may_hold_out[np.unique(numbers, return_index=True)[1]] &= entities.has_two_tables
         larger_side = is_right[entities.is_known].mean() > 0.5
         may_hold_out &= is_right == larger_side
-    was_seen = np.isin(keys_of(entities.pairs(*matches.T)), trained_on)
+    was_seen = are_among(entities.pairs(*matches.T), trained_on)
     may_hold_out[units[matches[was_seen]]] = False
     order = np.flatnonzero(may_hold_out)[np.argsort(lots[may_hold_out], kind="stable")]
     if len(order) < 2:

@@ -1,6 +1,6 @@
-"""The splitter of kmatch 0.1, in which one more row reshuffles all. Its results may not change.
+"""Splits by a seeded shuffle, so that one more row moves all. Its results may not change.
 
-Stored runs keep the split that they had, and named sets the one that their figures come from.
+Named sets keep the split that their figures come from, and runs of format 1 the one they had.
 """
 
 import numpy as np
