@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kmatch.inference.farmhash import fingerprint
-from kmatch.inference.rules import Rules
 from kmatch.inference.scored_pieces import BytePairs, ScoredPieces, Unigrams
+from kmatch.text.steps import Steps
 
 Token = Any
 """A word, or its number. Two tokens are the same word exactly when they are equal."""
@@ -18,7 +18,7 @@ class Tokenizer(dict[str, Sequence[Token]]):
     """Splits text into words. As a dict, it is a bounded cache of each short stretch's tokens."""
 
     def __init__(self, rules: Mapping[str, Any]) -> None:
-        self._words = Rules(**rules).words
+        self._words = Steps(**rules).words
 
     def tokens(self, text: str) -> Iterator[Token]:
         return itertools.chain.from_iterable(map(self.__getitem__, text.split(" ")))
@@ -47,7 +47,7 @@ class HashedWords(Tokenizer):
         stem_keys: int,
     ) -> None:
         super().__init__(rules)
-        self._stems = Rules(**stem_rules).words
+        self._stems = Steps(**stem_rules).words
         self._ids = dict(zip(vocabulary, itertools.count(1)))
         self._first_hashed = len(vocabulary) + 1
         self._word_keys, self._stem_keys = word_keys, stem_keys

@@ -8,9 +8,11 @@ the version of kmatch nor on the Unicode tables of whatever runs it.
 import dataclasses
 import functools
 import itertools
-import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from typing import Any
+
+from kmatch.text.steps import Steps
 
 LONGEST_WORD = 32
 
@@ -81,18 +83,22 @@ class TextRules:
         """`folds`, for `str.translate`."""
         return {ord(line[0]): line[1:] for line in self.folds.split("\n")}
 
-    @functools.cached_property
-    def _orders(self) -> dict[str, int]:
-        return dict(zip(self.marks, self.mark_order, strict=True))
+    def as_steps(self) -> dict[str, Any]:
+        """The arguments of `Steps`, which an ONNX export stores."""
+        steps = [
+            {"folds": {chr(code): fold for code, fold in self.table.items()} | {"\n": " "}},
+            {"marks": dict(zip(self.marks, self.mark_order, strict=True))},
+            *({"pattern": pattern, "replacement": new} for pattern, new in self.steps),
+        ]
+        return {"steps": steps, "plain": f"[A-Za-z]{{1,{LONGEST_WORD}}}"}
 
-    def words(self, text: str) -> list[str]:
-        """Applies the rules in plain Python. A model does the same with a `Splitter`."""
-        orders, text = self._orders, text.translate(self.table).replace("\n", " ")
-        runs = itertools.groupby(text, orders.__contains__)
-        text = "".join("".join(sorted(run, key=lambda c: orders.get(c, 0))) for _, run in runs)
-        for pattern, replacement in self.steps:
-            text = re.sub(pattern, replacement, text, flags=re.ASCII)
-        return [word for word in text.split(" ") if word]
+    @functools.cached_property
+    def words(self) -> Callable[[str], list[str]]:
+        """Splits a text in plain Python. A model does the same with a `Splitter`."""
+        return Steps(**self.as_steps()).words
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), dataclasses.astuple(self)  # Without the cached functions.
 
 
 @functools.cache

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from kmatch.exporting.onnx_export import text
 from kmatch.inference.farmhash import fingerprint
-from kmatch.inference.rules import Rules
 from kmatch.inference.tokenizers import tokenizer_of
 from kmatch.text.rules import text_rules
+from kmatch.text.steps import Steps
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 from kmatch.tokenizers.word_preprocessor import WordPreprocessor
 from kmatch.tokenizers.word_tokenizer import WordTokenizer, normalize
@@ -62,7 +62,7 @@ def test_every_code_point_gets_the_same_words(kind):
         expected = tf.strings.reduce_join(words, 1, separator=" ")
     else:
         expected = (normalize if kind == "hashed" else tokenizer._normalize)(tf.constant(texts))
-    rules = Rules(**settings_of(tokenizer)["rules"])
+    rules = Steps(**settings_of(tokenizer)["rules"])
     for each, spaced in zip(texts, expected.numpy(), strict=True):
         assert " ".join(rules.words(each)).encode() == b" ".join(spaced.split())
 

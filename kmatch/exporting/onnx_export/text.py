@@ -15,7 +15,6 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch.errors import InputError
-from kmatch.text.rules import LONGEST_WORD
 from kmatch.tokenizers import byte_pairs, unigram, word_tokenizer, wordpiece
 from kmatch.tokenizers.preprocessor import Preprocessor
 from kmatch.tokenizers.scored_pieces import SPACES, ScoredPieceTokenizer
@@ -52,13 +51,7 @@ def describe(preprocessor: Preprocessor) -> dict[str, Any]:
 
 
 def _words(tokenizer: SoftMatchTokenizer) -> dict[str, Any]:
-    rules = tokenizer.rules
-    steps = [
-        {"folds": {chr(code): fold for code, fold in rules.table.items()} | {"\n": " "}},
-        {"marks": dict(zip(rules.marks, rules.mark_order, strict=True))},
-        *(_replace(*step) for step in rules.steps),
-    ]
-    return {"kind": "words", "rules": {"steps": steps, "plain": f"[A-Za-z]{{1,{LONGEST_WORD}}}"}}
+    return {"kind": "words", "rules": tokenizer.rules.as_steps()}
 
 
 def _hashed(tokenizer: word_tokenizer.WordTokenizer) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Applies the text rules that an export stores, so no word depends on Python's Unicode tables."""
+"""Applies stored text rules in plain Python, so no word depends on Python's Unicode tables."""
 
 import functools
 import re
@@ -8,7 +8,7 @@ from typing import Any
 Step = Callable[[str], str]
 
 
-class Rules:
+class Steps:
     """Turns a stretch of text between spaces into words.
 
     Args:
