@@ -7,7 +7,8 @@ import numpy as np
 from kmatch.hub import subwords
 from kmatch.hub.cache import Source, read_cached, write_cached
 from kmatch.hub.preset import Preset
-from kmatch.text.languages import CONTINUES, piece_name
+from kmatch.text.languages import piece_name
+from kmatch.text.pieces import CONTINUES
 from kmatch.text.rules import TextRules
 from kmatch.tokenizers.vocabulary import principal_components
 

@@ -13,7 +13,7 @@ from kmatch.inference import export
 from kmatch.inference.request import Pair
 from kmatch.inference.session import Session
 from kmatch.inference.tokenizers import Token
-from kmatch.inference.words import Describer, Lexicon, Tables
+from kmatch.inference.words import Describer, Tables, WordCache
 
 Numbered = Callable[[Iterable[Token]], Iterable[int]]
 
@@ -55,7 +55,7 @@ class Network:
         self._threads, self._width, self._symmetric = threads, width, symmetric
         self._batch_tokens = 0 if is_int8 else _GENERAL_BATCH
         self._general_graph = files.get(export.GENERAL_GRAPH)
-        self._general = self._short = self._prepare = self._lexicon = None
+        self._general = self._short = self._prepare = self._word_cache = None
         if export.SHORT_GRAPH in files:
             self._short = Session(files[export.SHORT_GRAPH])
             self._prepare = Session(files[export.WORD_GRAPH])
@@ -63,13 +63,13 @@ class Network:
             self._general = Session(files[export.GENERAL_GRAPH])
         if words is not None:
             describer = Describer(files[export.WORD_TABLES], **words)
-            self._lexicon = Lexicon(functools.partial(_described, describer, self._prepare))
-            self._lexicon.having([words["vocabulary"].split(" ", _COMMON_WORDS)[:_COMMON_WORDS]])
+            self._word_cache = WordCache(functools.partial(_described, describer, self._prepare))
+            self._word_cache.having([words["vocabulary"].split(" ", _COMMON_WORDS)[:_COMMON_WORDS]])
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
         """`[pairs, width]` probabilities."""
-        if len(pairs) == 1 and self._lexicon and self._is_short(*map(len, pairs[0])):
-            numbers, tables = self._lexicon.having(pairs[0])
+        if len(pairs) == 1 and self._word_cache and self._is_short(*map(len, pairs[0])):
+            numbers, tables = self._word_cache.having(pairs[0])
             return self._run_short(pairs, functools.partial(map, numbers.__getitem__), tables)
         parts = [self._score(chunk) for chunk in _chunks(pairs)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -77,8 +77,8 @@ class Network:
     def _score(self, pairs: Sequence[Pair]) -> np.ndarray:
         numbered: Numbered = iter
         tables: Tables = {}
-        if self._lexicon:
-            numbers, tables = self._lexicon.having(itertools.chain.from_iterable(pairs))
+        if self._word_cache:
+            numbers, tables = self._word_cache.having(itertools.chain.from_iterable(pairs))
             numbered = functools.partial(map, numbers.__getitem__)
         batches = list(self._batches(pairs))
         probabilities = np.empty((len(pairs), self._width), np.float32)

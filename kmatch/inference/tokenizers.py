@@ -6,6 +6,7 @@ from typing import Any
 
 from kmatch.inference.farmhash import fingerprint
 from kmatch.inference.scored_pieces import BytePairs, ScoredPieces, Unigrams
+from kmatch.text.pieces import longest_pieces
 from kmatch.text.steps import Steps
 
 Token = Any
@@ -69,33 +70,17 @@ class WordPieces(Tokenizer):
         self, rules: Mapping[str, Any], ids: Mapping[str, int], unknown: int, longest_word: int
     ) -> None:
         super().__init__(rules)
-        self._pieces, self._unknown, self._longest_word = Pieces(ids), unknown, longest_word
+        self._ids, self._unknown, self._longest_word = ids, unknown, longest_word
+        self._longest_piece = max(map(len, ids))
 
     def _encode(self, words: list[str]) -> Sequence[Token]:
-        tokens: list[Token] = []
-        for word in words:
-            ids = self._pieces.of(word) if len(word) <= self._longest_word else [None]
-            tokens += [self._unknown] if None in ids else ids
-        return tokens
+        return [token for word in words for token in self._tokens_of(word)]
 
-
-class Pieces:
-    """Cuts words from the left into the longest pieces there are, with `##` before later ones."""
-
-    def __init__(self, ids: Mapping[str, int]) -> None:
-        self.ids = ids
-        self._longest = max(map(len, ids), default=1)
-
-    def of(self, word: str) -> list[int | None]:
-        """The pieces' ids, and `None` for each character that starts no piece."""
-        found, start, mark, find = [], 0, "", self.ids.get
-        while start < len(word):
-            end = min(len(word), start + self._longest)
-            while (piece := find(mark + word[start:end])) is None and end > start + 1:
-                end -= 1
-            found.append(piece)
-            start, mark = end, "##"
-        return found
+    def _tokens_of(self, word: str) -> list[Token]:
+        if len(word) > self._longest_word:
+            return [self._unknown]
+        pieces = longest_pieces(word, self._ids, longest=self._longest_piece)
+        return [self._ids[piece] for piece in pieces] if all(pieces) else [self._unknown]
 
 
 _KINDS: dict[str, type[Tokenizer] | type[ScoredPieces]] = {

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from kmatch.inference.farmhash import fingerprint
-from kmatch.inference.tokenizers import Pieces
+from kmatch.text.pieces import longest_pieces
 
 Tables = dict[str, np.ndarray]
 """Arrays with a row for each word. Row 0 is padding."""
@@ -33,7 +33,7 @@ class Describer:
         with np.load(io.BytesIO(tables)) as arrays:
             self._vectors, self._idf = arrays["vectors"], arrays["idf"].tolist()
         self._ids = dict(zip(vocabulary.split(" "), itertools.count(1 + buckets))) | {"": 0}
-        self._pieces = Pieces(dict(zip(pieces.split(" "), itertools.count(1))))
+        self._pieces = dict(zip(pieces.split(" "), itertools.count(1))) | {"": 0}
         self._subwords, self._buckets = subwords, buckets
 
     def __call__(self, words: Sequence[str]) -> Tables:
@@ -62,10 +62,9 @@ class Describer:
         return 1 + fingerprint(word.encode()) % self._buckets if listed is None else listed
 
     def _piece_rows(self, word: str) -> list[int]:
-        whole = self._pieces.ids.get(word, 0) if word else 0
-        if whole or not (word and self._subwords):
-            return [whole]
-        return [row or 0 for row in self._pieces.of(word)]
+        if word in self._pieces or not self._subwords:
+            return [self._pieces.get(word, 0)]
+        return [self._pieces[piece] for piece in longest_pieces(word, self._pieces)]
 
 
 def _trigram_hashes(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +89,7 @@ def _shape_of(word: str) -> tuple[float, ...]:
     return len(word), 1, 1, math.log(float(word) + 0.01)
 
 
-class Lexicon:
+class WordCache:
     """A bounded cache of words' descriptions. A row never changes, so readers need no lock."""
 
     def __init__(self, describe: Callable[[Sequence[str], int], Tables]) -> None:

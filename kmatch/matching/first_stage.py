@@ -11,7 +11,7 @@ from scipy import sparse
 from kmatch import console
 from kmatch.matching.spelling import Spelling, slices
 from kmatch.matching.terms import Reader, Terms
-from kmatch.text.languages import longest_pieces
+from kmatch.text.pieces import longest_pieces
 from kmatch.text.rules import TextRules
 
 SPELLING_WIDTH = 384

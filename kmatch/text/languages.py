@@ -10,10 +10,9 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from kmatch.text.pieces import CONTINUES, longest_pieces
 from kmatch.text.rarity import COMMON_TEXTS
-from kmatch.text.rules import LONGEST_WORD, UNSPACED, TextRules, text_rules
-
-CONTINUES = "##"
+from kmatch.text.rules import UNSPACED, TextRules, text_rules
 
 _SAMPLE_TEXTS = 20_000
 _SAMPLE_CHARACTERS = 1_000_000
@@ -32,19 +31,6 @@ _LEAST_LIKENESS = 0.1
 
 _unspaced = re.compile(f"([{UNSPACED}]+)")
 _ascii_runs = re.compile("[a-z]+").findall
-
-
-def longest_pieces(word: str, pieces: Container[str], later: str = CONTINUES) -> Iterator[str]:
-    """Cuts a word from the left into its longest pieces, with `later` before all but the first.
-
-    A character that starts no piece gives the empty string.
-    """
-    start, mark = 0, ""
-    while start < len(word):
-        ends = range(min(len(word), start + LONGEST_WORD), start, -1)
-        end = next((end for end in ends if mark + word[start:end] in pieces), 0)
-        yield mark + word[start:end] if end else ""
-        start, mark = end or start + 1, later
 
 
 def piece_name(letters: str, starts_word: bool) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
-from kmatch.text.languages import CONTINUES
+from kmatch.text.pieces import CONTINUES
 from kmatch.text.rules import LONGEST_WORD, TextRules
 from kmatch.tokenizers.splitter import Splitter, code_points
 from kmatch.tokenizers.tokenizer import Tokenizer

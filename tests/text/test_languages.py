@@ -3,7 +3,8 @@ from string import ascii_lowercase
 import pytest
 import tensorflow as tf
 
-from kmatch.text.languages import Sample, longest_pieces, piece_name
+from kmatch.text.languages import Sample, piece_name
+from kmatch.text.pieces import longest_pieces
 from kmatch.text.rules import text_rules
 from kmatch.tokenizers.splitter import Splitter
 

@@ -1,0 +1,24 @@
+"""Cuts words into subwords in plain Python, as WordPiece does."""
+
+from collections.abc import Container
+
+from kmatch.text.rules import LONGEST_WORD
+
+CONTINUES = "##"
+
+
+def longest_pieces(
+    word: str, pieces: Container[str], later: str = CONTINUES, longest: int = LONGEST_WORD
+) -> list[str]:
+    """Cuts a word from the left into its longest pieces, with `later` before all but the first.
+
+    A character that starts no piece gives the empty string. No piece is longer than `longest`.
+    """
+    found, start, mark = [], 0, ""
+    while start < len(word):
+        end = min(len(word), start + longest)
+        while end > start and (piece := mark + word[start:end]) not in pieces:
+            end -= 1
+        found.append(piece if end > start else "")
+        start, mark = max(end, start + 1), later
+    return found
