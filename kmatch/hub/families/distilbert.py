@@ -12,13 +12,16 @@ from kmatch.match import Tensor
 class DistilBertTransformer(Transformer):
     """Has no segments. Its backbone has no pooler, so the classifier's first layer serves."""
 
-    def add_backbone(self, **sizes: Any) -> None:
-        # Slow to import, and most models never need it.
-        from keras_hub.models import DistilBertBackbone
+    backbone_class, pooler_activation = "DistilBertBackbone", "relu"
 
-        self.backbone = DistilBertBackbone(**sizes)
+    def add_backbone(self, **sizes: Any) -> None:
+        from keras_hub import models  # Slow to import, and most models never need it.
+
+        self.backbone = getattr(models, self.backbone_class)(**sizes)
         width = self.architecture.width
-        self.pre_classifier = keras.layers.Dense(width, "relu", dtype=self.dtype_policy)
+        self.pre_classifier = keras.layers.Dense(
+            width, self.pooler_activation, dtype=self.dtype_policy
+        )
         self.pre_classifier.build((None, width))
 
     def run_backbone(self, inputs: dict[str, Tensor], segments: Tensor, training: bool) -> Tensor:

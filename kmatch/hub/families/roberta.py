@@ -1,38 +1,14 @@
 """RoBERTa."""
 
-from typing import Any
-
-import keras
-
 from kmatch.hub.families import bert
+from kmatch.hub.families.distilbert import DistilBertTransformer
 from kmatch.hub.families.family import Family
-from kmatch.layers.transformer import Transformer
-from kmatch.match import Tensor
 
 
-class RobertaTransformer(Transformer):
-    """Has no segments. Its backbone has no pooler, so the classifier's first layer serves."""
+class RobertaTransformer(DistilBertTransformer):
+    """Differs from DistilBERT's only in its backbone and its classifier's activation."""
 
-    backbone_class = "RobertaBackbone"
-
-    def add_backbone(self, **sizes: Any) -> None:
-        from keras_hub import models  # Slow to import, and most models never need it.
-
-        self.backbone = getattr(models, self.backbone_class)(**sizes)
-        width = self.architecture.width
-        self.pre_classifier = keras.layers.Dense(width, "tanh", dtype=self.dtype_policy)
-        self.pre_classifier.build((None, width))
-
-    def run_backbone(self, inputs: dict[str, Tensor], segments: Tensor, training: bool) -> Tensor:
-        return self.backbone(inputs, training=training)
-
-    @property
-    def pooler(self) -> keras.layers.Dense:
-        return self.pre_classifier
-
-    @property
-    def position_table(self) -> keras.Variable:
-        return self.backbone.embeddings.position_embedding.position_embeddings
+    backbone_class, pooler_activation = "RobertaBackbone", "tanh"
 
 
 FAMILY = Family(
