@@ -137,12 +137,3 @@ SOURCES = {
         ),
     ),
 }
-
-VECTORS = {
-    "glove.840B.300d": Download(
-        "glove.840B.300d.zip",
-        "https://nlp.stanford.edu/data/glove.840B.300d.zip",
-        "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
-        mirror="https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
-    ),
-}

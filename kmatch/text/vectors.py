@@ -16,11 +16,18 @@ from typing import IO, Any
 import numpy as np
 
 from kmatch import console
-from kmatch.datasets.sources import VECTORS
-from kmatch.download import download
+from kmatch.download import Download, download
 from kmatch.errors import InputError
 
 AUTO, NONE = "auto", "none"
+VECTORS = {
+    "glove.840B.300d": Download(
+        "glove.840B.300d.zip",
+        "https://nlp.stanford.edu/data/glove.840B.300d.zip",
+        "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
+        mirror="https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
+    ),
+}
 
 _Row = tuple[int, str, str]  # Line number, word, and values yet to be parsed.
 

@@ -3,9 +3,8 @@ import gzip
 import numpy as np
 import pytest
 
-from kmatch.datasets.sources import VECTORS
 from kmatch.errors import InputError
-from kmatch.text.vectors import read_vectors
+from kmatch.text.vectors import VECTORS, read_vectors
 from tests.datasets.server import server, zipped  # noqa: F401
 
 TEXT = "the 0.5 1 -2\ncafé 4 5e-1 6\n"
