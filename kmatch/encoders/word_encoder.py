@@ -65,10 +65,10 @@ class WordEncoder(Encoder):
 
     Attributes:
         soft_options: What `from_pairs` passes to the class, unless told otherwise, along with soft
-            matches. They are off by default in a class that does not set this itself.
+            matches.
     """
 
-    soft_options: ClassVar[Mapping[str, Any] | None] = None
+    soft_options: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class WordEncoder(Encoder):
                 MiniLM's subwords, as the text needs, if matches are soft and the hub can be
                 reached. `"none"` or `None` never goes online.
             soft_match: Whether tokens match by spelling and meaning too, and text is normalised.
-                RE2 and ESIM have that by default, unless `exact_match` is off, as in the papers.
+                That is the default, unless `exact_match` is off, as in the papers.
             max_words: The most words to take from a file of vectors, and the most hashed buckets.
             max_length: The limit on each text, in tokens.
             filter_symbols: `True` drops punctuation, symbols and emoji, and `False` keeps them.
@@ -146,16 +146,15 @@ class WordEncoder(Encoder):
         positive("max_words", max_words)
         if vector_width is not None:
             positive("vector_width", vector_width)
-        soft_options = vars(cls).get("soft_options")
         if soft_match is None:
-            soft_match = soft_options is not None and options.get("exact_match", True)
+            soft_match = options.get("exact_match", True)
         if vectors == "none" or (vectors == "auto" and not soft_match):
             vectors = None
         preprocessor: Preprocessor
         if soft_match:
             words = build_soft_vocabulary(texts, vectors, max_words, filter_symbols, vector_width)
             preprocessor = SoftMatchPreprocessor(words.tokenizer, max_length)
-            options = _with_defaults(options, cls.soft_options or {})
+            options = _with_defaults(options, cls.soft_options)
         else:
             words = build_vocabulary(texts, vectors, max_words, filter_symbols is not False)
             words = words.narrowed(vector_width or words.vectors.shape[1])

@@ -155,10 +155,9 @@ class Settings:
         """Whether the encoder reads words with soft matches, as `from_pairs` decides it."""
         wanted = self.encoder_options.get("soft_match")
         if wanted is None:
-            is_named = isinstance(self.encoder, str)
-            is_usual = is_named or vars(self.encoder).get("soft_options") is not None
-            wanted = is_usual and self.encoder_options.get("exact_match", True)
-        return bool(wanted) and not self.is_transformer
+            wanted = self.encoder_options.get("exact_match", True)
+        reads_words = isinstance(self.encoder, str) or hasattr(self.encoder, "soft_options")
+        return bool(wanted) and reads_words and not self.is_transformer
 
 
 def _checked_encoder(encoder: Any) -> Any:

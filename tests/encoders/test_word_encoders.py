@@ -80,12 +80,13 @@ def test_a_wrong_option_is_named():
         RE2.from_pairs(PAIRS, alignment="linear")
 
 
-def test_a_subclass_keeps_its_own_sizes_and_exact_matches():
+def test_a_subclass_matches_softly_unless_told_otherwise():
     class Wide(RE2):
         def __init__(self, preprocessor, *, hidden=7, **kwargs):
-            super().__init__(preprocessor, hidden=hidden, blocks=3, **kwargs)
+            super().__init__(preprocessor, hidden=hidden, **kwargs)
 
-    encoder = Wide.from_pairs(PAIRS)
-    assert (encoder.hidden, len(encoder.blocks), encoder.soft_match) == (7, 3, False)
+    assert Wide.from_pairs(PAIRS).soft_match
+    encoder = Wide.from_pairs(PAIRS, soft_match=False)
+    assert (encoder.hidden, len(encoder.blocks), encoder.soft_match) == (7, 2, False)
     batch = encoder.preprocessor(["a dog"], ["dog"])
     assert array(encoder.token_features(batch, 1))[0, :, 1].tolist() == [0, 3]
