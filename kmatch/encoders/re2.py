@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import keras
 from keras import ops
 
-from kmatch.encoders.word_encoder import TokenInputs, WordEncoder
+from kmatch.encoders.word_encoder import WordEncoder
 from kmatch.errors import fraction, one_of, positive
 from kmatch.layers.head import Head
+from kmatch.layers.input_table import WordInputs
 from kmatch.layers.layouts import Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
@@ -123,12 +124,9 @@ class RE2(WordEncoder):
             self._common = None
 
     def _encode(
-        self, batch: Batch, reading: TokenInputs, layout: Padded, training: bool
+        self, batch: Batch, reading: WordInputs, layout: Padded, training: bool
     ) -> Encoding:
-        if self.soft_match:
-            words = layout.join(*reading.vectors)
-        else:  # Looking up the real tokens alone is quicker than picking them from among padding.
-            words = self.table(layout.join(batch["ids1"], batch["ids2"]))
+        words = self.table.joined(batch, reading, layout.join)
         features = reading.features and layout.join(*reading.features)
         x = embedded = self.inputs(words, features, training)
         outputs: list[Tensor] = []

@@ -3,7 +3,6 @@
 import inspect
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from keras import ops
@@ -11,41 +10,16 @@ from keras import ops
 from kmatch.data.in_memory import all_texts
 from kmatch.encoders.encoder import Encoder
 from kmatch.errors import InputError, fraction, positive
-from kmatch.layers.attention import Hints, Sides
 from kmatch.layers.dense import PlainDense
+from kmatch.layers.input_table import WordInputs
 from kmatch.layers.layouts import Features
 from kmatch.layers.rows import TokenDropout
-from kmatch.layers.soft_match import SOFT_MATCH_FEATURES, PieceTable, best_matches, match_features
-from kmatch.layers.word_table import (
-    FEATURE_SCALE,
-    MATCH_FEATURES,
-    POSITION_FEATURES,
-    WordTable,
-    position_features,
-)
+from kmatch.layers.soft_match import PieceTable
+from kmatch.layers.word_table import POSITION_FEATURES, WordTable, position_features
 from kmatch.match import Batch, Side, Tensor
 
 if TYPE_CHECKING:
     from kmatch.tokenizers.preprocessor import Preprocessor
-
-
-# Soft matching has word vectors of length 1. Times this, their numbers are of about GloVe's size.
-_GAIN = 5.0
-
-
-@dataclass(frozen=True)
-class TokenInputs:
-    """Both sides of a batch as a `WordEncoder` reads them, each `[batch, length, width]`.
-
-    Attributes:
-        vectors: The frozen word vectors.
-        features: What each token has besides, if anything.
-        hints: What says which tokens to align.
-    """
-
-    vectors: Sides
-    features: Sides | None
-    hints: Hints | None = None
 
 
 class WordEncoder(Encoder):
@@ -168,8 +142,9 @@ class WordEncoder(Encoder):
     def feature_width(self) -> int:
         """The width of what `embed` gives."""
         words = self.word_projection.units if self.word_projection else self.vector_width
-        matches = SOFT_MATCH_FEATURES if self.soft_match else MATCH_FEATURES
-        return words + matches * self.exact_match + POSITION_FEATURES * self.positions
+        return (
+            words + self.table.match_width * self.exact_match + POSITION_FEATURES * self.positions
+        )
 
     def embed(
         self, batch: Batch, side: int, training: bool = False, packed: bool = False
@@ -187,42 +162,33 @@ class WordEncoder(Encoder):
         features = self.read(batch).features
         return features and features[side - 1]
 
-    def read(self, batch: Batch, packed: bool = False) -> TokenInputs:
+    def read(self, batch: Batch, packed: bool = False) -> WordInputs:
         """All that needs no trained weight."""
-        if not self.soft_match:
-            vectors = self.table(batch["ids1"]), self.table(batch["ids2"])
-            return TokenInputs(vectors, self._features(batch, self._exact_matches(batch)))
-        words1, words2 = self.table.words(batch, packed)
-        meanings = self._cast(words1.meaning, words2.meaning)
-        if not self.exact_match:
-            return TokenInputs(meanings, self._features(batch, ()))
-        best1, best2, cosines = best_matches(words1, words2, blocks=packed)
-        matches = match_features(words1, words2, best1, 1), match_features(words2, words1, best2, 2)
-        hints = Hints([meanings, self._cast(words1.spelling, words2.spelling)], cosines)
-        return TokenInputs(meanings, self._features(batch, matches), hints)
+        found = self.table.read(batch, packed, self.exact_match)
+        kinds = [found.features] if found.features else []
+        if self.positions:
+            scale = self.table.feature_scale
+            kinds.append([position_features(batch[f"mask{n}"], scale) for n in "12"])
+        features = tuple(
+            ops.concatenate([ops.cast(part, self.compute_dtype) for part in side], -1)
+            for side in zip(*kinds, strict=True)
+        )
+        return found._replace(features=features or None)
 
     def inputs(self, vectors: Tensor, features: Tensor | None, training: bool) -> Features:
-        """What the first layer gets, from some tokens' part of a `TokenInputs`."""
-        vectors = (self.word_dropout or self.dropout)(vectors, training=training)
-        if self.soft_match:
-            vectors *= _GAIN
+        """What the first layer gets, from some tokens' part of what `read` gives."""
+        vectors = (self.word_dropout or self.dropout)(vectors, training=training) * self.table.gain
         if not self.word_projection:
             return Features(vectors, features)
         return Features(None, Features(self.word_projection(vectors), features).joined)
 
     def sides(
-        self, batch: Batch, vectors: Sequence[Tensor], reading: TokenInputs | None = None
+        self, batch: Batch, vectors: Sequence[Tensor], reading: WordInputs | None = None
     ) -> tuple[Side, Side]:
         """The record for each side, given its `[batch, width]` vector."""
-        if reading is None and self.soft_match:
-            words1, words2 = self.table.words(batch, packed=False)
-            embeddings = self._cast(words1.meaning, words2.meaning)
-        else:
-            embeddings = (reading or self.read(batch)).vectors
-        if self.soft_match:
-            embeddings = embeddings[0] * _GAIN, embeddings[1] * _GAIN
+        embeddings = (reading or self.table.read(batch, packed=False, matches=False)).vectors
         side1, side2 = (
-            Side(batch[f"ids{n}"], batch[f"mask{n}"], words, vector)
+            Side(batch[f"ids{n}"], batch[f"mask{n}"], words * self.table.gain, vector)
             for n, words, vector in zip("12", embeddings, vectors, strict=True)
         )
         return side1, side2
@@ -241,23 +207,6 @@ class WordEncoder(Encoder):
         if self.word_projection:
             config["projected_width"] = self.word_projection.units
         return config
-
-    def _exact_matches(self, batch: Batch) -> list[Tensor]:
-        sides = "12" if self.exact_match else ""
-        return [self.table.match_features(batch[f"ids{n}"], batch[f"shared{n}"]) for n in sides]
-
-    def _features(self, batch: Batch, matches: Sequence[Tensor]) -> Sides | None:
-        kinds = [self._cast(*matches)] if matches else []
-        if self.positions:
-            scale = 1.0 if self.soft_match else FEATURE_SCALE
-            kinds.append(self._cast(*(position_features(batch[f"mask{n}"], scale) for n in "12")))
-        if not kinds:
-            return None
-        side1, side2 = (ops.concatenate(parts, -1) for parts in zip(*kinds, strict=True))
-        return side1, side2
-
-    def _cast(self, side1: Tensor, side2: Tensor) -> Sides:
-        return ops.cast(side1, self.compute_dtype), ops.cast(side2, self.compute_dtype)
 
 
 def _with_defaults(options: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:

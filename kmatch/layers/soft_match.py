@@ -2,11 +2,18 @@
 
 from typing import Any, NamedTuple
 
-import keras
 from keras import ops
 
 from kmatch.layers import spelling
-from kmatch.layers.attention import SCORES_AT_ONCE, all_scores_fit, dot_products, over_blocks
+from kmatch.layers.attention import (
+    SCORES_AT_ONCE,
+    Hints,
+    Sides,
+    all_scores_fit,
+    dot_products,
+    over_blocks,
+)
+from kmatch.layers.input_table import InputTable, WordInputs
 from kmatch.layers.rows import take
 from kmatch.match import Batch, Tensor
 
@@ -31,17 +38,30 @@ class Words(NamedTuple):
     traits: Tensor
 
 
-class PieceTable(keras.layers.Layer):
-    """A frozen vector for each piece of a word, and an IDF from 0 to 1 for each token id."""
+class PieceTable(InputTable):
+    """The input layer for soft matches, with a frozen vector for each piece of a word."""
+
+    match_width, gain = SOFT_MATCH_FEATURES, 5.0
 
     def __init__(self, size: int, pieces: int, width: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        frozen = {"trainable": False, "autocast": False}
         # Half precision halves a saved model, and is finer than the vectors are accurate.
-        self.vectors = self.add_weight(
-            (pieces + 1, width), "zeros", "float16", name="vectors", **frozen
+        super().__init__(size, (pieces + 1, width), "float16", **kwargs)
+
+    def read(self, batch: Batch, packed: bool, matches: bool) -> WordInputs:
+        def cast(side1: Tensor, side2: Tensor) -> Sides:
+            return ops.cast(side1, self.compute_dtype), ops.cast(side2, self.compute_dtype)
+
+        words1, words2 = self.words(batch, packed)
+        meanings = cast(words1.meaning, words2.meaning)
+        if not matches:
+            return WordInputs(meanings, None)
+        best1, best2, cosines = best_matches(words1, words2, blocks=packed)
+        features = (
+            match_features(words1, words2, best1, 1),
+            match_features(words2, words1, best2, 2),
         )
-        self.idf = self.add_weight((size,), "ones", name="idf", **frozen)
+        hints = Hints([meanings, cast(words1.spelling, words2.spelling)], cosines)
+        return WordInputs(meanings, features, hints)
 
     def words(self, batch: Batch, packed: bool) -> tuple[Words, Words]:
         """Both sides of a `SoftMatchPreprocessor`'s batch. `packed` reads each word only once."""

@@ -2,26 +2,35 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
+from kmatch.layers.input_table import InputTable, Join, WordInputs
 from kmatch.layers.rows import take
-from kmatch.match import Tensor
+from kmatch.match import Batch, Tensor
 
-MATCH_FEATURES = 5
 POSITION_FEATURES = 2
 # They are a few numbers among a hundred or more. At this scale the layers heed them early.
 FEATURE_SCALE = 3.0
 
 
-class WordTable(keras.layers.Layer):
-    """A frozen vector and an IDF, from 0 (in every text) to 1 (in none), for each token id."""
+class WordTable(InputTable):
+    """The input layer for exact matches, with a frozen vector for each token id."""
+
+    match_width, feature_scale = 5, FEATURE_SCALE
 
     def __init__(self, size: int, width: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        frozen = {"trainable": False, "autocast": False}
-        self.vectors = self.add_weight((size, width), "zeros", name="vectors", **frozen)
-        self.idf = self.add_weight((size,), "ones", name="idf", **frozen)
+        super().__init__(size, (size, width), **kwargs)
+
+    def read(self, batch: Batch, packed: bool, matches: bool) -> WordInputs:
+        vectors = self(batch["ids1"]), self(batch["ids2"])
+        if not matches:
+            return WordInputs(vectors, None)
+        side1, side2 = (self.match_features(batch[f"ids{n}"], batch[f"shared{n}"]) for n in "12")
+        return WordInputs(vectors, (side1, side2))
+
+    def joined(self, batch: Batch, inputs: WordInputs, join: Join) -> Tensor:
+        # Looking up the real tokens alone is quicker than picking them from among padding.
+        return self(join(batch["ids1"], batch["ids2"]))
 
     def call(self, ids: Tensor) -> Tensor:
         return ops.cast(take(self.vectors, ids), self.compute_dtype)
