@@ -1,7 +1,7 @@
 """A model's Keras config, from which it is loaded or cloned."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+import weakref
+from typing import Any
 
 import keras
 
@@ -11,32 +11,18 @@ from kmatch.tables.field_names import FieldNames
 _PARTS = ("encoder", "objectives", "head")
 # Not trainable, but learnt from data all the same, so a clone starts them afresh.
 _FITTED = ("temperature", "threshold", "moving_mean", "moving_variance")
-
-
-class _NameWithWeights(str):
-    """A model's name that also points to its weights, for as long as the config stays in memory.
-
-    `clone_model` passes on nothing but the config, and offers no hook. Tables of word vectors are
-    too large to write there, and to JSON this is a plain string.
-    """
-
-    weights: Sequence[keras.Variable] = ()
-
-    def __deepcopy__(self, _: Any) -> Self:
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return str, (str(self),)
+# `clone_model` passes on nothing but the config, and tables of word vectors are too large to write
+# there. So a clone finds its original by name.
+_described: weakref.WeakValueDictionary[str, keras.Model] = weakref.WeakValueDictionary()
 
 
 def describe(model: keras.Model) -> dict[str, Any]:
     """The config of a `Network`."""
     serialize = keras.saving.serialize_keras_object
-    name = _NameWithWeights(model.name)
-    name.weights = model.weights
+    _described[model.name] = model
     return {
         "format_version": versions.MODEL,
-        "name": name,
+        "name": model.name,
         "encoder": serialize(model.encoder),
         "labels": list(model.labels),
         **({"scale": list(model.scale)} if model.scale else {}),
@@ -55,8 +41,6 @@ def arguments(config: dict[str, Any]) -> dict[str, Any]:
     config = upgrade.model_config(config)
     found = {key: config[key] for key in config.keys() - {"format_version", "frozen"}}
     found["fields"] = FieldNames.from_json(config.get("fields"))
-    if isinstance(found.get("name"), _NameWithWeights):
-        found["name"] = str(found["name"])
     return found | {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}
 
 
@@ -65,7 +49,7 @@ def restore_frozen(model: keras.Model, config: dict[str, Any]) -> None:
     frozen = set(config.get("frozen", ()))
     for number, weight in enumerate(model.weights):
         weight.trainable = number not in frozen and weight.trainable
-    originals = getattr(config.get("name"), "weights", ())
+    originals = getattr(_described.get(model.name), "weights", ())
     # A config that was edited, say for another head, describes some other weights.
     for weight, original in zip(model.weights, originals, strict=False):
         is_same = (weight.name, weight.shape) == (original.name, original.shape)
