@@ -13,7 +13,7 @@ from kmatch.text.rarity import WordCounts
 from kmatch.text.rules import TextRules
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 from kmatch.tokenizers.splitter import Splitter
-from kmatch.tokenizers.vocabulary import Vocabulary, in_chunks, tell_coverage
+from kmatch.tokenizers.vocabulary import Vocabulary, count_words, tell_coverage
 
 _LEAST_COVERAGE = 0.05
 
@@ -27,8 +27,7 @@ def build_soft_vocabulary(
 ) -> Vocabulary:
     """The arguments are those of `WordEncoder.from_pairs`. `vectors` has a row for each piece."""
     source, rules, pieces = pretrained.subwords_for(texts, vectors, filter_symbols, width)
-    tokens, documents = _count_words(texts, Splitter(rules))
-    counts = WordCounts(documents, len(texts))
+    tokens, counts = count_words(texts, Splitter(rules))
     if vectors is not None and pretrained.is_file(vectors):
         common = counts.common(max_words)
         pieces = pretrained.read_pieces(vectors, rules, width, set(common), max_words - len(common))
@@ -64,20 +63,6 @@ def tokenizer_for(
     words = counts.counted(listed)
     ids = tokenizer.ids(tf.constant(words, tf.string)).numpy()
     return tokenizer, counts.idf_by_id(words, ids, tokenizer.size)
-
-
-def _count_words(texts: Sequence[str], splitter: Splitter) -> tuple[Counter[str], Counter[str]]:
-    """How often each word occurs, and in how many texts."""
-    tokens: Counter[str] = Counter()
-    documents: Counter[str] = Counter()
-    for chunk in in_chunks(texts):
-        split = splitter(chunk)
-        distinct, numbers = (each.numpy() for each in tf.unique(split.values))
-        words = [word.decode() for word in distinct]
-        once_a_text = np.unique(split.value_rowids().numpy() * len(words) + numbers)
-        for counter, found in ((tokens, numbers), (documents, once_a_text % max(len(words), 1))):
-            counter.update(dict(zip(words, np.bincount(found).tolist(), strict=True)))
-    return tokens, documents
 
 
 def _coverage(tokenizer: SoftMatchTokenizer, tokens: Counter[str]) -> float:

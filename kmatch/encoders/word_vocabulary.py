@@ -2,17 +2,16 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 
 from kmatch.hub.subwords import read_subwords
-from kmatch.text.rarity import COMMON_TEXTS, WordCounts, idf
+from kmatch.text.rarity import COMMON_TEXTS, idf
 from kmatch.text.vectors import WordVectors, is_model_folder, is_on_hub, read_vectors
-from kmatch.tokenizers.vocabulary import Vocabulary, in_chunks, tell_coverage
-from kmatch.tokenizers.word_tokenizer import WordTokenizer, normalize
+from kmatch.tokenizers.vocabulary import Vocabulary, count_words, in_chunks, tell_coverage
+from kmatch.tokenizers.word_tokenizer import WordTokenizer
 
 _HASHED_WIDTH = 64
 # About GloVe's spread, which the layers' starting weights suit.
@@ -28,13 +27,12 @@ def build_vocabulary(
     """Lists a file's first words, and any later ones that are common in `texts`."""
     if vectors is not None and (is_on_hub(vectors) or is_model_folder(vectors)):
         return _from_hub(texts, str(vectors))
-    tokens, documents = _count_words(texts, filter_symbols)
-    counts = WordCounts(documents, len(texts))
+    tokens, counts = count_words(texts, WordTokenizer([], 1, filter_symbols).split)
     found = WordVectors([], np.zeros((0, _HASHED_WIDTH), np.float32))
     if vectors is not None:
         common = counts.common(max_words)
         found = read_vectors(vectors, set(common), max_words - len(common))
-        _report_coverage(vectors, tokens, [word for word in found.words if word in tokens])
+        tell_coverage(vectors, sum(tokens[word] for word in found.words) / max(tokens.total(), 1))
     listed = set(found.words)
     buckets = counts.buckets(listed, max_words)
     tokenizer = WordTokenizer(found.words, buckets, filter_symbols, holds_training_words=False)
@@ -47,18 +45,6 @@ def build_vocabulary(
     words = counts.counted(listed)
     ids = tokenizer.ids(tokenizer.keys(tf.constant(words, tf.string))).numpy()
     return Vocabulary(tokenizer, table, counts.idf_by_id(words, ids, tokenizer.size))
-
-
-def _count_words(texts: Sequence[str], filter_symbols: bool) -> tuple[Counter[str], Counter[str]]:
-    """How often each word occurs, and in how many texts."""
-    tokens: Counter[str] = Counter()
-    documents: Counter[str] = Counter()
-    for chunk in in_chunks(texts):
-        for text in normalize(chunk, filter_symbols).numpy():
-            words = [word.decode() for word in text.split()]
-            tokens.update(words)
-            documents.update(set(words))
-    return tokens, documents
 
 
 def _from_hub(texts: Sequence[str], preset: str) -> Vocabulary:
@@ -81,8 +67,3 @@ def _bucket_vector(number: int, width: int) -> np.ndarray:
     """A vector of unit spread that depends on no seed."""
     digest = hashlib.shake_128(f"<bucket {number}>".encode()).digest(width)
     return (np.frombuffer(digest, np.uint8) - 127.5) / 73.9
-
-
-def _report_coverage(source: object, tokens: Counter[str], covered: list[str]) -> None:
-    share = sum(tokens[word] for word in covered) / max(tokens.total(), 1)
-    tell_coverage(source, share, f" and {len(covered):,} of its {len(tokens):,} words")

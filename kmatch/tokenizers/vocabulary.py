@@ -1,6 +1,7 @@
 """A vocabulary with its vectors and IDFs, and the steps that every way to choose one shares."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import tensorflow as tf
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.runtime import check_process
+from kmatch.text.rarity import WordCounts
 from kmatch.tokenizers.tokenizer import Tokenizer
 
 _POOR_COVERAGE = 0.5
@@ -59,8 +61,23 @@ def in_chunks(texts: Sequence[str]) -> Iterator[tf.Tensor]:
             start, characters = end, 0
 
 
-def tell_coverage(source: object, share: float, detail: str = "") -> None:
+def count_words(
+    texts: Sequence[str], split: Callable[[tf.Tensor], tf.RaggedTensor]
+) -> tuple[Counter[str], WordCounts]:
+    """How often each word occurs, and in how many texts."""
+    tokens: Counter[str] = Counter()
+    documents: Counter[str] = Counter()
+    for rows in map(split, in_chunks(texts)):
+        distinct, numbers = (each.numpy() for each in tf.unique(rows.values))
+        words = [word.decode() for word in distinct]
+        once_a_text = np.unique(rows.value_rowids().numpy() * len(words) + numbers)
+        for counter, found in ((tokens, numbers), (documents, once_a_text % max(len(words), 1))):
+            counter.update(dict(zip(words, np.bincount(found).tolist(), strict=True)))
+    return tokens, WordCounts(documents, len(texts))
+
+
+def tell_coverage(source: object, share: float) -> None:
     """Says how much of the text some vectors cover, and warns if it is little."""
-    console.note(f"Vectors cover {share:.1%} of the training text's tokens{detail}.")
+    console.note(f"Vectors cover {share:.1%} of the training text's tokens.")
     if share < _POOR_COVERAGE:
         console.warn(f"{source} covers only {share:.1%} of the text. Is it for another language?")
