@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 
 import numpy as np
 
@@ -67,10 +67,14 @@ class Sample:
         self.scripts = {script for script, count in letters.items() if count >= least}
         self._runs = _letter_runs(runs, self.rules()) if "ARABIC" in self.scripts else runs
 
-    def rules(self, filter_symbols: bool | None = None, pieces: Iterable[str] = ()) -> TextRules:
-        """The text rules for these scripts. `pieces` tell what a word is in an unspaced one."""
+    def rules(self, filter_symbols: bool | None = None, pieces: Collection[str] = ()) -> TextRules:
+        """The text rules for these scripts.
+
+        Multilingual `pieces` tell what a word is in an unspaced script. Text that needs them is not
+        English, so it may have decimal commas.
+        """
         words = tuple(piece for piece in pieces if len(piece) > 1 and _unspaced.fullmatch(piece))
-        return text_rules(filter_symbols, "ARABIC" in self.scripts, words)
+        return text_rules(filter_symbols, "ARABIC" in self.scripts, words, bool(pieces))
 
     def is_broken_up_by(self, english: Container[str]) -> bool:
         """Whether English pieces suit the words badly, as they also do with code and with names."""

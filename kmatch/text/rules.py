@@ -48,6 +48,10 @@ _ASSIGNED = (range(0x30000), range(0xE0000, 0xE0200))
 # After the first step, all that is left in a word outside ASCII is part of a letter.
 _LETTER = r"[^\x00-`{-\x7f]"
 _NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:[./][0-9]+)*"
+# One or two decimals, perhaps after points that group thousands. Not a list, such as 1,2,3.
+_COMMA_NUMBER = (
+    r"(^|[^0-9,.])([0-9]+)(?:\.([0-9]{3}))?(?:\.([0-9]{3}))?,([0-9]{1,2})($|[^0-9,]|,$|,[^0-9])"
+)
 _INITIALS = r"(?:[a-z]\.)+[a-z]\b"
 _REST = rf"(?:-?{_NUMBER}|[-']?{_LETTER}|/[a-z]{{1,2}}\b)*"
 _BARE_WORD = f"(?:{_NUMBER}|{_LETTER}){_REST}"
@@ -103,7 +107,10 @@ class TextRules:
 
 @functools.cache
 def text_rules(
-    filter_symbols: bool | None = None, arabic: bool = False, words: tuple[str, ...] = ()
+    filter_symbols: bool | None = None,
+    arabic: bool = False,
+    words: tuple[str, ...] = (),
+    decimal_comma: bool = False,
 ) -> TextRules:
     """Today's rules.
 
@@ -112,6 +119,7 @@ def text_rules(
             tokens. `None` drops punctuation, and keeps symbols and signs, as in `C++` and `-5`.
         arabic: Whether to unify the variants of the Arabic script's letters.
         words: Folded words of unspaced scripts. The longest that fits is taken, or one character.
+        decimal_comma: Whether `3,5` and `1.299,50` are numbers too.
     """
     folds, kinds = _characters()
     if arabic:
@@ -129,6 +137,7 @@ def text_rules(
     dropped = {None: punctuation, True: punctuation + symbols, False: " "}[filter_symbols]
     steps = (
         (f"[{dropped}]|({unspaced}[{attached}]*|[{symbols}{punctuation}])", r" \1 "),
+        *[(_COMMA_NUMBER, r"\1\2\3\4.\5\6")] * (2 if decimal_comma else 0),  # Cannot overlap.
         (r",([0-9]{4})", r" \1"),  # This comma does not group thousands.
         (f"({_WORDS[filter_symbols]})|.", r"\1 "),
         # KX-TG6700B is kxtg6700b and 1,000 is 1000, but 3/5 and 3.5 stay as they are.

@@ -40,3 +40,15 @@ def test_other_scripts_keep_the_usual_rules():
 
 def test_persian_numbers_keep_their_point_and_lose_their_thousands_mark():
     assert both_ways(Sample(["سلام"]).rules(), "۳٫۵ ۱٬۰۰۰") == ["3.5", "1000"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("3,5 4,5 5,5kg, -0,25", "3.5 4.5 5.5 kg -0.25"),
+        ("1.299,50€ 2.000.000,5", "1299.50 € 2000000.5"),
+        ("1,2,3 1,000 1,299.50 3.5", "1 2 3 1000 1299.50 3.5"),
+    ],
+)
+def test_other_languages_may_have_decimal_commas(text, words):
+    assert both_ways(Sample(["Hund"]).rules(pieces=["hund"]), text) == words.split()
