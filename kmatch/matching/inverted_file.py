@@ -20,10 +20,10 @@ from kmatch import console
 # A query is therefore compared with the codes of this many rows.
 COMPARED_ROWS = 300_000
 
-_ROWS_PER_PARTITION = 4096
+_ROWS_PER_PARTITION = 1024
 _TRAINING_ROWS, _KMEANS_STEPS = 20_000, 8
 _CODE_BITS, _WORD_BITS = 512, 64
-_SHORTLIST, _SHORTLIST_PER_NEIGHBOUR = 500, 30
+_SHORTLIST, _SHORTLIST_PER_NEIGHBOUR = 200, 60
 _ROWS_AT_ONCE = 8192
 # Vectors are kept in int16: NumPy converts it far faster than float16, and it is as precise.
 _SCALE = np.float32(np.iinfo(np.int16).max)
@@ -103,7 +103,7 @@ class InvertedFile:
         for number, (query, code) in enumerate(zip(queries, codes, strict=True)):
             partitions = self._nearest_partitions(query)
             shortlist = self._shortlist(code, partitions, _SHORTLIST + _SHORTLIST_PER_NEIGHBOUR * k)
-            scores = self.vectors[shortlist].astype(np.float32) @ (query / _SCALE)
+            scores = np.einsum("ij,j->i", self.vectors[shortlist], query / _SCALE)
             kept = np.argpartition(scores, -k)[-k:]
             positions[number], cosines[number] = shortlist[kept], scores[kept]
         return positions, cosines
@@ -119,7 +119,7 @@ class InvertedFile:
         if len(rows) <= length:
             return rows
         distances = [_hamming_distances(self._member_codes[each], code) for each in partitions]
-        return rows[np.argpartition(np.concatenate(distances), length)[:length]]
+        return rows[_smallest(np.concatenate(distances), length)]
 
     def _check_arrays(self) -> None:
         rows, width = self.vectors.shape
@@ -155,3 +155,10 @@ def _binary_codes(vectors: np.ndarray, centre: np.ndarray, normals: np.ndarray) 
 def _hamming_distances(codes: np.ndarray, code: np.ndarray) -> np.ndarray:
     """From `[words, rows]` and `[words]` to `[rows]`."""
     return np.bitwise_count(codes ^ code[:, None]).sum(axis=0, dtype=np.uint16)
+
+
+def _smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """Their positions. On small integers this is several times as fast as `np.argpartition`."""
+    cutoff = np.partition(values, count)[count]
+    below, level = np.flatnonzero(values < cutoff), np.flatnonzero(values == cutoff)
+    return np.concatenate([below, level])[:count]
