@@ -9,6 +9,7 @@ from scipy import sparse
 from kmatch import console
 from kmatch.matching import codes
 from kmatch.matching.terms import BUCKETS, KINDS, Reader, Terms
+from kmatch.text.rarity import COMMON_TEXTS
 
 SIMILARITIES = 3 * len(KINDS) + codes.AGREEMENTS
 TRIGRAM_COSINE, CODE_MISSED = 0, SIMILARITIES - 1
@@ -39,6 +40,14 @@ class Spelling:
             for kind in KINDS:
                 np.add.at(counts, occurrences(terms, kind).indices, np.int32(1))
         return Spelling(self.read, counts, self.size + len(sample))
+
+    def without_rare_terms(self) -> "Spelling":
+        """A copy that has no trace of the terms of few texts.
+
+        The buckets are many and mostly empty, so trying every run of characters would find those
+        of a name or a card number, and they would join up into it.
+        """
+        return Spelling(self.read, self.counts * (self.counts >= COMMON_TEXTS), self.size)
 
     def tfidf(self, terms: Terms, kind: str) -> sparse.csr_array:
         """`[texts, BUCKETS]`, each row of length 1 or empty."""

@@ -1,6 +1,7 @@
 """What a run on known matches does around its reranker's training."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +13,8 @@ from kmatch.hub import pretrained
 from kmatch.matching.candidate_scorer import CandidateScorer
 from kmatch.matching.first_stage import FirstStage, mixed
 from kmatch.matching.spelling import slices
-from kmatch.matching.terms import Terms
+from kmatch.matching.terms import Reader, Terms
+from kmatch.text.rarity import WordCounts
 from kmatch.text.vectors import NONE
 from kmatch.training.from_matches import contrast, figures, trials
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
@@ -66,7 +68,10 @@ class Fitting:
 
     def final_stage(self) -> FirstStage:
         """Trained again on every known match, once the figures are taken."""
-        return dataclasses.replace(self._trained(TRAIN, DEV, TEST), spelling_share=self._share)
+        stage = self._trained(TRAIN, DEV, TEST)
+        # Each job counts the terms of its own tables, so it will know their rare ones.
+        spelling = stage.spelling.without_rare_terms()
+        return dataclasses.replace(stage, spelling=spelling, spelling_share=self._share)
 
     def _trained(self, *parts: int) -> FirstStage:
         rows = np.flatnonzero(self._all.known_in(*parts))
@@ -123,6 +128,8 @@ def _untrained_stage(texts: list[str], settings: Settings) -> FirstStage:
     vectors = None if settings.vectors == NONE else settings.vectors
     _, rules, pieces = pretrained.subwords_for(texts, vectors)
     if vectors is not None and pretrained.is_file(vectors):
-        words = FirstStage.untrained(rules, None).spelling.read(texts).vocabulary
-        pieces = pretrained.read_pieces(vectors, rules, None, set(words), _OTHER_WORDS)
+        # Picking out the file's rows for rare words would show that the training text has them.
+        documents = Counter(word for words in Reader(rules)(texts).texts for word in set(words))
+        common = WordCounts(documents, len(texts)).common(len(documents))
+        pieces = pretrained.read_pieces(vectors, rules, None, set(common), _OTHER_WORDS)
     return FirstStage.untrained(rules, pieces).counting(texts)
