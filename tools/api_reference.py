@@ -25,7 +25,7 @@ _PLUMBING = {
     *("build", "get_config", "from_config", "compute_mask", "compute_output_shape"),
     *("train_step", "test_step", "predict_step", "metrics_names", "traced_logits", "feed_logits"),
     *("warn_of_cuts", "as_first_release", "is_transformer", "matches_softly"),
-    *("calibrated", "calibration", "check_labels", "search_each"),
+    *("calibrated", "calibration", "check_labels", "search_each", "read_queries"),
 }
 _WIDTH = 100
 

@@ -14,6 +14,7 @@ from kmatch.matching.reranker import PairScorer
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.model.saved import Saved
 from kmatch.store import names
+from kmatch.tables.field_names import FieldNames
 from kmatch.text.vectors import AUTO
 
 if TYPE_CHECKING:
@@ -22,13 +23,13 @@ if TYPE_CHECKING:
 
 def trained_on_pairs(model: "Matcher") -> TrainedModel:
     """A loaded model, with an untrained first stage."""
-    return _with_untrained_stage(lambda: model, None)
+    return _with_untrained_stage(lambda: model, model.fields, None)
 
 
 def saved_from_pairs(source: str | os.PathLike[str]) -> TrainedModel:
     """Likewise a saved one, which is checked now and loaded on first use."""
     saved = Saved(source)
-    return _with_untrained_stage(lambda: saved.model, saved.folder)
+    return _with_untrained_stage(lambda: saved.model, saved.fields, saved.folder)
 
 
 def pair_scorer(model: "Matcher") -> PairScorer:
@@ -58,7 +59,9 @@ def packed_pair_scorer(content: bytes, index: Path) -> PairScorer:
             raise InputError(str(error).replace(folder, str(index))) from None
 
 
-def _with_untrained_stage(load: Callable[[], "Matcher"], folder: Path | None) -> TrainedModel:
+def _with_untrained_stage(
+    load: Callable[[], "Matcher"], fields: FieldNames | None, folder: Path | None
+) -> TrainedModel:
     load_reranker = functools.cache(lambda: pair_scorer(load()))
 
     def load_first_stage(texts: Sequence[str]) -> FirstStage:
@@ -69,7 +72,9 @@ def _with_untrained_stage(load: Callable[[], "Matcher"], folder: Path | None) ->
         )
         return _untrained_stage(load(), texts)
 
-    return TrainedModel(load_first_stage, load_reranker, folder=folder)
+    # Names such as text1 and text2 say nothing of another table's columns.
+    sides = () if fields is None or fields.are_whole_texts else fields.unmarked
+    return TrainedModel(load_first_stage, load_reranker, fields=sides, folder=folder)
 
 
 def _untrained_stage(model: "Matcher", texts: Sequence[str]) -> FirstStage:

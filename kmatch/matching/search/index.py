@@ -159,7 +159,7 @@ class Index:
             index_file.write(Path(path).expanduser(), stored)
 
     def read_queries(self, queries: Any, columns: Fields, **file_options: Any) -> list[str]:
-        # The text of each of many queries.
+        """The text of each of many queries."""
         if isinstance(queries, list) and all(isinstance(query, str) for query in queries):
             return queries
         if is_pandas(queries) and not len(queries):

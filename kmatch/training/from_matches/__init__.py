@@ -1,1 +1,1 @@
-"""Training on collections and their known matches: a first stage, a reranker and judges."""
+"""Training on collections and their known matches: a first stage, a reranker and scorers."""

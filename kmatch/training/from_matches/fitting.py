@@ -16,9 +16,9 @@ from kmatch.matching.spelling import slices
 from kmatch.matching.terms import Reader, Terms
 from kmatch.text.rarity import WordCounts
 from kmatch.text.vectors import NONE
-from kmatch.training.from_matches import contrast, figures, trials
+from kmatch.training.from_matches import contrast, figures, simulations
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
-from kmatch.training.from_matches.judging import Rehearsal, Rerank
+from kmatch.training.from_matches.scorer_fitting import Rerank, ScorerFitter
 from kmatch.training.settings import Settings
 
 _SPELLING_SHARES = (0.3, 0.5, 0.15, 0.7)
@@ -33,8 +33,10 @@ class Fitting:
         self._all, self._seed = entities, settings.seed
         self._start = _untrained_stage(entities.texts, settings)
         self._stage = self._trained(TRAIN)
-        if len(entities) > trials.MOST_ROWS:
-            rows = trials.rehearsed_rows(entities, self._stage.encode(entities.texts), self._seed)
+        if len(entities) > simulations.MOST_ROWS:
+            rows = simulations.simulated_rows(
+                entities, self._stage.encode(entities.texts), self._seed
+            )
             console.note(
                 f"The reranker and the figures use {len(rows):,} of the {len(entities):,} rows: "
                 "some with a known match, and their nearest neighbours."
@@ -50,13 +52,13 @@ class Fitting:
         """Each job's scorer, and the figures for the report."""
         scorers: dict[str, CandidateScorer] = {}
         jobs = {}
-        for job in trials.jobs_of(self.entities):
+        for job in simulations.jobs_of(self.entities):
             with console.progress(f"Fitting {job}"):
-                some = trials.trials_of(job, self.entities, self.vectors, self._seed)
-                rehearsal = Rehearsal.of(self.entities, some, self._stage.spelling)
-                scorer, about, scores = rehearsal.fit_and_measure(rerank)
-                jobs[job] = about | self._figures(rehearsal, scores, scorer.threshold)
-                scorers[job] = rehearsal.refitted(scorer)
+                some = simulations.simulations_of(job, self.entities, self.vectors, self._seed)
+                fitter = ScorerFitter.of(self.entities, some, self._stage.spelling)
+                scorer, about, scores = fitter.fit_and_measure(rerank)
+                jobs[job] = about | self._figures(fitter, scores, scorer.threshold)
+                scorers[job] = fitter.refitted(scorer)
         scorers.setdefault("link", scorers["dedupe"])
         return scorers, {
             "rows": len(self.entities),
@@ -86,25 +88,27 @@ class Fitting:
         entities, total = self.entities, 0.0
         queries = np.flatnonzero(entities.known_in(DEV))
         for some in np.array_split(queries, len(queries) // 256 + 1):
-            cosines = np.where(trials.is_searched(entities, some), vectors[some] @ vectors.T, -2)
+            cosines = np.where(
+                simulations.is_searched(entities, some), vectors[some] @ vectors.T, -2
+            )
             is_same = entities.numbers[some, None] == entities.numbers
             best = np.where(is_same, cosines, -2).max(axis=1, keepdims=True)
             total += np.sum(1 / (1 + np.sum(cosines > best, axis=1)))
         return total
 
-    def _figures(self, rehearsal: Rehearsal, scores: Any, threshold: float) -> dict[str, Any]:
+    def _figures(self, fitter: ScorerFitter, scores: Any, threshold: float) -> dict[str, Any]:
         """The model's figure beside the first stage's and TF-IDF's, each at its best on dev."""
-        baseline = rehearsal
-        if rehearsal.job == "search":  # Here finding the candidates is most of the job.
+        baseline = fitter
+        if fitter.job == "search":  # Here finding the candidates is most of the job.
             baseline = self._tfidf_search()
-        cosines = [trial.found.cosines for trial in rehearsal.trials]
+        cosines = [simulation.found.cosines for simulation in fitter.simulations]
         methods = {
-            "model": (rehearsal, scores, threshold),
-            "first_stage": (rehearsal, cosines, rehearsal.best_threshold(cosines)),
+            "model": (fitter, scores, threshold),
+            "first_stage": (fitter, cosines, fitter.best_threshold(cosines)),
             "tfidf": (baseline, x := baseline.trigram_cosines(), baseline.best_threshold(x)),
         }
         found: dict[str, Any] = {"threshold": threshold}
-        recall = rehearsal.recall()
+        recall = fitter.recall()
         for split, part in PARTS.items():
             tallies = {name: each.tally(part, x, at) for name, (each, x, at) in methods.items()}
             gains = tallies["model"].resampled() - tallies["tfidf"].resampled()
@@ -116,12 +120,14 @@ class Fitting:
             }
         return found
 
-    def _tfidf_search(self) -> Rehearsal:
+    def _tfidf_search(self) -> ScorerFitter:
         entities, spelling = self.entities, self._stage.spelling
         weights = sparse.vstack([spelling.tfidf(x, "trigrams") for x in self._terms()], "csr")
         weights = weights[:, np.unique(weights.indices)]
-        trial = trials.search_trial(entities, lambda x: (weights @ weights[x].toarray().T).T, None)
-        return Rehearsal("search", entities, [trial], [trial.found.cosines[:, None]])
+        simulation = simulations.search_simulation(
+            entities, lambda x: (weights @ weights[x].toarray().T).T, None
+        )
+        return ScorerFitter("search", entities, [simulation], [simulation.found.cosines[:, None]])
 
 
 def _untrained_stage(texts: list[str], settings: Settings) -> FirstStage:

@@ -4,7 +4,7 @@ import numpy as np
 
 from kmatch.data import Pairs, Splits
 from kmatch.data.labels import MATCH, NO_MATCH
-from kmatch.training.from_matches import trials
+from kmatch.training.from_matches import simulations
 from kmatch.training.from_matches.entities import DEV, TEST, TRAIN, Entities
 
 _MOST_QUERIES = 4000
@@ -27,9 +27,15 @@ def _pairs(entities: Entities, vectors: np.ndarray, part: int, rng: np.random.Ge
     def nearest(of_own_entity: bool, count: int, usable: np.ndarray) -> tuple[np.ndarray, ...]:
         def allowed(some: slice) -> np.ndarray:
             is_same = entities.numbers[queries[some], None] == entities.numbers
-            return trials.is_searched(entities, queries[some]) & (is_same == of_own_entity) & usable
+            return (
+                simulations.is_searched(entities, queries[some])
+                & (is_same == of_own_entity)
+                & usable
+            )
 
-        return trials.nearest_allowed(queries, lambda x: vectors[x] @ vectors.T, allowed, count)
+        return simulations.nearest_allowed(
+            queries, lambda x: vectors[x] @ vectors.T, allowed, count
+        )
 
     askers, partners, cosines = nearest(True, _MATCHES_TO_DRAW_FROM, is_usable)
     best = np.full(len(queries), -np.inf)

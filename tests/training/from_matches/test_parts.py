@@ -9,10 +9,10 @@ from kmatch.data import read_known_matches
 from kmatch.matching.candidates import Candidates
 from kmatch.matching.first_stage import FirstStage
 from kmatch.text.rules import text_rules
-from kmatch.training.from_matches import contrast, figures, trials
+from kmatch.training.from_matches import contrast, figures, simulations
 from kmatch.training.from_matches.entities import DEV, TEST, TRAIN, Entities, split_by_entity
-from kmatch.training.from_matches.judging import logistic_fit
 from kmatch.training.from_matches.near_misses import pairs_for_reranker
+from kmatch.training.from_matches.scorer_fitting import logistic_fit
 from kmatch.training.trained_pairs import keys_of
 from tests.training.from_matches.shops import known_matches
 
@@ -99,10 +99,12 @@ def test_link_f1_by_hand():
     rows, columns = np.array([[0, 0, 1, 2], [3, 4, 5, 5]])
     found = Candidates(entities.texts, entities.texts, rows, columns, np.zeros(4))
     truth = numbers[rows] == numbers[columns]
-    trial = trials.Trial("link", found, np.arange(6), np.ones(6, int), truth)
-    counts = figures.answers(entities, trial, np.array([0.9, 0.8, 0.7, 0.2]), 0.5)
-    assert figures.tally(entities, TEST, [trial], [counts]).f1 == pytest.approx(2 * 1 / (2 + 3))
-    recall = figures.tally(entities, TEST, [trial], [figures.retrieved(trial)])
+    simulation = simulations.Simulation("link", found, np.arange(6), np.ones(6, int), truth)
+    counts = figures.answers(entities, simulation, np.array([0.9, 0.8, 0.7, 0.2]), 0.5)
+    assert figures.tally(entities, TEST, [simulation], [counts]).f1 == pytest.approx(
+        2 * 1 / (2 + 3)
+    )
+    recall = figures.tally(entities, TEST, [simulation], [figures.retrieved(simulation)])
     assert recall.f1 == pytest.approx(2 / 3)
 
 

@@ -1,4 +1,4 @@
-"""Rehearses each job on the training tables, for candidates whose truth is known.
+"""Simulates each job on the training tables, for candidates whose truth is known.
 
 Known matches are usually incomplete, so nothing can be learned from a row that has none: its best
 candidate may be right. To show what a row with no partner looks like, some partners are hidden.
@@ -21,17 +21,17 @@ Cosines = Callable[[np.ndarray], np.ndarray]
 """From some rows to their `[rows, all rows]` similarities."""
 
 _HIDDEN_SHARE = 0.15
-_ROWS_IN_ALL_TRIALS, _MOST_TRIALS = 4000, 4
+_ROWS_IN_ALL_SIMULATIONS, _MOST_SIMULATIONS = 4000, 4
 _MOST_TRAINING_QUERIES = 2000
 _QUERIES_AT_ONCE = 256
 
 
 @dataclasses.dataclass(frozen=True)
-class Trial:
-    """One rehearsal.
+class Simulation:
+    """One job, done on the training tables.
 
     Attributes:
-        job: What is rehearsed.
+        job: What is simulated.
         found: The candidates, as the job would see them.
         askers: The row at each position of `found.rows`. A search may ask a row twice.
         partners: For each such position, how many matches it can find, or -1 if it takes no part.
@@ -57,20 +57,24 @@ class Trial:
 
 
 def jobs_of(entities: Entities) -> tuple[Job, ...]:
-    """The jobs that can be rehearsed, the user's own first."""
+    """The jobs that can be simulated, the user's own first."""
     return ("link", "search", "dedupe") if entities.has_two_tables else ("dedupe", "search")
 
 
-def trials_of(job: Job, entities: Entities, vectors: np.ndarray, seed: int) -> list[Trial]:
-    """Small tables get several trials, which hide different rows."""
+def simulations_of(
+    job: Job, entities: Entities, vectors: np.ndarray, seed: int
+) -> list[Simulation]:
+    """Small tables get several simulations, which hide different rows."""
     rng = np.random.default_rng(seed)
     if job == "search":
-        return [search_trial(entities, lambda rows: vectors[rows] @ vectors.T, rng)]
-    count = min(max(_ROWS_IN_ALL_TRIALS // len(entities), 1), _MOST_TRIALS)
-    return [_table_trial(job, entities, vectors, rng) for _ in range(count)]
+        return [search_simulation(entities, lambda rows: vectors[rows] @ vectors.T, rng)]
+    count = min(max(_ROWS_IN_ALL_SIMULATIONS // len(entities), 1), _MOST_SIMULATIONS)
+    return [_table_simulation(job, entities, vectors, rng) for _ in range(count)]
 
 
-def search_trial(entities: Entities, cosines: Cosines, rng: np.random.Generator | None) -> Trial:
+def search_simulation(
+    entities: Entities, cosines: Cosines, rng: np.random.Generator | None
+) -> Simulation:
     """Known rows search the other table, or their own. Some ask again, their matches hidden.
 
     With no `rng`, only the held-out rows ask, once each.
@@ -90,7 +94,7 @@ def search_trial(entities: Entities, cosines: Cosines, rng: np.random.Generator 
 
     rows, columns, found = nearest_allowed(askers, cosines, allowed, SEARCH_DEPTH)
     queries = [entities.texts[row] for row in askers.tolist()]
-    return Trial(
+    return Simulation(
         "search",
         Candidates(queries, entities.texts, rows, columns, found),
         askers,
@@ -128,7 +132,7 @@ def nearest_allowed(
     return tuple(map(np.concatenate, zip(*blocks(), strict=True)))
 
 
-def rehearsed_rows(entities: Entities, vectors: np.ndarray, seed: int) -> np.ndarray:
+def simulated_rows(entities: Entities, vectors: np.ndarray, seed: int) -> np.ndarray:
     """`MOST_ROWS` of large tables: held-out rows, others with a match, and their near misses."""
     rng = np.random.default_rng(seed)
     known = np.flatnonzero(entities.is_known)
@@ -146,9 +150,9 @@ def rehearsed_rows(entities: Entities, vectors: np.ndarray, seed: int) -> np.nda
     return np.sort(ranked[firsts[:MOST_ROWS]])
 
 
-def _table_trial(
+def _table_simulation(
     job: Job, entities: Entities, vectors: np.ndarray, rng: np.random.Generator
-) -> Trial:
+) -> Simulation:
     is_there = ~entities.is_known | (rng.random(len(entities)) >= _HIDDEN_SHARE)
     for side in np.unique(entities.is_right):  # No table may vanish.
         is_there[entities.is_right == side] |= not is_there[entities.is_right == side].any()
@@ -161,7 +165,7 @@ def _table_trial(
     rows, columns, numbers = left[rows], right[columns], entities.numbers
     counts = [np.bincount(numbers[side], minlength=numbers.max() + 1) for side in (left, right)]
     partners = np.where(sides, counts[0][numbers], counts[1][numbers]) - (job == "dedupe")
-    return Trial(
+    return Simulation(
         job,
         Candidates(entities.texts, entities.texts, rows, columns, cosines),
         np.arange(len(entities)),

@@ -7,18 +7,25 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit
 
-from kmatch.matching import candidate_scorer
-from kmatch.matching.candidate_scorer import CandidateScorer, Job
+from kmatch.matching.candidate_scorer import (
+    CandidateScorer,
+    Job,
+    are_sure,
+    linear,
+    reranked_features,
+    shortlist,
+    with_margins,
+)
 from kmatch.matching.spelling import TRIGRAM_COSINE, Spelling
 from kmatch.training.from_matches import figures
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
-from kmatch.training.from_matches.trials import Trial
+from kmatch.training.from_matches.simulations import Simulation
 
 Rerank = Callable[[list[str], list[str]], np.ndarray]
 Scores = Sequence[np.ndarray]
-"""For each trial, a number for each candidate."""
+"""For each simulation, a number for each candidate."""
 
-# How strongly standardised weights are drawn to where they start, for each trial.
+# How strongly standardised weights are drawn to where they start, for each simulation.
 _SPELLING_RIDGE, _BLEND_RIDGE = 12.0, 3.0
 _NEWTON_STEPS = 25
 # Look-alikes split a probability between them, so F1 is usually best below a half.
@@ -27,20 +34,22 @@ _THRESHOLDS = np.arange(1, 20) / 20
 
 
 @dataclasses.dataclass(frozen=True)
-class Rehearsal:
-    """A job's trials, with the spelling similarities of each one's candidates."""
+class ScorerFitter:
+    """A job's simulations, with the spelling similarities of each one's candidates."""
 
     job: Job
     entities: Entities
-    trials: Sequence[Trial]
+    simulations: Sequence[Simulation]
     similarities: Scores
 
     @classmethod
-    def of(cls, entities: Entities, trials: Sequence[Trial], spelling: Spelling) -> "Rehearsal":
+    def of(
+        cls, entities: Entities, simulations: Sequence[Simulation], spelling: Spelling
+    ) -> "ScorerFitter":
         """Compares the candidates."""
-        found = [each.found for each in trials]
+        found = [each.found for each in simulations]
         alike = [spelling.similarities(x.texts1, x.texts2, x.rows, x.columns) for x in found]
-        return cls(trials[0].job, entities, trials, alike)
+        return cls(simulations[0].job, entities, simulations, alike)
 
     def fit_and_measure(self, rerank: Rerank) -> tuple[CandidateScorer, dict[str, Any], Scores]:
         """The chosen scorer, each variant's dev figure, and the chosen one's probabilities."""
@@ -61,17 +70,17 @@ class Rehearsal:
         """With the spelling weights fitted to every split, once the figures are taken."""
         return dataclasses.replace(chosen, spelling=self._fit_spelling(TRAIN, DEV, TEST))
 
-    def tally(self, part: int, scores: Scores, threshold: float) -> figures.Tally:
+    def tally(self, part: int, scores: Scores, threshold: float) -> figures.AnswerCounts:
         """The job's answers in one split."""
-        each = zip(self.trials, scores, strict=True)
+        each = zip(self.simulations, scores, strict=True)
         counts = [figures.answers(self.entities, *both, threshold) for both in each]
-        return figures.tally(self.entities, part, self.trials, counts)
+        return figures.tally(self.entities, part, self.simulations, counts)
 
     def recall(self) -> dict[str, float]:
         """In each held-out split, the share of rows whose candidates hold a match."""
-        counts = list(map(figures.retrieved, self.trials))
+        counts = list(map(figures.retrieved, self.simulations))
         tallies = {
-            n: figures.tally(self.entities, p, self.trials, counts) for n, p in PARTS.items()
+            n: figures.tally(self.entities, p, self.simulations, counts) for n, p in PARTS.items()
         }
         return {name: each.f1 for name, each in tallies.items()}
 
@@ -90,20 +99,20 @@ class Rehearsal:
         good = _THRESHOLDS[f1 >= f1.max() - slack]
         return float(good[np.abs(good - (usual or good.mean())).argmin()])
 
-    def _rough_tally(self, scores: Scores, threshold: float) -> figures.Tally:
+    def _rough_tally(self, scores: Scores, threshold: float) -> figures.AnswerCounts:
         """Clustering a large table at every threshold would be slow, so there pairs stand in."""
         if self.job != "dedupe" or sum(map(len, scores)) < 40_000:
             return self.tally(DEV, scores, threshold)
         counts = [
-            figures.of_pairs(trial, each >= threshold)
-            for trial, each in zip(self.trials, scores, strict=True)
+            figures.of_pairs(simulation, each >= threshold)
+            for simulation, each in zip(self.simulations, scores, strict=True)
         ]
-        return figures.tally(self.entities, DEV, self.trials, counts)
+        return figures.tally(self.entities, DEV, self.simulations, counts)
 
     def _variants(self, rerank: Rerank) -> dict[str, tuple[CandidateScorer, Scores]]:
         """The first stage alone, with spelling and margins, and with the reranker too."""
         spelled = CandidateScorer(self._fit_spelling(TRAIN), [], None, 0.5)
-        both = zip(self.trials, self.similarities, strict=True)
+        both = zip(self.simulations, self.similarities, strict=True)
         features = [spelled.quick_features(t.found, self.job, alike) for t, alike in both]
         slope, bias = self._fit([x[:, 1:2] for x in features], [1.0], 0.1, DEV)
         weights = {
@@ -114,58 +123,56 @@ class Rehearsal:
         variants: dict[str, tuple[CandidateScorer, Scores]] = {
             name: (
                 dataclasses.replace(spelled, quick=w),
-                [candidate_scorer.linear(w, x) for x in features],
+                [linear(w, x) for x in features],
             )
             for name, w in weights.items()
         }
         quick, odds = variants["spelling"]
-        read = [self._hopeful(trial, each) for trial, each in zip(self.trials, odds, strict=True)]
+        read = [
+            self._hopeful(simulation, each)
+            for simulation, each in zip(self.simulations, odds, strict=True)
+        ]
         features = [np.zeros((len(each), 2)) for each in odds]
-        for trial, x, each, chosen in zip(self.trials, features, odds, read, strict=True):
-            x[chosen] = candidate_scorer.reranked_features(
-                each[chosen], rerank(*trial.found.texts(chosen))
-            )
+        for simulation, x, each, chosen in zip(self.simulations, features, odds, read, strict=True):
+            x[chosen] = reranked_features(each[chosen], rerank(*simulation.found.texts(chosen)))
         blend = self._fit(features, [1.0, 0.0], _BLEND_RIDGE, DEV, among=read)
         if blend[1] > 0:
             mixed = zip(read, features, odds, strict=True)
-            odds = [
-                np.where(chosen, candidate_scorer.linear(blend, x), each)
-                for chosen, x, each in mixed
-            ]
+            odds = [np.where(chosen, linear(blend, x), each) for chosen, x, each in mixed]
             variants["reranker"] = dataclasses.replace(quick, reranked=blend), odds
         return variants
 
-    def _hopeful(self, trial: Trial, odds: np.ndarray) -> np.ndarray:
+    def _hopeful(self, simulation: Simulation, odds: np.ndarray) -> np.ndarray:
         """The candidates to rerank: those of held-out rows, which alone count in a figure."""
         chosen = np.zeros(len(odds), bool)
-        chosen[candidate_scorer.shortlist(odds)] = True
-        return chosen & trial.is_told(self.entities, DEV, TEST)
+        chosen[shortlist(odds)] = True
+        return chosen & simulation.is_told(self.entities, DEV, TEST)
 
     def _fit_spelling(self, *parts: int) -> list[float]:
-        each = zip(self.trials, self.similarities, strict=True)
+        each = zip(self.simulations, self.similarities, strict=True)
         features = [
-            candidate_scorer.with_margins(
-                trial.found, self.job, alike, candidate_scorer.are_sure(self.job, alike)
-            )
-            for trial, alike in each
+            with_margins(simulation.found, self.job, alike, are_sure(self.job, alike))
+            for simulation, alike in each
         ]
         return self._fit(features, [0.0] * features[0].shape[1], _SPELLING_RIDGE, *parts)
 
     def _fit(
         self, features: Scores, start: list[float], ridge: float, *parts: int, among: Scores = ()
     ) -> list[float]:
-        told = [trial.is_told(self.entities, *parts) for trial in self.trials]
+        told = [simulation.is_told(self.entities, *parts) for simulation in self.simulations]
         told = [each & also for each, also in zip(told, among or told, strict=True)]
         x = np.concatenate([each[kept] for each, kept in zip(features, told, strict=True)])
-        y = np.concatenate([t.are_matches[kept] for t, kept in zip(self.trials, told, strict=True)])
-        return logistic_fit(x, y, np.array(start), ridge * len(self.trials))
+        y = np.concatenate(
+            [t.are_matches[kept] for t, kept in zip(self.simulations, told, strict=True)]
+        )
+        return logistic_fit(x, y, np.array(start), ridge * len(self.simulations))
 
     def _dev_loss(self, odds: Scores) -> float:
         return -sum(
-            log_expit(np.where(trial.are_matches, each, -each))[
-                trial.is_told(self.entities, DEV)
+            log_expit(np.where(simulation.are_matches, each, -each))[
+                simulation.is_told(self.entities, DEV)
             ].sum()
-            for trial, each in zip(self.trials, odds, strict=True)
+            for simulation, each in zip(self.simulations, odds, strict=True)
         )
 
 
