@@ -12,6 +12,7 @@ import kmatch
 from kmatch.comparison.run import finished_run
 from kmatch.report.comparison import comparison_page, print_comparison
 from kmatch.report.terminal import print_report
+from kmatch.store import index as index_file
 from kmatch.store.runs import read_report
 from kmatch.training.run_report import write_report
 from tests.speed import eagerly
@@ -152,7 +153,9 @@ def assert_same_results(found, recorded):
     ]
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.index")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/*.index")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_a_stored_index_answers_as_it_did(path):
     recorded = read_json(path.with_name(f"{path.stem}_index_answers.json"))
     with eagerly():
@@ -170,3 +173,10 @@ def test_a_stored_run_on_known_matches_links_deduplicates_and_searches_as_it_did
     index = kmatch.index(run, right)
     for query, expected in recorded["search"].items():
         assert_same_results(index.search(query, top=3), expected)
+
+
+def test_an_earlier_index_that_is_saved_again_has_an_onnx_reranker_and_the_same_answers(tmp_path):
+    kmatch.load_index(STORED / "2/pairs.index").save(path := tmp_path / "new.index")
+    assert list(index_file.read(path).reranker) == ["reranker.zip"]
+    for query, expected in read_json(STORED / "2/pairs_index_answers.json").items():
+        assert_same_results(kmatch.search(path, query, top=3), expected)

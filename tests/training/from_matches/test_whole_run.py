@@ -8,6 +8,7 @@ import pytest
 import kmatch
 from kmatch import InputError, Settings
 from kmatch.training.from_matches import run as from_matches
+from tests.matching.capped import needs_posix, run_capped
 from tests.speed import eagerly
 from tests.training.from_matches.shops import catalogues, known_matches
 
@@ -38,12 +39,20 @@ def test_it_links_deduplicates_and_searches_new_tables(run):
     assert kmatch.index(run, RIGHT).search(LEFT[0]["name"])[0]["id"] == "b1"
 
 
-def test_a_loaded_run_gives_what_its_path_gives(run):
+_WITHOUT_TENSORFLOW = """
+import json
+run, (left, right) = sys.argv[1], json.loads(sys.argv[2])
+found = kmatch.index(run, right).search(left)
+print(json.dumps([kmatch.link(run, left, right), kmatch.dedupe(run, right), found]))
+"""
+
+
+@needs_posix
+def test_a_loaded_run_gives_what_its_path_gives_without_tensorflow(run):
     model = kmatch.load(run)
-    assert kmatch.link(model, LEFT, RIGHT) == kmatch.link(run, LEFT, RIGHT)
-    assert kmatch.dedupe(model, RIGHT) == kmatch.dedupe(run, RIGHT)
-    queries = [row["name"] for row in LEFT]
-    assert kmatch.index(model, RIGHT).search(queries) == kmatch.index(run, RIGHT).search(queries)
+    found = kmatch.index(model, RIGHT).search(LEFT)
+    expected = [kmatch.link(model, LEFT, RIGHT), kmatch.dedupe(model, RIGHT), found]
+    assert json.loads(run_capped(_WITHOUT_TENSORFLOW, run, json.dumps([LEFT, RIGHT]))) == expected
 
 
 def test_a_row_may_have_several_duplicates(run):
