@@ -11,7 +11,7 @@ import numpy as np
 
 from kmatch import console, datasets
 from kmatch.data import label_kinds, shuffled_splitting, splitting
-from kmatch.data.description import Reading
+from kmatch.data.file_reading import Reading
 from kmatch.data.labels import guess_positive_label
 from kmatch.data.pairs import Pairs, Splits, check_negatives
 from kmatch.data.reading import read_unquoted, read_with_unlabelled

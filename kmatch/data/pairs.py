@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from kmatch.data.file_reading import Reading
 from kmatch.data.labels import MATCH, NO_MATCH, ordered
 from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
@@ -19,7 +20,6 @@ from kmatch.tables.field_names import FieldNames
 from kmatch.tables.table import place_name
 
 if TYPE_CHECKING:
-    from kmatch.data.description import Reading
     from kmatch.tables.read_options import ColumnChoice
 
 NEGATIVES = ("random", "hard")
@@ -270,7 +270,7 @@ class Splits:
     labels: tuple[str, ...]
     name: str
     unlabelled: Pairs | None = None
-    reading: "Reading | None" = dataclasses.field(default=None, compare=False, repr=False)
+    reading: Reading | None = dataclasses.field(default=None, compare=False, repr=False)
     # Not an argument, so that a copy with other rows does not inherit it.
     _split_as_first_release: "Callable[[], Splits] | None" = dataclasses.field(
         default=None, init=False, compare=False, repr=False

@@ -10,7 +10,7 @@ import numpy as np
 from kmatch import console
 from kmatch.data import description
 from kmatch.data.columns import choose_columns, used_columns
-from kmatch.data.description import Reading
+from kmatch.data.file_reading import Reading
 from kmatch.data.labels import class_names, ordered, slips
 from kmatch.data.layout import Layout, open_layout
 from kmatch.data.model_columns import field_names

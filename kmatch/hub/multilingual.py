@@ -20,7 +20,7 @@ _RIDGE = 1e-3
 
 
 @dataclasses.dataclass(frozen=True)
-class Unigrams:
+class UnigramTable:
     """A model's subwords, by their names in a table.
 
     Attributes:
@@ -34,7 +34,7 @@ class Unigrams:
     ends: tuple[int, ...]
 
 
-def read_unigrams(source: Source, rules: TextRules) -> Unigrams | None:
+def read_unigrams(source: Source, rules: TextRules) -> UnigramTable | None:
     """The subwords, folded as text is, or None if the model has another kind of tokenizer."""
     if (cached := read_cached(source, "unigrams")) is None:
         files = subwords.open_preset(source)
@@ -58,10 +58,10 @@ def read_unigrams(source: Source, rules: TextRules) -> Unigrams | None:
     for unusable in ("", " ", f"{CONTINUES} "):
         ids.pop(unusable, None)
     chances = dict(zip(ids, cached["scores"][list(ids.values())].tolist(), strict=True))
-    return Unigrams(ids, chances, tuple(pieces.index(end) for end in _ENDS if end in pieces))
+    return UnigramTable(ids, chances, tuple(pieces.index(end) for end in _ENDS if end in pieces))
 
 
-def read_table(source: Source, unigrams: Unigrams, names: list[str]) -> np.ndarray:
+def read_table(source: Source, unigrams: UnigramTable, names: list[str]) -> np.ndarray:
     """For each of `names`, its input vector and, in a small sentence model, its own embedding.
 
     The likeliest names come first, since only they go through the transformer.

@@ -14,7 +14,7 @@ from kmatch.errors import InputError, KmatchWarning
 from kmatch.inference import export, inputs
 from kmatch.inference.cores import cores
 from kmatch.inference.limits import Limits
-from kmatch.inference.network import Network
+from kmatch.inference.network import OnnxNetwork
 from kmatch.inference.request import RequestReader
 from kmatch.inference.tokenizers import tokenizer_of
 from kmatch.tables.field_names import FieldNames
@@ -72,7 +72,7 @@ class Model:
         self._tokenizer = tokenizer_of(**text["tokenizer"])
         tokens, prompt = self._tokenizer.tokens, text.get("prompt")
         self._tokens = (lambda each: tokens(prompt + each)) if prompt else tokens
-        self._network = Network(files, threads, is_int8="int8" in about, **text["network"])
+        self._network = OnnxNetwork(files, threads, is_int8="int8" in about, **text["network"])
 
     def predict(self, texts1: Any, texts2: Any = None) -> np.ndarray:
         """Returns `[pairs, classes]` probabilities or `[pairs]` scores, in the order given.

@@ -27,7 +27,7 @@ _CHUNK_TOKENS = 200_000
 _COMMON_WORDS = 4096
 
 
-class Network:
+class OnnxNetwork:
     """An export's graphs.
 
     The general graph reads any pairs. The default model also has a short graph, which is much

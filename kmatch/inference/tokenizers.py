@@ -15,7 +15,7 @@ Token = Any
 _CACHED_STRETCHES, _LONGEST_CACHED = 100_000, 40
 
 
-class Tokenizer(dict[str, Sequence[Token]]):
+class PlainWords(dict[str, Sequence[Token]]):
     """Splits text into words. As a dict, it is a bounded cache of each short stretch's tokens."""
 
     def __init__(self, rules: Mapping[str, Any]) -> None:
@@ -36,7 +36,7 @@ class Tokenizer(dict[str, Sequence[Token]]):
         return words
 
 
-class HashedWords(Tokenizer):
+class HashedWords(PlainWords):
     """A token holds the word's index, or else its hash, and above that its stem's hash."""
 
     def __init__(
@@ -63,7 +63,7 @@ class HashedWords(Tokenizer):
         return number + fingerprint(self._stems(word)[0].encode()) % self._stem_keys * end
 
 
-class WordPieces(Tokenizer):
+class WordPieces(PlainWords):
     """A token is the id of one of BERT's subwords."""
 
     def __init__(
@@ -83,8 +83,8 @@ class WordPieces(Tokenizer):
         return [self._ids[piece] for piece in pieces] if all(pieces) else [self._unknown]
 
 
-_KINDS: dict[str, type[Tokenizer] | type[ScoredPieces]] = {
-    "words": Tokenizer,
+_KINDS: dict[str, type[PlainWords] | type[ScoredPieces]] = {
+    "words": PlainWords,
     "hashed": HashedWords,
     "wordpiece": WordPieces,
     "unigram": Unigrams,
@@ -92,6 +92,6 @@ _KINDS: dict[str, type[Tokenizer] | type[ScoredPieces]] = {
 }
 
 
-def tokenizer_of(kind: str, **settings: Any) -> Tokenizer | ScoredPieces:
+def tokenizer_of(kind: str, **settings: Any) -> PlainWords | ScoredPieces:
     """The tokenizer that an export describes."""
     return _KINDS[kind](**settings)

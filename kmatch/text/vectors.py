@@ -41,6 +41,14 @@ _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", 
 _NUMBER_STARTS = frozenset("-.0123456789")
 _BINARY = re.compile(r"[\x00-\x08]")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+VECTORS = {
+    "glove.840B.300d": Download(
+        "glove.840B.300d.zip",
+        "https://nlp.stanford.edu/data/glove.840B.300d.zip",
+        "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
+        mirror="https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
+    ),
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,0 +1,22 @@
+import gc
+import weakref
+
+import tensorflow as tf
+
+from kmatch.training.graph_memory import released_afterwards
+
+
+def traced_graph():
+    @tf.function
+    def doubled(x):
+        return tf.custom_gradient(lambda x: (2 * x, lambda upstream: 2 * upstream))(x)
+
+    return weakref.ref(doubled.get_concrete_function(tf.TensorSpec([])).graph)
+
+
+def test_only_the_graphs_that_were_traced_in_the_block_are_freed():
+    earlier = traced_graph()
+    with released_afterwards():
+        inside = traced_graph()
+    gc.collect()
+    assert inside() is None and earlier() is not None
