@@ -53,3 +53,11 @@ def check_outputs(
             raise InputError(f"{out}: cannot be both --out and --review. Give each a name.")
         options.check_file(review)
         check_output(review, REVIEW_COLUMNS, inputs)
+
+
+def training_files(run: str | Path | None, out: Path) -> list[Path]:
+    """`out`, if it has the name of the file that a run learned from, which may be earlier links."""
+    from kmatch.store import names, runs
+
+    report = runs.read_if_whole(Path(run).expanduser() / names.REPORT) if run else {}
+    return [out] if out.exists() and report.get("data", {}).get("name") == out.name else []

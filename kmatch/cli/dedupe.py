@@ -28,7 +28,7 @@ def dedupe(
     from kmatch.matching.review import Review
     from kmatch.tables.writing import write_records
 
-    shared.check_outputs(out, [CLUSTER], review, [file])
+    shared.check_outputs(out, [CLUSTER], review, [file, *shared.training_files(run, out)])
     to_review = None if review is None else Review(review, review_size)
     found = find_clusters(
         run,

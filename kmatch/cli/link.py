@@ -41,7 +41,7 @@ def link(
     from kmatch.matching.review import Review
     from kmatch.tables.writing import write_table
 
-    shared.check_outputs(out, LINK_COLUMNS, review, [left, right])
+    shared.check_outputs(out, LINK_COLUMNS, review, [left, right, *shared.training_files(run, out)])
     to_review = None if review is None else Review(review, review_size)
     links = find_links(
         run,

@@ -47,8 +47,7 @@ def write(
             for cells, each in scored
         )
     else:
-        names = beside(names, [_TRUNCATED])
-        names = [*names, *distinct_names(task.columns(), taken=names), _TRUNCATED]
+        names = [*names, *distinct_names([*task.columns(), _TRUNCATED], taken=names)]
         spelled = (
             {True: True, False: False} if form == "parquet" else {True: "true", False: "false"}
         )

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -49,12 +50,14 @@ def check_output(
     format_of(path)
     for source in inputs:
         if isinstance(source, str | os.PathLike) and _is_part_of(path, Path(source).expanduser()):
-            raise InputError(f"{path}: is a file being read. Write to another.")
+            raise InputError(f"{path}: is a file being read, or learned from. Write to another.")
     if not path.exists():
         return
     if not path.is_file():
         raise InputError(f"{path}: is a folder or a device. Give the name of a file.")
-    if path.stat().st_size and _columns(path)[-len(last_columns) :] != list(last_columns):
+    # A column that the input had too was written with a number after its name.
+    found = [re.sub(r"_\d+$", "", name) for name in _columns(path)[-len(last_columns) :]]
+    if path.stat().st_size and found != list(last_columns):
         raise InputError(
             f"{path}: is not an earlier result of this command, so it is kept. Name another file, "
             "or delete it first."

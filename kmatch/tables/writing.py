@@ -89,7 +89,8 @@ def write_lines(
     plain = csv.writer(lines, delimiter=delimiter or ",")
     quoting = csv.writer(lines, plain.dialect, quoting=csv.QUOTE_ALL)
     for row in itertools.chain([names], rows):
-        cells = [formulas.escaped(cell_text(value)) for value in row]
+        texts = (str(value) if isinstance(value, float) else cell_text(value) for value in row)
+        cells = list(map(formulas.escaped, texts))
         (quoting if any(map(_needs_quotes, cells)) else plain).writerow(cells)
 
 

@@ -207,8 +207,9 @@ def test_a_review_has_the_least_certain_pairs_and_its_labels_are_kept(words, cli
     ]
     labelled = Path("unsure.csv").read_text().replace(",\n", ",yes\n", 1).replace(",", ";")
     Path("unsure.csv").write_text(labelled, "utf-16")
-    for flags in (["--out", "links.csv", "--review", "unsure.csv"], ["--out", "unsure.csv"]):
-        assert "holds your labels" in cli(*command, *flags).error()
+    refusal = cli(*command, "--out", "links.csv", "--review", "unsure.csv").error()
+    assert "holds your labels" in refusal
+    assert "is not an earlier result" in cli(*command, "--out", "unsure.csv").error()
     known = read_known_matches("unsure.csv", left="shop.csv", right="market.csv")
     assert known.matches.tolist() == [[1, 2]]
 
@@ -219,7 +220,7 @@ def test_a_review_has_the_least_certain_pairs_and_its_labels_are_kept(words, cli
         ("index words shop.csv --out shop.csv", "is not an index"),
         ("link words shop.csv market.csv --out ./market.csv", "is a file being read"),
         ("dedupe words shop.csv --out faq.index", "is an index"),
-        ("dedupe words shop.csv --out a.csv --review faq.csv", "is not a review file"),
+        ("dedupe words shop.csv --out a.csv --review faq.csv", "is not an earlier result"),
         ("dedupe words shop.csv --out a.csv --review a.csv", "cannot be both"),
     ],
 )
