@@ -4,10 +4,13 @@ from itertools import product
 from string import ascii_lowercase, digits
 
 import numpy as np
+import pytest
+
+from kmatch.hub import cache
 
 # Spelled out, since asking `kmatch.hub.pretrained` would load TensorFlow for every test file.
-_FILE = "subwords/05e42be03b1e9b61.npz"
-_MULTILINGUAL_FILE = "subwords/3a704be9a60226a9.npz"
+_DEFAULT = "hf://sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _WORDS = "the dog cat man woman runs eats sleeps red blue old park house food"
 _PARTS = [*ascii_lowercase, *digits, *map("".join, product(ascii_lowercase, "aeinorstu"))]
 PIECES = [
@@ -20,9 +23,13 @@ PIECES = [
 
 def cache_with_tiny_vectors(folder):
     """Makes `folder` a cache from which `vectors="auto"` gets `PIECES`, and returns its path."""
-    (folder / _FILE).parent.mkdir()
-    vectors = np.random.default_rng(0).normal(0, 4, (len(PIECES), 16))
-    np.savez(folder / _FILE, names=PIECES, vectors=vectors.astype(np.float16))
+    vectors = np.random.default_rng(0).normal(0, 4, (len(PIECES), 16)).astype(np.float16)
     # With no piece that a word could have, the multilingual model is never chosen nor fetched.
-    np.savez(folder / _MULTILINGUAL_FILE, names=np.frombuffer(b"<unk>", np.uint8), scores=[0.0])
+    unigrams = {"names": np.frombuffer(b"<unk>", np.uint8), "scores": [0.0]}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KMATCH_CACHE", str(folder))
+        for name in (_DEFAULT, _MULTILINGUAL):
+            cache.pin(name, name)  # Or a test that reads the real model would change the key.
+        cache.write_cached(_DEFAULT, None, {"names": PIECES, "vectors": vectors})
+        cache.write_cached(_MULTILINGUAL, "unigrams", unigrams)
     return str(folder)

@@ -1,5 +1,6 @@
 """What an export says about its model. Reading it needs no TensorFlow."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -21,6 +22,7 @@ _FILE = Path(names.EXPORT_METADATA)
 
 def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> dict[str, Any]:
     """A model's labels, calibration and fingerprint, and its figures if `source` is its run."""
+    report = {} if source is None else _report(Path(source).expanduser())
     return {
         "encoder": type(model.encoder).__name__,
         "fields": model.fields
@@ -30,7 +32,8 @@ def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> 
         "positive_label": model.positive_label,
         "threshold": None if model.positive is None else model.calibration.threshold,
         "temperature": model.calibration.temperature,
-        "figures": None if source is None else _figures(Path(source).expanduser()),
+        "pretrained": report.get("training", {}).get("pretrained"),
+        "figures": _figures(report),
         "fingerprint": _fingerprint(model),
     }
 
@@ -76,18 +79,22 @@ def numbered(base: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name))
 
 
-def _figures(source: Path) -> dict[str, Any] | None:
+def _report(source: Path) -> dict[str, Any]:
     run = source.parent if source.name == names.MODEL else source
-    if not ((run / names.RECORD).is_file() and (run / names.REPORT).is_file()):
-        return None
+    if (run / names.RECORD).is_file() and (run / names.REPORT).is_file():
+        with contextlib.suppress(InputError):  # A damaged report does not make the model worse.
+            return read_report(run)
+    return {}
+
+
+def _figures(report: dict[str, Any]) -> dict[str, Any] | None:
     try:
-        report = read_report(run)
         headline = report["headline"]
         entry = report[headline["split"]]
         values = {name: value for name, value in entry.items() if isinstance(value, float)}
         return {**headline, "rows": entry["rows"], **values}
-    except (InputError, KeyError, TypeError):
-        return None  # A damaged report does not make the model any worse.
+    except (KeyError, TypeError):
+        return None
 
 
 def _fingerprint(model: "Matcher") -> str:

@@ -8,7 +8,8 @@ from keras import ops
 
 from kmatch import console
 from kmatch.errors import InputError
-from kmatch.hub.preset import Preset, hub_answers
+from kmatch.hub import cache
+from kmatch.hub.preset import Preset, at_commit
 from kmatch.hub.settings import read_architecture, read_family
 from kmatch.hub.tokenizers import read_tokenizer, read_vocabulary
 from kmatch.hub.weights import WORD_TABLE, Checkpoint
@@ -21,8 +22,11 @@ _ROWS_AT_ONCE = 512
 
 
 def open_preset(preset: str | os.PathLike[str]) -> Preset:
-    """A model's files, which are read from the cache alone if the hub does not answer."""
-    return Preset(preset, offline=is_on_hub(preset) and not hub_answers(str(preset)))
+    """A model's files, at the commit that its cached vectors come from."""
+    files = Preset(cache.pinned(preset))
+    if is_on_hub(preset):
+        cache.pin(preset, at_commit(files.name, files.folder.name))
+    return files
 
 
 def read_subwords(preset: str | os.PathLike[str]) -> tuple[Tokenizer, np.ndarray]:

@@ -10,11 +10,14 @@ import keras
 from kmatch import console, encoders, objectives
 from kmatch.data import Splits
 from kmatch.errors import InputError
+from kmatch.hub import cache
+from kmatch.hub.preset import at_commit, cached_commit
 from kmatch.layers.head import Head
 from kmatch.model.loading import load
 from kmatch.model.matcher import Matcher
 from kmatch.objectives.distillation import NO_SCORES
 from kmatch.tables.field_names import FieldNames
+from kmatch.text.vectors import AUTO, NONE, is_on_hub
 from kmatch.training.catalogue import ENCODERS, OBJECTIVES
 from kmatch.training.old_vocabulary import without_training_words
 from kmatch.training.settings import Settings
@@ -119,6 +122,25 @@ def resumed_model(path: Path) -> Matcher:
 def chosen_vectors(model: Matcher) -> str | None:
     """What `vectors="auto"` came to in a new model."""
     return getattr(model.encoder.preprocessor.tokenizer, "source", None)
+
+
+def pretrained_source(settings: Settings, model: Matcher) -> str | None:
+    """What a new model took its pretrained weights from, with the commit if that is on the hub."""
+    if settings.init is not None:
+        return None
+    source = settings.preset
+    if settings.matches_softly:
+        source = chosen_vectors(model)
+        if source is None:
+            return "nothing: the model matches by spelling alone"
+        source = cache.pinned(source)
+    elif not settings.is_transformer and settings.vectors not in (None, AUTO, NONE):
+        source = settings.vectors
+    if source is None:
+        return None
+    if is_on_hub(source):
+        return at_commit(str(source), cached_commit(str(source)))
+    return Path(source).name
 
 
 def copy_in_precision(model: Matcher, precision: str) -> Matcher:

@@ -78,6 +78,7 @@ class RunFolder:
         self.teacher = self.path / names.TEACHER_SCORES
         self.first_stage = self.path / names.FIRST_STAGE
         self._record = self.path / names.RECORD
+        self.pretrained: str | None = None
         transfer = _identify_pairs(settings.transfer)
         given = as_json(settings) | {"transfer": transfer}
         given["vectors"] = _identify(settings.vectors)
@@ -119,6 +120,7 @@ class RunFolder:
         if record is None:
             return None
         self.kept_defaults = record["kept_defaults"]
+        self.pretrained = record.get("pretrained")
         defaults, now = as_json(Settings()), self._identity["settings"]
         changes = [
             f"{name} was {_worded(earlier)} and is now {_worded(value)}"
@@ -206,6 +208,7 @@ class RunFolder:
             "format_version": versions.RUN,
             **self._identity,
             "chosen": chosen,
+            "pretrained": self.pretrained,
         }
         if self.kept_defaults:
             record["kept_defaults"] = self.kept_defaults

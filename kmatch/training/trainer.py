@@ -64,6 +64,7 @@ def run_training(
         twin = assembly.resumed_model(folder.model)
     else:
         twin = assembly.new_model(settings, readable, folder.kept_defaults)
+        folder.pretrained = assembly.pretrained_source(settings, twin)
     rate = settings.learning_rate or defaults.learning_rate(settings, twin.encoder.count_params())
     chosen = {**chosen, "learning_rate": rate}
     if settings.vectors == AUTO:  # A resumed run must not choose again.
@@ -241,6 +242,7 @@ def _report(
         "seconds": round(progress.seconds, 1),
         "rows": len(feed),
         "cut_rows": int(feed.truncated().sum()),
+        "pretrained": folder.pretrained,
         "weights": _served_weights(model),
         "temperature": model.calibration.temperature,
         "threshold": None if model.positive is None else model.calibration.threshold,

@@ -1,6 +1,4 @@
-import http.server
 import json
-import threading
 
 import huggingface_hub
 import ml_dtypes
@@ -21,31 +19,6 @@ TABLE = "embeddings.word_embeddings.weight"
 @pytest.fixture
 def folder(tmp_path):
     return write_tiny_backbone(tmp_path / "tiny")
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    """An empty cache, and a hub on loopback that has no models."""
-
-    class NoModels(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(404)
-            self.send_header("X-Error-Code", "RepoNotFound")
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = http.server.HTTPServer(("127.0.0.1", 0), NoModels)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    constants = huggingface_hub.constants
-    monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def write_full_tokenizer(folder, **changes):

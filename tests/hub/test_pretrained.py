@@ -11,8 +11,10 @@ import tensorflow as tf
 import kmatch
 from kmatch.data import Pairs
 from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
+from kmatch.exporting import metadata
 from kmatch.hub import pretrained
 from kmatch.hub.subwords import read_piece_table
+from kmatch.training import assembly
 from tests.made_up import pairs_of
 from tests.speed import eagerly
 from tests.tiny_backbone import WIDTH, write_tiny_backbone
@@ -42,6 +44,7 @@ def no_hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr("kmatch.hub.preset._PATIENCE_SECONDS", 0.2)
+        monkeypatch.setattr("kmatch.hub.preset._PATIENCE_WITHOUT_CACHE", 0.2)
         monkeypatch.setenv("KMATCH_CACHE", str(tmp_path / "cache"))
         server.setblocking(False)
         yield server
@@ -64,7 +67,7 @@ def in_hub_cache(no_hub, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("text", ["a dog", "Der Hund schläft im Park"])
 def test_other_tests_get_the_tiny_table_for_the_default(text, monkeypatch):
-    monkeypatch.setattr("kmatch.hub.subwords.hub_answers", lambda _: pytest.fail("It asked."))
+    monkeypatch.setattr("kmatch.hub.subwords.Preset", lambda _: pytest.fail("It asked."))
     assert list(build([text], "auto").tokenizer.pieces) == PIECES
 
 
@@ -123,8 +126,27 @@ def test_a_run_records_that_it_had_no_vectors_and_resumes_without(
         kmatch.train(data, tmp_path / "run", SETTINGS)
     assert json.loads((tmp_path / "run/run.json").read_bytes())["chosen"]["vectors"] is None
     in_hub_cache()
-    assert kmatch.train(data, tmp_path / "run", SETTINGS)["settings"]["vectors"] is None
+    report = kmatch.train(data, tmp_path / "run", SETTINGS)
+    assert report["settings"]["vectors"] is None
+    assert "spelling alone" in report["training"]["pretrained"]
+    assert "spelling alone" in (tmp_path / "run/report.html").read_text("utf-8")
+    described = metadata.describe(kmatch.load(tmp_path / "run"), tmp_path / "run")
+    assert described["pretrained"] == report["training"]["pretrained"]
     assert not kmatch.load(tmp_path / "run").encoder.preprocessor.tokenizer.pieces
+
+
+def test_a_run_names_the_commit_of_its_vectors(in_hub_cache):
+    in_hub_cache()
+    model = kmatch.Matcher(kmatch.encoders.RE2.from_pairs(pairs_of(8), hidden=4), ["no", "yes"])
+    expected = f"{pretrained.DEFAULT_VECTORS}@{'0' * 40}"
+    assert assembly.pretrained_source(SETTINGS, model) == expected
+    settings = kmatch.Settings(encoder="bert", preset=pretrained.DEFAULT_VECTORS)
+    assert assembly.pretrained_source(settings, model) == expected
+
+
+def test_a_preset_behind_a_silent_hub_comes_from_the_cache(in_hub_cache):
+    in_hub_cache()
+    assert kmatch.encoders.BERT.from_preset(pretrained.DEFAULT_VECTORS).transformer.weights
 
 
 def test_a_saved_model_holds_its_vectors(in_hub_cache, tmp_path, monkeypatch):
