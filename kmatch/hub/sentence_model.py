@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmatch import console
 from kmatch.hub.preset import WEIGHTS, Preset
 from kmatch.hub.settings import read_max_length, read_transformer_module
 from kmatch.hub.weights import Checkpoint
@@ -21,6 +20,7 @@ _PLAIN_DENSE = {
     "module_input_name": "sentence_embedding",
     "module_output_name": "sentence_embedding",
 }
+_WAY_OUT = "To do without that, take it out of a copy of the model's folder."
 
 
 class DenseModule(NamedTuple):
@@ -31,11 +31,11 @@ class DenseModule(NamedTuple):
 
 
 def fetch_settings(preset: Preset) -> None:
-    """Fetches the files that only an encoder needs, and warns of settings that it cannot honour."""
+    """Fetches the files that only an encoder needs, and refuses settings that it cannot honour."""
     if not preset.fetch([_MODEL_SETTINGS, "sentence_*_config.json", "*_Dense/config.json"]):
-        console.warn(
-            f"The hub cannot be reached, and the cache lacks some settings of {preset.name}. Any "
-            "prompt, truncate_dim or Dense module is left out."
+        raise preset.error(
+            "the hub cannot be reached, and the cache lacks the settings that its vectors depend "
+            "on. Connect once, or give a copy of the model's folder."
         )
     module, tokenizer = read_transformer_module(preset), preset.json("tokenizer_config.json")
     keys = "processing_kwargs", "query_length", "document_length", "query_expansion"
@@ -46,7 +46,7 @@ def fetch_settings(preset: Preset) -> None:
         if tokenizer.get(key, usual) != usual:
             unused.append(key)
     if unused:
-        console.warn(f"kmatch cannot honour the {', '.join(unused)} of {preset.name}.")
+        raise preset.error(f"kmatch cannot honour its {', '.join(unused)}. {_WAY_OUT}")
 
 
 def read_prompts(preset: Preset) -> tuple[str, dict[str, str]]:
@@ -81,7 +81,7 @@ def pools_prompt(preset: Preset) -> bool:
 
 
 def read_dense_modules(preset: Preset, width: int) -> list[DenseModule]:
-    """The layers after pooling. If one module must be left out, so are they, with a warning."""
+    """The layers after pooling. A model with a module that kmatch lacks is refused."""
     layers, before = [], "Transformer"
     for kind, folder in _modules(preset):
         if kind == "Dense" and before in ("Pooling", "Dense"):
@@ -94,11 +94,7 @@ def read_dense_modules(preset: Preset, width: int) -> list[DenseModule]:
         else:
             obstacle = "kmatch has only Pooling, Dense and Normalize, in that order"
         if obstacle:
-            console.warn(
-                f"kmatch leaves out the {kind} module of {preset.name}, so its vectors differ "
-                f"from those of sentence-transformers: {obstacle}."
-            )
-            return []
+            raise preset.error(f"its {kind} module cannot be run: {obstacle}. {_WAY_OUT}")
         before = kind
     return layers
 

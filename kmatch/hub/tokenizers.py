@@ -181,7 +181,7 @@ def _scored_pieces(
 ) -> dict[str, Any]:
     """The arguments of a `ScoredPieceTokenizer`, with the added tokens in its vocabulary."""
     if read_transformer_module(preset).get("do_lower_case"):
-        console.warn(f"kmatch ignores do_lower_case for {preset.name}. Lower-case your texts.")
+        raise preset.error("it sets do_lower_case, which kmatch honours only for WordPiece.")
     listed = full.get("added_tokens", ())
     _warn_of_added(preset, [token["content"] for token in listed if token.get("single_word")])
     added = {

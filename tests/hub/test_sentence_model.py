@@ -118,18 +118,19 @@ def test_prompts_with_no_default_are_left_to_the_user(tmp_path):
     [
         ("3_Dense/config.json", {"use_residual": True}, "Dense module.*sets use_residual"),
         ("2_Dense/config.json", {"activation_function": "own.Tanh"}, "activation is own.Tanh"),
-        ("sentence_bert_config.json", {"config_kwargs": {"a": 1}}, "honour the config_kwargs"),
-        ("tokenizer_config.json", {"truncation_side": "left"}, "honour the truncation_side"),
+        ("sentence_bert_config.json", {"config_kwargs": {"a": 1}}, "honour its config_kwargs"),
+        ("sentence_bert_config.json", {"do_lower_case": True}, "sets do_lower_case"),
+        ("tokenizer_config.json", {"truncation_side": "left"}, "honour its truncation_side"),
     ],
 )
-def test_a_setting_that_is_left_out_gets_a_warning(tmp_path, file, changes, message):
+def test_a_setting_that_would_be_left_out_is_refused(tmp_path, file, changes, message):
     update(write_model(tmp_path) / file, **changes)
-    with pytest.warns(KmatchWarning, match=message):
-        assert len(SBERT.from_preset(tmp_path).dense) == (0 if "Dense" in file else 2)
+    with pytest.raises(InputError, match=message):
+        SBERT.from_preset(tmp_path)
 
 
-def test_modules_in_another_order_get_a_warning(tmp_path):
-    with pytest.warns(KmatchWarning, match="Dense module.*in that order"):
+def test_modules_in_another_order_are_refused(tmp_path):
+    with pytest.raises(InputError, match="Dense module.*in that order"):
         SBERT.from_preset(write_model(tmp_path, modules=("Pooling", "Normalize", "Dense")))
 
 
