@@ -9,7 +9,6 @@ import numpy as np
 
 from kmatch.errors import InputError, KmatchWarning
 from kmatch.tables.field_names import FieldNames, Places, lacking
-from kmatch.tables.formats.dataframe import column_values
 from kmatch.tables.record_text import record_text
 
 _FORMS = "texts1 and texts2, a list or array of pairs, or a table of pairs"
@@ -94,6 +93,8 @@ def _joined(table: Any, places: Places) -> Any:
         return columns[0]
     if any(isinstance(each, str) or not isinstance(each, Iterable) for each in columns):
         raise InputError("A table needs a list for each column. For one record, pass [record].")
+    from kmatch.tables.formats.dataframe import column_values  # It loads every file format.
+
     cells = [column_values(each) if hasattr(each, "iloc") else _cells(each) for each in columns]
     if len(set(map(len, cells))) > 1:
         raise InputError("A table's columns must all be of one length.")
