@@ -130,7 +130,7 @@ def test_a_setting_that_would_be_left_out_is_refused(tmp_path, file, changes, me
 
 
 def test_modules_in_another_order_are_refused(tmp_path):
-    with pytest.raises(InputError, match="Dense module.*in that order"):
+    with pytest.raises(InputError, match=r"Dense module.*in that order"):
         SBERT.from_preset(write_model(tmp_path, modules=("Pooling", "Normalize", "Dense")))
 
 
