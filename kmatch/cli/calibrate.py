@@ -20,6 +20,12 @@ def calibrate(
     min_recall: Annotated[
         float | None, typer.Option(metavar="R", help="The least share of matches that are found.")
     ] = None,
+    unseen: Annotated[
+        bool,
+        typer.Option(
+            "--unseen", help="The model was trained on none of DATA, though it has no record."
+        ),
+    ] = False,
     columns: options.Columns = None,
     skip_bad_rows: options.SkipBadRows = False,
     negatives: options.Negatives = "random",
@@ -53,7 +59,7 @@ def calibrate(
         header=header,
         keep_labels=keep_labels,
     )
-    report = calibrate_on(model, held_out, out, requirement)
+    report = calibrate_on(model, held_out, out, requirement, unseen)
     if as_json:
         output.print_json(report)
     else:

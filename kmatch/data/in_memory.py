@@ -18,7 +18,7 @@ _FORMS = (
     "[n, 2], a tf.data.Dataset or a PyDataset"
 )
 _AMBIGUOUS = (
-    "x could be two pairs or two columns{}. For columns, pass a tuple: `(texts1, texts2)`. For "
+    "x could be two pairs or two columns. For columns, pass a tuple: `(texts1, texts2)`. For "
     "pairs, pass `np.array(pairs)` or `tuple(zip(*pairs))`."
 )
 _ENDLESS = -1  # tf.data's cardinality of a dataset that repeats.
@@ -63,10 +63,9 @@ def two_columns(x: Any) -> tuple[Any, Any]:
             if not _is_pair(pair):
                 raise InputError(f"x, row {row}: {pair!r:.80} is not a pair of texts.")
         return [pair[0] for pair in x], [pair[1] for pair in x]
-    if isinstance(x, list) and all(map(_is_pair, x)):
-        if all(isinstance(pair, tuple) for pair in x):
-            raise InputError(_AMBIGUOUS.format(""))
-        console.warn(_AMBIGUOUS.format(", and is read as two columns"))
+    # A list of two arrays is how Keras takes two inputs, and so is not in doubt.
+    if isinstance(x, list) and all(_is_pair(each) and not hasattr(each, "shape") for each in x):
+        raise InputError(_AMBIGUOUS)
     if isinstance(x, tuple | list) and len(x) == 2:
         return x[0], x[1]
     found = f"a tuple of {len(x):,}" if isinstance(x, tuple) else type(x).__name__

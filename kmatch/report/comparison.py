@@ -151,7 +151,7 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
         )
     if any(shared["pairs"] or shared["swapped_pairs"] for shared in comparison["leakage"].values()):
         found.append("The splits share some pairs: a run's report counts them.")
-    leaks = (arm["teacher"]["leak"] for arm in arms.values() if arm["teacher"])
+    leaks = (arm["teacher"].get("leak") for arm in arms.values() if arm["teacher"])
     return found + list(dict.fromkeys(filter(None, leaks)))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from kmatch import atomic, console
 from kmatch.data import Pairs
@@ -18,7 +19,7 @@ from kmatch.evaluation.calibration import Calibration
 from kmatch.evaluation.thresholds import CONFIDENCE, Requirement, threshold_for
 from kmatch.model.saved import Saved
 from kmatch.model.scored import Scored
-from kmatch.store import first_stage, names, versions
+from kmatch.store import names, versions
 from kmatch.training import run_report, trained_pairs
 from kmatch.training.folder import write_scores
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
@@ -34,6 +35,7 @@ def calibrate(
     *,
     min_precision: float | None = None,
     min_recall: float | None = None,
+    unseen: bool = False,
 ) -> dict[str, Any]:
     """Copies a run, with the threshold that gives a required precision or recall.
 
@@ -48,6 +50,8 @@ def calibrate(
         out: A new folder for the calibrated run.
         min_precision: The least share of accepted pairs that must be matches, such as `0.95`.
         min_recall: Or the least share of matches that must be accepted.
+        unseen: Your word that the model was trained on none of these pairs. A requirement needs
+            it if the model has no record of its own, as a `.keras` file outside its run has not.
 
     Returns:
         The new run's report, as in `report.json`.
@@ -58,7 +62,7 @@ def calibrate(
     """
     model = Saved(run)
     requirement = checked_request(model, Path(out), min_precision, min_recall)
-    return calibrate_on(model, read_held_out(model, data), Path(out), requirement)
+    return calibrate_on(model, read_held_out(model, data), Path(out), requirement, unseen)
 
 
 def checked_request(
@@ -89,7 +93,7 @@ def checked_request(
 
 
 def calibrate_on(
-    model: Saved, data: HeldOut, out: Path, requirement: Requirement | None
+    model: Saved, data: HeldOut, out: Path, requirement: Requirement | None, unseen: bool
 ) -> dict[str, Any]:
     """`calibrate`, once the request is checked and the data is read."""
     if model.fields and model.fields.are_missed_by(data.dev.fields):
@@ -98,6 +102,10 @@ def calibrate_on(
     seen = SeenPairs.of(model, data.splits or data.dev)
     held_out = _untrained(model, data, seen)
     dev = held_out["dev"]
+    if requirement and model.file and not unseen:
+        _check_can_tell_training_pairs(model, data, seen, is_any_known=len(dev) < len(data.dev))
+    elif not (seen.is_complete or unseen):
+        trained_pairs.caution_of_no_record(model.source)
     _check_data(model, data, dev, requirement)
     scored, logits = model.score_with_logits(dev)
     monitors = own_metrics(model, dev)
@@ -125,7 +133,6 @@ def calibrate_on(
         draft.mkdir()
         _copy_other_files(model, draft)
         model.save_with(fitted, draft / names.MODEL)
-        _copy_first_stage(model, draft)
         write_scores(draft / names.SCORES, answers, dataclasses.replace(seen, calibrated=keys))
         atomic.write_text(draft / names.RECORD, json.dumps(record, indent=2) + "\n")
         run_report.write_report(report, draft)
@@ -133,8 +140,6 @@ def calibrate_on(
 
 
 def _untrained(model: Saved, data: HeldOut, seen: SeenPairs) -> Mapping[str, Pairs]:
-    if not seen.is_complete:
-        trained_pairs.caution_of_no_record(model.source)
     reason = f"{model.source} was trained on"
     if data.splits:
         console.note(f"{data.name}: calibrating on the dev split.")
@@ -143,6 +148,26 @@ def _untrained(model: Saved, data: HeldOut, seen: SeenPairs) -> Mapping[str, Pai
         raise InputError(f"{data.name}: every pair is one that {reason}. Calibrate on others.")
     test = data.test and trained_pairs.without(data.test, seen.trained, reason, "test pairs")
     return {"dev": dev, "test": test} if test else {"dev": dev}
+
+
+def _check_can_tell_training_pairs(
+    model: Saved, data: HeldOut, seen: SeenPairs, is_any_known: bool
+) -> None:
+    """A precision that is measured on training pairs does not hold on new ones."""
+    vouch = "If it was trained on none of these pairs, say so with --unseen."
+    if not seen.is_complete:
+        raise InputError(
+            f"{model.source} has no full record of the pairs that it was trained on, so they "
+            f"cannot be left out. {vouch}"
+        )
+    read = data.dev.fields
+    has_choice = read and (read.is_record or read.unused)
+    is_own_split = data.dev.fingerprint() == model.record.get("data", {}).get("dev")
+    if model.fields is None and has_choice and not (is_any_known or is_own_split):
+        raise InputError(
+            f"{model.source} has no record of the columns that it was trained on, and knows none "
+            f"of the pairs in {read}. Name its columns with --columns. {vouch}"
+        )
 
 
 def _check_data(model: Saved, data: HeldOut, dev: Pairs, requirement: Requirement | None) -> None:
@@ -166,9 +191,14 @@ def _fit(
     model: Saved, dev: Pairs, logits: np.ndarray, requirement: Requirement | None, monitor: str
 ) -> Calibration:
     task = model.task
-    if requirement is None:
-        return task.calibrate(logits, dev, monitor)
     temperature, targets = model.model.calibration.temperature, task.targets(dev)
+    if requirement is None:
+        fitted = task.calibrate(logits, dev, monitor)
+        if not (model.folder and (model.folder / names.FIRST_STAGE).exists()):
+            return fitted
+        # Search, link and dedupe weigh these probabilities, so only the threshold may move.
+        log_odds = special.logit(fitted.threshold) * fitted.temperature
+        return Calibration(temperature, float(special.expit(log_odds / temperature)))
     chances = calibration.probabilities(logits, temperature)[targets >= 0, task.positive]
     threshold = threshold_for(requirement, chances, targets[targets >= 0] == task.positive)
     if threshold <= chances.min():
@@ -181,28 +211,13 @@ def _answered(model: Saved, scored: Scored, logits: np.ndarray, fitted: Calibrat
     return dataclasses.replace(scored, probabilities=probabilities, predicted=predicted)
 
 
-def _copy_first_stage(model: Saved, draft: Path) -> None:
-    """Without its scorers, since the new threshold was fitted to the reranker's probabilities."""
-    if not (model.folder and (model.folder / names.FIRST_STAGE).exists()):
-        return
-    from kmatch.exporting.reranker import pair_scorer, write_onnx_form
-
-    first_stage.write(draft, dataclasses.replace(first_stage.read(model.folder), scorers={}))
-    write_onnx_form(pair_scorer(Saved(draft / names.MODEL).model), draft)
-    console.caution(
-        "In the calibrated run, search, link and dedupe judge each pair alone, with no regard to "
-        "its rivals. That usually finds fewer matches. To keep the rivals, give those commands "
-        f"{model.source} and a --threshold."
-    )
-
-
 def _copy_other_files(model: Saved, draft: Path) -> None:
     """Without their permissions, so that a read-only run gives an ordinary one."""
     if not (model.folder and model.record):
         return
     for path in model.folder.rglob("*"):
         inner = path.relative_to(model.folder)
-        is_own = str(inner) in (*names.RUN_FILES, ".lock")
+        is_own = str(inner) in {*names.RUN_FILES, ".lock"} - {names.FIRST_STAGE, names.RERANKER}
         if path.is_file() and not is_own and not str(inner).startswith(atomic.DRAFT_PREFIX):
             (draft / inner).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, draft / inner)

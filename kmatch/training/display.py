@@ -75,8 +75,19 @@ class Terminal(keras.callbacks.Callback):
         console.note(
             f"Epoch {logs['epoch']:g}: loss {logs['loss']:.3f}, "
             f"dev {self.monitor} {logs[f'dev_{self.monitor}']:.4f}, "
-            f"{logs['pairs_per_second']:,.0f} pairs a second"
-            + (" (best so far)" if self.progress.best == epoch else "")
+            f"{logs['pairs_per_second']:,.0f} pairs a second. {self._what_is_kept(epoch)}"
+        )
+
+    def _what_is_kept(self, latest: int) -> str:
+        history, key = self.progress.history, f"dev_{self.monitor}"
+        kept = history[self.progress.best]
+        if self.progress.best != latest:
+            return f"Epoch {kept['epoch']:g} stays."
+        if all(kept[key] > each[key] for each in history[:latest]):
+            return f"Kept for the best dev {self.monitor}."
+        return (
+            f"Kept for its dev log loss of {kept['dev_log_loss']:.4f}: its {self.monitor} counts "
+            f"as a tie with the best, {max(each[key] for each in history):.4f}."
         )
 
 

@@ -31,6 +31,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Measures a saved model on labelled pairs, with 95% intervals.
 
+    Pairs that it was trained or calibrated on are left out.
+
     Args:
         run: A run folder, a `.keras` file or an `hf://` reranker.
         data: A file, `Pairs`, a DataFrame or a list of `(text1, text2, label)`, measured whole. A
@@ -57,7 +59,6 @@ def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[s
     if data.splits:
         which = "the test split" if data.test else "the dev split, for want of a test split"
         console.note(f"{data.name}: evaluating on {which} ({counted(len(pairs), 'pair')}).")
-    seen_rows = {} if old else _count_seen(model, pairs, data)
     if is_graded := task.positive is not None and _is_graded(pairs):
         console.note("The labels are grades, so the figures are of the model's order.")
     else:
@@ -69,6 +70,7 @@ def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[s
         return task.outcomes(pairs, probabilities, predicted)
 
     if old is None:
+        pairs, seen_rows = _unseen_by(model, pairs, data)
         scored = model.score(pairs)
         ours = outcomes(scored.probabilities, scored.predicted)
         return evaluate_outcomes(pairs, ours, scored) | seen_rows
@@ -140,24 +142,28 @@ def _unseen(pairs: Pairs, data: HeldOut, *models: Saved) -> tuple[Pairs, dict[st
     return kept, {"left_out_rows": len(pairs) - len(kept), "no_record": unrecorded}
 
 
-def _count_seen(model: Saved, pairs: Pairs, data: HeldOut) -> dict[str, int]:
-    """Warns if the model learned from these pairs. An older run knows only the file's name."""
+def _unseen_by(model: Saved, pairs: Pairs, data: HeldOut) -> tuple[Pairs, dict[str, int]]:
+    """The pairs that the model was neither trained nor calibrated on, and how many it was."""
     seen = SeenPairs.read(model.folder)
-    trained, calibrated = (
-        int(trained_pairs.are_among(pairs, each).sum()) for each in (seen.trained, seen.calibrated)
-    )
-    run, of_these = model.folder, f"of these {len(pairs):,} pairs"
-    flattery = "the figures flatter the model: its report has those of the held-out rows."
-    is_namesake = model.report.get("data", {}).get("name") == data.name
-    if trained and data.splits:
-        console.note(f"{run} was trained on {trained:,} {of_these}.")
-    elif trained:
-        console.warn(f"{run} was trained on {trained:,} {of_these}, so {flattery}")
-    elif is_namesake and not (seen.is_complete or data.splits or calibrated):
-        console.warn(
-            f"{run} was trained on a file named {data.name}. If this is that file, {flattery}"
+    counts = {
+        "trained_rows": int(trained_pairs.are_among(pairs, seen.trained).sum()),
+        "calibrated_rows": int(trained_pairs.are_among(pairs, seen.calibrated).sum()),
+    }
+    # The run's own held-out split stays whole, as in its report, which counts the repeats.
+    own_splits = [model.record.get("data", {}).get(name) for name in ("dev", "test")]
+    as_split = (data.splits.test or data.splits.dev) if data.splits else pairs
+    if as_split.fingerprint() not in own_splits:
+        pairs = trained_pairs.without(pairs, seen.trained, f"{model.source} was trained on")
+    pairs = trained_pairs.without(pairs, seen.calibrated, f"{model.source} was calibrated on")
+    if not pairs:
+        raise InputError(
+            f"{data.name}: every pair is one that {model.source} was trained or calibrated on. "
+            "Measure it on other pairs, or read its report."
         )
-    if calibrated:
-        console.caution(f"{run} was calibrated on {calibrated:,} {of_these}, so they flatter it.")
-    counts = {"trained_rows": trained, "calibrated_rows": calibrated}
-    return {name: count for name, count in counts.items() if count}
+    is_namesake = model.report.get("data", {}).get("name") == data.name
+    if is_namesake and not (seen.is_complete or data.splits):
+        console.warn(
+            f"{model.source} was trained on a file named {data.name}, and has no record of its "
+            "pairs. If this is that file, the figures flatter the model."
+        )
+    return pairs, {name: count for name, count in counts.items() if count}

@@ -14,6 +14,7 @@ from kmatch.store.runs import damaged_record, read_report
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.distillation.transfer import with_transfer
+from kmatch.training.distillation.unseen import unseen_by_teacher
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
 from kmatch.training.starting_model import StartingModel
@@ -51,9 +52,12 @@ def train(
         start = StartingModel(settings.init)
         start.warn_of_first_stage()
         fitted = start.fit_settings(settings)
-        data, seen = start.fit_data(data, fitted, Path(out))
+        data, seen = start.fit_data(
+            unseen_by_teacher(data, settings.teacher, [Path(out)]), fitted, Path(out)
+        )
         return train_in(RunFolder(out, settings, data, inherited=seen), data, fitted)
     data = with_stored_split(data, [Path(out)])
+    data = unseen_by_teacher(data, settings.teacher, [Path(out)])
     check_source(settings.vectors)
     return train_in(RunFolder(out, settings, data), data, settings)
 

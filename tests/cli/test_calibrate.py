@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -53,9 +54,10 @@ def test_the_new_run_is_whole_and_tells_the_truth(cli, strict, model, checked):
     assert described["figures"]["recall"] == 55 / 58
 
 
-def test_the_new_run_remembers_its_pairs(cli, strict, run, checked, splits):
-    found = cli("evaluate", strict[0], checked, "--json").record()
-    assert (found["trained_rows"], found["calibrated_rows"]) == (3, 200)
+def test_the_new_run_remembers_its_pairs(cli, strict, run, checked, splits, write):
+    more = write("a.csv", checked.read_text() + "new,words,same\n")
+    found = cli("evaluate", strict[0], more, "--json").record()
+    assert (found["trained_rows"], found["calibrated_rows"], found["rows"]) == (3, 200, 1)
     assert (
         "trained or calibrated on" in cli("evaluate", run, checked, "--against", strict[0]).error()
     )
@@ -74,6 +76,21 @@ def test_the_new_run_remembers_its_pairs(cli, strict, run, checked, splits):
 def test_what_cannot_be_shown_writes_nothing(cli, run, checked, tmp_path, flags, words):
     assert words in cli("calibrate", run, checked, "--out", tmp_path / "out", *flags).error()
     assert not any(tmp_path.iterdir())
+
+
+def test_a_model_with_no_record_is_certified_only_on_the_users_word(cli, run, checked, tmp_path):
+    bare = shutil.copy(run / "model.keras", tmp_path / "bare.keras")
+    command = "calibrate", bare, checked, "--out", tmp_path / "out", "--min-recall", 0.5
+    assert "no full record" in cli(*command).error()
+    assert cli(*command, "--unseen").code == 0
+
+
+def test_a_run_that_knows_no_fields_is_not_certified_on_a_guess(cli, tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "2"
+    frame = pandas.read_csv(stored / "pairs.csv").set_axis(["name_a", "name_b", "label"], axis=1)
+    frame.assign(brand_a="one", brand_b="two").to_csv(records := tmp_path / "a.csv", index=False)
+    flags = "--out", tmp_path / "out", "--min-precision", 0.9
+    assert "no record of the columns" in cli("calibrate", stored / "run", records, *flags).error()
 
 
 def test_other_refusals(cli, run, three_classes, checked, splits, write, tmp_path):

@@ -73,12 +73,13 @@ def test_the_training_file_gets_a_warning(cli, three_classes, inputs, tmp_path):
     assert "was trained on" not in cli("evaluate", tmp_path, inputs / "unspaced.jsonl").err
 
 
-def test_pairs_that_were_trained_on_are_counted(cli, run, splits, write):
+def test_pairs_that_were_trained_on_are_left_out(cli, run, splits, write):
     header, *trained = (splits / "train.csv").read_text().splitlines()
     pairs = write("a.csv", "\n".join([header, *trained[:3], "new,words,same"]).upper())
     result = cli("evaluate", run, pairs, "--json")
-    assert result.record()["trained_rows"] == 3
-    assert "trained on 3 of these 4 pairs" in result.err
+    assert (result.record()["trained_rows"], result.record()["rows"]) == (3, 1)
+    assert "Leaving out 3 of 4 pairs" in result.err
+    assert "every pair is one that" in cli("evaluate", run, splits / "train.csv").error()
 
 
 def test_two_classes_are_measured_on_grades_by_ndcg(cli, run, inputs):

@@ -216,6 +216,7 @@ def test_align_gives_each_token_its_attention(model):
     [
         (lambda m: m.predict(("a dog", "a cat")), "single string"),
         (lambda m: m.predict([("a", "b"), ("c", "d")]), "two pairs or two columns"),
+        (lambda m: m.predict([["a", "b"], ["c", "d"]]), "two pairs or two columns"),
         (lambda m: m.fit(TEXTS), "no labels"),
         (lambda m: m.fit((["a"], ["b"]), ["maybe"]), 'row 1: label "maybe" is not one of no, yes'),
         (lambda m: m.fit(PAIRS, sample_weight=[1.0]), "1 values for 24 pairs"),

@@ -29,8 +29,6 @@ def teach(
     teacher = Teacher(settings.teacher)
     task = defaults.task_of(data, settings)
     columns = _columns(teacher, task)
-    if leak := teacher.leak(data):
-        console.warn(leak)
     parts = {"train": train, "dev": data.dev} | ({"test": data.test} if data.test else {})
     every = sum((Pairs(each.texts1, each.texts2) for each in parts.values()), Pairs([], []))
     key = teacher.identity + every.fingerprint()
@@ -49,7 +47,6 @@ def teach(
         "name": teacher.name if teacher.name.startswith("hf://") else Path(teacher.name).name,
         **dataclasses.asdict(fit),
         "transfer_rows": int(np.sum(targets < 0)),
-        "leak": leak,
     }
     return train.replace(teacher_logits=by_split.pop("train")), Taught(about, by_split)
 

@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,14 @@ import numpy as np
 
 import kmatch
 from kmatch import console
-from kmatch.data import Pairs, Splits
+from kmatch.data import Pairs
 from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import SCORE_BATCH, Matcher
 from kmatch.model.tasks import task_for
-from kmatch.store import names
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
-from kmatch.training.folder import digest, fingerprints
+from kmatch.training.folder import digest
 
 # The most work that a kill can lose.
 _CHUNK_PAIRS = 2048
@@ -62,31 +60,6 @@ class Teacher:
         """Gives back the model's memory."""
         self._model = None
         gc.collect()  # A model's graphs refer back to it.
-
-    def leak(self, data: Splits) -> str | None:
-        """A caution, if its run's records suggest that it learned from pairs held out in `data`."""
-        folder = Path(self._place).parent
-        if self.is_preset or Path(self._place).name != names.MODEL:
-            return None
-        try:
-            theirs = json.loads((folder / names.RECORD).read_bytes())["data"]
-            name = json.loads((folder / names.REPORT).read_bytes())["data"]["name"]
-            ours = fingerprints(data)
-            learned = [split for split in ("dev", "test") if ours[split] == theirs["train"]]
-            held_out = {None, theirs["dev"], theirs["test"]}
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
-        if learned:
-            return (
-                f"The teacher was trained on the {learned[0]} pairs, so figures on them lean high."
-            )
-        is_alike = ours["train"] == theirs["train"] or {ours["dev"], ours["test"]} <= held_out
-        if is_alike or name != data.name:
-            return None
-        return (
-            f'The teacher was trained on "{name}" with other splits, as another --seed gives. If '
-            "it learned from pairs that are held out here, the figures lean high."
-        )
 
     def _loaded(self) -> Matcher:
         if self._model is None:

@@ -9,12 +9,13 @@ import pytest
 from scipy import special
 
 import kmatch
-from kmatch import InputError, KmatchError, KmatchWarning, Settings
+from kmatch import InputError, KmatchError, Settings
 from kmatch.data import Pairs, Splits
 from kmatch.model.tasks import task_for
 from kmatch.report.terminal import print_report
 from kmatch.training.distillation import soft_labels, teacher_model
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
+from kmatch.training.distillation.unseen import unseen_by_teacher
 from kmatch.training.folder import RunFolder
 from tests.made_up import pairs_of
 from tests.speed import eagerly
@@ -72,20 +73,21 @@ def test_a_student_is_trained_on_all_pairs_and_reported_beside_its_teacher(run, 
 @eagerly()
 def test_a_run_is_a_teacher_at_its_own_temperature_with_classes_matched_by_name(run, tmp_path):
     data = dataclasses.replace(DATA, labels=("YES", "No"))
-    pairs, found = taught(data, run[0], tmp_path)
+    pairs, _ = taught(data, run[0], tmp_path)
     expected = kmatch.load(run[0]).predict(DATA.train, verbose=0)[:, ::-1]
     np.testing.assert_allclose(special.softmax(pairs.teacher_logits, axis=1), expected, atol=1e-5)
-    assert found.about["leak"] is None
     with pytest.raises(InputError, match="classes are no, yes, and the data's are a, b, c"):
         taught(dataclasses.replace(DATA, labels=("a", "b", "c")), run[0], tmp_path)
 
 
-def test_a_teacher_that_may_have_seen_held_out_pairs_is_warned_of(run, tmp_path):
-    with pytest.warns(KmatchWarning, match="trained on the test pairs"):
-        taught(dataclasses.replace(DATA, train=DATA.test, test=DATA.train), run[0], tmp_path)
-    resplit = dataclasses.replace(DATA, train=DATA.dev, dev=DATA.train.take(range(9)))
-    assert "other splits" in teacher_model.Teacher(run[0]).leak(resplit)
-    assert teacher_model.Teacher(run[0]).leak(dataclasses.replace(resplit, name="other")) is None
+def test_held_out_pairs_that_the_teacher_learned_from_are_left_out(run, tmp_path):
+    resplit = dataclasses.replace(DATA, train=DATA.test, dev=DATA.train.take(range(9)) + DATA.dev)
+    found = unseen_by_teacher(dataclasses.replace(resplit, test=DATA.train), run[0], [tmp_path])
+    assert (found.dev, found.test) == (DATA.dev, None)
+    with pytest.raises(InputError, match="Every dev pair is one that the teacher was trained on"):
+        kmatch.train(
+            dataclasses.replace(resplit, dev=DATA.train), tmp_path, Settings(teacher=run[0])
+        )
 
 
 def test_scores_outlast_a_stop_and_are_never_computed_twice(tmp_path, monkeypatch):

@@ -86,13 +86,15 @@ def test_other_matches_do_not_overwrite_a_run(run):
         kmatch.train(known_matches(90), run, SETTINGS)
 
 
-def test_a_calibrated_run_links_by_the_probabilities_that_were_calibrated(run, tmp_path):
+@pytest.mark.parametrize("requirement", [{"min_recall": 0.9}, {}])
+def test_calibrating_changes_only_the_threshold(run, tmp_path, requirement):
     texts = {row["id"]: row.get("name") or row["title"] for row in LEFT + RIGHT}
     pairs = [(texts[a], texts[b], "1") for a, b in MATCHES]
     pairs += [(texts[a], texts["b0"], "0") for a, _ in MATCHES]
-    kmatch.calibrate(run, pairs, tmp_path / "new", min_recall=0.9)
-    link = kmatch.link(tmp_path / "new", LEFT, RIGHT)[0]
-    predicted = kmatch.load(tmp_path / "new").predict(
-        ([texts[link["left_id"]]], [texts[link["right_id"]]])
+    new = kmatch.calibrate(run, pairs, tmp_path / "new", **requirement)["training"]
+    old = json.loads((run / "report.json").read_bytes())["training"]
+    assert new["temperature"] == old["temperature"] and new["threshold"] != old["threshold"]
+    assert kmatch.link(tmp_path / "new", LEFT, RIGHT) == kmatch.link(run, LEFT, RIGHT)
+    assert kmatch.dedupe(tmp_path / "new", list(texts.values())) == kmatch.dedupe(
+        run, list(texts.values())
     )
-    assert link["probability"] == pytest.approx(predicted[0, 1], abs=1e-4)

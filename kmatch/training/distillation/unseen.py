@@ -1,0 +1,42 @@
+"""Keeps the pairs that a teacher learned from out of its student's dev and test splits."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from kmatch.data import Splits
+from kmatch.errors import InputError
+from kmatch.model.saved import Saved
+from kmatch.store import names
+from kmatch.store.runs import read_if_whole
+from kmatch.training import trained_pairs
+from kmatch.training.folder import is_recorded
+from kmatch.training.trained_pairs import SeenPairs
+
+
+def unseen_by_teacher(
+    data: Splits, source: str | os.PathLike[str] | None, runs: Iterable[Path]
+) -> Splits:
+    """`data` without those pairs. One of the `runs` that began with them keeps its splits."""
+    if source is None:
+        return data
+    teacher = Saved(source)
+    stored = (read_if_whole(run / names.RECORD).get("data") for run in runs)
+    if any(isinstance(record, dict) and is_recorded(data, record) for record in stored):
+        return data
+    seen = SeenPairs.of(teacher, data)
+    if teacher.file and not seen.is_complete:
+        trained_pairs.caution_of_no_record(teacher.source)
+    # What the student's own training split shares with the others is in its report's leakage.
+    keys = np.setdiff1d(seen.trained, trained_pairs.keys_of(data.train))
+    reason = "the teacher was trained on"
+    dev = trained_pairs.without(data.dev, keys, reason, "dev pairs")
+    test = data.test and trained_pairs.without(data.test, keys, reason, "test pairs")
+    if not dev:
+        raise InputError(f"Every dev pair is one that {reason}. Give --dev a file of other pairs.")
+    if dev is data.dev and test is data.test:
+        return data
+    return dataclasses.replace(data, dev=dev, test=test or None)
