@@ -15,10 +15,16 @@ from kmatch.errors import InputError, KmatchError, KmatchWarning
 if TYPE_CHECKING:
     from kmatch import data, encoders, layers, objectives
     from kmatch.api.deduplicating import dedupe
+    from kmatch.api.explaining import explain
+    from kmatch.api.inspecting import inspect
     from kmatch.api.linking import link
+    from kmatch.api.predicting import predict
+    from kmatch.api.ranking import RankedCandidate, rank
+    from kmatch.api.scorers import Prediction
     from kmatch.api.search import index, load_index, search
-    from kmatch.comparison.run import compare
+    from kmatch.api.training import compare, train
     from kmatch.console import command_line
+    from kmatch.evaluation.explanation import Explanation
     from kmatch.exporting.export import export
     from kmatch.layers.head import Head
     from kmatch.matching.search.index import Index, SearchResult
@@ -28,18 +34,20 @@ if TYPE_CHECKING:
     from kmatch.training.calibrating import calibrate
     from kmatch.training.cluster import is_chief
     from kmatch.training.evaluating import evaluate
-    from kmatch.training.run import train
     from kmatch.training.settings import Settings
     from kmatch.training.tuning import best_on_dev
 
 __version__ = "0.3.0"
 __all__ = [
+    "Explanation",
     "Head",
     "Index",
     "InputError",
     "KmatchError",
     "KmatchWarning",
     "Matcher",
+    "Prediction",
+    "RankedCandidate",
     "SearchResult",
     "Settings",
     "best_on_dev",
@@ -50,15 +58,19 @@ __all__ = [
     "dedupe",
     "encoders",
     "evaluate",
+    "explain",
     "export",
     "index",
+    "inspect",
     "is_chief",
     "layers",
     "link",
     "load",
     "load_index",
     "objectives",
+    "predict",
     "print_report",
+    "rank",
     "search",
     "train",
 ]
@@ -76,26 +88,33 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 _HOMES = {
+    "Explanation": "kmatch.evaluation.explanation",
     "Head": "kmatch.layers.head",
     "Index": "kmatch.matching.search.index",
     "Matcher": "kmatch.model.matcher",
+    "Prediction": "kmatch.api.scorers",
+    "RankedCandidate": "kmatch.api.ranking",
     "SearchResult": "kmatch.matching.search.index",
     "Settings": "kmatch.training.settings",
     "best_on_dev": "kmatch.training.tuning",
     "calibrate": "kmatch.training.calibrating",
     "command_line": "kmatch.console",
-    "compare": "kmatch.comparison.run",
+    "compare": "kmatch.api.training",
     "dedupe": "kmatch.api.deduplicating",
     "evaluate": "kmatch.training.evaluating",
+    "explain": "kmatch.api.explaining",
     "export": "kmatch.exporting.export",
     "index": "kmatch.api.search",
+    "inspect": "kmatch.api.inspecting",
     "is_chief": "kmatch.training.cluster",
     "link": "kmatch.api.linking",
     "load": "kmatch.model.loading",
     "load_index": "kmatch.api.search",
+    "predict": "kmatch.api.predicting",
     "print_report": "kmatch.report.terminal",
+    "rank": "kmatch.api.ranking",
     "search": "kmatch.api.search",
-    "train": "kmatch.training.run",
+    "train": "kmatch.api.training",
 }
 
 

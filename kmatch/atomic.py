@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from kmatch.errors import KmatchError
+from kmatch.errors import InputError, KmatchError
 
 DRAFT_PREFIX = ".partial-kmatch-"
 
@@ -67,3 +67,12 @@ def _flush(draft: Path) -> None:
         if path.is_file():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses a folder that could not be made or written in."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: is a file, where a folder is needed. Name another.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest}: you may not write in this folder. Name another.")

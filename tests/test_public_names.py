@@ -9,6 +9,7 @@ REFERENCE = runpy.run_path(str(ROOT / "tools/api_reference.py"))
 PUBLIC = {
     "kmatch": "Head InputError KmatchError KmatchWarning Matcher Settings best_on_dev command_line "
     "calibrate compare evaluate export is_chief load print_report train "
+    "Explanation Prediction RankedCandidate explain inspect predict rank "
     "Index dedupe index link load_index",
     "kmatch.data": "KnownMatches Pairs Splits load read read_known_matches record_text",
     "kmatch.encoders": "BERT ESIM Encoder Encoding RE2 SBERT Side WordEncoder",

@@ -25,7 +25,9 @@ _PLUMBING = {
     *("build", "get_config", "from_config", "compute_mask", "compute_output_shape"),
     *("train_step", "test_step", "predict_step", "metrics_names", "traced_logits", "feed_logits"),
     *("warn_of_cuts", "as_first_release", "is_transformer", "matches_softly"),
-    *("calibrated", "calibration", "check_labels", "search_each", "read_queries"),
+    *("calibrated", "calibration", "check_labels", "search_each", "prepare", "positive", "where"),
+    *("on_layout", "score_owners", "label_ids", "encode_strings", "choose_head", "start_head"),
+    *("serving", "local_maps", "read_queries"),
 }
 _WIDTH = 100
 

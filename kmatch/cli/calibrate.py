@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+import kmatch
 from kmatch import console
 from kmatch.cli import options, output
 
 
 def calibrate(
-    run: options.Run,
+    model: options.Run,
     data: options.Data,
     out: Annotated[Path, typer.Option(metavar="RUN2", help="A new folder for the calibrated run.")],
     min_precision: Annotated[
@@ -40,28 +41,22 @@ def calibrate(
     With neither, the temperature and the threshold are fitted as in training. A folder or named
     set gives its dev split. Pairs that the model was trained on are left out.
     """
-    from kmatch.model.saved import Saved
     from kmatch.report.terminal import print_calibration
-    from kmatch.training.calibrating import calibrate_on, checked_request
-    from kmatch.training.held_out import read_held_out
 
-    model = Saved(run)
-    requirement = checked_request(model, out, min_precision, min_recall)
-    options.check_folder(out)
-    held_out = read_held_out(
+    report = kmatch.calibrate(
         model,
         options.or_stdin(data),
-        negatives,
+        out,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        unseen=unseen,
         columns=columns,
         skip_bad_rows=skip_bad_rows,
+        negatives=negatives,
         encoding=encoding,
         separator=separator,
         header=header,
         keep_labels=keep_labels,
     )
-    report = calibrate_on(model, held_out, out, requirement, unseen)
-    if as_json:
-        output.print_json(report)
-    else:
-        print_calibration(report)
+    (output.print_json if as_json else print_calibration)(report)
     console.note(f"The calibrated model and its report.html are in {out}.")

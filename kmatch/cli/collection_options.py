@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from kmatch.cli import options
 from kmatch.errors import InputError
 
 Table = Annotated[
@@ -45,13 +44,14 @@ def check_outputs(
     """Checks the files that a job will write, before it starts."""
     from kmatch.data.id_pairs import REVIEW_COLUMNS
     from kmatch.tables.output_paths import check_output, is_same_file
+    from kmatch.training.own_files import check_file
 
-    options.check_file(out)
+    check_file(out)
     check_output(out, last_columns, inputs)
     if review is not None:
         if is_same_file(out, review):
             raise InputError(f"{out}: cannot be both --out and --review. Give each a name.")
-        options.check_file(review)
+        check_file(review)
         check_output(review, REVIEW_COLUMNS, inputs)
 
 

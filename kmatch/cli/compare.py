@@ -18,9 +18,10 @@ def compare(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the runs and the comparison.")
     ],
-    objective: Annotated[
+    arms: Annotated[
         list[str] | None,
         typer.Option(
+            "--objective",
             metavar="A[+B]",
             help="An objective to test. Repeat it for more, or combine several with +: "
             f"{', '.join(OBJECTIVE_NAMES)}.",
@@ -45,13 +46,10 @@ def compare(
     Each is compared with a control that has the same head, splits and budget. The same command
     resumes, and one with more objectives or seeds trains only those.
     """
-    from kmatch.comparison.arms import from_objectives
-
-    if not (objective or flags.teacher):
-        raise kmatch.InputError("There is nothing to compare: give an --objective or a --teacher.")
-    arms = from_objectives([name.lower() for name in objective or ["none"]], flags.settings())
-    options.check_folder(out)
-    comparison = kmatch.compare(flags.splits(), out, arms, seeds=seeds, margin=margin, jobs=jobs)
+    names = [name.lower() for name in arms or ()]
+    comparison = kmatch.compare(
+        out=out, arms=names, seeds=seeds, margin=margin, jobs=jobs, **flags.keywords()
+    )
     if as_json:
         output.print_json(comparison)
     else:

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from kmatch import console
+import kmatch
 from kmatch.cli import options, output
 
 _CLEARLY_WORSE = 3
 
 
 def evaluate(
-    run: options.Run,
+    model: options.Run,
     data: options.Data,
     against: Annotated[
         str | None,
@@ -36,30 +36,24 @@ def evaluate(
     """
     from kmatch.model.saved import Saved
     from kmatch.report.terminal import print_against, print_figures
-    from kmatch.training.evaluating import evaluate_on
-    from kmatch.training.held_out import read_held_out
 
-    model, old = Saved(run), None if against is None else Saved(against)
-    held_out = read_held_out(
+    figures = kmatch.evaluate(
         model,
         options.or_stdin(data),
-        negatives,
+        against=against,
         columns=columns,
         skip_bad_rows=skip_bad_rows,
+        negatives=negatives,
         encoding=encoding,
         separator=separator,
         header=header,
         keep_labels=keep_labels,
     )
-    figures = evaluate_on(model, held_out, old)
     if as_json:
         output.print_json(figures)
     else:
-        if "f1" in figures:
-            threshold = model.model.calibration.threshold
-            console.note(f'The threshold for "{model.task.positive_label}" is {threshold:.1%}.')
-        print_figures(figures, model.report.get("settings"))
-        if old:
-            print_against(run, figures["against"])
-    if old and figures["against"]["outcome"] == "worse":
+        print_figures(figures, Saved(model).report.get("settings"))
+        if against:
+            print_against(model, figures["against"])
+    if against and figures["against"]["outcome"] == "worse":
         raise typer.Exit(_CLEARLY_WORSE)

@@ -49,7 +49,6 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a model's next version for TF Serving or kmatch-lite, and check it."""
-    options.check_folder(folder)
     version = kmatch.export(
         model,
         folder,

@@ -25,7 +25,9 @@ def index(
 
     The index is one file, which holds the rows and the model.
     """
-    options.check_file(out, may_be_index=True)
+    from kmatch.training.own_files import check_file
+
+    check_file(out, may_be_index=True)
     built = kmatch.index(
         run,
         options.or_stdin(file),

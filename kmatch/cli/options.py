@@ -1,8 +1,6 @@
 """The arguments that several commands share, and their checks."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +8,7 @@ import typer
 from kmatch.errors import InputError
 
 
-def choice(choices: Sequence[str], description: str) -> Any:
+def choice(choices: Sequence[str], description: str, *flag: str) -> Any:
     """An option that takes one of `choices`, or several if it is annotated as a list."""
 
     def parse(value: str) -> str:
@@ -18,7 +16,7 @@ def choice(choices: Sequence[str], description: str) -> Any:
             raise typer.BadParameter(f"{value!r} is not one of {', '.join(choices)}.")
         return value.lower()
 
-    return typer.Option(parser=parse, metavar="|".join(choices), help=description)
+    return typer.Option(*flag, parser=parse, metavar="|".join(choices), help=description)
 
 
 def checked_text(text: str) -> str:
@@ -33,36 +31,6 @@ def checked_text(text: str) -> str:
 def or_stdin(path: str) -> str:
     """Reads `-` as standard input."""
     return "/dev/stdin" if path == "-" else path
-
-
-def one_file(data: str) -> Path | None:
-    """The file that DATA names, or None if it stands for splits: a folder or a named set."""
-    from kmatch.data.loading import stands_for_splits
-
-    return None if stands_for_splits(or_stdin(data)) else Path(or_stdin(data)).expanduser()
-
-
-def check_folder(folder: Path) -> None:
-    """Refuses a folder that could not be made or written in."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{nearest}: is a file, where a folder is needed. Name another.")
-    if not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest}: you may not write in this folder. Name another.")
-
-
-def check_file(path: Path, may_be_index: bool = False) -> None:
-    """Refuses a place where no file could be put, or where one would spoil a stored model."""
-    from kmatch.store.index import is_index
-    from kmatch.training.own_files import owner_of
-
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: is a folder or a device. Give --out the name of a file.")
-    if not may_be_index and is_index(path):
-        raise InputError(f"{path}: is an index. Give --out another name.")
-    if owner := owner_of(path):
-        raise InputError(f"{path}: belongs to {owner}. Give --out another name.")
-    check_folder(Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent)
 
 
 Run = Annotated[
@@ -87,7 +55,7 @@ Columns = Annotated[
     typer.Option(
         metavar="TEXT1,TEXT2[,LABEL[,GROUP]]",
         help="The columns, by name or number from 1. Join a record's fields with +, as in "
-        "name_a+brand_a,name_b+brand_b,label. By default they are guessed.",
+        "name_a+brand_a,name_b+brand_b,label. By default, those of the model, or else a guess.",
     ),
 ]
 SkipBadRows = Annotated[

@@ -1,21 +1,20 @@
 """`kmatch predict`."""
 
-import array
 import sys
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import kmatch
 from kmatch import console
 from kmatch.cli import options, output
 from kmatch.errors import InputError
 
 
 def predict(
-    run: options.Run,
-    file: Annotated[
+    model: options.Run,
+    data: Annotated[
         str | None, typer.Argument(metavar="FILE", help="Pairs to score; - for standard input.")
     ] = None,
     pair: Annotated[
@@ -37,64 +36,38 @@ def predict(
     A row of several candidates, such as a triplet, becomes a row for each: text1, text2, label
     and group, then its other columns.
     """
-    if (file is None) == (pair is None):
-        raise InputError("Give either a FILE of pairs or --pair TEXT1 TEXT2.")
-    from kmatch.cli import prediction_files
-    from kmatch.cli.stored_model import scorer
-    from kmatch.data.reading import PairStream
+    how: dict[str, Any] = {
+        "columns": columns,
+        "encoding": encoding,
+        "separator": separator,
+        "header": header,
+    }
+    data = data and options.or_stdin(data)
+    pair = pair and (options.checked_text(pair[0]), options.checked_text(pair[1]))
+    if out is None:
+        _print(model, data, pair, how, "json" if as_json else "csv")
+        return
+    from kmatch.tables.output_paths import format_of
 
-    form = prediction_files.choose_format(out, as_json, file)
-    delimiter = None
-    stored = scorer(run)
-    rows: Iterable[tuple[str, str, Any]]
-    if pair is not None:
-        text1, text2 = map(options.checked_text, pair)
-        names, rows, total = ["text1", "text2"], [(text1, text2, [text1, text2])], 1
-    else:
-        assert file is not None
-        rows = stream = PairStream(
-            options.or_stdin(file),
-            columns=columns,
-            encoding=encoding,
-            separator=separator,
-            header=header,
-            fields=stored.fields,
-        )
-        names, total = stream.names, _check_rows(stream)
-        delimiter = stream.reading.separator
-
-    cut = array.array("q")
-    threshold = stored.threshold  # Loads the model, before anything is written.
-
-    def scored(advance: Callable[[int], None]) -> Iterator[tuple[Any, Any]]:
-        for number, (row, prediction) in enumerate(stored.predictions(rows, advance), 1):
-            if prediction.truncated:
-                cut.append(number)
-            yield row[2], prediction
-
-    with (
-        # Rows that scroll past are progress enough, and a bar would garble them.
-        console.progress(
-            "Scoring", total, shown=out is not None or not sys.stdout.isatty()
-        ) as advance,
-        console.silenced(),  # The first pass over the file has said it all.
-    ):
-        if pair is not None and out is None and not as_json:
-            for _, prediction in scored(advance):
-                output.say(stored.task.in_words(prediction.record, threshold))
-        else:
-            prediction_files.write(out, form, names, scored(advance), stored.task, delimiter)
-    stored.warn_of_cuts(cut, total, "row")
-    if out:
-        console.note(f"Wrote {output.counted(total, 'row')} to {out}.")
+    if as_json and format_of(out) != "json":
+        raise InputError(f"{out}: --json writes JSON Lines. Name it .jsonl, or leave out --json.")
+    kmatch.predict(model, data, pair=pair, out=out, **how)
 
 
-def _check_rows(rows: Iterable[tuple[str, str, Any]]) -> int:
-    """Counts the rows in a pass of its own, so that a bad one is found before any is written."""
-    total = empty = 0
-    for text1, text2, _ in rows:
-        total += 1
-        empty += not (text1 and text2)
-    if empty:
-        console.note(f"Scoring {output.counted(empty, 'row')} with an empty text, like any other.")
-    return total
+def _print(model: str, data: str | None, pair: Any, how: dict[str, Any], form: str) -> None:
+    """Prints rows as they are scored, so that a long file needs little memory."""
+    from kmatch.api.predicting import PairsToScore
+    from kmatch.api.scorers import open_scorer
+    from kmatch.tables.writing import write_lines
+
+    scorer = open_scorer(model)
+    rows = PairsToScore(scorer, data, pair, how)
+    if pair and form != "json":
+        ((_, prediction),) = rows.scored(shows_progress=False)
+        output.say(scorer.task.in_words(vars(prediction), scorer.threshold))
+        return
+    file, is_terminal = output.utf8_stdout(), sys.stdout.isatty()
+    shown = console.printable if is_terminal and form != "json" else str
+    # Rows that scroll past are progress enough, and a bar would garble them.
+    names, cells = rows.table(form, shows_progress=not is_terminal)
+    write_lines(lambda line: file.write(shown(line)), form, names, cells, rows.separator)

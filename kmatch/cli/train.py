@@ -1,7 +1,7 @@
 """`kmatch train`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,7 +10,6 @@ from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.options import choice
 from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
-from kmatch.errors import InputError
 from kmatch.training.catalogue import OBJECTIVE_NAMES
 
 
@@ -38,9 +37,9 @@ def train(
         list[str] | None,
         typer.Option(metavar="FILE", help="A labelled review file to add. Repeat it for several."),
     ] = None,
-    objective: Annotated[
+    objectives: Annotated[
         list[str] | None,
-        choice(OBJECTIVE_NAMES, "An auxiliary loss to add. Repeat it for several."),
+        choice(OBJECTIVE_NAMES, "An auxiliary loss to add. Repeat it for several.", "--objective"),
     ] = None,
     init: Annotated[
         str | None,
@@ -55,17 +54,17 @@ def train(
 
     What you leave unset is chosen to suit the data. The same command resumes a stopped run.
     """
-    settings = flags.settings(objectives=tuple(objective or ()), init=init, seed=seed)
-    options.check_folder(out)
-    if left or right or clusters:
-        data: Any = flags.known_matches(
-            left=left, right=right, clusters=clusters, review=review or ()
-        )
-    elif review:
-        raise InputError("--review adds to known matches: give --left, or --clusters, too.")
-    else:
-        data = flags.splits(seed, init)
-    report = kmatch.train(data, out, settings)
+    report = kmatch.train(
+        out=out,
+        left=left,
+        right=right,
+        clusters=clusters,
+        review=review or None,
+        objectives=tuple(objectives or ()),
+        init=init,
+        seed=seed,
+        **flags.keywords(),
+    )
     if as_json:
         output.print_json(report)
     else:

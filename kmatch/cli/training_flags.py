@@ -4,20 +4,14 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-import kmatch
 from kmatch.cli import options
 from kmatch.cli.options import choice
-from kmatch.errors import InputError
 from kmatch.training.catalogue import ENCODER_NAMES
-from kmatch.training.settings import MONITORS, PRECISIONS, Settings
-
-if TYPE_CHECKING:
-    from kmatch.data import KnownMatches, Splits
+from kmatch.training.settings import MONITORS, PRECISIONS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,68 +89,9 @@ class TrainingFlags:
     ] = None
     precision: Annotated[str, choice(PRECISIONS, "Mixed precision is for GPUs.")] = "float32"
 
-    def settings(self, **own: Any) -> Settings:
-        """What the flags say, with the command's `own` settings."""
-        from kmatch.training.distillation.transfer import (
-            read_transfer,  # Not sooner: --help needs no NumPy.
-        )
-
-        names = {field.name for field in dataclasses.fields(Settings)}
-        given = {name: value for name, value in vars(self).items() if name in names}
-        given["encoder"] = self.encoder or ("re2" if self.preset is None else "bert")
-        if own.get("init") is not None:
-            from kmatch.training.starting_model import StartingModel
-
-            start = StartingModel(own["init"])
-            if self.encoder not in (None, start.encoder):
-                raise start.refuse("encoder", start.encoder, self.encoder)
-            given["encoder"] = start.encoder
-        if self.max_length is not None:
-            given["encoder_options"] = {"max_length": self.max_length}
-        if self.transfer and any(value is not None for value in self._how_to_read().values()):
-            given["transfer"] = read_transfer(self.transfer, **self._how_to_read())
-        settings, preset = Settings(**given, **own), self.preset
-        if preset and not preset.startswith("hf://") and not Path(preset).expanduser().is_dir():
-            raise InputError(
-                f"{preset}: no such folder. For a model on the hub, write hf://{preset}."
-            )
-        return settings
-
-    def splits(self, seed: int = 0, init: str | None = None) -> "Splits":
-        """Loads the data. `seed` decides how one file is split."""
-        from kmatch.model.saved import Saved
-
-        return kmatch.data.load(
-            options.or_stdin(self.data),
-            dev=self.dev,
-            test=self.test,
-            negatives=self.negatives,
-            skip_bad_rows=self.skip_bad_rows,
-            seed=seed,
-            task=self.task,
-            keep_labels=self.keep_labels or (),
-            fields=Saved(model).fields if (model := init or self.teacher) else None,
-            **self._how_to_read(),
-        )
-
-    def known_matches(self, **tables: Any) -> "KnownMatches":
-        """Reads the data as ids or clusters, refusing the flags that are only for pairs."""
-        for name in ("dev", "test", "task", "keep_labels"):
-            if vars(self)[name]:
-                raise InputError(
-                    f"--{name.replace('_', '-')} is for a file of pairs of texts. It does not go "
-                    "with --left, --right or --clusters, which make their own splits and labels."
-                )
-        return kmatch.data.read_known_matches(
-            options.or_stdin(self.data),
-            positive_label=self.positive_label,
-            skip_bad_rows=self.skip_bad_rows,
-            **tables,
-            **self._how_to_read(),
-        )
-
-    def _how_to_read(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("columns", "encoding", "separator", "header")}
+    def keywords(self) -> dict[str, Any]:
+        """The flags as `kmatch.train` and `kmatch.compare` take them."""
+        return vars(self) | {"data": options.or_stdin(self.data)}
 
 
 def takes_training_flags(command: Callable[..., None]) -> Callable[..., None]:

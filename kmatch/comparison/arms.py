@@ -39,6 +39,8 @@ def from_objectives(names: Sequence[str], shared: Settings) -> dict[str, Setting
         raise InputError('arms is a list of objectives, as in ["rmib"], or maps names to Settings.')
     if shared.objectives:
         raise InputError("The shared settings take no objectives: name them in arms.")
+    if not names and shared.teacher is None:
+        raise InputError("There is nothing to compare: give an --objective or a --teacher.")
     bare = "plain" if shared.teacher is None else "distilled"
     arms: dict[str, Settings] = {}
     for name in names:

@@ -4,21 +4,19 @@ import contextlib
 import dataclasses
 import functools
 import json
-import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from kmatch import atomic, console
 from kmatch.comparison import board
-from kmatch.comparison.arms import Arm, from_objectives, plan
+from kmatch.comparison.arms import Arm, plan
 from kmatch.comparison.rule import Rule
 from kmatch.comparison.side_by_side import PlannedRun, side_by_side
 from kmatch.comparison.summary import FinishedRun, Runs, summarise
 from kmatch.data import Splits
 from kmatch.data.labels import checked_positive_label
 from kmatch.errors import InputError, positive
-from kmatch.evaluation.verdicts import DEFAULT_MARGIN
 from kmatch.report.comparison import cautions, comparison_page
 from kmatch.store import names
 from kmatch.store.runs import read_record
@@ -30,46 +28,17 @@ from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
 
 
-def compare(
+def compare_on(
     data: Splits,
-    out: str | os.PathLike[str],
-    arms: Mapping[str, Settings] | Sequence[str],
-    *,
-    seeds: int = 3,
-    settings: Settings | None = None,
-    reference: str | None = None,
-    margin: float = DEFAULT_MARGIN,
-    jobs: int = 1,
+    out: Path,
+    arms: Mapping[str, Settings],
+    seeds: int,
+    reference: str | None,
+    margin: float,
+    jobs: int,
 ) -> dict[str, Any]:
-    """Trains each arm with several seeds, and gives its gain, a 95% interval and a verdict.
-
-    An arm with objectives is compared with a control that has the same head and settings, which is
-    added if it is missing. Finished runs are kept, so the same call resumes, and a call with more
-    arms or seeds trains only those.
-
-    Args:
-        data: From `kmatch.data.load`. All runs have these splits.
-        out: Gets `comparison.json`, `comparison.html` and each run, as `ARM/seedN`.
-        arms: `Settings` by name, or objectives as on the command line, such as `"rmib+tim-word"`.
-        seeds: The number of runs of each arm. They take seeds 0, 1 and so on.
-        settings: What a list of objectives shares.
-        reference: The arm that those with no objectives are compared with; by default the first.
-        margin: Arms that differ by less than this are equivalent. 0.01 is one point of accuracy.
-        jobs: How many runs to train side by side, each in a process of its own.
-
-    Returns:
-        The comparison, as in `comparison.json`.
-
-    Example:
-        >>> found = kmatch.compare(kmatch.data.load("sick"), "runs/sick", ["rmib", "tim-word"])
-        >>> found["arms"]["rmib"]["compared_with"]
-        'control'
-    """
-    if not isinstance(arms, Mapping):
-        arms = from_objectives(arms, settings or Settings())
-    elif settings is not None:
-        raise InputError("Named arms have their own settings: leave out `settings`.")
-    out, planned = Path(out), plan(arms, reference)
+    """`kmatch.compare`, once the data is read and each arm has its settings."""
+    planned = plan(arms, reference)
     reference = reference or next(iter(arms))
     if not 0 < margin < 1:
         raise InputError(f"--margin is between 0 and 1, as 0.01 is for one point, not {margin}.")
@@ -79,10 +48,9 @@ def compare(
         for seed in range(positive("seeds", seeds))
         for name, arm in planned.items()
     ]
-    if isinstance(data, Splits):
-        data = with_stored_split(data, out.glob("*/seed*"))
-        for teacher in dict.fromkeys(arm.settings.teacher for arm in planned.values()):
-            data = unseen_by_teacher(data, teacher, out.glob("*/seed*"))
+    data = with_stored_split(data, out.glob("*/seed*"))
+    for teacher in dict.fromkeys(arm.settings.teacher for arm in planned.values()):
+        data = unseen_by_teacher(data, teacher, out.glob("*/seed*"))
     _check(data, out, planned)
     # Whatever is wrong with the last folder is said before hours go into the first.
     finished = {folder: finished_run(data, folder, given) for _, given, folder in runs_due}
@@ -141,8 +109,6 @@ def finished_run(data: Splits, folder: Path, settings: Settings) -> FinishedRun 
 
 
 def _check(data: Splits, out: Path, arms: Mapping[str, Arm]) -> None:
-    if not isinstance(data, Splits):
-        raise InputError("compare takes what `kmatch.data.load` returns.")
     if cluster.worker_count() > 1:
         raise InputError("compare runs on one machine. Unset TF_CONFIG.")
     for folder in (out, *(out / name for name in arms)):

@@ -1,5 +1,6 @@
 """Reads single texts: a line each, or one column of a table."""
 
+import os
 from typing import Any
 
 from kmatch import console
@@ -11,7 +12,7 @@ from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_names import is_id_name
 from kmatch.tables.record_text import record_text
 from kmatch.tables.single_texts import holds_lines, open_texts_tables
-from kmatch.tables.table import Table
+from kmatch.tables.table import Table, open_tables
 
 _NAMES = (frozenset({"text", "candidate", "passage", "document", "sentence"}),)
 
@@ -19,12 +20,15 @@ _NAMES = (frozenset({"text", "candidate", "passage", "document", "sentence"}),)
 def read_candidates(path: Any, column: str | None = None, **how: Any) -> dict[int, str]:
     """Each text by its line. `column` may join fields with `+`; `how` is as for `read`."""
     options = ReadOptions(**how)
-    file = InputFile(path, options.encoding, options.separator)
-    if not column and holds_lines(file, options):
-        return {number: text for number, line in file.lines() if (text := line.strip())}
     fields = options.fields
     wanted = [column] if column else fields.unmarked[1] if fields else []
-    table = open_texts_tables(file, options, wanted)[0]
+    if isinstance(path, str | os.PathLike):
+        file = InputFile(path, options.encoding, options.separator)
+        if not column and holds_lines(file, options):
+            return {number: text for number, line in file.lines() if (text := line.strip())}
+        table = open_texts_tables(file, options, wanted)[0]
+    else:
+        table = open_tables(path, options, wanted)[0]
     places = table.find_fields(column) if column else _candidate_columns(table, fields)
     texts = {}
     for line, cells in table.rows(max(places) + 1 if table.has_header else len(table.names)):

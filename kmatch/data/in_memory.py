@@ -12,6 +12,7 @@ from kmatch.errors import InputError
 from kmatch.tables import column_names
 from kmatch.tables.field_names import FieldNames
 from kmatch.tables.formats.dataframe import is_frame, open_frame
+from kmatch.tables.read_options import ColumnChoice
 
 _FORMS = (
     "Pairs, a DataFrame, a dict of columns, (texts1, texts2), a list of pairs, an array of shape "
@@ -101,9 +102,11 @@ def _rows_with_gaps(frame: Any, pairs: Pairs) -> list[int]:
     return [row for row in gaps if not (pairs.texts1[row] and pairs.texts2[row])]
 
 
-def frame_texts(frame: Any, fields: FieldNames | None = None) -> Pairs:
+def frame_texts(
+    frame: Any, fields: FieldNames | None = None, columns: ColumnChoice = None
+) -> Pairs:
     """The texts of every row of a DataFrame, whatever its label and even if it is blank."""
-    stream = PairStream(frame, fields=fields)
+    stream = PairStream(frame, fields=fields, columns=columns)
     rows = [row[:2] for row in stream]
     if len(rows) < len(frame):  # The reader skips blank rows.
         for number, cells in open_frame(frame).rows():

@@ -60,6 +60,7 @@ class Explanation:
         notes: What was coarsened or cropped.
         score: What a score model answered.
         scale: That model's lowest and highest score.
+        truncated: Whether the pair was cut at the model's limit on length.
     """
 
     label: str
@@ -71,6 +72,7 @@ class Explanation:
     notes: list[str]
     score: float | None = None
     scale: tuple[float, float] | None = None
+    truncated: bool = False
 
     def strongest(self, count: int = 10) -> list[tuple[str, Span]]:
         """The spans that moved the decision most, either way, each with its side."""

@@ -57,6 +57,7 @@ def export(
     check_format(format, int8)
     base = Path(folder).expanduser()
     _check_base(base)
+    atomic.check_folder(base)
     given = {
         "max_text_bytes": max_text_bytes,
         "max_length_product": max_length_product,

@@ -4,9 +4,9 @@ import dataclasses
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
@@ -19,7 +19,9 @@ from kmatch.evaluation.calibration import Calibration
 from kmatch.evaluation.thresholds import CONFIDENCE, Requirement, threshold_for
 from kmatch.model.saved import Saved
 from kmatch.model.scored import Scored
+from kmatch.report.results import Report
 from kmatch.store import names, versions
+from kmatch.tables.read_options import ColumnChoice, ReadOptions
 from kmatch.training import run_report, trained_pairs
 from kmatch.training.folder import write_scores
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
@@ -29,22 +31,30 @@ _FEWEST_PAIRS = 20
 
 
 def calibrate(
-    run: str | os.PathLike[str],
+    model: str | os.PathLike[str],
     data: Any,
     out: str | os.PathLike[str],
     *,
     min_precision: float | None = None,
     min_recall: float | None = None,
     unseen: bool = False,
-) -> dict[str, Any]:
+    columns: ColumnChoice = None,
+    skip_bad_rows: bool = False,
+    negatives: str = "random",
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    keep_labels: str | Sequence[str] | None = None,
+) -> Report:
     """Copies a run, with the threshold that gives a required precision or recall.
 
     The requirement must hold with 90% confidence. If the data cannot show that, this raises
     `InputError` and writes nothing. With no requirement, the temperature and any threshold are
-    fitted as in training. Pairs that the model was trained on are left out.
+    fitted as in training. Pairs that the model was trained on are left out. The keywords from
+    `columns` on are those of `kmatch.data.load`.
 
     Args:
-        run: A run folder, a `.keras` file or an `hf://` reranker. It is not changed.
+        model: A run folder, a `.keras` file or an `hf://` reranker. It is not changed.
         data: A file, `Pairs`, a DataFrame or a list of `(text1, text2, label)`, used whole. A
             folder, a named set or `Splits` gives its dev split, and its test split is measured.
         out: A new folder for the calibrated run.
@@ -60,12 +70,15 @@ def calibrate(
         >>> report = kmatch.calibrate("runs/mine", "dev.csv", "runs/strict", min_precision=0.95)
         >>> report["calibrated"]["threshold"], report["dev"]["recall"]
     """
-    model = Saved(run)
-    requirement = checked_request(model, Path(out), min_precision, min_recall)
-    return calibrate_on(model, read_held_out(model, data), Path(out), requirement, unseen)
+    saved = Saved(model)
+    requirement = _checked_request(saved, Path(out), min_precision, min_recall)
+    atomic.check_folder(Path(out))
+    options = ReadOptions(columns, skip_bad_rows, encoding, separator, header, keep_labels or ())
+    held_out = read_held_out(saved, data, options, negatives)
+    return cast(Report, _calibrate_on(saved, held_out, Path(out), requirement, unseen))
 
 
-def checked_request(
+def _checked_request(
     model: Saved, out: Path, min_precision: float | None, min_recall: float | None
 ) -> Requirement | None:
     """The requirement, if any. Refuses what can be refused without the data."""
@@ -92,7 +105,7 @@ def checked_request(
     return requirement
 
 
-def calibrate_on(
+def _calibrate_on(
     model: Saved, data: HeldOut, out: Path, requirement: Requirement | None, unseen: bool
 ) -> dict[str, Any]:
     """`calibrate`, once the request is checked and the data is read."""

@@ -1,7 +1,8 @@
 """Measures a saved model, alone or against an older one."""
 
 import os
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from kmatch.evaluation.ranking import grades_of
 from kmatch.evaluation.score_metrics import OrderOutcomes
 from kmatch.model.saved import Saved
 from kmatch.report.findings import METRIC_NAMES, counted
+from kmatch.report.results import Figures
 from kmatch.store.names import FIRST_STAGE
 from kmatch.tables.cell_values import label_key
+from kmatch.tables.read_options import ColumnChoice, ReadOptions
 from kmatch.training import trained_pairs
 from kmatch.training.held_out import HeldOut, own_metrics, read_held_out
 from kmatch.training.run_report import evaluate_outcomes
@@ -24,17 +27,25 @@ from kmatch.training.trained_pairs import SeenPairs
 
 
 def evaluate(
-    run: str | os.PathLike[str],
+    model: str | os.PathLike[str],
     data: Any,
     *,
     against: str | os.PathLike[str] | None = None,
-) -> dict[str, Any]:
+    columns: ColumnChoice = None,
+    skip_bad_rows: bool = False,
+    negatives: str = "random",
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    keep_labels: str | Sequence[str] | None = None,
+) -> Figures:
     """Measures a saved model on labelled pairs, with 95% intervals.
 
-    Pairs that it was trained or calibrated on are left out.
+    Pairs that it was trained or calibrated on are left out. The keywords from `columns` on are
+    those of `kmatch.data.load`.
 
     Args:
-        run: A run folder, a `.keras` file or an `hf://` reranker.
+        model: A run folder, a `.keras` file or an `hf://` reranker.
         data: A file, `Pairs`, a DataFrame or a list of `(text1, text2, label)`, measured whole. A
             folder, a named set or `Splits` gives its test split, or else dev.
         against: An older model to compare with, by the run's own metric. Pairs that either model
@@ -49,8 +60,13 @@ def evaluate(
         >>> figures["against"]["outcome"]
         'better'
     """
-    model, old = Saved(run), None if against is None else Saved(against)
-    return evaluate_on(model, read_held_out(model, data), old)
+    saved, old = Saved(model), None if against is None else Saved(against)
+    options = ReadOptions(columns, skip_bad_rows, encoding, separator, header, keep_labels or ())
+    figures = evaluate_on(saved, read_held_out(saved, data, options, negatives), old)
+    if "f1" in figures:
+        threshold = saved.model.calibration.threshold
+        console.note(f'The threshold for "{saved.task.positive_label}" is {threshold:.1%}.')
+    return cast(Figures, figures)
 
 
 def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from kmatch.errors import InputError
 from kmatch.model.saved import Saved
 from kmatch.report.findings import counted
 from kmatch.tables.formats.dataframe import is_frame
+from kmatch.tables.read_options import ReadOptions
 from kmatch.training import defaults
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
@@ -45,12 +46,14 @@ class HeldOut:
     has_drawn_negatives: bool = False
 
 
-def read_held_out(model: Saved, data: Any, negatives: str = "random", **how: Any) -> HeldOut:
-    """Reads any of `_FORMS`. `how` has the options of `kmatch.data.read`."""
-    task, how["fields"] = model.task, model.fields
+def read_held_out(
+    model: Saved, data: Any, options: ReadOptions | None = None, negatives: str = "random"
+) -> HeldOut:
+    """Reads any of `_FORMS`. Unless `options` names columns, it reads the model's."""
+    task, options = model.task, options or ReadOptions()
+    how = vars(options) | {"columns": options.columns or None, "fields": model.fields}
     # A class that the model knows is never taken for a missing label.
-    kept = how.get("keep_labels")
-    how["keep_labels"] = [*task.labels, *(kept.split(",") if kept else ())]
+    how["keep_labels"] = [*task.labels, *options.keep_labels]
     if isinstance(data, str | os.PathLike) and stands_for_splits(data):
         wanted = task.name if task.positive is None else None
         data = load(data, negatives=negatives, seed=model.seed, task=wanted, **how)
@@ -66,7 +69,7 @@ def read_held_out(model: Saved, data: Any, negatives: str = "random", **how: Any
         if is_drawn := bool(pairs.negatives or pairs.labels is None):
             pairs = _with_negatives(pairs.replace(negatives=negatives), model)
         found = HeldOut(Path(pairs.source or "pairs").name, pairs, has_drawn_negatives=is_drawn)
-    if model.fields and not how.get("columns"):
+    if model.fields and not options.columns:
         model.fields.check_same(found.dev.fields)
     return found
 

@@ -7,9 +7,11 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from kmatch import atomic
 from kmatch.errors import InputError
 from kmatch.exporting import metadata
 from kmatch.store import names
+from kmatch.store.index import is_index
 
 _HEAD_BYTES = 4096
 # How every release has begun these files, so that one that is cut short is still known.
@@ -26,6 +28,17 @@ def refuse_foreign(folder: Path, files: Iterable[str]) -> None:
                 f"{path} was not written by kmatch, which would replace it. "
                 "Move it, or choose another folder."
             )
+
+
+def check_file(path: Path, may_be_index: bool = False) -> None:
+    """Refuses a place where no file could be put, or where one would spoil a stored model."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a folder or a device. Give --out the name of a file.")
+    if not may_be_index and is_index(path):
+        raise InputError(f"{path}: is an index. Give --out another name.")
+    if owner := owner_of(path):
+        raise InputError(f"{path}: belongs to {owner}. Give --out another name.")
+    atomic.check_folder(Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent)
 
 
 def owner_of(path: Path) -> str | None:

@@ -1,14 +1,13 @@
 """The one training function behind the recipes and the command line."""
 
 import contextlib
-import os
 from pathlib import Path
 from typing import Any
 
 from kmatch import atomic, console, runtime
 from kmatch.data import Splits
 from kmatch.data.known_matches import KnownMatches
-from kmatch.errors import InputError, KmatchError
+from kmatch.errors import KmatchError
 from kmatch.report.pages import report_page
 from kmatch.store.runs import damaged_record, read_report
 from kmatch.text.vectors import check_source
@@ -21,49 +20,26 @@ from kmatch.training.starting_model import StartingModel
 from kmatch.training.stored_split import with_stored_split
 
 
-def train(
-    data: Splits | KnownMatches, out: str | os.PathLike[str], settings: Settings | None = None
-) -> dict[str, Any]:
-    """Trains a model, keeps the one that is best on dev data, and reports on it.
-
-    The same call resumes a run that was stopped, and ends with the same weights.
-
-    Args:
-        data: From `kmatch.data.load`. Or from `kmatch.data.read_known_matches`, to train for
-            `search`, `link` and `dedupe`: the report then has their figures under `collection`.
-        out: The run's folder. It gets `model.keras`, `logs/`, `report.json` and `report.html`.
-        settings: How to train. The defaults suit the data.
-
-    Returns:
-        The report, as in `report.json`.
-
-    Example:
-        >>> report = kmatch.train(kmatch.data.load("sick"), "runs/sick", kmatch.Settings(epochs=5))
-        >>> model = kmatch.load("runs/sick")
-    """
-    settings = settings or Settings()
+def train_on(data: Splits | KnownMatches, out: Path, settings: Settings) -> dict[str, Any]:
+    """`kmatch.train`, once the data is read."""
     if isinstance(data, KnownMatches):
         from kmatch.training.from_matches.run import train_on_matches  # SciPy is slow to import.
 
         return train_on_matches(data, out, settings, train_in)
-    if not isinstance(data, Splits):
-        raise InputError("train takes what `kmatch.data.load` or `read_known_matches` returns.")
     if settings.init is not None:
         start = StartingModel(settings.init)
         start.warn_of_first_stage()
         fitted = start.fit_settings(settings)
-        data, seen = start.fit_data(
-            unseen_by_teacher(data, settings.teacher, [Path(out)]), fitted, Path(out)
-        )
+        data, seen = start.fit_data(unseen_by_teacher(data, settings.teacher, [out]), fitted, out)
         return train_in(RunFolder(out, settings, data, inherited=seen), data, fitted)
-    data = with_stored_split(data, [Path(out)])
-    data = unseen_by_teacher(data, settings.teacher, [Path(out)])
+    data = with_stored_split(data, [out])
+    data = unseen_by_teacher(data, settings.teacher, [out])
     check_source(settings.vectors)
     return train_in(RunFolder(out, settings, data), data, settings)
 
 
 def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, Any]:
-    """`train`, once its arguments are checked."""
+    """Trains in a folder, unless it holds the run already."""
     pairs = own = defaults.training_pairs(data, settings)
     if settings.teacher is not None and (folder.checkpoint.exists() or not folder.report.exists()):
         pairs = with_transfer(own, data, settings)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kmatch import console
 from kmatch.data import Splits
-from kmatch.training.run import train
+from kmatch.training.run import train_on
 from kmatch.training.settings import Settings
 
 
@@ -21,7 +21,7 @@ def best_on_dev(
     blind = dataclasses.replace(data, test=None)
     merits = {}
     for number, (name, settings) in enumerate(candidates.items(), start=1):
-        report = train(blind, Path(out, name), settings)
+        report = train_on(blind, Path(out, name), settings)
         metric, dev = report["headline"]["metric"], report["dev"]
         merits[name] = dev[metric], -dev["log_loss"]
         console.note(f"Candidate {number} of {len(candidates)}, {name}: {metric} {dev[metric]:.4f}")

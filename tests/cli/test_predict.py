@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import kmatch
-from kmatch.cli import stored_model
+from kmatch.api import scorers
 from kmatch.model import scoring
 from kmatch.training.distillation.transfer import read_transfer
 
@@ -15,7 +15,7 @@ LONG = "bax " * 9
 
 def test_rows_keep_their_order_across_chunks(cli, run, model, splits, monkeypatch):
     sizes, score = [], scoring.score
-    monkeypatch.setattr(stored_model, "_CHUNK_ROWS", 16)
+    monkeypatch.setattr(scorers, "_CHUNK_ROWS", 16)
     monkeypatch.setattr(scoring, "score", lambda m, part: sizes.append(len(part)) or score(m, part))
     pairs = kmatch.data.read(splits / "test.csv")
     rows = cli("predict", run, splits / "test.csv", "--json").records()
@@ -31,7 +31,7 @@ def test_rows_keep_their_order_across_chunks(cli, run, model, splits, monkeypatc
 
 def test_long_rows_make_small_chunks():
     rows = [("a", "b" * 3_000_000, ())] * 4
-    assert list(map(len, stored_model._chunks(rows))) == [3, 1]
+    assert list(map(len, scorers._chunks(rows))) == [3, 1]
 
 
 def test_an_empty_cell_is_scored(cli, run, inputs):

@@ -1,7 +1,7 @@
 import pytest
 
 from kmatch import InputError, KmatchWarning
-from kmatch.cli.rank import _label_to_rank_by
+from kmatch.api.ranking import _label_to_rank_by
 
 
 def test_candidates_come_best_first_with_their_lines(cli, run, model, write):

@@ -7,11 +7,10 @@ import kmatch
 
 @pytest.fixture
 def given(monkeypatch):
-    """What the command hands to `kmatch.train`, which is kept from running."""
+    """The data and settings that the command comes to. Nothing is trained."""
     calls = {}
-    monkeypatch.setitem(
-        vars(kmatch),
-        "train",
+    monkeypatch.setattr(
+        "kmatch.api.training.train_on",
         lambda data, out, settings: calls.update(data=data, settings=settings),
     )
     return calls
@@ -91,7 +90,7 @@ def test_a_bad_flag_is_explained(cli, splits, tmp_path, flags, says):
 
 
 def test_ctrl_c_exits_quietly(cli, splits, tmp_path, monkeypatch):
-    def interrupted(*_):
+    def interrupted(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setitem(vars(kmatch), "train", interrupted)

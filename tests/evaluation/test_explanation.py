@@ -8,7 +8,7 @@ import pytest
 from kmatch.evaluation.calibration import Calibration, probabilities
 from kmatch.evaluation.explanation import explain
 from kmatch.model.tasks import task_for
-from kmatch.report.explanation import write_explanation
+from kmatch.report.pages import explanation_page
 from kmatch.report.terminal import print_explanation
 from tests.report.markup import HOSTILE, SHOWN, inert_text
 
@@ -103,7 +103,7 @@ def test_links_are_the_most_confident_alignments():
 @pytest.mark.parametrize("texts", [("", ""), ("???", ""), ("", "hello")])
 def test_empty_texts_are_explained(texts, tmp_path, capsys):
     found = explain(Keywords({}), *texts)
-    write_explanation(found, tmp_path / "page.html")
+    (tmp_path / "page.html").write_text(explanation_page(found), "utf-8")
     print_explanation(found)
     assert "No single word" in (tmp_path / "page.html").read_text("utf-8")
     assert "no 50.0%" in capsys.readouterr().out
@@ -111,7 +111,7 @@ def test_empty_texts_are_explained(texts, tmp_path, capsys):
 
 def test_users_text_stays_text(tmp_path, capsys):
     found = explain(Keywords({"alert": 2}, ("no", HOSTILE)), HOSTILE, HOSTILE[::-1])
-    write_explanation(found, tmp_path / "page.html")
+    (tmp_path / "page.html").write_text(explanation_page(found), "utf-8")
     assert f"text1\n{SHOWN}" in inert_text((tmp_path / "page.html").read_text("utf-8"))
     print_explanation(found)
     printed = capsys.readouterr().out

@@ -1,12 +1,8 @@
-"""What `kmatch inspect` says about data."""
+"""Prints what `kmatch.inspect` found."""
 
-import functools
-import itertools
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -14,64 +10,22 @@ from rich.text import Text
 
 from kmatch.cli.output import counted, say
 from kmatch.console import printable
-from kmatch.data import Pairs, Splits
 from kmatch.data.labels import ordered
-from kmatch.data.leakage import leakage
-from kmatch.data.negatives import text_ids
-from kmatch.text.words import WORD
+from kmatch.data.summary import excerpt
 
 _MOST_LABELS = 30
-_EXCERPT = 80
 
 
-def of_pairs(parts: Sequence[Pairs], task: str) -> dict[str, Any]:
-    """Counts, lengths and repeats of all the parts' rows together."""
-
-    def column(name: str) -> list[Any]:
-        return list(itertools.chain.from_iterable(getattr(part, name) or () for part in parts))
-
-    texts1, texts2, labels = column("texts1"), column("texts2"), column("labels")
-    counts = Counter(labels if task == "classes" else ())
-    ids1, ids2 = text_ids(texts1, texts2)
-    pair_ids = (ids1 << 32 | ids2).tolist()
-    labels_of_pair = Counter(pair for pair, _ in set(zip(pair_ids, labels, strict=True)))
-    return {
-        "rows": len(texts1),
-        "task": task,
-        "scores": _scores(parts) if task == "score" else None,
-        "labels": {name: counts[name] for name in ordered(filter(None, counts))},
-        "matches_only": parts[0].negatives is not None,
-        "groups": len(set(column("groups"))) or None,
-        "words": {"text1": _lengths(texts1), "text2": _lengths(texts2)},
-        "repeated_rows": len(pair_ids) - len(labels_of_pair),
-        "conflicting_pairs": sum(count > 1 for count in labels_of_pair.values()),
-        "first_row": {
-            "text1": _excerpt(texts1[0]),
-            "text2": _excerpt(texts2[0]),
-            "label": labels[0],
-        },
-    }
+def print_model(summary: Mapping[str, Any]) -> None:
+    """Prints a line for each thing that is known of a model."""
+    say(f"{summary['kind'].capitalize()}: {summary['path']}")
+    for name, value in summary.items():
+        if name not in ("kind", "path") and value not in (None, []):
+            say(f"  {name.replace('_', ' ')}: {_shown(value)}")
 
 
-def of_splits(splits: Splits) -> dict[str, Any]:
-    """The splits that training would use, and what they share."""
-    parts = {"train": splits.train, "dev": splits.dev, "test": splits.test}
-    return {
-        "splits": {
-            name: {
-                "rows": len(part),
-                "labels": part.label_counts() if splits.labels else {},
-                "scores": None if splits.labels else _scores([part]),
-            }
-            for name, part in parts.items()
-            if part
-        },
-        "leakage": leakage(splits),
-    }
-
-
-def print_summary(summary: Mapping[str, Any]) -> None:
-    """Prints what `of_pairs` and `of_splits` found."""
+def print_data(summary: Mapping[str, Any]) -> None:
+    """Prints the first pair, the columns, and tables of labels, lengths and leakage."""
     rows, splits = summary["rows"], summary.get("splits", {})
     groups = f" in {counted(summary['groups'], 'group')}" if summary["groups"] else ""
     say(f"{counted(rows, 'pair')}{groups}{', all matches' * summary['matches_only']}. The first:")
@@ -113,7 +67,7 @@ def _print_classes(counts: Mapping[str, int], rows: int, splits: Mapping[str, An
     names = ordered({*counts, *splits.get("dev", {}).get("labels", ())})
     table: list[list[str | int]] = [
         [
-            _excerpt(name),
+            excerpt(name),
             counts.get(name, 0),
             f"{counts.get(name, 0) / rows:.1%}",
             *(split["labels"].get(name, 0) for split in splits.values()),
@@ -129,28 +83,9 @@ def _print_classes(counts: Mapping[str, int], rows: int, splits: Mapping[str, An
 def _print_columns(reading: Mapping[str, Any]) -> None:
     say("\nColumns:")
     for role, name in reading["columns"].items():
-        say(f"  {role}: {' + '.join(map(_excerpt, reading['fields'].get(role, [name])))}")
+        say(f"  {role}: {' + '.join(map(excerpt, reading['fields'].get(role, [name])))}")
     if unused := reading["unused_columns"]:
-        say(f"  not used: {', '.join(map(_excerpt, unused))}")
-
-
-def _scores(parts: Sequence[Pairs]) -> dict[str, float]:
-    scores = np.concatenate([part.scores() for part in parts])
-    scores = scores[~np.isnan(scores)]
-    figures: dict[str, Any] = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
-    found = {name: round(float(figure(scores)), 6) for name, figure in figures.items()}
-    return found | {"distinct": len(np.unique(scores))}
-
-
-def _lengths(texts: Sequence[str]) -> dict[str, int]:
-    count = functools.lru_cache(1024)(lambda text: WORD.subn("", text)[1])
-    words = np.fromiter(map(count, texts), np.int64, len(texts))
-    found = np.percentile(words, [0, 50, 95, 100], method="inverted_cdf").tolist()
-    return dict(zip(("min", "median", "p95", "max"), map(int, found), strict=True))
-
-
-def _excerpt(text: str) -> str:
-    return " ".join(text[:_EXCERPT].split()) + "..." * (len(text) > _EXCERPT)
+        say(f"  not used: {', '.join(map(excerpt, unused))}")
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
@@ -163,3 +98,11 @@ def _print_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> 
         encoded = (cell.encode(console.encoding, "backslashreplace") for cell in cells)
         table.add_row(*(Text(cell.decode(console.encoding)) for cell in encoded))
     console.print("", table)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_shown(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

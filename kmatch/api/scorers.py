@@ -1,0 +1,173 @@
+"""A Keras model or an ONNX export, as one thing that scores rows. It is loaded when needed."""
+
+import abc
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data import Pairs
+from kmatch.errors import InputError, KmatchError
+from kmatch.exporting.exported import Exported, is_onnx_export
+from kmatch.model.saved import Saved
+from kmatch.model.tasks import Task, task_for
+from kmatch.tables.field_names import FieldNames
+
+if TYPE_CHECKING:
+    from kmatch.inference.model import Model
+
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 4096, 8_000_000
+_LISTED = 5
+
+Row = tuple[str, str, Sequence[Any]]
+"""Two texts, and the cells that travel with them."""
+_Scores = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Probabilities, the task's decisions, and whether each pair was cut."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """What a model says of one pair.
+
+    Attributes:
+        label: The class that it decides for, by its threshold if it has two; None for scores.
+        probabilities: Each class's probability.
+        score: What a model of scores answers; None for classes.
+        truncated: Whether the pair was cut at a limit on length.
+    """
+
+    label: str | None = None
+    probabilities: dict[str, float] = dataclasses.field(default_factory=dict)
+    score: float | None = None
+    truncated: bool = False
+
+
+class Scorer(abc.ABC):
+    """Scores rows as they stream by.
+
+    Attributes:
+        name: What messages call it.
+        task: What its outputs mean.
+        fields: The columns that it reads, if it knows them.
+    """
+
+    name: str
+    task: Task
+    fields: FieldNames | None
+
+    @property
+    @abc.abstractmethod
+    def threshold(self) -> float:
+        """The probability from which a pair is a match."""
+
+    @property
+    @abc.abstractmethod
+    def limit(self) -> str:
+        """What long pairs are cut at, in words."""
+
+    @abc.abstractmethod
+    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> _Scores: ...
+
+    def predictions(
+        self, rows: Iterable[Row], advance: Callable[[int], None] = lambda _: None
+    ) -> Iterator[tuple[Row, Prediction]]:
+        """Scores rows in order and in bounded memory."""
+        for chunk in _chunks(rows):
+            texts1, texts2, _ = zip(*chunk, strict=True)
+            probabilities, predicted, truncated = self._score(texts1, texts2)
+            if not np.isfinite(probabilities).all():
+                raise KmatchError(f"{self.name}: a score is not a number. Train it again.")
+            records = self.task.records(probabilities, predicted)
+            flags = truncated.tolist()
+            answers = (
+                Prediction(**x, truncated=cut) for x, cut in zip(records, flags, strict=True)
+            )
+            yield from zip(chunk, answers, strict=True)
+            advance(len(chunk))
+
+    def warn_of_cuts(self, places: Sequence[int], total: int, unit: str) -> None:
+        """Says which of `total` pairs were cut. `places` are their numbers, as a row or line."""
+        if not places:
+            return
+        if total == 1:
+            console.warn(f"The pair was cut at {self.limit}.")
+            return
+        listed = ", ".join(map(str, places[:_LISTED]))
+        console.warn(
+            f"Cut {len(places):,} of {total:,} pairs at {self.limit}: "
+            f"{unit}{'s' * (len(places) > 1)} {listed}{' and more' * (len(places) > _LISTED)}."
+        )
+
+
+class MatcherScorer(Scorer):
+    """A `Matcher`, or the name of a saved one."""
+
+    def __init__(self, source: Any) -> None:
+        is_named = isinstance(source, str | os.PathLike)
+        if not (is_named or hasattr(source, "feeder")):
+            raise InputError(f"The model is a path or a Matcher, not a {type(source).__name__}.")
+        self._source = Saved(source) if is_named else source
+        self.name = str(source) if is_named else "The model"
+        self.task, self.fields = self._source.task, self._source.fields
+
+    @property
+    def model(self) -> Any:
+        """The `Matcher`, which imports TensorFlow."""
+        return self._source.model if isinstance(self._source, Saved) else self._source
+
+    @property
+    def threshold(self) -> float:
+        return float(self.model.calibration.threshold)
+
+    @property
+    def limit(self) -> str:
+        return f"the model's limit of {self.model.encoder.preprocessor.max_length:,} tokens"
+
+    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> _Scores:
+        model = self.model
+        from kmatch.model import scoring
+
+        scored = scoring.score(model, Pairs(texts1, texts2))
+        return scored.probabilities, scored.predicted, scored.truncated
+
+
+class ExportScorer(Scorer):
+    """An ONNX export, which needs no TensorFlow."""
+
+    limit = "the export's limits on length"
+
+    def __init__(self, lite: "Model", name: str) -> None:
+        self._lite, self.name, self.fields = lite, name, lite.fields
+        self.task = task_for(lite.labels, lite.positive_label, lite.scale)
+
+    @property
+    def threshold(self) -> float:
+        return 0.5 if self._lite.threshold is None else self._lite.threshold
+
+    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> _Scores:
+        predictions, truncated = self._lite.answer(texts1, texts2)
+        if not self.task.labels:
+            return predictions, predictions, truncated
+        return predictions, self.task.decide(predictions, np.float32(self.threshold)), truncated
+
+
+def open_scorer(model: Any) -> Scorer:
+    """Takes what `kmatch.load` or `kmatch_lite.load` takes, or what they return."""
+    if isinstance(model, str | os.PathLike) and is_onnx_export(model):
+        return ExportScorer(Exported(model).lite, str(model))
+    return ExportScorer(model, "The export") if hasattr(model, "answer") else MatcherScorer(model)
+
+
+def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    chunk, size = [], 0
+    for row in rows:
+        chunk.append(row)
+        size += len(row[0]) + len(row[1]) + sum(map(len, row[2]))
+        if len(chunk) == _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
