@@ -1,6 +1,7 @@
 """The one training function behind the recipes and the command line."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ from kmatch.data import Splits
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import KmatchError
 from kmatch.report.pages import report_page
-from kmatch.store.runs import damaged_record, read_report
+from kmatch.store import names
+from kmatch.store.runs import damaged_record, read_if_whole, read_report
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster, defaults
 from kmatch.training.distillation.transfer import with_transfer
 from kmatch.training.distillation.unseen import unseen_by_teacher
 from kmatch.training.folder import RunFolder
+from kmatch.training.positive_label import label_of_alike_pairs
 from kmatch.training.settings import Settings
 from kmatch.training.starting_model import StartingModel
 from kmatch.training.stored_split import with_stored_split
@@ -40,6 +43,8 @@ def train_on(data: Splits | KnownMatches, out: Path, settings: Settings) -> dict
 
 def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, Any]:
     """Trains in a folder, unless it holds the run already."""
+    inferred = _inferred_positive_label(folder, data, settings)
+    settings = dataclasses.replace(settings, **inferred)
     pairs = own = defaults.training_pairs(data, settings)
     if settings.teacher is not None and (folder.checkpoint.exists() or not folder.report.exists()):
         pairs = with_transfer(own, data, settings)
@@ -59,8 +64,23 @@ def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, A
             runtime.import_tensorflow_quietly()
             from kmatch.training.trainer import run_training
 
-            run_training(data, pairs, settings, chosen or fresh_choices, folder)
+            run_training(data, pairs, settings, chosen or fresh_choices | inferred, folder)
     return read_report(folder.path)
+
+
+def _inferred_positive_label(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, Any]:
+    """A change to the settings, if there is one. A run that has begun keeps its own choice."""
+    if settings.positive_label is not None:
+        return {}
+    if folder.model.exists():
+        chosen = read_if_whole(folder.path / names.RECORD).get("chosen")
+        label = chosen.get("positive_label") if isinstance(chosen, dict) else None
+    elif label := label_of_alike_pairs(data):
+        console.caution(
+            f'Taking "{label}" to mean a match, since its pairs share more words; '
+            "--positive-label sets it."
+        )
+    return {"positive_label": label} if label else {}
 
 
 def _check_choices(folder: RunFolder, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
