@@ -9,7 +9,8 @@ from kmatch.data.model_columns import find_sides, models_columns
 from kmatch.data.shapes import Shape, by_role, find_shape, labelled_lists, multiple_choice
 from kmatch.data.shapes.shape import holds_lists
 from kmatch.errors import InputError
-from kmatch.tables.formats.grid import ListCell, Row
+from kmatch.tables.cell_text import ListCell
+from kmatch.tables.formats.grid import Row
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.table import Table, open_tables
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kmatch.errors import InputError
-from kmatch.tables.formats.grid import cell_text
+from kmatch.tables.cell_text import cell_text
 
 _LONGEST_NUMBER = 80
 # Not with three digits after the point: in much of the world, 1.000 is a thousand.

@@ -9,9 +9,10 @@ from typing import Any
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables import role_names
+from kmatch.tables.cell_text import cell_text
 from kmatch.tables.formats import is_plain_text, open_grids
 from kmatch.tables.formats.dataframe import is_frame, is_pandas, open_frame
-from kmatch.tables.formats.grid import Grid, cell_text, typed_grid
+from kmatch.tables.formats.grid import Grid, typed_grid
 from kmatch.tables.formats.input_file import InputFile
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.single_texts import holds_lines, open_texts_tables

@@ -15,9 +15,9 @@ import numpy as np
 
 from kmatch import atomic
 from kmatch.errors import InputError
+from kmatch.tables.cell_text import cell_text
 from kmatch.tables.column_names import beside
 from kmatch.tables.formats import formulas
-from kmatch.tables.formats.grid import cell_text
 from kmatch.tables.output_paths import format_of
 from kmatch.tables.records import Records
 

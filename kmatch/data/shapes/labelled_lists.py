@@ -12,7 +12,7 @@ from kmatch.data.shapes.shape import (
     texts_in,
 )
 from kmatch.tables import column_names
-from kmatch.tables.formats.grid import cell_text
+from kmatch.tables.cell_text import cell_text
 from kmatch.tables.record_names import is_id_name
 from kmatch.tables.table import Table
 

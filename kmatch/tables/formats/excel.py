@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from kmatch.errors import InputError
+from kmatch.tables.cell_text import cell_text
 from kmatch.tables.formats import number_formats
-from kmatch.tables.formats.grid import Grid, Row, cell_text
+from kmatch.tables.formats.grid import Grid, Row
 from kmatch.tables.formats.input_file import InputFile
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from kmatch.errors import InputError
-from kmatch.tables.formats.grid import Grid, Row, cell_text
+from kmatch.tables.cell_text import cell_text
+from kmatch.tables.formats.grid import Grid, Row
 from kmatch.tables.formats.input_file import InputFile
 
 _MOST_MEGABYTES_HELD = 128

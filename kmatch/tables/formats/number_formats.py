@@ -5,7 +5,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from kmatch.tables.formats.grid import cell_text
+from kmatch.tables.cell_text import cell_text
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|.', re.DOTALL)
 _DIGITS = ("0", "#", "?")
