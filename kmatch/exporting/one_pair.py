@@ -1,7 +1,7 @@
 """A short way through the default model's SavedModel, for a request of one short pair.
 
 Such a request takes as long as its ops are many. This way needs no sorting, slicing or packing,
-and looks up what was worked out beforehand for the commonest words.
+and looks up what was worked out beforehand for the commonest pretrained words.
 """
 
 import math
@@ -14,6 +14,7 @@ import tensorflow as tf
 from kmatch.exporting.joined_pair import LONGEST_PAIR, pair_logits
 from kmatch.inference.limits import Limits
 from kmatch.layers.soft_match import Words
+from kmatch.text.pieces import CONTINUES
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -83,7 +84,8 @@ def _read(model: "Matcher", words: tf.Tensor) -> Words:
 
     with tf.init_scope():
         idf = tf.gather(encoder.table.idf, tokenizer.ids(tf.constant(["", *tokenizer.pieces])))
-        commonest = np.argsort(idf.numpy()[1:], kind="stable")[:_COMMON_WORDS]
+        is_part = [piece.startswith(CONTINUES) for piece in tokenizer.pieces]
+        commonest = np.lexsort([idf.numpy()[1:], is_part])[:_COMMON_WORDS]
         common = describe(tf.constant(["", *(tokenizer.pieces[each] for each in commonest)]))
         table, widths = np.concatenate(common, 1), [part.shape[1] for part in common]
         place_of_piece = np.zeros(len(idf), np.int32)  # Zero for a piece that `table` lacks.
