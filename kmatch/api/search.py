@@ -77,7 +77,7 @@ def load_index(path: str | os.PathLike[str]) -> Index:
 
 
 @overload
-def search(  # type: ignore[overload-overlap]
+def search(
     index: str | os.PathLike[str] | Index,
     queries: str,
     top: int = TOP,

@@ -24,7 +24,7 @@ def run_record(stored: dict[str, Any]) -> dict[str, Any]:
 
     The run goes on with them, and so do new runs in its comparison.
     """
-    record = {"kept_defaults": {}} | copy.deepcopy(stored)
+    record: dict[str, Any] = {"kept_defaults": {}} | copy.deepcopy(stored)
     if record["format_version"] < 2:
         _run_to_format_2(record)
     return record | {"format_version": versions.RUN}

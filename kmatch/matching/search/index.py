@@ -84,7 +84,7 @@ class Index:
         return self._rows.row_count
 
     @overload
-    def search(  # type: ignore[overload-overlap]
+    def search(
         self, queries: str, top: int = TOP, *, threshold: float | None = None
     ) -> list[SearchResult]: ...
 

@@ -77,8 +77,8 @@ def train_on_matches(
         scorers, figures = fitting.scorers(functools.partial(rerank, reranker))
         write_report(read_report(folder.path) | {"collection": figures}, folder.path)
         stage = fitting.final_stage()
-        fields = known.left.fields, (known.right or known.left).fields
-        model = TrainedModel(lambda _: stage, lambda: reranker, scorers, fields)
+        sides = fields.text1, fields.text2
+        model = TrainedModel(lambda _: stage, lambda: reranker, scorers, sides)
         # This goes last, since it marks the run as finished.
         first_stage.write(folder.path, model.to_stored())
     return read_report(folder.path)
