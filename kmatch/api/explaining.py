@@ -30,7 +30,8 @@ def explain(
         >>> found = kmatch.explain("run", "A dog runs.", "No dog runs.")
         >>> found.label, found.strongest(3)
     """
-    if page := out and Path(out).expanduser():
+    page = None if out is None else Path(out).expanduser()
+    if page:
         check_file(page)
         if page.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{out}: --out writes a web page, so end its name in .html.")

@@ -77,7 +77,7 @@ class PairsToScore:
 
     def __init__(self, scorer: Scorer, data: Any, pair: Any, how: Mapping[str, Any]) -> None:
         if (data is None) == (pair is None):
-            raise InputError("Give either a file of pairs or --pair.")
+            raise InputError("Give either a FILE of pairs or --pair TEXT1 TEXT2.")
         self.scorer, self.separator = scorer, None
         self._rows: Iterable[Row]
         if isinstance(data, str | os.PathLike):

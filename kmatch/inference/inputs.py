@@ -112,7 +112,7 @@ def _is_pair(row: Any) -> bool:
 
 def _strings(column: Any, side: int, fields: FieldNames | None, missing: list[int]) -> list[str]:
     name = f"texts{side + 1}"
-    if fields and _is_table(column):
+    if fields and type(column) is not list and _is_table(column):
         places = fields.in_records(header := _header(column), side)
         if places is None:
             raise lacking((fields.text1, fields.text2)[side], header)

@@ -75,6 +75,7 @@ def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[s
     if data.splits:
         which = "the test split" if data.test else "the dev split, for want of a test split"
         console.note(f"{data.name}: evaluating on {which} ({counted(len(pairs), 'pair')}).")
+    pairs, seen_rows = (pairs, {}) if old else _unseen_by(model, pairs, data)
     if is_graded := task.positive is not None and _is_graded(pairs):
         console.note("The labels are grades, so the figures are of the model's order.")
     else:
@@ -86,7 +87,6 @@ def evaluate_on(model: Saved, data: HeldOut, old: Saved | None = None) -> dict[s
         return task.outcomes(pairs, probabilities, predicted)
 
     if old is None:
-        pairs, seen_rows = _unseen_by(model, pairs, data)
         scored = model.score(pairs)
         ours = outcomes(scored.probabilities, scored.predicted)
         return evaluate_outcomes(pairs, ours, scored) | seen_rows

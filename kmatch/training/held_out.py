@@ -51,7 +51,11 @@ def read_held_out(
 ) -> HeldOut:
     """Reads any of `_FORMS`. Unless `options` names columns, it reads the model's."""
     task, options = model.task, options or ReadOptions()
-    how = vars(options) | {"columns": options.columns or None, "fields": model.fields}
+    how: dict[str, Any] = {
+        **vars(options),
+        "columns": options.columns or None,
+        "fields": model.fields,
+    }
     # A class that the model knows is never taken for a missing label.
     how["keep_labels"] = [*task.labels, *options.keep_labels]
     if isinstance(data, str | os.PathLike) and stands_for_splits(data):
