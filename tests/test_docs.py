@@ -21,6 +21,7 @@ from kmatch.data.known_matches import KnownMatches
 from kmatch.hub import pretrained
 from kmatch.training import defaults
 from kmatch.training.from_matches.entities import split_by_entity
+from kmatch.training.run import train_on
 from kmatch.training.trained_pairs import SeenPairs
 from tests.evaluation.made_up import graded
 from tests.made_up import pairs_of
@@ -94,9 +95,9 @@ def write_files():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Where the README's examples have run, offline and for one epoch."""
-    folder, train = tmp_path_factory.mktemp("manual"), kmatch.train
+    folder, train = tmp_path_factory.mktemp("manual"), train_on
 
-    def train_briefly(data, out, settings=None):
+    def train_briefly(data, out, settings):
         if isinstance(data, KnownMatches):
             split_by_entity(data, 0, SeenPairs().trained)
         elif not (Path("run").exists() and settings.encoder == "re2" and data.labels):
@@ -109,7 +110,7 @@ def folder(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir(folder):
         patch.setattr(pretrained, "default_pieces", lambda rules, width: None)
-        patch.setattr(kmatch, "train", train_briefly)
+        patch.setattr("kmatch.api.training.train_on", train_briefly)
         write_files()
         run_examples(ROOT / "README.md")
         yield folder

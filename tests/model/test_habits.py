@@ -202,9 +202,10 @@ def test_a_frame_with_labels_apart_is_not_taken_for_matches(compiled, capsys, ca
     assert "taken for a match" not in capsys.readouterr().err + caplog.text
 
 
-def test_two_lists_of_two_are_columns_with_a_warning(compiled, expected):
-    with pytest.warns(KmatchWarning, match=r"\(texts1, texts2\).*np.array\(pairs\)"):
-        found = compiled.predict([TEXTS[0][:2], TEXTS[1][:2]], verbose=0)
+def test_two_lists_of_two_are_refused_unless_they_are_arrays(compiled, expected):
+    with pytest.raises(InputError, match=r"\(texts1, texts2\).*np.array\(pairs\)"):
+        compiled.predict([TEXTS[0][:2], TEXTS[1][:2]], verbose=0)
+    found = compiled.predict([np.array(side[:2]) for side in TEXTS], verbose=0)
     np.testing.assert_allclose(found, expected[:2], atol=1e-6)
     with warnings.catch_warnings(action="error", category=KmatchWarning):
         for x in ((TEXTS[0][:2], TEXTS[1][:2]), np.array(ROWS[:2]), ROWS[:1], ROWS[:3]):

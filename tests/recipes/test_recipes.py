@@ -157,7 +157,7 @@ def test_the_search_tries_27_points_without_test_data(settings_of, monkeypatch):
         dev = {"accuracy": a1 - a2 - abs(a3 - 0.02), "log_loss": 1}
         return {"headline": {"metric": "accuracy"}, "dev": dev}
 
-    monkeypatch.setattr(tuning, "train", train)
+    monkeypatch.setattr(tuning, "train_on", train)
     assert weights(settings_of("train_rmib", "--search")) == [0.03, 0.01, 0.02]
     assert len(set(tried)) == 27
 

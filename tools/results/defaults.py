@@ -28,7 +28,7 @@ def train(row: str, root: Path) -> None:
     """Trains the row's missing seeds, and records their figures."""
     name, flags, seeds = ROWS[row]
     data = kmatch.data.load(Path(os.environ.get("KMATCH_DATA", "."), name))
-    reports = [
+    reports: list[Any] = [
         kmatch.train(data, root / row / f"seed{seed}", kmatch.Settings(**flags, seed=seed))
         for seed in range(seeds)
     ]
