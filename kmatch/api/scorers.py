@@ -4,6 +4,7 @@ import abc
 import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +12,12 @@ import numpy as np
 from kmatch import console
 from kmatch.data import Pairs
 from kmatch.errors import InputError, KmatchError
-from kmatch.exporting.exported import Exported, is_onnx_export
+from kmatch.inference import export
+from kmatch.inference.cores import cores
+from kmatch.inference.limits import NO_LIMITS
 from kmatch.model.saved import Saved
 from kmatch.model.tasks import Task, task_for
+from kmatch.store import names
 from kmatch.tables.field_names import FieldNames
 
 if TYPE_CHECKING:
@@ -156,9 +160,25 @@ class ExportScorer(Scorer):
 
 def open_scorer(model: Any) -> Scorer:
     """Takes what `kmatch.load` or `kmatch_lite.load` takes, or what they return."""
-    if isinstance(model, str | os.PathLike) and is_onnx_export(model):
-        return ExportScorer(Exported(model).lite, str(model))
+    if isinstance(model, str | os.PathLike) and (version := _onnx_version(model)):
+        from kmatch.inference.model import opened
+
+        # Its limits on a text hold, but a file is not a request.
+        lifted = {k: v for k, v in dataclasses.asdict(NO_LIMITS).items() if "request" in k}
+        return ExportScorer(opened(version, cores(), **lifted), str(model))
     return ExportScorer(model, "The export") if hasattr(model, "answer") else MatcherScorer(model)
+
+
+def _onnx_version(source: str | os.PathLike[str]) -> Path | None:
+    """The ONNX export that `source` is, or has as its newest version."""
+    if Path(source, names.MODEL).expanduser().exists():
+        return None
+    try:
+        version = export.newest_version(source)
+    except (InputError, OSError):
+        return None
+    is_onnx = any((version / name).exists() for name in (export.TEXT, export.SHORT_GRAPH))
+    return version if is_onnx else None
 
 
 def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:

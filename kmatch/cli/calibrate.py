@@ -41,22 +41,8 @@ def calibrate(
     With neither, the temperature and the threshold are fitted as in training. A folder or named
     set gives its dev split. Pairs that the model was trained on are left out.
     """
+    report = kmatch.calibrate(**options.keywords(locals()))
     from kmatch.report.terminal import print_calibration
 
-    report = kmatch.calibrate(
-        model,
-        options.or_stdin(data),
-        out,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        unseen=unseen,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        negatives=negatives,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-        keep_labels=keep_labels,
-    )
     (output.print_json if as_json else print_calibration)(report)
     console.note(f"The calibrated model and its report.html are in {out}.")

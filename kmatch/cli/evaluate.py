@@ -34,21 +34,10 @@ def evaluate(
     A folder or named set gives its test split. A file of matches only gets negatives. A model
     with two classes is measured on graded pairs by how it orders them.
     """
+    figures = kmatch.evaluate(**options.keywords(locals()))
     from kmatch.model.saved import Saved
     from kmatch.report.terminal import print_against, print_figures
 
-    figures = kmatch.evaluate(
-        model,
-        options.or_stdin(data),
-        against=against,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        negatives=negatives,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-        keep_labels=keep_labels,
-    )
     if as_json:
         output.print_json(figures)
     else:

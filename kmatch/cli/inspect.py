@@ -21,20 +21,9 @@ def inspect(
 
     Given a run, a .keras file or an export, show its labels, threshold, figures and fingerprint.
     """
+    summary = kmatch.inspect(**options.keywords(locals()))
     from kmatch.cli import summaries
 
-    summary = kmatch.inspect(
-        options.or_stdin(data),
-        dev=dev,
-        test=test,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        task=task,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-        keep_labels=keep_labels,
-    )
     if as_json:
         output.print_json(summary)
     elif "kind" in summary:

@@ -1,6 +1,6 @@
 """The arguments that several commands share, and their checks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -26,6 +26,12 @@ def checked_text(text: str) -> str:
     except UnicodeEncodeError:
         raise InputError(f"{text!a:.80} is not valid text. Set the terminal to UTF-8.") from None
     return text
+
+
+def keywords(given: Mapping[str, Any], file: str = "data") -> dict[str, Any]:
+    """A command's arguments as its Python twin takes them. `file` may be standard input."""
+    for_twin = {name: value for name, value in given.items() if name != "as_json"}
+    return for_twin | {file: or_stdin(given[file])}
 
 
 def or_stdin(path: str) -> str:

@@ -34,17 +34,8 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Order candidates by how well they match a query."""
-    ranked = kmatch.rank(
-        model,
-        options.checked_text(query),
-        options.or_stdin(candidates),
-        top=top,
-        positive_label=positive_label,
-        columns=columns,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    options.checked_text(query)
+    ranked = kmatch.rank(**options.keywords(locals(), file="candidates"))
     if as_json:
         for each in ranked:
             output.print_json(

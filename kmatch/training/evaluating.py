@@ -160,7 +160,7 @@ def _unseen(pairs: Pairs, data: HeldOut, *models: Saved) -> tuple[Pairs, dict[st
 
 def _unseen_by(model: Saved, pairs: Pairs, data: HeldOut) -> tuple[Pairs, dict[str, int]]:
     """The pairs that the model was neither trained nor calibrated on, and how many it was."""
-    seen = SeenPairs.read(model.folder)
+    seen = SeenPairs.of(model, data.splits or data.dev)
     counts = {
         "trained_rows": int(trained_pairs.are_among(pairs, seen.trained).sum()),
         "calibrated_rows": int(trained_pairs.are_among(pairs, seen.calibrated).sum()),
