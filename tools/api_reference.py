@@ -79,7 +79,9 @@ def _entry(name: str, value: Any) -> list[str]:
 
 def _signature(name: str, value: Any) -> str:
     """The call with its defaults. Annotations are left out: the text says what each one takes."""
-    if isinstance(value, property) or (inspect.isclass(value) and issubclass(value, Exception)):
+    if isinstance(value, property) or (
+        inspect.isclass(value) and issubclass(value, Exception | dict)
+    ):
         return ""
     is_plain_class = inspect.isclass(value) and not issubclass(value, tuple)
     signature = inspect.signature(value.__init__ if is_plain_class else value)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from kmatch import console
 from kmatch.api import models
+from kmatch.errors import InputError
 from kmatch.matching.search.index import TOP, Index, SearchResult, check_search
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.store import index as index_file
@@ -79,9 +80,9 @@ def load_index(path: str | os.PathLike[str]) -> Index:
 @overload
 def search(
     index: str | os.PathLike[str] | Index,
-    queries: str,
-    top: int = TOP,
+    query: str,
     *,
+    top: int = TOP,
     threshold: float | None = None,
 ) -> list[SearchResult]: ...
 
@@ -89,9 +90,9 @@ def search(
 @overload
 def search(
     index: str | os.PathLike[str] | Index,
-    queries: "list[Any] | os.PathLike[str] | pandas.DataFrame",
-    top: int = TOP,
     *,
+    queries: "list[Any] | str | os.PathLike[str] | pandas.DataFrame",
+    top: int = TOP,
     threshold: float | None = None,
     columns: Fields = None,
     skip_bad_rows: bool = False,
@@ -103,9 +104,10 @@ def search(
 
 def search(
     index: str | os.PathLike[str] | Index,
-    queries: Any,
-    top: int = TOP,
+    query: str | None = None,
     *,
+    queries: Any = None,
+    top: int = TOP,
     threshold: float | None = None,
     columns: Fields = None,
     skip_bad_rows: bool = False,
@@ -113,18 +115,24 @@ def search(
     separator: str | None = None,
     header: bool | None = None,
 ) -> Any:
-    """Finds each query's best rows in an index. The other arguments are those of `Index.search`.
+    """Finds the best rows of an index. The other arguments and the results are `Index.search`'s.
 
     Args:
         index: An index's file, which each call loads anew, or a loaded index.
+        query: One text.
+        queries: In its place, many: a file, a DataFrame, or a list of texts or dicts.
 
     Example:
         >>> kmatch.search("faq.index", "I lost my card")[0]["row"]["answer"]
     """
+    if (query is None) == (queries is None):
+        raise InputError("Give either one query, or many as `queries`.")
     check_search(top, threshold)
     loaded = index if isinstance(index, Index) else load_index(index)
+    if query is not None:
+        return loaded.search(query, top, threshold=threshold)
     return loaded.search(
-        queries,
+        Path(queries) if isinstance(queries, str) else queries,
         top,
         threshold=threshold,
         columns=columns,

@@ -11,8 +11,8 @@ from kmatch.cli import options, output
 
 
 def index(
-    run: options.Run,
-    file: shared.Table,
+    model: options.Run,
+    table: shared.Table,
     out: Annotated[Path, typer.Option(metavar="INDEX", help="The file to write.")],
     columns: shared.Fields = None,
     skip_bad_rows: shared.SkipBadRows = False,
@@ -29,8 +29,8 @@ def index(
 
     check_file(out, may_be_index=True)
     built = kmatch.index(
-        run,
-        options.or_stdin(file),
+        model,
+        options.or_stdin(table),
         out,
         columns=columns,
         skip_bad_rows=skip_bad_rows,

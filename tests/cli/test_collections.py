@@ -82,6 +82,8 @@ def test_queries_are_answered_in_order_in_every_form(faq, cli, write):
     loaded = kmatch.load_index(faq)
     assert loaded.search([line["query"] for line in lines], 1) == results
     assert (loaded.search(queries, 1), loaded.search("card", 1)) == (results, results[2])
+    assert kmatch.search(faq, queries=str(queries), top=1) == results
+    assert kmatch.search(loaded, "card", top=1) == results[2]
     frame = loaded.search(pandas.read_csv(queries), 1)
     assert frame["answer"].to_dict() == {0: "Use the app.", 2: "Freeze it.", 3: "Use the app."}
 

@@ -14,7 +14,11 @@ from kmatch.report.results import Figures, Report
 
 COMMANDS = typer.main.get_command(_app).commands
 TWINS = ("inspect", "train", "compare", "evaluate", "calibrate", "predict", "rank", "explain")
-TWINS += ("export",)
+TWINS += (
+    "export",
+    "index",
+    "search",
+)
 
 
 @pytest.mark.parametrize("name", TWINS)

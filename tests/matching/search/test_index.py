@@ -39,7 +39,7 @@ def test_a_large_index_loads_with_a_row_of_no_word_and_such_a_query_gets_no_rows
     large, monkeypatch
 ):
     word_model.install(monkeypatch.setattr)
-    results = kmatch.search(large, ["???", "part 1234", "!"], top=1)
+    results = kmatch.search(large, queries=["???", "part 1234", "!"], top=1)
     assert [[row["text"] for row in rows] for rows in results] == [[], ["part 1234"], []]
     assert kmatch.search(large, "???") == []
 
