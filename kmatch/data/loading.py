@@ -207,7 +207,7 @@ def _named_set(name: str, given: Collection[str]) -> Found:
         if folder and (path := Path(folder, name, f"{split}.tsv.gz").expanduser()).is_file():
             return read_unquoted(path)
         fetched = datasets.fetch(name, split)
-        return fetched and read_unquoted(fetched)
+        return None if fetched is None else read_unquoted(fetched)
 
     if name not in _WITHOUT_PUBLIC_TEST:
         return {split: fetch(split) for split in _SPLIT_WORDS if split not in given}

@@ -73,9 +73,11 @@ def is_counting(row: list[str]) -> bool:
 
 def _names_all_but_an_index(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row is the header that `to_csv` writes, with no name over the row numbers."""
-    if row[0] or not row[1:] or not all(row[1:]) or is_counting(row) or not below:
+    width = max(place + 1 for cells in (row, *below) for place, cell in enumerate(cells) if cell)
+    if row[0] or len(row) < width or not all(row[1:width]) or is_counting(row):
         return False
-    return all(other[0].isdecimal() for other in below) and max(map(len, below)) == len(row)
+    numbers = sum(is_number(cells[0]) for cells in below)
+    return numbers > 0 and numbers >= len(below) - 1  # One row may hold units, or a total.
 
 
 def _is_named_in(row: list[str], name: str) -> bool:

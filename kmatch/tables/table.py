@@ -78,7 +78,7 @@ class Table:
 
     def is_saved_index(self, place: int) -> bool:
         """Whether a column is the row numbers that pandas, Dask or R saved with the table."""
-        is_numbers = all(map(str.isdecimal, self.columns[place]))
+        is_numbers = all(map(is_number, self.columns[place]))
         return self.has_header and is_numbers and self.keys[place] in SAVED_INDEX
 
     def is_varied(self, place: int) -> bool:

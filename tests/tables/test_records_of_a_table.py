@@ -30,8 +30,10 @@ def workbook(path, formats=(), **sheets):
     return path
 
 
-def test_the_index_that_pandas_saves_is_no_part_of_the_text():
-    records = read_records(TABLES / "pandas-index.csv")
+@pytest.mark.parametrize(("old", "new"), [("", ""), ("\n", ",\n"), ("\n3,", "\n3.0,")])
+def test_the_index_that_pandas_saves_is_no_part_of_the_text(tmp_path, old, new):
+    (tmp_path / "a.csv").write_text((TABLES / "pandas-index.csv").read_text().replace(old, new))
+    records = read_records(tmp_path / "a.csv")
     assert (len(records), records.fields, records.texts[0]) == (5, ("text",), "opening hours")
 
 
