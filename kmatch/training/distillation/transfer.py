@@ -8,14 +8,14 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data import Pairs, Splits
-from kmatch.data.mining import mine
 from kmatch.data.negatives import pair_ids, text_ids
-from kmatch.data.queries import with_made_up_queries
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.tables.field_names import FieldNames
 from kmatch.text.words import WORD
 from kmatch.training.defaults import is_for_ranking, task_of
+from kmatch.training.distillation.mining import mine
+from kmatch.training.distillation.queries import with_made_up_queries
 from kmatch.training.settings import Settings
 
 _NONE = Pairs([], [])

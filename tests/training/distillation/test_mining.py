@@ -1,7 +1,7 @@
 import pytest
 
 from kmatch.data import Pairs
-from kmatch.data.mining import mine
+from kmatch.training.distillation.mining import mine
 
 TOPICS = [(topic, n) for topic in range(20) for n in range(5)]
 QUESTIONS = Pairs([f"t{t} q{t}x{n}" for t, n in TOPICS], [f"t{t} a{t}x{n}" for t, n in TOPICS])

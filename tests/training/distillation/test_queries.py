@@ -1,7 +1,7 @@
 import pytest
 
 from kmatch.data import Pairs
-from kmatch.data.queries import with_made_up_queries
+from kmatch.training.distillation.queries import with_made_up_queries
 
 OPENINGS = ["When was", "who is", "how many"]
 ROWS = [
