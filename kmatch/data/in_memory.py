@@ -10,6 +10,7 @@ from kmatch.data.pairs import Pairs
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.tables import column_names
+from kmatch.tables.cell_text import is_null
 from kmatch.tables.field_names import FieldNames
 from kmatch.tables.formats.dataframe import is_frame, open_frame
 from kmatch.tables.read_options import ColumnChoice
@@ -98,7 +99,7 @@ def _rows_with_gaps(frame: Any, pairs: Pairs) -> list[int]:
     values = open_frame(frame).values
     if values is None or all(pairs.texts1 + pairs.texts2):
         return []
-    gaps = (number - 1 for number, row in values() if any(map(_is_missing, row)))
+    gaps = (number - 1 for number, row in values() if any(map(is_null, row)))
     return [row for row in gaps if not (pairs.texts1[row] and pairs.texts2[row])]
 
 
@@ -186,14 +187,8 @@ def _filled(column: Any) -> tuple[Any, list[int]]:
     if not isinstance(column, list | tuple) and getattr(column, "ndim", None) != 1:
         return column, []  # `Pairs` reads it, or says what is wrong.
     cells = np.asarray(column, object).tolist() if hasattr(column, "ndim") else column
-    gaps = [row for row, cell in enumerate(cells) if _is_missing(cell)]
-    return ["" if _is_missing(cell) else cell for cell in cells] if gaps else cells, gaps
-
-
-def _is_missing(cell: Any) -> bool:
-    if isinstance(cell, float | np.floating):
-        return bool(np.isnan(cell))
-    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+    gaps = [row for row, cell in enumerate(cells) if is_null(cell)]
+    return ["" if is_null(cell) else cell for cell in cells] if gaps else cells, gaps
 
 
 def _decoded(cell: Any) -> Any:

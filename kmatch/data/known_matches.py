@@ -3,7 +3,6 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ import numpy as np
 from kmatch import console
 from kmatch.data.id_lookup import IdLookup
 from kmatch.data.id_pairs import LabelledPair, distinct_pairs, read_id_pairs
+from kmatch.data.splitting import connected
 from kmatch.errors import InputError
 from kmatch.tables import role_names
 from kmatch.tables.cell_values import is_missing, is_number, label_key
+from kmatch.tables.output_paths import is_same_file
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.records import Fields, Records, read_records, records_of, two_sides
 from kmatch.tables.whole_table import WholeTable, read_whole_table
@@ -88,7 +89,7 @@ def read_known_matches(
         name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
         side = "" if right is None else "left"
         left_side = right_side = IdLookup(read_records(left, fields, side=side, **how), grows=True)
-        if right is not None and not (_is_same(left, right) and second in (None, fields)):
+        if right is not None and not (is_same_file(left, right) and second in (None, fields)):
             table = read_records(right, second or fields, side="right", **how)
             right_side = IdLookup(table, grows=True)
         sources.insert(0, data)
@@ -110,7 +111,7 @@ def read_known_matches(
         right=None if left_side is right_side else right_side.records(),
         matches=pairs[is_match],
         non_matches=pairs[~is_match],
-        clusters=_connected(len(left_side.texts), pairs[is_match]) if clusters else None,
+        clusters=connected(len(left_side.texts), pairs[is_match]) if clusters else None,
         cluster_column=cluster_column,
     )
 
@@ -119,10 +120,10 @@ def _with_clusters(
     links: np.ndarray, reviewed: list[LabelledPair], size: int, source: str
 ) -> list[LabelledPair]:
     """The pairs that connect each cluster, and then the reviewed ones, which may join clusters."""
-    given = _connected(size, links)
+    given = connected(size, links)
     across = [pair for pair in reviewed if given[pair.left] != given[pair.right]]
     joins = [(pair.left, pair.right) for pair in across if pair.is_match]
-    joined = _connected(size, np.array([*links, *joins], np.int64).reshape(-1, 2))
+    joined = connected(size, np.array([*links, *joins], np.int64).reshape(-1, 2))
     for pair in reviewed:
         if not pair.is_match and joined[pair.left] == joined[pair.right]:
             raise InputError(
@@ -182,16 +183,3 @@ def _cluster_key(cell: str) -> str:
     """A name is the same in any letter case. In a code such as `a7Xq`, case matters."""
     is_code = any(map(str.isdigit, cell)) and " " not in cell and not is_number(cell)
     return cell if is_code else label_key(cell)
-
-
-def _connected(size: int, links: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array, csgraph
-
-    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(size, size))
-    return csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
-
-
-def _is_same(left: Any, right: Any) -> bool:
-    if isinstance(left, str | os.PathLike) and isinstance(right, str | os.PathLike):
-        return Path(left).expanduser().resolve() == Path(right).expanduser().resolve()
-    return left is right

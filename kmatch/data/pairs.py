@@ -15,6 +15,7 @@ from kmatch.data.file_reading import Reading
 from kmatch.data.labels import MATCH, NO_MATCH, ordered
 from kmatch.data.negatives import NegativeSampler
 from kmatch.errors import InputError
+from kmatch.tables.cell_text import cell_text, is_null
 from kmatch.tables.cell_values import is_number, label_key, number, truth
 from kmatch.tables.field_names import FieldNames
 from kmatch.tables.table import place_name
@@ -357,10 +358,6 @@ def _names(field: Any, name: str) -> tuple[str | None, ...]:
 def _name(value: Any, field: str, row: int) -> str | None:
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if isinstance(value, float):
-        return None if np.isnan(value) else str(int(value) if value.is_integer() else value)
-    if isinstance(value, numbers.Number):
-        return str(value)
+    if is_null(value) or isinstance(value, numbers.Number):
+        return cell_text(value) or None
     return _text(value, f"{field}, row {row}") or None

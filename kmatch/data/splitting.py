@@ -104,17 +104,21 @@ def tied_rows(pairs: Pairs, may_rank: bool) -> np.ndarray:
 
 def _components(keys: Sequence[np.ndarray]) -> np.ndarray:
     """Joins rows that share a value of any key. A key is `[rows]`, or `[values a row, rows]`."""
-    from scipy.sparse import coo_array, csgraph
-
     size = keys[0].shape[-1]
     starts, ends = [], []
     for key in keys:
         _, first, inverse = np.unique(key.ravel(), return_index=True, return_inverse=True)
         starts.append(np.arange(key.size) % max(size, 1))
         ends.append(first[inverse] % max(size, 1))
-    links = np.concatenate(starts), np.concatenate(ends)
-    graph = coo_array((np.ones(len(links[0]), bool), links), shape=(size, size))
-    return csgraph.connected_components(graph, directed=False)[1]
+    return connected(size, np.stack([np.concatenate(starts), np.concatenate(ends)], axis=1))
+
+
+def connected(size: int, links: np.ndarray) -> np.ndarray:
+    """Numbers the sets of rows that the `[n, 2]` links join."""
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(size, size))
+    return csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def _strata(classes: np.ndarray, units: np.ndarray) -> np.ndarray:

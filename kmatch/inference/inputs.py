@@ -1,6 +1,5 @@
 """Finds two lists of strings in what a program passes."""
 
-import math
 import warnings
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kmatch.errors import InputError, KmatchWarning
+from kmatch.tables.cell_text import is_null
 from kmatch.tables.field_names import FieldNames, Places, lacking
 from kmatch.tables.record_text import record_text
 
@@ -141,8 +141,7 @@ def _string(cell: Any, name: str, row: int, missing: list[int]) -> str:
         except UnicodeDecodeError:
             message = f"{name}, row {row}: the bytes are not UTF-8. Decode them first."
             raise InputError(message) from None
-    is_nan = isinstance(cell, float | np.floating) and math.isnan(cell)
-    if not (is_nan or cell is None or type(cell).__name__ in ("NAType", "NaTType")):
+    if not is_null(cell):
         raise InputError(f"{name}, row {row}: {cell!r:.80} is not text.")
     missing.append(row)
     return ""

@@ -18,12 +18,12 @@ def cell_text(value: Any) -> str:
         return value
     if isinstance(value, int):
         return str(value)
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    if is_null(value):
         return ""
     if isinstance(value, np.float32 | np.float16):
         value = float(str(value))  # Widened as it is, 19.99 would be 19.989999771118164.
     if isinstance(value, float):
-        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+        return str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, list | tuple | dict | np.ndarray):
@@ -32,6 +32,13 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def is_null(value: Any) -> bool:
+    """Whether a typed value is missing: None, NaN, or pandas's NA or NaT."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _plain(value: Any) -> Any:

@@ -48,8 +48,10 @@ def check_output(
     """
     path = Path(path).expanduser()
     format_of(path)
+    # A new Parquet file in a folder of parts would become a part.
+    places = [path, path.parent] if path.suffix.lower() == ".parquet" else [path]
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and _is_part_of(path, Path(source).expanduser()):
+        if any(is_same_file(place, source) for place in places):
             raise InputError(f"{path}: is a file being read, or learned from. Write to another.")
     if not path.exists():
         return
@@ -64,16 +66,14 @@ def check_output(
         )
 
 
-def is_same_file(one: Path, other: Path) -> bool:
-    """Whether two paths lead to one file, which need not exist yet."""
+def is_same_file(one: object, other: object) -> bool:
+    """Whether two paths lead to one file, which need not exist yet, or two tables are one."""
+    if not (isinstance(one, str | os.PathLike) and isinstance(other, str | os.PathLike)):
+        return one is other
+    one, other = Path(one).expanduser(), Path(other).expanduser()
     if one.exists() and other.exists():
         return one.samefile(other)
     return os.path.realpath(one) == os.path.realpath(other)
-
-
-def _is_part_of(path: Path, source: Path) -> bool:
-    is_new_part = path.suffix.lower() == ".parquet" and is_same_file(path.parent, source)
-    return is_new_part or is_same_file(path, source)
 
 
 def _columns(path: Path) -> list[str]:
