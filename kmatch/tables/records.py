@@ -8,7 +8,7 @@ from typing import Any
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables import role_names
-from kmatch.tables.column_names import distinct_names, name_key
+from kmatch.tables.column_names import count_known, distinct_names, name_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_text import record_text
 from kmatch.tables.table import Table
@@ -85,7 +85,7 @@ def read_records(
             texts or dicts.
         columns: The fields to compare, as in `"name+brand"`. By default they are guessed.
         preferred: Lists of fields, such as those of the sides that a model was trained on. The
-            first that the table has in full is used in place of a guess.
+            first that the table has in full is used. A table of other fields is refused.
         needs_ids: False numbers the rows whatever their columns, as for queries.
         every_field: Whether the guess is every column but the row's id and cluster, as for linking.
             False also leaves out answers, labels and annotations, as for searching.
@@ -117,7 +117,10 @@ def records_of(
     else:
         if id_place is not None and _only_identifies(whole, id_place):
             others.remove(id_place)
-        places = _preferred(table, preferred) or _guessed(whole, others, every_field)
+        if not (places := _preferred(table, preferred)):
+            places = _guessed(whole, others, every_field)
+            if needs_ids and preferred:
+                _check_stand_in(table, places, preferred[0])
     if cluster in places:
         raise InputError(f"{table.name}: --columns names one column twice.")
     table.check_computed(place for place in (*places, id_place, cluster) if place is not None)
@@ -215,6 +218,18 @@ def _preferred(table: Table, preferred: Sequence[Sequence[str]]) -> list[int]:
         if wanted and is_named and set(wanted) <= set(keys):
             return list(map(keys.index, wanted))
     return []
+
+
+def _check_stand_in(table: Table, places: list[int], trained: Sequence[str]) -> None:
+    """Refuses other fields than a model was trained on, unless either has just one whole text."""
+    is_one_text = len(places) == 1 and (len(trained) == 1 or table.keys[places[0]] == "text")
+    reads_any_text = len(trained) == 1 and count_known(trained) > 0
+    is_unnamed = not table.has_header or name_key(trained[0]).removeprefix("column").isdigit()
+    if not (is_one_text or reads_any_text or is_unnamed or len(table.names) == 1):
+        raise InputError(
+            f"{table.name}: the model reads the columns {'+'.join(trained)}, and this has "
+            f"{table.listed(range(len(table.names)))}. Say which stand for them with --columns."
+        )
 
 
 def _guessed(whole: WholeTable, among: list[int], every_field: bool) -> list[int]:

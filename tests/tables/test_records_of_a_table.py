@@ -151,3 +151,12 @@ def test_pandas_polars_and_arrow_tables_are_read_alike(convert):
     with pytest.warns(KmatchWarning, match="1 of 3 pairs have a missing text, the first at row 2"):
         pairs = texts_to_score(convert({"text1": ["a", None, "b"], "text2": ["c", None, "d"]}))
     assert pairs.texts1 == ("a", "", "b")
+
+
+def test_a_table_that_lacks_the_models_fields_is_refused():
+    trained = [["name", "brand"]]
+    with pytest.raises(InputError, match=r'reads the columns name\+brand, and this has "name"'):
+        read_records([{"name": "Turntable", "maker": "Sony"}], preferred=trained)
+    assert read_records(["Sony turntable"], preferred=trained).texts == ["Sony turntable"]
+    faq = [{"title": "Lost card", "body": "Freeze it"}]
+    assert read_records(faq, preferred=[["answer"], ["question"]]).fields == ("title", "body")
