@@ -8,7 +8,7 @@ import pytest
 from rich.console import Console
 
 import kmatch
-from kmatch import InputError, KmatchWarning, console, flags
+from kmatch import InputError, console, flags
 from kmatch.text import vectors
 
 
@@ -84,7 +84,7 @@ def test_a_large_file_of_vectors_is_read_under_a_bar(screen, inputs, monkeypatch
 def test_python_gets_the_argument_and_the_command_line_the_flag(inputs, capsys, caplog):
     with pytest.raises(InputError, match=r"is empty.* \(In Python: skip_bad_rows=True\)$"):
         kmatch.data.read(inputs / "empty-cell.csv")
-    with pytest.warns(KmatchWarning, match=r"--columns TEXT1.*In Python: columns="):
+    with pytest.raises(InputError, match=r"--columns TEXT1.*In Python: columns="):
         kmatch.data.read(inputs / "shapes/faq-with-department.csv")
     with caplog.at_level(logging.INFO):
         kmatch.data.load(inputs / "shapes/graded-relevance.csv")

@@ -109,12 +109,12 @@ def test_a_stored_comparison_has_the_same_figures_with_no_training(stored, tmp_p
         "fast": kmatch.Settings(epochs=1, encoder_options=TINY, learning_rate=0.03),
     }
     recorded = read_json(stored / "comparison.json")
-    print_comparison(recorded)
-    assert "TF-IDF" in comparison_page(recorded)
     del recorded["format_version"]
     found = kmatch.compare(data, out, arms, seeds=2)
     assert set(recorded.pop("cautions")) <= set(found["cautions"])  # Later versions may add some.
     assert_holds(found, recorded)
+    print_comparison(found)
+    assert "TF-IDF" in comparison_page(found)
 
 
 def test_new_runs_in_an_old_comparison_get_the_defaults_that_it_began_with(tmp_path, monkeypatch):

@@ -1,15 +1,13 @@
 """When a comparison gives verdicts, and how sure each must be."""
 
-import contextlib
 import dataclasses
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kmatch.evaluation.verdicts import DEFAULT_MARGIN, judged
-from kmatch.store import names
+from kmatch.store.runs import read_comparison
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,11 +27,7 @@ class Rule:
     @classmethod
     def of_folder(cls, out: Path, seeds: int, margin: float = DEFAULT_MARGIN) -> "Rule":
         """With the looks that a comparison's folder remembers."""
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            earlier = json.loads((out / names.COMPARISON).read_bytes())
-            counts = [len(arm["seeds"]) for arm in earlier["arms"].values()]
-            return cls(seeds, margin, tuple(map(int, earlier.get("looks", counts[:1]))))
-        return cls(seeds, margin)
+        return cls(seeds, margin, tuple(read_comparison(out).get("looks", ())))
 
     def looks(self, finished: int) -> list[int]:
         """The looks so far, once so many seeds have finished. One seed gives no verdict."""

@@ -43,11 +43,6 @@ def spread(mean: float, sd: float | None, metric: str) -> str:
     return findings.figure(mean, metric) + deviation
 
 
-def verdict_of(gain: Mapping[str, Any]) -> str:
-    """`better`, `worse`, `equivalent` or `undecided`. Format 1 has only the interval's outcome."""
-    return gain.get("verdict", gain["outcome"].replace("unclear", "undecided"))
-
-
 def tone(verdict: str) -> str:
     """The outcome whose colour a verdict takes."""
     return verdict if verdict in COLOURS else "unclear"
@@ -55,7 +50,7 @@ def tone(verdict: str) -> str:
 
 def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
     """The tone of the best verdict, and sentences that give them all."""
-    gains = [(row, row.gain, verdict_of(row.gain)) for row in rows(comparison) if row.gain]
+    gains = [(row, row.gain, row.gain["verdict"]) for row in rows(comparison) if row.gain]
     metric, clauses, advice = comparison["headline"]["metric"], [], []
     for row, gain, found in gains:
         if found == "equivalent":
@@ -74,15 +69,15 @@ def verdict(comparison: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def _is_unfinished(comparison: Mapping[str, Any]) -> bool:
-    return any(len(row.seeds) < comparison.get("seeds", 0) for row in rows(comparison))
+    return any(len(row.seeds) < comparison["seeds"] for row in rows(comparison))
 
 
 def _advice(name: str, gain: Mapping[str, Any], split: str) -> list[str]:
-    if more := gain.get("more_seeds"):
+    if more := gain["more_seeds"]:
         seeds = findings.counted(more, "more seed")
         total = gain["seeds"] + more
         return [f"About {seeds}, {total} in all, give an even chance of deciding {name}."]
-    if "more_seeds" in gain and gain["seeds"] > 1:
+    if gain["seeds"] > 1:
         return [
             f"More seeds will not decide {name}. That takes more than these {gain['units']:,} "
             f"{split} examples, or a wider margin."
@@ -121,7 +116,7 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
         found.append(
             "One seed: its interval is over examples only, and another seed may tell another story."
         )
-    elif (confidence := comparison.get("confidence", 0.95)) > 0.951:
+    elif (confidence := comparison["confidence"]) > 0.951:
         found.append(
             f"The number of seeds changed after a verdict, so verdicts rest on {confidence:.1%} "
             "intervals, which are wider than those shown."
@@ -139,7 +134,7 @@ def cautions(comparison: Mapping[str, Any]) -> list[str]:
                 f"chosen: {', '.join(unequal)}."
             )
     for name, arm in arms.items():
-        if mixed := arm.get("mixed_settings"):
+        if mixed := arm["mixed_settings"]:
             found.append(
                 f"The runs of {name} began under different defaults ({', '.join(mixed)}). "
                 "Delete the older ones to train them again."
@@ -178,8 +173,8 @@ def print_comparison(comparison: Mapping[str, Any]) -> None:
     for row in rows(comparison):
         cells: list[Text] = []
         if row.gain and row.compared_with:
-            colour = COLOURS[tone(verdict_of(row.gain))]
-            said = findings.gain(row.gain), verdict_of(row.gain)
+            colour = COLOURS[tone(row.gain["verdict"])]
+            said = findings.gain(row.gain), row.gain["verdict"]
             cells = [cell(row.compared_with), *(Text(text, colour) for text in said)]
         figure = cell(spread(row.mean, row.sd, metric))
         table.add_row(cell(row.name), figure, *cells)
@@ -208,7 +203,6 @@ def comparison_page(comparison: Mapping[str, Any]) -> str:
         settings=settings,
         differing=differing(list(settings.values())),
         spread=spread,
-        verdict_of=verdict_of,
         tone=tone,
     )
 

@@ -1,4 +1,4 @@
-"""Reads a run's record and its report."""
+"""Reads a run's record and report, and a comparison's summary."""
 
 import contextlib
 import json
@@ -46,6 +46,15 @@ def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path}: damaged, or not a kmatch report. Run the training again.")
     versions.refuse_newer(path, report, versions.RUN)
     return report
+
+
+def read_comparison(folder: Path) -> dict[str, Any]:
+    """A folder's `comparison.json`. It is empty if there is no such summary."""
+    stored = read_if_whole(folder / names.COMPARISON)
+    if "format_version" not in stored:
+        return {}
+    versions.refuse_newer(folder, stored, versions.COMPARISON)
+    return upgrade.comparison(stored)
 
 
 def read_if_whole(path: Path) -> dict[str, Any]:

@@ -45,6 +45,14 @@ def _run_to_format_2(record: dict[str, Any]) -> None:
         chosen.setdefault("weight_averaging", 0.0)
 
 
+def comparison(stored: dict[str, Any]) -> dict[str, Any]:
+    """A comparison's summary. Format 1 did not list its looks at the verdicts, and had just one."""
+    if stored["format_version"] < 2:
+        arms = list(stored.get("arms", {}).values())
+        return stored | {"looks": [len(arm["seeds"]) for arm in arms[:1]]}
+    return stored
+
+
 def first_stage_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """The settings of a first stage. Format 1 had other names for two of them."""
     if stored["format_version"] < 2:

@@ -5,7 +5,7 @@ import pytest
 
 from kmatch import InputError
 from kmatch.store import names, versions
-from kmatch.store.runs import read_record
+from kmatch.store.runs import read_comparison, read_record
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -24,6 +24,10 @@ def test_an_upgraded_record_is_read_back_as_it_is(stored, tmp_path):
     assert read_record(tmp_path) == record
 
 
+def test_a_comparison_of_format_1_has_had_one_look():
+    assert read_comparison(STORED / "1/comparison")["looks"] == [2]
+
+
 def test_an_old_run_keeps_its_form_of_tim_segment(tmp_path):
     stored = json.loads((STORED / "1/unfinished" / names.RECORD).read_bytes())
     stored["settings"]["objectives"] = ["tim-segment"]
@@ -36,6 +40,7 @@ def test_an_old_run_keeps_its_form_of_tim_segment(tmp_path):
     ("version", "message"), [(versions.RUN + 1, "Upgrade kmatch"), ("3", "not a whole number")]
 )
 def test_a_newer_or_unreadable_format_is_refused(tmp_path, version, message):
-    (tmp_path / names.RECORD).write_text(json.dumps({"format_version": version}))
-    with pytest.raises(InputError, match=message):
-        read_record(tmp_path)
+    for name, read in (names.RECORD, read_record), (names.COMPARISON, read_comparison):
+        (tmp_path / name).write_text(json.dumps({"format_version": version}))
+        with pytest.raises(InputError, match=message):
+            read(tmp_path)

@@ -8,10 +8,10 @@ from kmatch.training.graph_memory import released_afterwards
 
 def traced_graph():
     @tf.function
-    def doubled(x):
-        return tf.custom_gradient(lambda x: (2 * x, lambda upstream: 2 * upstream))(x)
+    def squared(x):
+        return tf.custom_gradient(lambda x: (x * x, lambda upstream: 2 * x * upstream))(x)
 
-    return weakref.ref(doubled.get_concrete_function(tf.TensorSpec([])).graph)
+    return weakref.ref(squared.get_concrete_function(tf.TensorSpec([])).graph)
 
 
 def test_only_the_graphs_that_were_traced_in_the_block_are_freed():

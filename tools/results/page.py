@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from kmatch.report import findings
-from kmatch.report.comparison import spread, verdict_of
+from kmatch.report.comparison import spread
 from tools.results import defaults, jobs
 from tools.results.claims import CLAIMS, Claim
 from tools.results.conditions import CONDITIONS, WORTHWHILE
@@ -140,7 +140,7 @@ def _row(study: str, arm: str, entry: dict[str, Any]) -> list[str]:
 
 
 def _verdict(gain: dict[str, Any]) -> str:
-    return verdict_of(gain) + " (fragile)" * gain["fragile"]
+    return gain["verdict"] + " (fragile)" * gain["fragile"]
 
 
 def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
