@@ -112,7 +112,7 @@ def _check_is_registered(kind: type) -> None:
 
 
 def resumed_model(path: Path) -> Matcher:
-    """A run's kept model, uncalibrated. It may no longer be what the hub would give."""
+    """A run's kept model, uncalibrated. A new one might get other words or vectors by now."""
     model = load(path, compile=False)
     model.temperature.assign(1.0)
     model.threshold.assign(0.5)

@@ -59,8 +59,7 @@ def run_training(
         readable = dataclasses.replace(data, train=train)
     elif left_out := len(data.train) - len(train):
         console.caution(f"Leaving out {left_out:,} training pairs whose group has no right answer.")
-    is_from_hub = settings.matches_softly or settings.is_transformer
-    if folder.checkpoint.exists() and folder.model.exists() and is_from_hub:
+    if folder.checkpoint.exists() and folder.model.exists():
         twin = assembly.resumed_model(folder.model)
     else:
         twin = assembly.new_model(settings, readable, folder.kept_defaults)
