@@ -86,6 +86,15 @@ def test_a_bucket_does_not_confirm_a_card_number():
     assert np.mean(idf[1:] < 1) > 0.1
 
 
+@pytest.mark.parametrize("old", ["1/re2.keras", "2/esim.keras"])
+def test_exporting_an_old_model_says_that_it_lists_its_training_words(old, tmp_path):
+    with (
+        pytest.warns(kmatch.KmatchWarning, match="lists the words of its training text"),
+        pytest.raises(kmatch.InputError, match="int8"),  # This spares the test the export itself.
+    ):
+        kmatch.export(STORED / old, tmp_path, format="onnx", int8=True)
+
+
 def test_a_model_that_goes_on_from_an_old_one_drops_its_words_and_keeps_their_rarity():
     old = kmatch.load(STORED / "2/esim.keras", compile=False)
     new = without_training_words(old)

@@ -11,8 +11,11 @@ from kmatch_lite import InputError
 FILES = ["model.onnx", "short.onnx", "words.onnx", "words.npz", "text.json", "checksums.json"]
 
 
-def test_the_stored_export_scores_as_its_keras_model_did(stored, model):
-    recorded = json.loads(stored.with_name("onnx_answers.json").read_bytes())
+@pytest.mark.parametrize("format", ["2", "3"])
+def test_a_stored_export_scores_as_its_keras_model_did(stored, format):
+    folder = stored.parents[1] / format
+    model = kmatch_lite.load(folder / "onnx", threads=1)
+    recorded = json.loads((folder / "onnx_answers.json").read_bytes())
     probabilities = model.predict(*recorded["texts"])
     np.testing.assert_allclose(probabilities, recorded["probabilities"], atol=1e-5)
     assert model.decide(probabilities) == recorded["labels"]
