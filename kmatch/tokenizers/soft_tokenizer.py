@@ -124,7 +124,7 @@ class SoftMatchTokenizer(Tokenizer):
         rules = TextRules(**keras.saving.deserialize_keras_object(config["rules"]))
         vocabulary: list[str] = config["vocabulary"].split(" ") if config["vocabulary"] else []
         pieces: list[str] = config["pieces"].split(" ") if config["pieces"] else []
-        return cls(**config | {"rules": rules, "vocabulary": vocabulary, "pieces": pieces})
+        return cls(rules, vocabulary, pieces, config["subwords"], config.get("buckets", 1))
 
 
 def _numbered(words: list[str], first: int, other: int) -> tf.lookup.StaticHashTable:
