@@ -119,7 +119,7 @@ def test_threads_get_the_same_answers_while_the_caches_overflow(stored, model, m
         found = list(pool.map(lambda part: shared.predict(MANY[0][part], MANY[1][part]), parts))
     np.testing.assert_allclose(np.concatenate(found), np.tile(expected, [3, 1]), atol=1e-5)
     assert len(shared._tokenizer) < 30
-    assert len(shared._network._lexicon._cached[0]) <= 100
+    assert len(shared._network._word_cache._cached[0]) <= 100
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -129,7 +129,7 @@ def test_it_predicts_after_a_fork_even_while_words_were_being_added(stored, mode
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
     child = context.Process(target=lambda: theirs.send(shared.predict(*MANY)), daemon=True)
-    with shared._network._lexicon._adding:
+    with shared._network._word_cache._adding:
         child.start()
     assert ours.poll(120)
     np.testing.assert_allclose(ours.recv(), model.predict(*MANY), atol=1e-5)
