@@ -62,7 +62,7 @@ def version(default, tmp_path_factory):
 @pytest.mark.parametrize("graph", ["short", "general"])
 def test_each_graph_of_the_default_model_agrees_with_keras(graph, default, version, monkeypatch):
     if graph == "general":
-        monkeypatch.setattr(network, "_SHORT_PRODUCT", 0)
+        monkeypatch.setattr(network, "SHORT_PRODUCT", 0)
     lite, expected = kmatch_lite.load(version), keras_answers(default)
     assert (version / "short.onnx").exists() and expected.std(0).min() > 0.01
     np.testing.assert_allclose(lite.predict(*TEXTS), expected, atol=1e-5)

@@ -65,6 +65,13 @@ def test_a_missing_text_is_scored_as_an_empty_one(model):
     np.testing.assert_array_equal(found, model.predict(["a", "", ""], ["b", "", "c"]))
 
 
+def test_a_text_of_one_word_gets_the_general_graphs_score(model, monkeypatch):
+    pairs = [("dog", "dog"), ("dog", "a cat runs"), ("the dog runs", "cat"), ("a", "the man")] * 9
+    found = model.predict(pairs)
+    monkeypatch.setattr(network, "SHORT_PRODUCT", 0)
+    np.testing.assert_allclose(found, model.predict(pairs), atol=1e-5)
+
+
 def test_no_pairs_give_no_rows(model):
     assert model.predict([], []).shape == (0, 2)
     assert model.decide(model.predict([], [])) == []
