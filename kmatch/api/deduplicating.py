@@ -1,108 +1,119 @@
-"""Groups the duplicates in one table."""
+"""`kmatch.dedupe`."""
 
 import dataclasses
-import os
-from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from kmatch.api import models
-from kmatch.matching import candidates, clustering, job
-from kmatch.matching.distinct import DistinctTexts
-from kmatch.matching.review import REVIEW_SIZE, Review
+from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
+from kmatch.matching.records.review_file import REVIEW_SIZE
+from kmatch.matching.records.solution import Clustering
+from kmatch.matching.records.summary import JobSummary
 from kmatch.tables.column_names import beside
 from kmatch.tables.formats.dataframe import is_pandas
-from kmatch.tables.records import Fields, Records, read_records
+from kmatch.tables.records import Fields, Records
+from kmatch.tables.writing import write_records
 
-CLUSTER = "cluster"
+if TYPE_CHECKING:
+    import pandas
+
+CONFIDENCE, CLUSTER = "cluster_probability", "cluster"
 
 
 def dedupe(
-    model: models.ModelSource,
-    table: Any,
-    *,
+    *sources: Any,
+    model: "models.ModelSource | None" = None,
+    table: Any = None,
+    out: Location | None = None,
+    labels: Any = None,
+    must_agree: str | Sequence[str] | None = None,
     threshold: float | None = None,
-    review: str | os.PathLike[str] | None = None,
+    truth: Any = None,
+    review: Location | None = None,
     review_size: int = REVIEW_SIZE,
     columns: Fields = None,
-    **how: Any,
-) -> Any:
-    """Gives each row of a table a cluster, which its duplicates share.
+    skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+) -> "Result[dict[str, Any]] | pandas.DataFrame":
+    """Gives each row of a table a cluster, which its duplicates share. It needs no labels.
 
     Args:
-        model: A run folder, a `.keras` file, an `hf://NAME` reranker or a `Matcher`.
+        *sources: `table`, or `model, table`.
+        model: A run folder, a `.keras` file, an `hf://NAME` reranker or a loaded model.
         table: A file, a DataFrame, or a list of texts or dicts.
-        threshold: The probability from which rows count as duplicates. By default, the model's.
-        review: A `.csv` file to write the least certain pairs to, for labelling.
+        out: A `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.xlsx` file to write the result to.
+        labels: Pairs of ids, with or without a label column, or a list of such files. Each pair
+            ends as it is labelled.
+        must_agree: Columns in which the rows of a cluster never have different values.
+        threshold: The probability from which rows count as duplicates, 0.5 by default.
+        truth: All the true pairs of ids, or each id with its `entity`, to score the result by.
+        review: A `.csv` file to write the pairs to whose labels would help most.
         review_size: How many pairs that file gets.
         columns: The fields to compare, as in `"name+brand"`. By default, those that the model
-            was trained on, or else a guess.
-        **how: `encoding`, `separator`, `header` and `skip_bad_rows`, as for `kmatch.data.read`.
+            was trained on, or else all.
+        skip_bad_rows: Leaves out rows with the wrong number of cells.
+        encoding: The file's encoding. By default it is detected, as are the next two.
+        separator: What stands between its cells.
+        header: Whether its first row names the columns.
 
     Returns:
-        The rows in their order, with `cluster`, a number from 1. A DataFrame gives a DataFrame,
-        and anything else a list of dicts whose cells are strings.
+        The rows in their order, each with `cluster`, a number from 1, and `cluster_probability`,
+        how surely it belongs there. A pandas DataFrame gives a DataFrame, with the summary as a
+        dict in `attrs["summary"]`. Anything else gives dicts whose cells are strings.
 
     Example:
-        >>> kmatch.dedupe("runs/products", ["Sony PS-LX350H", "Bose 161", "sony pslx350h"])
-        [{'text': 'Sony PS-LX350H', 'cluster': 1}, {'text': 'Bose 161', 'cluster': 2}, ...]
+        >>> kmatch.dedupe(["Sony PS-LX350H", "Bose 161", "sony pslx350h"])
+        [{'text': 'Sony PS-LX350H', 'cluster_probability': 1.0, 'cluster': 1}, ...]
     """
-    to_review = None if review is None else Review(review, review_size)
-    found = find_clusters(model, table, threshold, columns, **how)
-    if to_review:
-        found.write_review(to_review)
-    if not is_pandas(table):
-        names = found.names()
-        return [dict(zip(names, row, strict=True)) for row in found.rows()]
-    if CLUSTER in table.columns:
-        table = table.set_axis(beside(table.columns, [CLUSTER]), axis="columns")
-    return table.assign(**{CLUSTER: found.clusters})
+    model, (table,) = model_and_tables(sources, model, {"table": table})
+    options = JobOptions(
+        model=model,
+        out=out,
+        labels=labels,
+        must_agree=must_agree,
+        threshold=threshold,
+        truth=truth,
+        review=review,
+        review_size=review_size,
+        columns=columns,
+        skip_bad_rows=skip_bad_rows,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+    )
+    found = find_clusters(table, options)
+    if is_pandas(table):
+        return _frame(found, table)
+    names = [*beside(found.table.columns, list(found.added)), *found.added]
+    rows = zip(found.table.cells, *found.added.values(), strict=True)
+    return Result((dict(zip(names, [*x, *more], strict=True)) for x, *more in rows), found.summary)
 
 
 @dataclasses.dataclass(frozen=True)
 class Clusters:
-    """Each row's cluster, and the `[n, 2]` pairs of rows that were scored."""
+    """A table, and the columns that `dedupe` adds to it."""
 
     table: Records
-    threshold: float
-    clusters: np.ndarray
-    candidates: np.ndarray
-    probabilities: np.ndarray
-
-    def names(self) -> list[str]:
-        """The table's columns, and then `cluster`."""
-        return [*beside(self.table.columns, [CLUSTER]), CLUSTER]
-
-    def rows(self) -> Iterator[list[Any]]:
-        """Each row, under `names`."""
-        for cells, cluster in zip(self.table.cells, self.clusters.tolist(), strict=True):
-            yield [*cells, cluster]
-
-    def write_review(self, review: Review) -> None:
-        """Writes the least certain candidates."""
-        review.write(self.table, self.table, self.candidates, self.probabilities, self.threshold)
+    added: dict[str, list[Any]]
+    summary: JobSummary
 
 
-def find_clusters(
-    model: models.ModelSource, table: Any, threshold: float | None, columns: Fields, **how: Any
-) -> Clusters:
-    """Reads a table, and clusters it. The arguments are `dedupe`'s."""
-    job.check_threshold(threshold)
-    opened = models.open_model(model)
-    table = read_records(table, columns, preferred=opened.fields, **how)
-    distinct = DistinctTexts(table.texts)
-    opened = opened.for_texts(distinct.texts)
-    threshold = opened.threshold("dedupe") if threshold is None else threshold
-    found = candidates.within(opened.encode, distinct.texts)
-    scores = opened.probabilities(found, "dedupe")
-    of_texts = clustering.clusters(
-        len(distinct.texts), found.rows, found.columns, scores, threshold
-    )
+def find_clusters(table: Any, options: JobOptions) -> Clusters:
+    """Deduplicates a table, and writes the files that `options` name."""
+    solved = run_job([table], options, [CLUSTER])
+    solution = solved.solution
+    assert isinstance(solution, Clustering)
+    added = {CONFIDENCE: solution.confidence.round(4).tolist(), CLUSTER: solution.clusters.tolist()}
+    if options.out is not None:
+        write_records(options.out, solved.job.tables[0], added)
+    return Clusters(solved.job.tables[0], added, solved.summary)
 
-    alone = -1 - np.arange(len(table))
-    of_rows = np.where(distinct.groups < 0, alone, of_texts[distinct.groups])
-    numbers: dict[int, int] = {}
-    clusters = [numbers.setdefault(cluster, len(numbers) + 1) for cluster in of_rows.tolist()]
-    scored = np.stack([distinct.row(found.rows), distinct.row(found.columns)], 1)
-    return Clusters(table, threshold, np.array(clusters), scored, scores)
+
+def _frame(found: Clusters, table: Any) -> "pandas.DataFrame":
+    if set(found.added) & set(table.columns):
+        table = table.set_axis(beside(table.columns, list(found.added)), axis="columns")
+    frame = table.assign(**found.added)
+    frame.attrs["summary"] = dataclasses.asdict(found.summary)
+    return frame

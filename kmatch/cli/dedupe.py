@@ -1,20 +1,38 @@
 """`kmatch dedupe`."""
 
 from collections import Counter
+from typing import Annotated
 
-from kmatch.cli import collection_options as shared
-from kmatch.cli import options, output
+import typer
+
+from kmatch.cli import collection_options, options, output
+from kmatch.cli import record_options as shared
 
 
 def dedupe(
-    run: options.Run,
-    file: shared.Table,
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[RUN] FILE",
+            help="A table, or one text a line; - for standard input. A trained run may come first.",
+        ),
+    ],
     out: shared.Out,
+    labels: shared.Labels = None,
+    must_agree: shared.MustAgree = None,
     threshold: shared.Threshold = None,
+    truth: shared.Truth = None,
     review: shared.ReviewFile = None,
     review_size: shared.ReviewSize = 100,
-    columns: shared.Fields = None,
-    skip_bad_rows: shared.SkipBadRows = False,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIELDS",
+            help="The columns to compare, joined with +. By default, those that the run was "
+            "trained on, or else all.",
+        ),
+    ] = None,
+    skip_bad_rows: collection_options.SkipBadRows = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header: options.Header = None,
@@ -22,34 +40,32 @@ def dedupe(
 ) -> None:
     """Group the duplicates in a table.
 
-    Writes the table with a cluster column, whose number duplicates share.
+    It needs no labels. Writes the table with a cluster column, whose number duplicates share.
     """
+    run, (table,) = shared.run_and_tables(sources, 1)
     from kmatch.api.deduplicating import CLUSTER, find_clusters
-    from kmatch.matching.review import Review
-    from kmatch.tables.writing import write_records
+    from kmatch.api.record_jobs import JobOptions
 
-    shared.check_outputs(out, [CLUSTER], review, [file, *shared.training_files(run, out)])
-    to_review = None if review is None else Review(review, review_size)
-    found = find_clusters(
-        run,
-        options.or_stdin(file),
-        threshold,
-        columns,
+    job = JobOptions(
+        model=run,
+        out=out,
+        labels=labels,
+        must_agree=must_agree,
+        threshold=threshold,
+        truth=truth,
+        review=review,
+        review_size=review_size,
+        columns=columns,
         skip_bad_rows=skip_bad_rows,
         encoding=encoding,
         separator=separator,
         header=header,
     )
-    write_records(out, found.table, {CLUSTER: found.clusters.tolist()})
-    if to_review:
-        found.write_review(to_review)
-    rows, sizes = len(found.table), Counter(found.clusters.tolist()).values()
-    if as_json:
-        counts = {"rows": rows, "clusters": len(sizes), "largest_cluster": max(sizes)}
-        output.print_json({"path": str(out), **counts, "threshold": float(found.threshold)})
-    else:
-        output.say(
-            f"Wrote {output.counted(rows, 'row')} in {output.counted(len(sizes), 'cluster')} to "
-            f"{out}, at a threshold of {found.threshold:.3g}. The largest cluster has "
-            f"{output.counted(max(sizes), 'row')}."
-        )
+    found = find_clusters(table, job)
+    rows, sizes = len(found.table), Counter(found.added[CLUSTER]).values()
+    counts = {"path": str(out), "rows": rows, "clusters": len(sizes), "largest_cluster": max(sizes)}
+    words = (
+        f"Wrote {output.counted(rows, 'row')} in {output.counted(len(sizes), 'cluster')} to {out}. "
+        f"The largest cluster has {output.counted(max(sizes), 'row')}."
+    )
+    shared.print_result(counts, words, found.summary, as_json)

@@ -4,30 +4,37 @@ from typing import Annotated
 
 import typer
 
-from kmatch.cli import collection_options as shared
-from kmatch.cli import options, output
+from kmatch.cli import collection_options, options, output
+from kmatch.cli import record_options as shared
 
 
 def link(
-    run: options.Run,
-    left: Annotated[str, typer.Argument(metavar="LEFT", help="A table, or one text a line.")],
-    right: Annotated[str, typer.Argument(metavar="RIGHT", help="The other table.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[RUN] LEFT RIGHT",
+            help="Two tables, or files of one text a line. A trained run may come first.",
+        ),
+    ],
     out: shared.Out,
     one_to_one: Annotated[
         bool, typer.Option("--one-to-one", help="Give no row more than one link.")
     ] = False,
+    labels: shared.Labels = None,
+    must_agree: shared.MustAgree = None,
     threshold: shared.Threshold = None,
+    truth: shared.Truth = None,
     review: shared.ReviewFile = None,
     review_size: shared.ReviewSize = 100,
     columns: Annotated[
         str | None,
         typer.Option(
             metavar="LEFT_FIELDS[,RIGHT_FIELDS]",
-            help="Each table's columns of text, as in name+brand,title. By default, those that "
-            "the model was trained on.",
+            help="Each table's columns to compare, as in name+brand,title. By default, those "
+            "that the run was trained on, or else all.",
         ),
     ] = None,
-    skip_bad_rows: shared.SkipBadRows = False,
+    skip_bad_rows: collection_options.SkipBadRows = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header: options.Header = None,
@@ -35,42 +42,38 @@ def link(
 ) -> None:
     """Find the rows of two tables that stand for the same thing.
 
-    Writes left_id, right_id and probability for each link.
+    It needs no labels. Writes left_id, right_id and probability for each link.
     """
-    from kmatch.api.linking import LINK_COLUMNS, find_links
-    from kmatch.matching.review import Review
-    from kmatch.tables.writing import write_table
+    run, tables = shared.run_and_tables(sources, 2)
+    from kmatch.api.linking import find_links
+    from kmatch.api.record_jobs import JobOptions
 
-    shared.check_outputs(out, LINK_COLUMNS, review, [left, right, *shared.training_files(run, out)])
-    to_review = None if review is None else Review(review, review_size)
-    links = find_links(
-        run,
-        options.or_stdin(left),
-        options.or_stdin(right),
-        one_to_one,
-        threshold,
-        columns,
+    job = JobOptions(
+        model=run,
+        out=out,
+        labels=labels,
+        must_agree=must_agree,
+        threshold=threshold,
+        truth=truth,
+        review=review,
+        review_size=review_size,
+        columns=columns,
+        one_to_one=one_to_one,
         skip_bad_rows=skip_bad_rows,
         encoding=encoding,
         separator=separator,
         header=header,
     )
-    write_table(out, LINK_COLUMNS, links.rows(), links.left.separator)
-    if to_review:
-        links.write_review(to_review)
-    summary = {
+    found = find_links(tables, job)
+    counts = {
         "path": str(out),
-        "links": len(links.pairs),
-        "left_unlinked": len(links.left) - len(set(links.pairs[:, 0].tolist())),
-        "right_unlinked": len(links.right) - len(set(links.pairs[:, 1].tolist())),
-        "threshold": float(links.threshold),
+        "links": len(found.pairs),
+        "left_unlinked": len(found.left) - len(set(found.pairs[:, 0].tolist())),
+        "right_unlinked": len(found.right) - len(set(found.pairs[:, 1].tolist())),
     }
-    if as_json:
-        output.print_json(summary)
-    else:
-        output.say(
-            f"Wrote {output.counted(len(links.pairs), 'link')} to {out}, at a threshold of "
-            f"{links.threshold:.3g}. Rows with no link: {summary['left_unlinked']:,} of "
-            f"{len(links.left):,} on the left, {summary['right_unlinked']:,} of "
-            f"{len(links.right):,} on the right."
-        )
+    words = (
+        f"Wrote {output.counted(len(found.pairs), 'link')} to {out}. Rows with no link: "
+        f"{counts['left_unlinked']:,} of {len(found.left):,} on the left, "
+        f"{counts['right_unlinked']:,} of {len(found.right):,} on the right."
+    )
+    shared.print_result(counts, words, found.summary, as_json)

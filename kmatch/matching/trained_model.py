@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class TrainedModel:
         scorers: Each job's. With none, the reranker's own probability and threshold decide.
         fields: Those of the left and the right side that it was trained on, if it says.
         folder: The run that it is from, if any.
+        record_weights: For link and for dedupe, the arguments of the `Start` that it learned.
     """
 
     load_first_stage: Callable[[Sequence[str]], FirstStage]
@@ -33,6 +35,7 @@ class TrainedModel:
     scorers: Mapping[str, CandidateScorer] = dataclasses.field(default_factory=dict)
     fields: Sides = ()
     folder: Path | None = None
+    record_weights: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def from_stored(
@@ -53,7 +56,8 @@ class TrainedModel:
             stored.spelling_share,
         )
         scorers = {job: CandidateScorer(**each) for job, each in stored.scorers.items()}
-        return cls(lambda _: stage, functools.cache(load_reranker), scorers, stored.fields, folder)
+        reranker = functools.cache(load_reranker)
+        return cls(lambda _: stage, reranker, scorers, stored.fields, folder, stored.record_weights)
 
     def to_stored(self) -> StoredFirstStage:
         """All but the reranker."""
@@ -62,6 +66,7 @@ class TrainedModel:
         return StoredFirstStage(
             fields=self.fields,
             scorers={job: dataclasses.asdict(scorer) for job, scorer in self.scorers.items()},
+            record_weights={job: dict(each) for job, each in self.record_weights.items()},
             rules=stage.spelling.read.rules,
             texts=stage.spelling.size,
             terms=terms,

@@ -27,6 +27,7 @@ class StoredFirstStage:
     Attributes:
         fields: What it was trained on.
         scorers: The arguments of each job's `CandidateScorer`.
+        record_weights: For link and for dedupe, the `weights` and the `match_rate` to start from.
         rules: How text becomes words.
         texts: How many texts were counted.
         terms: The buckets that those texts have a term in.
@@ -36,6 +37,7 @@ class StoredFirstStage:
 
     fields: Sides
     scorers: dict[str, dict[str, Any]]
+    record_weights: dict[str, dict[str, Any]]
     rules: TextRules
     texts: int
     terms: np.ndarray
@@ -67,6 +69,7 @@ def to_bytes(stored: StoredFirstStage) -> bytes:
         "format_version": versions.FIRST_STAGE,
         "fields": stored.fields,
         "scorers": stored.scorers,
+        "record_weights": stored.record_weights,
         "rules": dataclasses.asdict(stored.rules),
         "texts": stored.texts,
         "pieces": stored.pieces,
@@ -95,6 +98,7 @@ def from_bytes(content: bytes, source: Path) -> StoredFirstStage:
                 job: {key: scorer[key] for key in _SCORER_KEYS}
                 for job, scorer in settings["scorers"].items()
             },
+            record_weights=settings.get("record_weights", {}),
             rules=TextRules(**settings["rules"]),
             texts=settings["texts"],
             pieces=settings["pieces"],

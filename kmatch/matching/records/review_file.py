@@ -1,23 +1,23 @@
-"""The least certain pairs, in a file for a person to label and for training to read back."""
+"""A file of pairs for a person to label, which `--labels` and training read back."""
 
 import contextlib
 import os
 from pathlib import Path
 
-import numpy as np
-
 from kmatch import console
 from kmatch.data.id_pairs import REVIEW_COLUMNS
 from kmatch.errors import InputError, positive
+from kmatch.matching.records.job import Job
+from kmatch.matching.records.questions import questions
+from kmatch.matching.records.solution import Solution
 from kmatch.tables.read_options import ReadOptions
-from kmatch.tables.records import Records
 from kmatch.tables.whole_table import read_whole_table
 from kmatch.tables.writing import write_table
 
 REVIEW_SIZE = 100
 
 
-class Review:
+class ReviewFile:
     """Where a review file goes. Making one checks that no work of the user's is there."""
 
     def __init__(self, path: str | os.PathLike[str], size: int = REVIEW_SIZE) -> None:
@@ -26,26 +26,18 @@ class Review:
             raise InputError(f"{path}: a review file is written as .csv or .tsv. Name it so.")
         self._refuse_to_overwrite()
 
-    def write(
-        self,
-        left: Records,
-        right: Records,
-        pairs: np.ndarray,
-        probabilities: np.ndarray,
-        threshold: float,
-    ) -> None:
-        """Writes those of the `[n, 2]` pairs of rows that lie nearest to the threshold."""
-        chosen = np.argsort(np.abs(_logit(probabilities) - _logit(threshold)), kind="stable")
-        chosen = chosen[: self.size]
+    def write(self, job: Job, solution: Solution) -> None:
+        """Writes the pairs whose labels would help most, with an empty label column."""
+        pairs, ids, texts = questions(solution, self.size), job.ids, job.texts
         rows = (
-            [left.ids[one], right.ids[other], left.texts[one], right.texts[other], f"{p:.4f}", ""]
-            for (one, other), p in zip(pairs[chosen], probabilities[chosen], strict=True)
+            [ids[one], ids[other], texts[one], texts[other], f"{probability:.4f}", ""]
+            for (one, other), probability in zip(pairs, solution.chances(pairs), strict=True)
         )
         self._refuse_to_overwrite()  # It may have been labelled while the job ran.
         write_table(self.path, REVIEW_COLUMNS, rows)
         console.note(
-            f"Wrote {len(chosen):,} of the least certain pairs to {self.path}. In its label "
-            "column, write 1 for a match and 0 otherwise."
+            f"Wrote {len(pairs):,} pairs to {self.path}. In its label column, write 1 for a match "
+            "and 0 otherwise, and then give it to --labels."
         )
 
     def _refuse_to_overwrite(self) -> None:
@@ -74,8 +66,3 @@ def _is_review(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(4096).replace(b"\0", b"")  # A spreadsheet may have saved UTF-16.
     return all(name.encode() in start for name in REVIEW_COLUMNS)
-
-
-def _logit(probabilities: np.ndarray | float) -> np.ndarray:
-    clipped = np.clip(np.asarray(probabilities, float), 1e-7, 1 - 1e-7)
-    return np.log(clipped / (1 - clipped))

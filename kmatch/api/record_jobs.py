@@ -1,0 +1,162 @@
+"""What `link` and `dedupe` share: from the user's files and options to a solved job."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from kmatch.api import models
+from kmatch.data.id_pairs import REVIEW_COLUMNS, read_labelled_pairs
+from kmatch.data.truth import read_truth
+from kmatch.errors import InputError
+from kmatch.matching.records.job import Guidance, Job
+from kmatch.matching.records.review_file import REVIEW_SIZE, ReviewFile
+from kmatch.matching.records.rules import Labels
+from kmatch.matching.records.solution import Solution
+from kmatch.matching.records.summary import JobSummary, summarise
+from kmatch.matching.records.trained import start_and_evidence
+from kmatch.matching.trained_model import TrainedModel
+from kmatch.store import names, runs
+from kmatch.tables.output_paths import check_output, is_same_file
+from kmatch.tables.records import Fields, Records, read_records, two_sides
+from kmatch.training.own_files import check_file
+
+Location: TypeAlias = str | os.PathLike[str]
+Row = TypeVar("Row")
+
+
+class Result(list[Row], Generic[Row]):
+    """The rows that `link` or `dedupe` returns: a list, which also has a `summary`."""
+
+    def __init__(self, rows: Iterable[Row], summary: JobSummary) -> None:
+        super().__init__(rows)
+        self.summary = summary
+
+
+@dataclasses.dataclass(frozen=True)
+class JobOptions:
+    """The options of `link` and `dedupe`, which describe them."""
+
+    model: "models.ModelSource | None" = None
+    out: Location | None = None
+    labels: Any = None
+    must_agree: str | Sequence[str] | None = None
+    threshold: float | None = None
+    truth: Any = None
+    review: Location | None = None
+    review_size: int = REVIEW_SIZE
+    columns: str | Sequence[Fields] | None = None
+    one_to_one: bool = False
+    skip_bad_rows: bool = False
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+
+    @property
+    def label_sources(self) -> list[Any]:
+        """`labels` may be one source or a list of them, and a list of pairs is one source."""
+        if self.labels is None:
+            return []
+        is_list = isinstance(self.labels, list | tuple)
+        is_many = is_list and not any(isinstance(x, list | tuple | dict) for x in self.labels)
+        return list(self.labels) if is_many else [self.labels]
+
+
+@dataclasses.dataclass(frozen=True)
+class SolvedJob:
+    """A job with its result."""
+
+    job: Job
+    solution: Solution
+    summary: JobSummary
+
+
+def model_and_tables(
+    sources: Sequence[Any], model: Any, named: dict[str, Any]
+) -> tuple[Any, list[Any]]:
+    """Tells the optional model from the tables that follow it, or that were given by name."""
+    missing = [name for name, table in named.items() if table is None]
+    if model is None and len(sources) == len(missing) + 1:
+        model, *sources = sources
+    if len(sources) != len(missing):
+        wanted = "one table" if len(named) == 1 else "two tables"
+        raise InputError(f"Give {wanted}, after a run if you have one.")
+    return model, list((named | dict(zip(missing, sources, strict=True))).values())
+
+
+def run_job(tables: Sequence[Any], options: JobOptions, out_columns: Sequence[str]) -> SolvedJob:
+    """Checks the files that will be written, solves the job, and writes any review file."""
+    _check_outputs(tables, options, out_columns)
+    review = None if options.review is None else ReviewFile(options.review, options.review_size)
+    job = open_job(tables, options)
+    labels = read_labels(job, options.label_sources, options.skip_bad_rows)
+    entities = None if options.truth is None else read_truth(options.truth, job.tables)
+    solution = job.solve(labels)
+    if review:
+        review.write(job, solution)
+    return SolvedJob(job, solution, summarise(job, solution, labels, entities))
+
+
+def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
+    """Reads one table to deduplicate, or two to link."""
+    model = None if options.model is None else models.open_model(options.model)
+    sides = model.fields if model else ()
+    how = {
+        "skip_bad_rows": options.skip_bad_rows,
+        "encoding": options.encoding,
+        "separator": options.separator,
+        "header": options.header,
+    }
+    columns: Any = options.columns
+    if len(tables) == 1:
+        records = [read_records(tables[0], columns, preferred=sides, **how)]
+    else:
+        left, right = two_sides(columns)
+        records = [
+            read_records(tables[0], left, preferred=sides, side="left", **how),
+            read_records(tables[1], right or left, preferred=sides[::-1], side="right", **how),
+        ]
+    must_agree = options.must_agree or ()
+    return Job(
+        *records,
+        one_to_one=options.one_to_one,
+        threshold=options.threshold,
+        must_agree=[must_agree] if isinstance(must_agree, str) else must_agree,
+        guidance=_guidance(model, records) if model else None,
+    )
+
+
+def read_labels(job: Job, sources: Sequence[Any], skip_bad_rows: bool = False) -> Labels:
+    """Pairs of ids, as pairs of the job's rows."""
+    left, right = (*job.tables, None)[:2]
+    assert left is not None
+    pairs, are_matches = read_labelled_pairs(sources, left, right, skip_bad_rows=skip_bad_rows)
+    return Labels.of(pairs + np.array([0, len(left) if right else 0]), are_matches)
+
+
+def _guidance(model: TrainedModel, tables: Sequence[Records]) -> Guidance:
+    return Guidance(*start_and_evidence(model, "dedupe" if len(tables) == 1 else "link"))
+
+
+def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence[str]) -> None:
+    inputs = [*tables, *options.label_sources, options.truth]
+    if options.out is not None:
+        out = Path(options.out).expanduser()
+        check_file(out)
+        check_output(out, columns, [*inputs, *_training_file(options.model, out)])
+    if options.review is not None:
+        if options.out is not None and is_same_file(options.out, options.review):
+            raise InputError(f"{options.out}: cannot be both --out and --review. Give each a name.")
+        check_file(Path(options.review).expanduser())
+        check_output(options.review, REVIEW_COLUMNS, inputs)
+
+
+def _training_file(model: Any, out: Path) -> list[Path]:
+    """`out`, if it has the name of the file that a run learned from, which may be earlier links."""
+    if not isinstance(model, str | os.PathLike):
+        return []
+    report = runs.read_if_whole(Path(model).expanduser() / names.REPORT)
+    return [out] if out.exists() and report.get("data", {}).get("name") == out.name else []

@@ -1,0 +1,62 @@
+"""What `link` and `dedupe` share."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kmatch.cli import options, output
+
+if TYPE_CHECKING:
+    from kmatch.matching.records.summary import JobSummary
+
+Out = Annotated[
+    Path,
+    typer.Option(metavar="FILE", help="The .csv, .tsv, .jsonl, .parquet or .xlsx file to write."),
+]
+Labels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE",
+        help="Pairs of ids, with or without a label column. Each ends as labelled. Repeatable.",
+    ),
+]
+MustAgree = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="Never match rows with different values in it. Repeatable."
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="The lowest probability of a match.  [default: 0.5]"),
+]
+Truth = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Score the result by all the true pairs, or by id,entity."),
+]
+ReviewFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Also write the pairs whose labels would help most."),
+]
+ReviewSize = Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs to review.")]
+
+
+def run_and_tables(sources: list[str], count: int) -> tuple[str | None, list[str]]:
+    """Parts the optional run from the `count` tables that follow it."""
+    if len(sources) not in (count, count + 1):
+        wanted = "one table" if count == 1 else "two tables"
+        raise typer.BadParameter(f"Give {wanted}, after a run if you have one.")
+    run = sources[0] if len(sources) > count else None
+    return run, [options.or_stdin(source) for source in sources[-count:]]
+
+
+def print_result(counts: dict[str, Any], words: str, summary: "JobSummary", as_json: bool) -> None:
+    """Prints what was written, and the job's summary."""
+    if as_json:
+        output.print_json(counts | dataclasses.asdict(summary))
+        return
+    compared, *rest = summary.lines()
+    for line in (compared, words, *rest):
+        output.say(line)

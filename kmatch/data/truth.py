@@ -1,0 +1,52 @@
+"""Reads the truth about one or two tables: which rows are the same thing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data.id_pairs import read_labelled_pairs
+from kmatch.data.splitting import connected
+from kmatch.errors import InputError
+from kmatch.tables import role_names
+from kmatch.tables.cell_values import is_missing
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.records import Records
+from kmatch.tables.whole_table import WholeTable, read_whole_table
+
+
+def read_truth(source: Any, tables: Sequence[Records]) -> np.ndarray:
+    """A number for each row of the first table and then the second, shared by one thing's rows.
+
+    Args:
+        source: Pairs of ids, or each id with its entity. A row that it omits has no match.
+        tables: One or two.
+    """
+    with console.silenced():
+        whole = read_whole_table(source, ReadOptions(), may_be_one_column=False)
+    names = whole.table.names
+    entity_columns = [at for at, name in enumerate(names) if role_names.is_cluster_name(name)]
+    size = sum(map(len, tables))
+    if len(names) == 2 and len(entity_columns) == 1:
+        return _entities(whole, entity_columns[0], tables)
+    pairs, is_match = read_labelled_pairs([source], tables[0], (*tables, None)[1])
+    return connected(size, pairs[is_match] + [0, size - len(tables[-1])])
+
+
+def _entities(whole: WholeTable, column: int, tables: Sequence[Records]) -> np.ndarray:
+    ids = [each for table in tables for each in table.ids]
+    rows = {each: row for row, each in enumerate(ids)}
+    if len(rows) < len(ids):
+        raise InputError(
+            f"{whole.table.name}: the two tables share some ids, so an id alone does not name a "
+            "row. Give the truth as pairs of ids."
+        )
+    numbers, firsts = np.arange(len(ids)), dict[str, int]()
+    both = zip(whole.column(1 - column), whole.column(column), strict=True)
+    for place, (own, entity) in enumerate(both):
+        if own not in rows:
+            raise InputError(f'{whole.where(place)}: no row has the id "{own[:80]}".')
+        if not is_missing(entity):
+            numbers[rows[own]] = firsts.setdefault(entity, rows[own])
+    return numbers

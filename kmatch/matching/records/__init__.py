@@ -1,0 +1,1 @@
+"""Link and dedupe: compares records field by field, and learns from the tables themselves."""

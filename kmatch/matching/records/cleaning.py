@@ -1,0 +1,91 @@
+"""A cell's plain form: what is left when case, accents, punctuation and fillers are set aside."""
+
+import re
+import unicodedata
+
+_FILLERS = frozenset(
+    {"na", "nan", "nat", "nil", "none", "null", "tba", "tbc", "tbd", "unk", "missing", "blank"}
+    | {"unknown", "undefined", "unspecified", "empty", "notknown", "notavailable", "notgiven"}
+    | {"notapplicable", "notprovided", "notspecified", "nodata", "noname", "noemail", "nophone"}
+    | {"unbekannt", "inconnu", "desconocido", "123456789", "1234567890"}
+)
+_ONE_KEY_HELD_DOWN = re.compile(r"0{3,}|9{5,}|x{3,}|(\d)\1{6,}")
+_DENIAL = re.compile(
+    r"\b(?:not|never|cannot|without|no(?! \d)|non|"
+    r"(?:is|are|was|were|do|does|did|has|have|had|ca|wo|could|would|should)nt|"
+    r"nicht|kein\w{0,2}|nie|pas|jamais|nunca|nao|niet|не|нет)\b|[不没沒未]"
+)
+_ABBREVIATIONS = """
+    street:st saint:st road:rd avenue:ave av:ave lane:ln drive:dr doctor:dr boulevard:blvd place:pl
+    court:ct square:sq terrace:ter crescent:cres highway:hwy parkway:pkwy apartment:apt flat:apt
+    suite:ste floor:fl building:bldg centre:center ctr:center first:1st second:2nd third:3rd
+    fourth:4th fifth:5th sixth:6th seventh:7th eighth:8th ninth:9th tenth:10th incorporated:inc
+    corporation:corp company:co limited:ltd international:intl university:univ department:dept
+    junior:jr senior:sr
+"""
+_SHORT_FORMS = dict(pair.split(":") for pair in _ABBREVIATIONS.split())
+_APOSTROPHE = re.compile("['’`]")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+# These marks are not punctuation: they tell C++ from C#, A+ from A-, -5 from 5, and < from >.
+_SIGN = re.compile(r"(?<=\b[a-z])(?:\+\+?|#)(?!\w)|(?<=\b[abo])-(?!\S)|(?<!\S)-(?=\d)| [<>] ")
+_SIGN_NAMES = str.maketrans({"+": "plus", "#": "sharp", "-": "minus", "<": "under", ">": "over"})
+_SPACE_OUTSIDE_NUMBERS = re.compile(r"(?<!\d) | (?!\d)")
+
+
+class _Letters(dict[int, str]):
+    """A table for `str.translate` that drops accents, and makes a space of each mark."""
+
+    def __missing__(self, point: int) -> str:
+        category = unicodedata.category(chr(point))
+        if 0x300 <= point <= 0x36F or category == "Cf":
+            self[point] = ""
+        else:
+            self[point] = chr(point) if category[0] in "LMN" or category == "So" else " "
+        return self[point]
+
+
+_LETTERS = _Letters(
+    str.maketrans(
+        {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "®": " ", "©": " "}
+    )
+)
+
+
+def plain(cell: str) -> str:
+    """The cell's words in lower case, with one space between them. Empty for a filler.
+
+    Example:
+        >>> plain("Hélène O'Neil, Jr."), plain("N/A")
+        ('helene oneil jr', '')
+    """
+    words = " ".join(_folded(cell).translate(_LETTERS).split())
+    letters = words.replace(" ", "")
+    return "" if letters in _FILLERS or _ONE_KEY_HELD_DOWN.fullmatch(letters) else words
+
+
+def abbreviated(words: str) -> str:
+    """A plain form with the usual words of addresses and company names in their short forms."""
+    return " ".join(_SHORT_FORMS.get(word, word) for word in words.split())
+
+
+def unspaced(words: str) -> str:
+    """A plain form with no spaces but those that part two numbers, as in `flat 1 23`."""
+    return _SPACE_OUTSIDE_NUMBERS.sub("", words)
+
+
+def codes(cell: str) -> list[str]:
+    """The words that hold a digit, each with its punctuation removed, as `pslx350h`."""
+    chunks = _folded(cell).replace("/", " ").split()
+    numbered = (chunk for chunk in chunks if not chunk.isalpha() and re.search(r"\d", chunk))
+    return [chunk.translate(_LETTERS).replace(" ", "") for chunk in numbered]
+
+
+def is_denial(words: str) -> bool:
+    """Whether a plain form holds a word such as `not`."""
+    return _DENIAL.search(words) is not None
+
+
+def _folded(cell: str) -> str:
+    text = unicodedata.normalize("NFKD", cell.replace("™", " ")).casefold()
+    text = _THOUSANDS.sub("", _APOSTROPHE.sub("", text))
+    return _SIGN.sub(lambda sign: sign[0].translate(_SIGN_NAMES), text)
