@@ -12,7 +12,6 @@ from kmatch.matching.terms import BUCKETS, KINDS, Reader, Terms
 from kmatch.text.rarity import COMMON_TEXTS
 
 SIMILARITIES = 3 * len(KINDS) + codes.AGREEMENTS
-TRIGRAM_COSINE, CODE_MISSED = 0, SIMILARITIES - 1
 
 _COUNTED_TEXTS = 50_000
 _CHARACTERS_AT_ONCE = 1 << 20

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kmatch.matching.candidate_scorer import CandidateScorer, Job
+from kmatch.matching.candidate_scorer import CandidateScorer
 from kmatch.matching.candidates import NEIGHBOURS, SEARCH_DEPTH, Candidates
 from kmatch.matching.first_stage import FirstStage
 from kmatch.matching.reranker import PairScorer, rerank
@@ -24,7 +24,7 @@ class TrainedModel:
     Attributes:
         load_first_stage: Gets the texts to be matched, by which an untrained one picks its vectors.
         load_reranker: It may be called many times, so it should keep what it loads.
-        scorers: Each job's. With none, the reranker's own probability and threshold decide.
+        scorer: Search's. With none, the reranker's own probability and threshold decide.
         fields: Those of the left and the right side that it was trained on, if it says.
         folder: The run that it is from, if any.
         record_weights: For link and for dedupe, the arguments of the `Start` that it learned.
@@ -32,7 +32,7 @@ class TrainedModel:
 
     load_first_stage: Callable[[Sequence[str]], FirstStage]
     load_reranker: Callable[[], PairScorer]
-    scorers: Mapping[str, CandidateScorer] = dataclasses.field(default_factory=dict)
+    scorer: CandidateScorer | None = None
     fields: Sides = ()
     folder: Path | None = None
     record_weights: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
@@ -55,9 +55,9 @@ class TrainedModel:
             stored.table,
             stored.spelling_share,
         )
-        scorers = {job: CandidateScorer(**each) for job, each in stored.scorers.items()}
+        scorer = CandidateScorer(**stored.scorers["search"]) if stored.scorers else None
         reranker = functools.cache(load_reranker)
-        return cls(lambda _: stage, reranker, scorers, stored.fields, folder, stored.record_weights)
+        return cls(lambda _: stage, reranker, scorer, stored.fields, folder, stored.record_weights)
 
     def to_stored(self) -> StoredFirstStage:
         """All but the reranker."""
@@ -65,7 +65,7 @@ class TrainedModel:
         terms = np.flatnonzero(stage.spelling.counts).astype(np.int32)
         return StoredFirstStage(
             fields=self.fields,
-            scorers={job: dataclasses.asdict(scorer) for job, scorer in self.scorers.items()},
+            scorers={"search": dataclasses.asdict(self.scorer)} if self.scorer else {},
             record_weights={job: dict(each) for job, each in self.record_weights.items()},
             rules=stage.spelling.read.rules,
             texts=stage.spelling.size,
@@ -100,20 +100,20 @@ class TrainedModel:
     def search_depth(self) -> int:
         """How many candidates a query gets."""
         # A reranker that was never trained on near misses gains errors from more of them.
-        return SEARCH_DEPTH if self.scorers else NEIGHBOURS
+        return SEARCH_DEPTH if self.scorer else NEIGHBOURS
 
-    def needs_reranker(self, job: Job) -> bool:
+    def needs_reranker(self) -> bool:
         """Whether `probabilities` asks the reranker."""
-        return not self.scorers or self.scorers[job].reranked is not None
+        return not self.scorer or self.scorer.reranked is not None
 
-    def probabilities(self, found: Candidates, job: Job) -> np.ndarray:
+    def probabilities(self, found: Candidates) -> np.ndarray:
         """Each candidate's probability of being a match."""
-        if not self.scorers:
+        if not self.scorer:
             return self.score_pairs(*found.texts(np.arange(len(found))))
         spelling = self.first_stage.spelling
         similarities = spelling.similarities(found.texts1, found.texts2, found.rows, found.columns)
-        return self.scorers[job].probabilities(found, job, similarities, self.score_pairs)
+        return self.scorer.probabilities(found, similarities, self.score_pairs)
 
-    def threshold(self, job: Job) -> float:
+    def threshold(self) -> float:
         """The probability from which a candidate is a match."""
-        return self.scorers[job].threshold if self.scorers else self.load_reranker().threshold
+        return self.scorer.threshold if self.scorer else self.load_reranker().threshold

@@ -29,7 +29,7 @@ def store_run(scratch):
     run.mkdir(parents=True, exist_ok=True)
     for name in (names.RECORD, names.MODEL, names.FIRST_STAGE, names.RERANKER):
         shutil.copyfile(scratch / "run" / name, run / name)
-    assert open_model(run).needs_reranker("search")
+    assert open_model(run).needs_reranker()
     texts = [row["name"] for row in LEFT], [row["title"] for row in RIGHT]
     recorded = {"texts": texts, "scores": kmatch.load(run).predict(texts)[:, 1].tolist()}
     (STORED / "matches_run_answers.json").write_text(json.dumps(recorded))

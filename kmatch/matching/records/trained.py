@@ -65,7 +65,7 @@ def start_and_evidence(model: TrainedModel, job: str) -> tuple[Start, TrainedEvi
     def encode(texts: Sequence[str]) -> np.ndarray:
         return model.for_texts(texts).encode(texts)
 
-    if not model.scorers:
+    if not model.scorer:
         weights = {key: value * _SHARE_BESIDE_PAIR_MODEL for key, value in DEFAULT_WEIGHTS.items()}
         weights |= {RERANKER: 1.0, "identical": DEFAULT_WEIGHTS["identical"]}
         threshold = model.load_reranker().threshold

@@ -56,7 +56,7 @@ class Index:
 
     def __init__(self, model: TrainedModel, rows: IndexRows, vectors: Neighbours) -> None:
         self._model, self._rows, self._vectors = model, rows, vectors
-        if model.needs_reranker("search"):
+        if model.needs_reranker():
             model.load_reranker()  # Now, so that the first query does not wait or fail.
 
     @classmethod
@@ -154,7 +154,7 @@ class Index:
                 starts=rows.starts,
                 vectors=self._vectors.arrays(),
                 first_stage=model.to_stored(),
-                reranker=model.load_reranker().files() if model.needs_reranker("search") else {},
+                reranker=model.load_reranker().files() if model.needs_reranker() else {},
             )
             index_file.write(Path(path).expanduser(), stored)
 
@@ -178,7 +178,7 @@ class Index:
         self, texts: Sequence[str], top: int = TOP, threshold: float | None = None
     ) -> Iterator[list[SearchResult]]:
         """Each text's results in turn, in bounded memory."""
-        threshold = self._model.threshold("search") if threshold is None else threshold
+        threshold = self._model.threshold() if threshold is None else threshold
         depth = max(self._model.search_depth, top)
         queries_at_once = _PAIRS_AT_ONCE // depth
         for start in range(0, len(texts), queries_at_once):
@@ -196,7 +196,7 @@ class Index:
         positions, cosines = self._vectors.search(vectors[asking], depth)
         askers = np.repeat(asking, positions.shape[1])
         found = Candidates(queries, self._rows, askers, positions.ravel(), cosines.ravel())
-        probabilities = self._model.probabilities(found, "search").reshape(positions.shape)
+        probabilities = self._model.probabilities(found).reshape(positions.shape)
         rankings = {}
         for query, candidates, chances in zip(asking, positions, probabilities, strict=True):
             order = np.argsort(-chances, kind="stable")

@@ -19,6 +19,7 @@ from kmatch.text.vectors import NONE
 from kmatch.training.from_matches import contrast, figures, simulations
 from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
 from kmatch.training.from_matches.scorer_fitting import Rerank, ScorerFitter
+from kmatch.training.from_matches.simulations import Simulation
 from kmatch.training.settings import Settings
 
 _SPELLING_SHARES = (0.3, 0.5, 0.15, 0.7)
@@ -27,15 +28,15 @@ _OTHER_WORDS = 50_000
 
 class Fitting:
     """Trains a first stage on the training split. Its `vectors` are those of `entities`, which of
-    very large tables are a part."""
+    very large tables are a part. Its `stage` has seen no held-out match."""
 
     def __init__(self, entities: Entities, settings: Settings) -> None:
         self._all, self._seed = entities, settings.seed
         self._start = _untrained_stage(entities.texts, settings)
-        self._stage = self._trained(TRAIN)
+        self.stage = self._trained(TRAIN)
         if len(entities) > simulations.MOST_ROWS:
             rows = simulations.simulated_rows(
-                entities, self._stage.encode(entities.texts), self._seed
+                entities, self.stage.encode(entities.texts), self._seed
             )
             console.note(
                 f"The reranker and the figures use {len(rows):,} of the {len(entities):,} rows: "
@@ -43,24 +44,24 @@ class Fitting:
             )
             entities = entities.take(rows)
         self.entities = entities
-        halves = [(self._stage.meaning(x), self._stage.sketch(x)) for x in self._terms()]
+        halves = [(self.stage.meaning(x), self.stage.sketch(x)) for x in self._terms()]
         meaning, sketch = map(np.concatenate, zip(*halves, strict=True))
         self._share = max(_SPELLING_SHARES, key=lambda x: self._dev_mrr(mixed(meaning, sketch, x)))
         self.vectors = mixed(meaning, sketch, self._share)
+        self.stage = dataclasses.replace(self.stage, spelling_share=self._share)
 
-    def scorers(self, rerank: Rerank) -> tuple[dict[str, CandidateScorer], dict[str, Any]]:
-        """Each job's scorer, and the figures for the report."""
-        scorers: dict[str, CandidateScorer] = {}
-        jobs = {}
-        for job in simulations.jobs_of(self.entities):
-            with console.progress(f"Fitting {job}"):
-                some = simulations.simulations_of(job, self.entities, self.vectors, self._seed)
-                fitter = ScorerFitter.of(self.entities, some, self._stage.spelling)
-                scorer, about, scores = fitter.fit_and_measure(rerank)
-                jobs[job] = about | self._figures(fitter, scores, scorer.threshold)
-                scorers[job] = fitter.refitted(scorer)
-        scorers.setdefault("link", scorers["dedupe"])
-        return scorers, {
+    def scorer(self, rerank: Rerank) -> tuple[CandidateScorer, dict[str, Any]]:
+        """Search's scorer, and the figures for the report."""
+        with console.progress("Fitting search"):
+            simulation = simulations.search_simulation(
+                self.entities,
+                lambda rows: self.vectors[rows] @ self.vectors.T,
+                np.random.default_rng(self._seed),
+            )
+            fitter = ScorerFitter.of(self.entities, simulation, self.stage.spelling)
+            scorer, about, odds = fitter.fit_and_measure(rerank)
+            jobs = {"search": about | self._figures(simulation, odds)}
+        return fitter.refitted(scorer), {
             "rows": len(self.entities),
             "known_rows": int(self.entities.is_known.sum()),
             "one_to_one": self.entities.is_one_to_one,
@@ -82,7 +83,7 @@ class Fitting:
 
     def _terms(self) -> Iterator[Terms]:
         texts = self.entities.texts
-        return (self._stage.spelling.read(texts[part]) for part in slices(list(map(len, texts))))
+        return (self.stage.spelling.read(texts[part]) for part in slices(list(map(len, texts))))
 
     def _dev_mrr(self, vectors: np.ndarray) -> float:
         entities, total = self.entities, 0.0
@@ -96,38 +97,35 @@ class Fitting:
             total += np.sum(1 / (1 + np.sum(cosines > best, axis=1)))
         return total
 
-    def _figures(self, fitter: ScorerFitter, scores: Any, threshold: float) -> dict[str, Any]:
-        """The model's figure beside the first stage's and TF-IDF's, each at its best on dev."""
-        baseline = fitter
-        if fitter.job == "search":  # Here finding the candidates is most of the job.
-            baseline = self._tfidf_search()
-        cosines = [simulation.found.cosines for simulation in fitter.simulations]
+    def _figures(self, simulation: Simulation, odds: np.ndarray) -> dict[str, Any]:
+        """The model's figure beside the first stage's and TF-IDF's."""
+        baseline = self._tfidf_search()
         methods = {
-            "model": (fitter, scores, threshold),
-            "first_stage": (fitter, cosines, fitter.best_threshold(cosines)),
-            "tfidf": (baseline, x := baseline.trigram_cosines(), baseline.best_threshold(x)),
+            "model": (simulation, figures.answers(simulation, odds)),
+            "first_stage": (simulation, figures.answers(simulation, simulation.found.cosines)),
+            "tfidf": (baseline, figures.answers(baseline, baseline.found.cosines)),
+            "recall": (simulation, figures.retrieved(simulation)),
         }
-        found: dict[str, Any] = {"threshold": threshold}
-        recall = fitter.recall()
+        found = {}
         for split, part in PARTS.items():
-            tallies = {name: each.tally(part, x, at) for name, (each, x, at) in methods.items()}
+            tallies = {name: figures.tally(self.entities, part, *x) for name, x in methods.items()}
+            recall = tallies.pop("recall").f1
             gains = tallies["model"].resampled() - tallies["tfidf"].resampled()
             found[split] = {
-                "recall": recall[split],
+                "recall": recall,
                 "units": len(tallies["model"].due),
                 **{name: figures.with_interval(each) for name, each in tallies.items()},
                 "gain_interval": np.quantile(gains, [0.025, 0.975]).tolist(),
             }
         return found
 
-    def _tfidf_search(self) -> ScorerFitter:
-        entities, spelling = self.entities, self._stage.spelling
+    def _tfidf_search(self) -> Simulation:
+        entities, spelling = self.entities, self.stage.spelling
         weights = sparse.vstack([spelling.tfidf(x, "trigrams") for x in self._terms()], "csr")
         weights = weights[:, np.unique(weights.indices)]
-        simulation = simulations.search_simulation(
+        return simulations.search_simulation(
             entities, lambda x: (weights @ weights[x].toarray().T).T, None
         )
-        return ScorerFitter("search", entities, [simulation], [simulation.found.cosines[:, None]])
 
 
 def _untrained_stage(texts: list[str], settings: Settings) -> FirstStage:

@@ -74,11 +74,11 @@ def train_on_matches(
     with folder.locked():
         reranker = pair_scorer(loading.load(folder.path, compile=False))
         write_onnx_form(reranker, folder.path)
-        scorers, figures = fitting.scorers(functools.partial(rerank, reranker))
+        scorer, figures = fitting.scorer(functools.partial(rerank, reranker))
         write_report(read_report(folder.path) | {"collection": figures}, folder.path)
         stage = fitting.final_stage()
         sides = fields.text1, fields.text2
-        model = TrainedModel(lambda _: stage, lambda: reranker, scorers, sides)
+        model = TrainedModel(lambda _: stage, lambda: reranker, scorer, sides)
         # This goes last, since it marks the run as finished.
         first_stage.write(folder.path, model.to_stored())
     return read_report(folder.path)

@@ -1,7 +1,7 @@
-"""Fits a job's scorer, chooses on dev data how much of it to keep, and measures the job."""
+"""Fits search's scorer, and chooses on dev data how much of it to keep."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,171 +9,98 @@ from scipy.special import expit, log_expit
 
 from kmatch.matching.candidate_scorer import (
     CandidateScorer,
-    Job,
-    are_sure,
     linear,
     reranked_features,
     shortlist,
     with_margins,
 )
-from kmatch.matching.spelling import TRIGRAM_COSINE, Spelling
+from kmatch.matching.spelling import Spelling
 from kmatch.training.from_matches import figures
-from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
+from kmatch.training.from_matches.entities import DEV, TEST, TRAIN, Entities
 from kmatch.training.from_matches.simulations import Simulation
 
 Rerank = Callable[[list[str], list[str]], np.ndarray]
-Scores = Sequence[np.ndarray]
-"""For each simulation, a number for each candidate."""
 
-# How strongly standardised weights are drawn to where they start, for each simulation.
+# How strongly standardised weights are drawn to where they start.
 _SPELLING_RIDGE, _BLEND_RIDGE = 12.0, 3.0
 _NEWTON_STEPS = 25
-# Look-alikes split a probability between them, so F1 is usually best below a half.
-_USUAL_THRESHOLD = {"link": 0.4, "dedupe": 0.3, "search": 0.5}
-_THRESHOLDS = np.arange(1, 20) / 20
+_THRESHOLD = 0.5
 
 
 @dataclasses.dataclass(frozen=True)
 class ScorerFitter:
-    """A job's simulations, with the spelling similarities of each one's candidates."""
+    """A simulated search, with the spelling similarities of its candidates."""
 
-    job: Job
     entities: Entities
-    simulations: Sequence[Simulation]
-    similarities: Scores
+    simulation: Simulation
+    similarities: np.ndarray
 
     @classmethod
-    def of(
-        cls, entities: Entities, simulations: Sequence[Simulation], spelling: Spelling
-    ) -> "ScorerFitter":
+    def of(cls, entities: Entities, simulation: Simulation, spelling: Spelling) -> "ScorerFitter":
         """Compares the candidates."""
-        found = [each.found for each in simulations]
-        alike = [spelling.similarities(x.texts1, x.texts2, x.rows, x.columns) for x in found]
-        return cls(simulations[0].job, entities, simulations, alike)
+        found = simulation.found
+        alike = spelling.similarities(found.texts1, found.texts2, found.rows, found.columns)
+        return cls(entities, simulation, alike)
 
-    def fit_and_measure(self, rerank: Rerank) -> tuple[CandidateScorer, dict[str, Any], Scores]:
-        """The chosen scorer, each variant's dev figure, and the chosen one's probabilities."""
+    def fit_and_measure(self, rerank: Rerank) -> tuple[CandidateScorer, dict[str, Any], np.ndarray]:
+        """The chosen scorer, each variant's dev figure, and the chosen one's log odds."""
         variants = self._variants(rerank)
-        dev, losses = {}, {}
-        for name, (each, odds) in variants.items():
-            scores = list(map(expit, odds))
-            threshold = self.best_threshold(scores, _USUAL_THRESHOLD[self.job])
-            variants[name] = dataclasses.replace(each, threshold=threshold), scores
-            dev[name] = self.tally(DEV, scores, threshold).f1
-            losses[name] = self._dev_loss(odds)
+        dev = {name: self._dev_accuracy(odds) for name, (_, odds) in variants.items()}
         # On a small dev set a figure moves by whole errors, and the log loss tells more.
         fit = [name for name in variants if dev[name] >= dev["first_stage"]]
-        name = min(fit, key=losses.__getitem__)
+        name = min(fit, key=lambda each: self._dev_loss(variants[each][1]))
         return variants[name][0], {"chosen": name, "dev_choices": dev}, variants[name][1]
 
     def refitted(self, chosen: CandidateScorer) -> CandidateScorer:
         """With the spelling weights fitted to every split, once the figures are taken."""
         return dataclasses.replace(chosen, spelling=self._fit_spelling(TRAIN, DEV, TEST))
 
-    def tally(self, part: int, scores: Scores, threshold: float) -> figures.AnswerCounts:
-        """The job's answers in one split."""
-        each = zip(self.simulations, scores, strict=True)
-        counts = [figures.answers(self.entities, *both, threshold) for both in each]
-        return figures.tally(self.entities, part, self.simulations, counts)
-
-    def recall(self) -> dict[str, float]:
-        """In each held-out split, the share of rows whose candidates hold a match."""
-        counts = list(map(figures.retrieved, self.simulations))
-        tallies = {
-            n: figures.tally(self.entities, p, self.simulations, counts) for n, p in PARTS.items()
-        }
-        return {name: each.f1 for name, each in tallies.items()}
-
-    def trigram_cosines(self) -> Scores:
-        """The scores of the TF-IDF baseline."""
-        return [each[:, TRIGRAM_COSINE] for each in self.similarities]
-
-    def best_threshold(self, scores: Scores, usual: float | None = None) -> float:
-        """The best on dev data or, if there is a `usual` one, the nearest to it of those that are
-        within a standard error of the best."""
-        if self.job == "search":
-            return usual or 0.0
-        tallies = [self._rough_tally(scores, threshold) for threshold in _THRESHOLDS]
-        f1 = np.array([each.f1 for each in tallies])
-        slack = 0 if usual is None else tallies[f1.argmax()].resampled().std()
-        good = _THRESHOLDS[f1 >= f1.max() - slack]
-        return float(good[np.abs(good - (usual or good.mean())).argmin()])
-
-    def _rough_tally(self, scores: Scores, threshold: float) -> figures.AnswerCounts:
-        """Clustering a large table at every threshold would be slow, so there pairs stand in."""
-        if self.job != "dedupe" or sum(map(len, scores)) < 40_000:
-            return self.tally(DEV, scores, threshold)
-        counts = [
-            figures.of_pairs(simulation, each >= threshold)
-            for simulation, each in zip(self.simulations, scores, strict=True)
-        ]
-        return figures.tally(self.entities, DEV, self.simulations, counts)
-
-    def _variants(self, rerank: Rerank) -> dict[str, tuple[CandidateScorer, Scores]]:
+    def _variants(self, rerank: Rerank) -> dict[str, tuple[CandidateScorer, np.ndarray]]:
         """The first stage alone, with spelling and margins, and with the reranker too."""
-        spelled = CandidateScorer(self._fit_spelling(TRAIN), [], None, 0.5)
-        both = zip(self.simulations, self.similarities, strict=True)
-        features = [spelled.quick_features(t.found, self.job, alike) for t, alike in both]
-        slope, bias = self._fit([x[:, 1:2] for x in features], [1.0], 0.1, DEV)
+        found = self.simulation.found
+        spelled = CandidateScorer(self._fit_spelling(TRAIN), [], None, _THRESHOLD)
+        features = spelled.quick_features(found, self.similarities)
+        slope, bias = self._fit(features[:, 1:2], [1.0], 0.1, self._told(DEV))
         weights = {
             # Whatever a few dev rows say, a nearer candidate is the likelier.
             "first_stage": [0.0, max(slope, 1.0), 0.0, 0.0, bias],
-            "spelling": self._fit(features, [1.0, 0.0, 0.0, 0.0], _BLEND_RIDGE, DEV),
+            "spelling": self._fit(features, [1.0, 0.0, 0.0, 0.0], _BLEND_RIDGE, self._told(DEV)),
         }
-        variants: dict[str, tuple[CandidateScorer, Scores]] = {
-            name: (
-                dataclasses.replace(spelled, quick=w),
-                [linear(w, x) for x in features],
-            )
-            for name, w in weights.items()
+        variants = {
+            name: (dataclasses.replace(spelled, quick=each), linear(each, features))
+            for name, each in weights.items()
         }
         quick, odds = variants["spelling"]
-        read = [
-            self._hopeful(simulation, each)
-            for simulation, each in zip(self.simulations, odds, strict=True)
-        ]
-        features = [np.zeros((len(each), 2)) for each in odds]
-        for simulation, x, each, chosen in zip(self.simulations, features, odds, read, strict=True):
-            x[chosen] = reranked_features(each[chosen], rerank(*simulation.found.texts(chosen)))
-        blend = self._fit(features, [1.0, 0.0], _BLEND_RIDGE, DEV, among=read)
+        # Only the candidates of held-out rows count in a figure.
+        is_read = np.isin(np.arange(len(odds)), shortlist(odds)) & self._told(DEV, TEST)
+        features = np.zeros((len(odds), 2))
+        features[is_read] = reranked_features(odds[is_read], rerank(*found.texts(is_read)))
+        blend = self._fit(features, [1.0, 0.0], _BLEND_RIDGE, self._told(DEV) & is_read)
         if blend[1] > 0:
-            mixed = zip(read, features, odds, strict=True)
-            odds = [np.where(chosen, linear(blend, x), each) for chosen, x, each in mixed]
+            odds = np.where(is_read, linear(blend, features), odds)
             variants["reranker"] = dataclasses.replace(quick, reranked=blend), odds
         return variants
 
-    def _hopeful(self, simulation: Simulation, odds: np.ndarray) -> np.ndarray:
-        """The candidates to rerank: those of held-out rows, which alone count in a figure."""
-        chosen = np.zeros(len(odds), bool)
-        chosen[shortlist(odds)] = True
-        return chosen & simulation.is_told(self.entities, DEV, TEST)
+    def _told(self, *parts: int) -> np.ndarray:
+        return self.simulation.is_told(self.entities, *parts)
 
     def _fit_spelling(self, *parts: int) -> list[float]:
-        each = zip(self.simulations, self.similarities, strict=True)
-        features = [
-            with_margins(simulation.found, self.job, alike, are_sure(self.job, alike))
-            for simulation, alike in each
-        ]
-        return self._fit(features, [0.0] * features[0].shape[1], _SPELLING_RIDGE, *parts)
+        features = with_margins(self.simulation.found, self.similarities)
+        return self._fit(features, [0.0] * features.shape[1], _SPELLING_RIDGE, self._told(*parts))
 
     def _fit(
-        self, features: Scores, start: list[float], ridge: float, *parts: int, among: Scores = ()
+        self, features: np.ndarray, start: list[float], ridge: float, told: np.ndarray
     ) -> list[float]:
-        told = [simulation.is_told(self.entities, *parts) for simulation in self.simulations]
-        told = [each & also for each, also in zip(told, among or told, strict=True)]
-        x = np.concatenate([each[kept] for each, kept in zip(features, told, strict=True)])
-        y = np.concatenate(
-            [t.are_matches[kept] for t, kept in zip(self.simulations, told, strict=True)]
-        )
-        return logistic_fit(x, y, np.array(start), ridge * len(self.simulations))
+        are_matches = self.simulation.are_matches[told]
+        return logistic_fit(features[told], are_matches, np.array(start), ridge)
 
-    def _dev_loss(self, odds: Scores) -> float:
-        return -sum(
-            log_expit(np.where(simulation.are_matches, each, -each))[
-                simulation.is_told(self.entities, DEV)
-            ].sum()
-            for simulation, each in zip(self.simulations, odds, strict=True)
-        )
+    def _dev_accuracy(self, odds: np.ndarray) -> float:
+        counts = figures.answers(self.simulation, odds)
+        return figures.tally(self.entities, DEV, self.simulation, counts).f1
+
+    def _dev_loss(self, odds: np.ndarray) -> float:
+        signed = np.where(self.simulation.are_matches, odds, -odds)
+        return -log_expit(signed)[self._told(DEV)].sum()
 
 
 def logistic_fit(x: np.ndarray, y: np.ndarray, start: np.ndarray, ridge: float) -> list[float]:

@@ -1,4 +1,4 @@
-"""Simulates each job on the training tables, for candidates whose truth is known.
+"""Simulates a search on the training tables, for candidates whose truth is known.
 
 Known matches are usually incomplete, so nothing can be learned from a row that has none: its best
 candidate may be right. To show what a row with no partner looks like, some partners are hidden.
@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kmatch.matching import candidates
-from kmatch.matching.candidate_scorer import Job
-from kmatch.matching.candidates import SEARCH_DEPTH, Candidates
+from kmatch.matching.candidates import NEIGHBOURS, SEARCH_DEPTH, Candidates
 from kmatch.matching.neighbours import nearest
 from kmatch.training.from_matches.entities import TRAIN, Entities
 
@@ -21,24 +19,21 @@ Cosines = Callable[[np.ndarray], np.ndarray]
 """From some rows to their `[rows, all rows]` similarities."""
 
 _HIDDEN_SHARE = 0.15
-_ROWS_IN_ALL_SIMULATIONS, _MOST_SIMULATIONS = 4000, 4
 _MOST_TRAINING_QUERIES = 2000
 _QUERIES_AT_ONCE = 256
 
 
 @dataclasses.dataclass(frozen=True)
 class Simulation:
-    """One job, done on the training tables.
+    """A search, done on the training tables.
 
     Attributes:
-        job: What is simulated.
-        found: The candidates, as the job would see them.
-        askers: The row at each position of `found.rows`. A search may ask a row twice.
-        partners: For each such position, how many matches it can find, or -1 if it takes no part.
+        found: The candidates, as a search would see them.
+        askers: The row at each position of `found.rows`. A row may ask twice.
+        partners: For each such position, 1 if it can find a match, else 0.
         are_matches: Each candidate's truth.
     """
 
-    job: Job
     found: Candidates
     askers: np.ndarray
     partners: np.ndarray
@@ -49,27 +44,7 @@ class Simulation:
         one, other = self.askers[self.found.rows], self.found.columns
         is_known = entities.known_in(*parts)
         is_refuted = entities.are_refuted(one, other) & np.isin(entities.parts[one], parts)
-        if self.job == "search":
-            return is_known[one] | is_refuted
-        # A match counts in a held-out split if either row is there, and so never in training.
-        trains = is_known[one] & is_known[other] | ~self.are_matches | (TRAIN not in parts)
-        return (is_known[one] | is_known[other]) & trains | is_refuted
-
-
-def jobs_of(entities: Entities) -> tuple[Job, ...]:
-    """The jobs that can be simulated, the user's own first."""
-    return ("link", "search", "dedupe") if entities.has_two_tables else ("dedupe", "search")
-
-
-def simulations_of(
-    job: Job, entities: Entities, vectors: np.ndarray, seed: int
-) -> list[Simulation]:
-    """Small tables get several simulations, which hide different rows."""
-    rng = np.random.default_rng(seed)
-    if job == "search":
-        return [search_simulation(entities, lambda rows: vectors[rows] @ vectors.T, rng)]
-    count = min(max(_ROWS_IN_ALL_SIMULATIONS // len(entities), 1), _MOST_SIMULATIONS)
-    return [_table_simulation(job, entities, vectors, rng) for _ in range(count)]
+        return is_known[one] | is_refuted
 
 
 def search_simulation(
@@ -95,7 +70,6 @@ def search_simulation(
     rows, columns, found = nearest_allowed(askers, cosines, allowed, SEARCH_DEPTH)
     queries = [entities.texts[row] for row in askers.tolist()]
     return Simulation(
-        "search",
         Candidates(queries, entities.texts, rows, columns, found),
         askers,
         is_answerable.astype(int),
@@ -144,31 +118,7 @@ def simulated_rows(entities: Entities, vectors: np.ndarray, seed: int) -> np.nda
         is_small, lots[entities.numbers] - is_held_out, lots - (entities.parts != TRAIN)
     )
     known = known[np.argsort(lots[known], kind="stable")[: MOST_ROWS // 2]]
-    neighbours, _ = nearest(vectors[known], vectors, candidates.NEIGHBOURS)
+    neighbours, _ = nearest(vectors[known], vectors, NEIGHBOURS)
     ranked = np.r_[known, entities.non_matches.ravel(), neighbours.T.ravel()]
     firsts = np.sort(np.unique(ranked, return_index=True)[1])
     return np.sort(ranked[firsts[:MOST_ROWS]])
-
-
-def _table_simulation(
-    job: Job, entities: Entities, vectors: np.ndarray, rng: np.random.Generator
-) -> Simulation:
-    is_there = ~entities.is_known | (rng.random(len(entities)) >= _HIDDEN_SHARE)
-    for side in np.unique(entities.is_right):  # No table may vanish.
-        is_there[entities.is_right == side] |= not is_there[entities.is_right == side].any()
-    sides = entities.is_right & (job == "link")
-    left, right = (np.flatnonzero(is_there & (sides == side)) for side in (False, job == "link"))
-    if job == "link":
-        rows, columns, cosines = candidates.pairs_between(vectors[left], vectors[right])
-    else:
-        rows, columns, cosines = candidates.pairs_within(vectors[left])
-    rows, columns, numbers = left[rows], right[columns], entities.numbers
-    counts = [np.bincount(numbers[side], minlength=numbers.max() + 1) for side in (left, right)]
-    partners = np.where(sides, counts[0][numbers], counts[1][numbers]) - (job == "dedupe")
-    return Simulation(
-        job,
-        Candidates(entities.texts, entities.texts, rows, columns, cosines),
-        np.arange(len(entities)),
-        np.where(is_there, partners, -1),
-        numbers[rows] == numbers[columns],
-    )

@@ -92,19 +92,17 @@ def test_training_brings_together_texts_that_share_no_spelling():
     assert np.argsort(-vectors @ vectors.T)[:, 1].tolist() == [1, 0, 3, 2, 5, 4, 7, 6]
 
 
-def test_link_f1_by_hand():
-    # Rows 0 to 2 match rows 3 to 5. The best assignment links 0-3 and 1-5, and 2-5 is too weak.
+def test_search_accuracy_by_hand():
+    # Rows 0 to 2 match rows 3 to 5. Row 0 ranks its match second, and row 1 does not find its own.
     numbers, is_right = np.tile([0, 1, 2], 2), np.arange(6) >= 3
     entities = Entities(list("abcdef"), is_right, numbers, np.full(6, TEST), np.zeros((0, 2), int))
     rows, columns = np.array([[0, 0, 1, 2], [3, 4, 5, 5]])
     found = Candidates(entities.texts, entities.texts, rows, columns, np.zeros(4))
     truth = numbers[rows] == numbers[columns]
-    simulation = simulations.Simulation("link", found, np.arange(6), np.ones(6, int), truth)
-    counts = figures.answers(entities, simulation, np.array([0.9, 0.8, 0.7, 0.2]), 0.5)
-    assert figures.tally(entities, TEST, [simulation], [counts]).f1 == pytest.approx(
-        2 * 1 / (2 + 3)
-    )
-    recall = figures.tally(entities, TEST, [simulation], [figures.retrieved(simulation)])
+    simulation = simulations.Simulation(found, np.arange(3), np.ones(3, int), truth)
+    counts = figures.answers(simulation, np.array([0.8, 0.9, 0.7, 0.2]))
+    assert figures.tally(entities, TEST, simulation, counts).f1 == pytest.approx(1 / 3)
+    recall = figures.tally(entities, TEST, simulation, figures.retrieved(simulation))
     assert recall.f1 == pytest.approx(2 / 3)
 
 
