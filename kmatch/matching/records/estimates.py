@@ -1,6 +1,7 @@
 """How good a result probably is, when its truth is not known."""
 
 import dataclasses
+import math
 
 import numpy as np
 from scipy.special import expit, logit
@@ -31,8 +32,9 @@ class Figure:
 
     @classmethod
     def of(cls, draws: np.ndarray) -> "Figure":
-        """The median of some draws, and their spread."""
-        return cls(*np.quantile(draws, [0.5, 0.025, 0.975]).tolist())
+        """The median of some draws, and their spread, widened to whole per cents."""
+        value, low, high = np.quantile(draws, [0.5, 0.025, 0.975]).tolist()
+        return cls(value, math.floor(low * 100) / 100, min(math.ceil(high * 100) / 100, 1.0))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,6 +15,7 @@ from kmatch.matching.records.terms import TermWeights
 
 # More of a cell adds time, and no evidence.
 _MOST_CHARACTERS = 2000
+_ROWS_TO_TELL_SERIAL = 30
 _NUMBER = re.compile(r"(?<!\d)(?<![a-z]{2})\d+")
 _LETTERED = re.compile(r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix)(?!\S)")
 
@@ -51,11 +52,6 @@ class Field:
     def unspaced(self) -> np.ndarray:
         """The values with no spaces."""
         return np.array([value.replace(" ", "") for value in self.values], object)
-
-    @functools.cached_property
-    def initials(self) -> np.ndarray:
-        """Each value's first character."""
-        return self.values.astype("U1")
 
     @functools.cached_property
     def dates(self) -> np.ndarray:
@@ -156,9 +152,18 @@ class Dataset:
 
     @functools.cached_property
     def main_fields(self) -> list[Field]:
-        """All but descriptions and amounts, unless there is nothing else."""
+        """All but descriptions, amounts and serial numbers, unless there is nothing else."""
         main = [x for x in self.fields if x.kind not in (Kind.LONG_TEXT, Kind.NUMBER)]
-        return main or self.fields
+        return [field for field in main if not self._is_serial(field)] or main or self.fields
+
+    def _is_serial(self, field: Field) -> bool:
+        """Whether a field has codes that no two rows share, such as a source's own keys."""
+        codes = field.codes[self.record_of]
+        if field.kind.has_words or np.count_nonzero(codes) < _ROWS_TO_TELL_SERIAL:
+            return False
+        if not self.has_two_tables:
+            return np.bincount(codes)[1:].max() == 1
+        return not np.intersect1d(*np.split(field.codes, [self.left_size])).any()
 
     @functools.cached_property
     def trigrams(self) -> TermWeights:

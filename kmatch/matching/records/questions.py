@@ -41,6 +41,7 @@ def _teaching(solution: Solution, is_open: np.ndarray, count: int) -> np.ndarray
     if not size:
         return np.zeros(0, np.int64)
     pool = np.argsort(rng.exponential(size=len(weights)) / np.maximum(weights, 1e-30))[:size]
+    scores = solution.scores[pool]
     x = Design.of(solution.model, solution.found.take(pool)).matrix
 
     places = np.searchsorted(
@@ -49,8 +50,8 @@ def _teaching(solution: Solution, is_open: np.ndarray, count: int) -> np.ndarray
     known = Design.of(solution.model, solution.found.take(places))
     information = (known.matrix.T * _variance(known.scores)) @ known.matrix
     covariance = np.linalg.inv(information + np.eye(x.shape[1]))
-    spread = ((x @ covariance) * x).sum(axis=1)
-    doubt = _variance(solution.scores[pool] / np.sqrt(1 + np.pi * spread / 8))
+    # A wrong model is most often wrong in what it accepts, however sure it is.
+    doubt = _variance(np.where(scores > 0, scores / 2, scores))
     at_stake = (x.T * doubt) @ x
 
     chosen = []

@@ -2,7 +2,7 @@
 
 import numpy as np
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import OSA, JaroWinkler
+from rapidfuzz.distance import OSA, JaroWinkler, Prefix
 
 from kmatch.matching.records.fields import Field
 from kmatch.matching.records.kinds import Kind
@@ -43,9 +43,14 @@ def _names(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     spelling = np.maximum(1 - edits / longer, _ONE_SLIP * ((edits == 1) & (longer >= 4)))
     # Jaro-Winkler, which favours a shared start, gives unrelated names about 0.5.
     start = process.cpdist(*texts, scorer=JaroWinkler.similarity) * 2.5 - 1.55
-    is_short_form = (edits == longer - shorter) & (field.initials[one] == field.initials[other])
-    short_form = is_short_form * np.where(shorter >= 3, _PART, _TWO_SLIPS)
-    return np.max([spelling, start, short_form, _words(field, one, other)], axis=0)
+    common_start = process.cpdist(*texts, scorer=Prefix.similarity)
+    is_abridged = (edits == longer - shorter) & (common_start > 0)
+    is_nickname = (common_start >= 3) & (shorter - common_start <= 2)
+    short_form = _PART * (is_abridged | is_nickname)
+    # Elias and Tobias share half their letters, and only by chance.
+    is_chance = (common_start == 0) & (edits >= 3) & (longer <= 8)
+    letters = np.maximum(spelling, start) * np.where(is_chance, 0.7, 1)
+    return np.max([letters, short_form, _words(field, one, other)], axis=0)
 
 
 def _texts(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
