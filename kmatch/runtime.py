@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from kmatch.errors import KmatchError
 
 _NOISE = re.compile(rb"^(I0000 |WARNING: All log messages before absl).*\n", re.MULTILINE)
-# What kmatch-lite's extra `tables` installs, and what only kmatch does, by the names imported.
+# What kmatch-lite's extras install, and what only kmatch does, by the names imported.
 _TABLES = {"chardet", "dateutil", "filelock", "ijson", "jinja2", "rapidfuzz", "scipy", "sklearn"}
 _TABLES |= {"joblib", "pooch", "requests", "threadpoolctl"}
+_SERVE = {"starlette", "uvicorn"}
 _FULL = {"keras", "keras_hub", "tensorboard", "tensorflow", "tensorflow_datasets", "h5py", "PIL"}
 _FULL |= {"huggingface_hub", "ml_dtypes", "onnx", "safetensors", "tf2onnx"}
 
@@ -31,6 +32,8 @@ def explaining_missing_packages() -> Iterator[None]:
         package = (error.name or "").partition(".")[0]
         if package in _TABLES:
             advice = "`pip install './lite[tables]'`, or `pip install .` to train and export too"
+        elif package in _SERVE:
+            advice = "`pip install './lite[serve]'`"
         elif package in _FULL:
             advice = "`pip uninstall kmatch-lite` and then `pip install .`, which has TensorFlow"
         else:

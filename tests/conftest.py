@@ -26,7 +26,7 @@ _SLOW = (
     "tests/test_docs.py",
     "tests/test_stored.py",
 )
-_LIGHT_CORE = ("data", "evaluation", "inference", "matching", "store", "tables", "text")
+_LIGHT_CORE = ("data", "evaluation", "inference", "matching", "server", "store", "tables", "text")
 _KERAS_HALF = ("keras", "keras_hub", "tensorflow", "tensorflow_datasets", "tensorflow_text")
 _WITH_GRAPPLER = ("tests/exporting/", "tests/test_default_model.py", "tests/test_stored.py")
 

@@ -31,8 +31,8 @@ def test_both_distributions_have_one_version_command_and_licence():
 
 
 def test_kmatch_holds_all_of_kmatch_lite_at_the_same_floors():
-    formats = "excel", "parquet"
-    assert requirements(LITE, "tables", *formats) <= requirements(FULL, *formats)
+    formats, own = ("excel", "parquet"), {"kmatch-lite[tables]"}
+    assert requirements(LITE, "tables", "serve", *formats) - own <= requirements(FULL, *formats)
 
 
 def test_each_package_of_the_extra_tables_is_advised_as_such():

@@ -1,0 +1,1 @@
+"""HTTP: the review page, and what any of kmatch's servers needs."""
