@@ -11,7 +11,7 @@ import numpy as np
 
 from kmatch.inference import export
 from kmatch.inference.request import Pair
-from kmatch.inference.session import MISREADS_ONE_WORD, Session
+from kmatch.inference.session import Session
 from kmatch.inference.tokenizers import Token
 from kmatch.inference.words import Describer, Tables, WordCache
 
@@ -95,8 +95,6 @@ class OnnxNetwork:
         return probabilities
 
     def _is_short(self, length1: int, length2: int) -> bool:
-        if MISREADS_ONE_WORD and self._general_graph and 1 in (length1, length2):
-            return False
         fits = 0 < length1 * length2 <= SHORT_PRODUCT and length1 + length2 <= _SHORT_LENGTH
         return fits and self._short is not None
 

@@ -8,8 +8,6 @@ import onnxruntime
 # Some builds ignore ORT_DISABLE_TELEMETRY, which importing kmatch sets, and report to Microsoft.
 onnxruntime.disable_telemetry_events()
 
-# The last version for macOS 13 and Intel Macs misreads a text of one word in 0.2's short graphs.
-MISREADS_ONE_WORD = onnxruntime.__version__.startswith("1.23.")
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
 

@@ -128,9 +128,7 @@ def _token_inputs(g: "_Graph", encoder: Any, words: str, sides: list[str]) -> tu
     meaning, spelling = g.dots(*meanings), g.dots(*by_side("spelling", SPELLING_WIDTH))
     gaps = g.Sub(g.Transpose(keys[0], perm=[0, 3, 2, 1]), g.Transpose(keys[1], perm=[0, 3, 1, 2]))
     alike = g.Relu(meaning)
-    # Padded before it is cropped: ONNX Runtime 1.23 gives garbage if one Pad crops all of an axis.
-    shifted = g.Pad(g.Pad(alike, [0, 0, 0, 0, 0, 0, 1, 1]), [0, 0, -1, -1, 0, 0, 0, 0])
-    in_order = g.Mul(alike, shifted)
+    in_order = g.Mul(alike, g.Pad(alike, [0, 0, -1, -1, 0, 0, 1, 1]))
     scores = g.Concat(g.Exp(g.Neg(g.Abs(gaps))), spelling, alike, in_order, axis=1)
     best1 = g.Transpose(g.ReduceMax(scores, [3]), perm=[0, 3, 2, 1])
     best2 = g.Transpose(g.ReduceMax(scores, [2]), perm=[0, 2, 3, 1])
