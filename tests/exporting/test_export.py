@@ -16,7 +16,7 @@ import pytest
 import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning
 from kmatch.exporting import check, export, formats, metadata, saved_model
-from kmatch.exporting.export import docker_command, write_next_version, write_version
+from kmatch.exporting.export import write_next_version, write_version
 from kmatch.inference.limits import Limits
 from tests.exporting.tiny import TEXTS, tiny_re2
 
@@ -153,6 +153,6 @@ def test_an_export_that_differs_is_not_kept(calibrated, copying, ask, monkeypatc
 
 def test_the_docker_command_survives_an_awkward_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    words = shlex.split(docker_command(Path("it's $mine")))
+    words = shlex.split(saved_model.serve_command(Path("it's $mine")))
     assert words[words.index("-v") + 1] == f"{tmp_path}/it's $mine:/models/it_s_mine:ro"
     assert words[-2:] == ["MODEL_NAME=it_s_mine", "tensorflow/serving"]
