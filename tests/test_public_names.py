@@ -1,6 +1,7 @@
 """The public names are a promise: adding or removing one changes this list."""
 
 import ast
+import re
 import runpy
 from pathlib import Path
 
@@ -27,8 +28,11 @@ def test_the_public_names_are_these_and_each_is_documented():
 
 
 def test_the_reference_is_current():
-    is_current = REFERENCE["PAGE"].read_text("utf-8") == REFERENCE["render"]()
+    pages = {page: (ROOT / "docs" / page).read_text("utf-8") for page in REFERENCE["SECTIONS"]}
+    is_current = all(text == REFERENCE["render"](page) for page, text in pages.items())
     assert is_current, "Run: python tools/api_reference.py"
+    listed = re.findall(r"^### (.*)", "".join(pages.values()), re.M)
+    assert sorted(listed) == sorted(PATHS), "Give each name a section in tools/api_reference.py."
 
 
 def test_the_recipes_use_only_public_names():

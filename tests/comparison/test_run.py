@@ -234,7 +234,8 @@ def test_real_runs_are_compared_and_each_is_one_row_in_tensorboard(tmp_path):
 def test_the_manuals_example_runs(trainer, tmp_path, monkeypatch, capsys):
     manual = (Path(__file__).parents[2] / "docs/comparing.md").read_text("utf-8")
     rows = map(",".join, zip(DATA.test.texts1, DATA.test.texts2, DATA.test.labels, strict=True))
-    (tmp_path / "pairs.csv").write_text("text1,text2,label\n" + "\n".join(rows))
+    (tmp_path / "samples").mkdir()
+    (tmp_path / "samples/pairs.csv").write_text("text1,text2,label\n" + "\n".join(rows))
     monkeypatch.chdir(tmp_path)
     exec(manual.split("```python\n")[1].split("```")[0], {})
     assert "'verdict': 'undecided'" in capsys.readouterr().out
