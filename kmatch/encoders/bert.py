@@ -66,10 +66,13 @@ class BERT(TransformerEncoder):
         if not pair.has_types:
             shape = dataclasses.replace(shape, segments=1)
         elif shape.segments < files.json("config.json").get("type_vocab_size", 1):
-            console.warn(f"kmatch gives both texts one token type, and {files.name} has two.")
+            raise files.error("it gives each text a token type, which kmatch does only for BERT.")
         fetch_settings(files)
         if is_classifier(files) and (prompt := read_prompts(files)[0]):
-            console.warn(f"{files.name} expects {prompt!r} before each text1. Add it yourself.")
+            raise files.error(
+                f"it expects {prompt!r} before each text1, which kmatch does not add for a "
+                "reranker. Add it to your texts, and use a copy without default_prompt_name."
+            )
         if max_length is None:  # A sentence model's own limit is for one text, not for a pair.
             max_length = read_max_length(files, shape.positions, of_module=is_classifier(files))
         preprocessor = PairPreprocessor(read_tokenizer(files), max_length, pair.separators)

@@ -153,14 +153,27 @@ def test_a_reranker_has_its_tokenizers_limit_and_token_types(tmp_path):
     folder = write_tiny_backbone(tmp_path, "reranker")
     inputs = ["input_ids", "attention_mask"]
     update(folder / "tokenizer_config.json", model_max_length=9, model_input_names=inputs)
-    write(folder / "config_sentence_transformers.json", PROMPTS)
-    with pytest.warns(KmatchWarning, match="expects 'a woman plays ' before each text1"):
-        model = kmatch.Matcher(BERT.from_preset(folder), ["0", "1"])
+    model = kmatch.Matcher(BERT.from_preset(folder), ["0", "1"])
     logits = model.logits(
         model.feeder.from_strings(["a woman plays a dog"], ["the cat runs"]), True
     )
     # From sentence-transformers too.
     assert 2 * float(logits[0, 1]) == pytest.approx(0.481245, abs=3e-6)
+
+
+def test_a_reranker_that_needs_a_prompt_is_refused(tmp_path):
+    folder = write_tiny_backbone(tmp_path, "reranker")
+    write(folder / "config_sentence_transformers.json", PROMPTS)
+    with pytest.raises(InputError, match="expects 'a woman plays ' before each text1"):
+        BERT.from_preset(folder)
+
+
+def test_token_types_that_kmatch_would_leave_out_are_refused(tmp_path):
+    folder = write_tiny_backbone(tmp_path, "xlm-roberta", type_vocab_size=2)
+    update(folder / "tokenizer.json", post_processor=None)
+    update(folder / "tokenizer_config.json", model_input_names=["input_ids", "token_type_ids"])
+    with pytest.raises(InputError, match="gives each text a token type"):
+        BERT.from_preset(folder)
 
 
 def test_a_new_head_for_scores_reads_the_distance_between_the_sides(tmp_path):
