@@ -20,7 +20,9 @@ def save(model: "Matcher", folder: Path, limits: Limits) -> None:
     """Writes a SavedModel that answers raw strings, and its warm-up requests."""
     module, signatures = serving_module(model, limits)
     if model.labels:
-        signatures.setdefault("label_names", _label_names(model.labels, limits))
+        signatures.setdefault("label_names", _names(limits, labels=model.labels))
+    if fields := model.fields:
+        signatures["field_names"] = _names(limits, text1=fields.text1, text2=fields.text2)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     try:
         tf.saved_model.save(module, str(folder), signatures, options)
@@ -46,12 +48,13 @@ def serve_command(base: Path) -> str:
     return f"docker run {options} tensorflow/serving"
 
 
-def _label_names(labels: tuple[str, ...], limits: Limits) -> Any:
-    """`labels` for REST and for batching, which both refuse a signature that has no input."""
+def _names(limits: Limits, **outputs: tuple[str, ...]) -> Any:
+    """Gives `outputs` for each input, since REST and batching refuse a signature with none."""
 
     def repeated(text: tf.Tensor) -> dict[str, tf.Tensor]:
         with guards.within(limits, max_request_pairs=tf.size(text, tf.int64)):
-            return {"labels": tf.tile([list(labels)], [tf.size(text), 1])}
+            shape = [tf.size(text), 1]
+            return {key: tf.tile([list(names)], shape) for key, names in outputs.items()}
 
     spec = tf.TensorSpec([None], tf.string, "text")
     return tf.function(repeated, [spec], autograph=False).get_concrete_function()

@@ -9,6 +9,7 @@ import kmatch
 import kmatch_lite
 from kmatch.model.saved import Saved
 from kmatch.training import run as training_run
+from tests.exporting.tiny import served
 from tests.speed import eagerly
 
 COLUMNS = "name_a+brand_a,name_b+brand_b,verdict"
@@ -105,6 +106,9 @@ def test_exports_know_the_fields(cli, trained, loaded, frame, records, expected,
     for format in ("tf_saved_model", "onnx"):
         loaded.export(tmp_path / format, format, check=False)
         assert cli("inspect", tmp_path / format, "--json").record()["fields"] == sides
+    with served(tmp_path / "tf_saved_model") as ask:
+        answer = ask("field_names", text=[""])
+    assert {side: names[0].astype(str).tolist() for side, names in answer.items()} == sides
     assert kmatch_lite.load(tmp_path / "onnx").predict(frame)[:, loaded.positive] == expected
     rows = cli("predict", tmp_path / "onnx", records, "--json").records()
     assert [row["probabilities"]["same"] for row in rows] == expected
