@@ -52,6 +52,8 @@ _NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:[./][0-9]+)*"
 _COMMA_NUMBER = (
     r"(^|[^0-9,.])([0-9]+)(?:\.([0-9]{3}))?(?:\.([0-9]{3}))?,([0-9]{1,2})($|[^0-9,]|,$|,[^0-9])"
 )
+# The minus of -$5 and of 1.5e-3, which would pass for a hyphen.
+_INNER_MINUS = r"(^|[ (<=>])(?:-([$€£¥₹])([0-9])|(-?[0-9](?:\.[0-9]+)?e)-([0-9]{1,2})\b)"
 _INITIALS = r"(?:[a-z]\.)+[a-z]\b"
 _REST = rf"(?:-?{_NUMBER}|[-']?{_LETTER}|/[a-z]{{1,2}}\b)*"
 _BARE_WORD = f"(?:{_NUMBER}|{_LETTER}){_REST}"
@@ -136,6 +138,7 @@ def text_rules(
     attached = where(lambda code, kind: kind == "M" and _within(code, _UNSPACED))
     dropped = {None: punctuation, True: punctuation + symbols, False: " "}[filter_symbols]
     steps = (
+        *[(_INNER_MINUS, r"\1\2\4 -\3\5")] * (filter_symbols is None),
         (f"[{dropped}]|({unspaced}[{attached}]*|[{symbols}{punctuation}])", r" \1 "),
         *[(_COMMA_NUMBER, r"\1\2\3\4.\5\6")] * (2 if decimal_comma else 0),  # Cannot overlap.
         (r",([0-9]{4})", r" \1"),  # This comma does not group thousands.

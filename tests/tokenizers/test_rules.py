@@ -24,6 +24,8 @@ def split(texts, filter_symbols=None):
         ("KX-TG6700B a-b-c-d U.S.A. os.path", "kxtg6700b abcd usa os path"),
         ("16GB 1,000,000.50 3/5 3.5 -5 1990–95", "16 gb 1000000.50 3/5 3.5 -5 1990-95"),
         ("C++, C# A+ (A-) x>5 1+1 50% €3 👍", "c++ c# a+ a- x > 5 1 + 1 50 % € 3 👍"),
+        ("-$5 $-5 (−€5) $5-$9 $5", "$ -5 $ -5 € -5 $ 5 $ 9 $ 5"),
+        ("1.5e-3 1.5E3 p<1e-05 -2e-3 12E-100", "1.5 e -3 1.5e3 p < 1 e -05 -2 e -3 12e100"),
         ("東京tower。กิน ۱۲۳", "東 京 tower กิ น 123"),
         ("16GB/32GB black/white AW110J/H 2.5-inch", "16 gb 32 gb black white aw110jh 2.5 inch"),
         ("x != 2^3 3,1415", "x != 2 ^ 3 3 1415"),
