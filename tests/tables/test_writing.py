@@ -18,7 +18,7 @@ from kmatch.tables.writing import write_records, write_table
 
 TABLES = Path(__file__).parents[1] / "inputs" / "tables"
 PIECES = [
-    *"=+-@＝'\",;|\t\r\n \\()!#{[é東😀\x1b\x0b\0\x85\u2028",
+    *"=+-@＝$%/'\",;|\t\r\n \\()!#{[é東😀\x1b\x0b\0\x85\u2028",
     *("\r\n", "SUM(A1)", "cmd|' /C calc'!A0", "007", "1.50", "1e5", "null", "Total", "```"),
     *("_x000D_", "word", "two words", "415 555", "TRUE", "2024-01-02", "sep=;"),
 ]
@@ -54,12 +54,21 @@ def test_a_written_table_reads_back_cell_for_cell_and_calls_no_function(tmp_path
                 assert not [cell for row in written for cell in row if CALLS.match(cell)]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "pad"), [("utf-8", "\0"), ("utf-16", "\0"), ("utf-16-le", ""), ("utf-16-be", "")]
+)
+def test_nuls_that_pad_a_cell_are_told_from_those_of_utf_16(tmp_path, encoding, pad):
+    (tmp_path / "a.csv").write_text(f"name,town\nAnn{pad * 9},Oslo\nBo{pad * 10},Rome\n", encoding)
+    assert [town for _, town in read_records(tmp_path / "a.csv").cells] == ["Oslo", "Rome"]
+
+
 def test_phone_numbers_and_ids_are_written_unchanged(tmp_path):
     lines = (TABLES / "phones.csv").read_text().splitlines()
     written = deduplicated(TABLES / "phones.csv", tmp_path / "out.csv").read_text().splitlines()
     assert [line.rpartition(",")[0] for line in written] == lines
-    write_table(tmp_path / "ids.csv", ["id"], [["-Nx3k_9"], ["@ann"], ["-3.5"], ["=SUM(A1)"]])
-    assert (tmp_path / "ids.csv").read_text() == "id\n-Nx3k_9\n@ann\n-3.5\n'=SUM(A1)\n"
+    harmless = ["-Nx3k_9", "+Zm9v/w==", "@ann", "-3.5", "-1.5e-3", "-$5", "-5 €", "+2.5%"]
+    write_table(tmp_path / "ids.csv", ["id"], [[cell] for cell in [*harmless, "=SUM(A1)"]])
+    assert (tmp_path / "ids.csv").read_text("utf-8").splitlines() == ["id", *harmless, "'=SUM(A1)"]
 
 
 def test_a_workbook_holds_every_cell_as_text(tmp_path):

@@ -7,8 +7,8 @@ _FORMULA = re.compile(rf"\s*[{_SIGNS}]\s*\S")
 _AFTER_SEPARATOR = re.compile(rf"[,;\t]\s*[{_SIGNS}]")
 # A function needs a name before a bracket, and a call to another program needs "|" or "!".
 _HARMLESS = re.compile(
-    r"\s*[+-][\d\s().,/+-]+(?:(?:x|ext\.?) ?\d+)?"  # A number or a phone number.
-    r"|\s*[+\-@][\w.+-]+\s*"  # One word, such as an id or a handle.
+    r"\s*[+-][\d\s().,/+$€£¥₹%-]+(?:(?:x|ext\.?) ?\d+)?"  # An amount or a phone number.
+    r"|\s*[+\-@][\w.+/=-]+\s*"  # One word, such as an id or a handle.
 )
 
 

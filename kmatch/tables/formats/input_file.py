@@ -164,6 +164,8 @@ class InputFile:
         found = chardet.detect(
             sample, max_bytes=_CHUNK - 1, include_encodings=_ENCODINGS.split(), compat_names=False
         )["encoding"]
+        if found and found.startswith(("utf-16", "utf-32")) and _has_narrow_lines(sample):
+            return "utf-8"
         if found and not found.startswith(("ascii", "utf")):
             # Some code page decodes any bytes, and would garble UTF-8 that is merely damaged.
             as_utf8 = "".join(filter("\x7f".__lt__, sample.decode(errors="replace")))
@@ -188,6 +190,12 @@ class InputFile:
             weakref.finalize(self, os.unlink, copy.name)
             copy.writelines(chunks)
         return Path(copy.name)
+
+
+def _has_narrow_lines(sample: bytes) -> bool:
+    """Tells UTF-8 with stray NULs, as from a database, from UTF-16, whose line ends have one."""
+    is_utf8 = "\ufffd" not in sample.decode(errors="replace")[:-1]
+    return is_utf8 and bool(re.match(rb"[^\0\n]+\n[^\0]", sample))
 
 
 def parquet_parts(folder: Path) -> list[Path]:
