@@ -4,6 +4,7 @@ import numpy as np
 
 from kmatch.data import Splits
 from kmatch.data.labels import guess_positive_label
+from kmatch.errors import InputError
 from kmatch.text.words import WORD
 
 _SAMPLE_PAIRS = 2000
@@ -11,16 +12,20 @@ _STANDARD_ERRORS = 3
 
 
 def label_of_alike_pairs(data: Splits) -> str | None:
-    """The first class, if its pairs clearly share more words. Otherwise the second is the match."""
+    """The class whose pairs clearly share more words. None if there is nothing to decide."""
     if len(data.labels) != 2 or guess_positive_label(data.labels):
         return None
     sample = data.train.take(np.random.default_rng(0).permutation(len(data.train))[:_SAMPLE_PAIRS])
     overlaps = np.array(list(map(_overlap, sample.texts1, sample.texts2)))
     first, second = (overlaps[sample.label_ids(data.labels) == place] for place in (0, 1))
-    if min(len(first), len(second)) < 2:
-        return None
-    error = np.sqrt(first.var(ddof=1) / len(first) + second.var(ddof=1) / len(second))
-    return data.labels[0] if first.mean() - second.mean() > _STANDARD_ERRORS * error else None
+    if min(len(first), len(second)) > 1:
+        error = np.sqrt(first.var(ddof=1) / len(first) + second.var(ddof=1) / len(second))
+        if abs(gap := first.mean() - second.mean()) > _STANDARD_ERRORS * error:
+            return data.labels[0 if gap > 0 else 1]
+    raise InputError(
+        f'{data.train.source or "The data"}: either of the labels "{data.labels[0]}" and '
+        f'"{data.labels[1]}" could mean a match. Say which with --positive-label.'
+    )
 
 
 def _overlap(text1: str, text2: str) -> float:

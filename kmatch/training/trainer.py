@@ -13,7 +13,6 @@ import tensorflow as tf
 
 from kmatch import console
 from kmatch.data import Pairs, Splits
-from kmatch.data.labels import guess_positive_label
 from kmatch.errors import KmatchError
 from kmatch.hub.pretrained import DEFAULT_VECTORS
 from kmatch.model import inputs
@@ -177,10 +176,6 @@ def _announce(model: Matcher, settings: Settings, feed: PairBatches, progress: P
     )
     if settings.init is not None:
         console.note(f"Going on from {settings.init}. Its calibration is made afresh, on dev data.")
-    if model.positive_label and not (settings.positive_label or guess_positive_label(model.labels)):
-        console.caution(
-            f'Taking "{model.positive_label}" to mean a match; --positive-label sets it.'
-        )
     model.warn_of_cuts(int(feed.truncated().sum()), len(feed))
     if progress.history:
         console.note(f"Resuming after epoch {progress.history[-1]['epoch']:g}.")

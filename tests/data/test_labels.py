@@ -14,6 +14,8 @@ from kmatch.tables.cell_values import label_key
         ("entailment", "not_entailment"),
         ("entails", "neutral"),
         ("duplicate", "unique"),
+        ("alike", "unlike"),
+        ("equal", "unequal"),
         ("spam", "not spam"),
         ("grounded", "ungrounded"),
     ],

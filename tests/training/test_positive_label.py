@@ -14,10 +14,19 @@ def splits(alike, unlike):
 
 @pytest.mark.parametrize(
     ("alike", "unlike", "expected"),
-    [("1", "2", "1"), ("2", "1", None), ("again", "fresh", "again"), ("no", "yes", None)],
+    [("1", "2", "1"), ("2", "1", "2"), ("again", "fresh", "again"), ("no", "yes", None)],
 )
 def test_the_texts_decide_only_where_the_names_do_not(alike, unlike, expected):
     assert label_of_alike_pairs(splits(alike, unlike)) == expected
+
+
+@pytest.mark.parametrize("rows", [2, 40])
+def test_where_neither_names_nor_texts_tell_the_user_is_asked(rows, tmp_path):
+    texts = [f"kettle {n}" for n in range(rows)]
+    pairs = Pairs(texts, ["red kettle"] * rows, ["keep", "merge"] * (rows // 2))
+    with pytest.raises(kmatch.InputError, match=r'"keep" and "merge".*positive.label'):
+        kmatch.train(Splits(pairs, pairs, None, ("keep", "merge"), "made up"), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize(("given", "expected"), [(None, "again"), ("fresh", None)])
