@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from kmatch.evaluation.explanation import Explanation
     from kmatch.exporting.export import export
     from kmatch.layers.head import Head
+    from kmatch.matching.review.explanation import RecordExplanation
     from kmatch.matching.search.index import Index, SearchResult
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
@@ -48,6 +49,7 @@ __all__ = [
     "Matcher",
     "Prediction",
     "RankedCandidate",
+    "RecordExplanation",
     "SearchResult",
     "Settings",
     "best_on_dev",
@@ -94,6 +96,7 @@ _HOMES = {
     "Matcher": "kmatch.model.matcher",
     "Prediction": "kmatch.api.scorers",
     "RankedCandidate": "kmatch.api.ranking",
+    "RecordExplanation": "kmatch.matching.review.explanation",
     "SearchResult": "kmatch.matching.search.index",
     "Settings": "kmatch.training.settings",
     "best_on_dev": "kmatch.training.tuning",

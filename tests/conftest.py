@@ -132,3 +132,9 @@ def real_data():
     if not os.environ.get("KMATCH_DATA"):
         pytest.skip("needs real data: set KMATCH_DATA")
     return Path(os.environ["KMATCH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of the manual's sample files."""
+    return Path(__file__).parents[1] / "samples"

@@ -17,7 +17,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 # Each page's sections, and their names in order. A package stands for all its names.
 SECTIONS = {
     "api.md": {
-        "Deduplicate and link": "dedupe link",
+        "Deduplicate and link": "dedupe link RecordExplanation",
         "Search": "index search load_index Index SearchResult",
         "Train": "inspect train Settings evaluate calibrate compare",
         "Use a trained model": "predict Prediction rank RankedCandidate explain Explanation export",
@@ -49,6 +49,7 @@ _SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Examples?):\n((?
 _READING_OPTION = re.compile(r"^(encoding|separator|header|skip_bad_rows):.*\n( .*\n)*", re.M)
 # Users get these from a function, and never construct them.
 _RESULTS = {"Index", "Explanation", "Prediction", "RankedCandidate", "Splits", "KnownMatches"}
+_RESULTS |= {"RecordExplanation"}
 # Keras and kmatch call these, and users do not.
 _PLUMBING = {
     *("build", "get_config", "from_config", "compute_mask", "compute_output_shape"),

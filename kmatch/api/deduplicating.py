@@ -2,22 +2,19 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kmatch.api import models
+from kmatch.api.frames import Frame, with_columns
 from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
+from kmatch.data.previous import CLUSTER, CONFIDENCE
 from kmatch.matching.records.review_file import REVIEW_SIZE
 from kmatch.matching.records.solution import Clustering
 from kmatch.matching.records.summary import JobSummary
 from kmatch.tables.column_names import beside
-from kmatch.tables.formats.dataframe import is_pandas
+from kmatch.tables.formats.dataframe import is_frame
 from kmatch.tables.records import Fields, Records
 from kmatch.tables.writing import write_records
-
-if TYPE_CHECKING:
-    import pandas
-
-CONFIDENCE, CLUSTER = "cluster_probability", "cluster"
 
 
 def dedupe(
@@ -25,6 +22,9 @@ def dedupe(
     model: "models.ModelSource | None" = None,
     table: Any = None,
     out: Location | None = None,
+    previous: Any = None,
+    golden: Location | None = None,
+    report: Location | None = None,
     labels: Any = None,
     must_agree: str | Sequence[str] | None = None,
     threshold: float | None = None,
@@ -36,7 +36,7 @@ def dedupe(
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
-) -> "Result[dict[str, Any]] | pandas.DataFrame":
+) -> "Result[dict[str, Any]] | Frame":
     """Gives each row of a table a cluster, which its duplicates share. It needs no labels.
 
     Args:
@@ -44,6 +44,9 @@ def dedupe(
         model: A run folder, a `.keras` file, an `hf://NAME` reranker or a loaded model.
         table: A file, a DataFrame, or a list of texts or dicts.
         out: A `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.xlsx` file to write the result to.
+        previous: An earlier result, whose cluster ids are kept. It may be the same file as `out`.
+        golden: A file to write one record for each cluster to, with each column's most usual value.
+        report: An `.html` file to write a page about the result to.
         labels: Pairs of ids, with or without a label column, or a list of such files. Each pair
             ends as it is labelled.
         must_agree: Columns in which the rows of a cluster never have different values.
@@ -60,8 +63,9 @@ def dedupe(
 
     Returns:
         The rows in their order, each with `cluster`, a number from 1, and `cluster_probability`,
-        how surely it belongs there. A pandas DataFrame gives a DataFrame, with the summary as a
-        dict in `attrs["summary"]`. Anything else gives dicts whose cells are strings.
+        how surely it belongs there. A pandas, polars or Arrow table gives one of its kind, with
+        the summary in `attrs["summary"]`, or as JSON in Arrow's metadata. Anything else gives
+        dicts whose cells are strings.
 
     Example:
         >>> kmatch.dedupe(["Sony PS-LX350H", "Bose 161", "sony pslx350h"])
@@ -71,6 +75,9 @@ def dedupe(
     options = JobOptions(
         model=model,
         out=out,
+        previous=previous,
+        golden=golden,
+        report=report,
         labels=labels,
         must_agree=must_agree,
         threshold=threshold,
@@ -84,8 +91,8 @@ def dedupe(
         header=header,
     )
     found = find_clusters(table, options)
-    if is_pandas(table):
-        return _frame(found, table)
+    if is_frame(table):
+        return with_columns(table, found.added, found.summary)
     names = [*beside(found.table.columns, list(found.added)), *found.added]
     rows = zip(found.table.cells, *found.added.values(), strict=True)
     return Result((dict(zip(names, [*x, *more], strict=True)) for x, *more in rows), found.summary)
@@ -103,17 +110,9 @@ class Clusters:
 def find_clusters(table: Any, options: JobOptions) -> Clusters:
     """Deduplicates a table, and writes the files that `options` name."""
     solved = run_job([table], options, [CLUSTER])
-    solution = solved.solution
-    assert isinstance(solution, Clustering)
-    added = {CONFIDENCE: solution.confidence.round(4).tolist(), CLUSTER: solution.clusters.tolist()}
+    solution, ids = solved.solution, solved.cluster_ids
+    assert isinstance(solution, Clustering) and ids is not None
+    added = {CONFIDENCE: solution.confidence.round(4).tolist(), CLUSTER: ids.tolist()}
     if options.out is not None:
         write_records(options.out, solved.job.tables[0], added)
     return Clusters(solved.job.tables[0], added, solved.summary)
-
-
-def _frame(found: Clusters, table: Any) -> "pandas.DataFrame":
-    if set(found.added) & set(table.columns):
-        table = table.set_axis(beside(table.columns, list(found.added)), axis="columns")
-    frame = table.assign(**found.added)
-    frame.attrs["summary"] = dataclasses.asdict(found.summary)
-    return frame

@@ -2,21 +2,19 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
 from kmatch.api import models
+from kmatch.api.frames import Frame, new_frame, own_ids
 from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
 from kmatch.matching.records.review_file import REVIEW_SIZE
 from kmatch.matching.records.solution import Linking
 from kmatch.matching.records.summary import JobSummary
-from kmatch.tables.formats.dataframe import is_pandas
+from kmatch.tables.formats.dataframe import is_frame
 from kmatch.tables.records import Fields, Records
 from kmatch.tables.writing import write_table
-
-if TYPE_CHECKING:
-    import pandas
 
 LINK_COLUMNS = ("left_id", "right_id", "probability")
 
@@ -35,6 +33,7 @@ def link(
     left: Any = None,
     right: Any = None,
     out: Location | None = None,
+    report: Location | None = None,
     one_to_one: bool = False,
     labels: Any = None,
     must_agree: str | Sequence[str] | None = None,
@@ -47,7 +46,7 @@ def link(
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
-) -> "Result[Link] | pandas.DataFrame":
+) -> "Result[Link] | Frame":
     """Finds the rows of two tables that stand for the same thing. It needs no model and no labels.
 
     Args:
@@ -56,6 +55,7 @@ def link(
         left: A file, a DataFrame, or a list of texts or dicts.
         right: The other table.
         out: A `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.xlsx` file to write the links to.
+        report: An `.html` file to write a page about the result to.
         one_to_one: Gives no row more than one link.
         labels: Pairs of ids, with or without a label column, or a list of such files. Each pair
             ends as it is labelled.
@@ -72,8 +72,8 @@ def link(
         header: Whether their first rows name the columns.
 
     Returns:
-        The links, in the order of `left`. If either table is a pandas DataFrame so is the result:
-        its ids keep their type, and the summary is a dict in `attrs["summary"]`.
+        The links, in the order of `left`. If either table is pandas's, polars's or Arrow's, so is
+        the result: its ids keep their type, and the summary is where `dedupe` has it.
 
     Example:
         >>> kmatch.link("shop.csv", "market.csv", one_to_one=True)
@@ -83,6 +83,7 @@ def link(
     options = JobOptions(
         model=model,
         out=out,
+        report=report,
         labels=labels,
         must_agree=must_agree,
         threshold=threshold,
@@ -97,8 +98,10 @@ def link(
         header=header,
     )
     found = find_links(tables, options)
-    if any(map(is_pandas, tables)):
-        return _frame(found, *tables)
+    if (like := next(filter(is_frame, tables), None)) is not None:
+        sides = zip(tables, (found.left, found.right), found.pairs.T, strict=True)
+        values = [*(own_ids(*side, like) for side in sides), found.probabilities]
+        return new_frame(like, list(LINK_COLUMNS), values, found.summary)
     links = (Link(left_id=one, right_id=other, probability=p) for one, other, p in found.rows())
     return Result(links, found.summary)
 
@@ -129,27 +132,3 @@ def find_links(tables: Sequence[Any], options: JobOptions) -> Links:
     if options.out is not None:
         write_table(options.out, LINK_COLUMNS, found.rows(), left.separator)
     return found
-
-
-def _frame(found: Links, left: Any, right: Any) -> "pandas.DataFrame":
-    import pandas
-
-    values = (
-        _own_ids(left, found.left)[found.pairs[:, 0]],
-        _own_ids(right, found.right)[found.pairs[:, 1]],
-        found.probabilities,
-    )
-    frame = pandas.DataFrame(dict(zip(LINK_COLUMNS, values, strict=True)))
-    frame.attrs["summary"] = dataclasses.asdict(found.summary)
-    return frame
-
-
-def _own_ids(source: Any, table: Records) -> Any:
-    """The ids as a DataFrame has them, so that the links can be merged with it."""
-    if table.id_column is None:
-        return np.array(table.ids, np.int64)
-    if not is_pandas(source):
-        return np.array(table.ids, object)
-    names = [str(name) for name in source.columns]
-    is_column = table.id_column in names
-    return (source.iloc[:, names.index(table.id_column)] if is_column else source.index).array

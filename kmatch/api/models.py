@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 ModelSource: TypeAlias = "str | os.PathLike[str] | Matcher"
 
 
+def is_model(source: object) -> bool:
+    """Whether `source` is meant as a model, and not as a table."""
+    if not isinstance(source, str | os.PathLike):
+        return hasattr(source, "run_on_known_matches")
+    path = Path(source).expanduser()
+    is_named = os.fspath(source).startswith("hf://") or path.suffix == ".keras"
+    return is_named or (path / names.RECORD).is_file()
+
+
 def open_model(source: ModelSource) -> TrainedModel:
     """Opens a run folder, a `.keras` file, an `hf://NAME` reranker or a loaded model."""
     if isinstance(source, str | os.PathLike):

@@ -1,6 +1,7 @@
 """What `link` and `dedupe` share: from the user's files and options to a solved job."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,16 +9,23 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from kmatch import console
 from kmatch.api import models
+from kmatch.api.page_files import check_page, write_page
 from kmatch.data.id_pairs import REVIEW_COLUMNS, read_labelled_pairs
+from kmatch.data.previous import read_previous
 from kmatch.data.truth import read_truth
 from kmatch.errors import InputError
+from kmatch.matching.records.golden import GOLDEN_COLUMNS, write_golden
 from kmatch.matching.records.job import Guidance, Job
+from kmatch.matching.records.lasting_ids import lasting_ids
 from kmatch.matching.records.review_file import REVIEW_SIZE, ReviewFile
 from kmatch.matching.records.rules import Labels
-from kmatch.matching.records.solution import Solution
+from kmatch.matching.records.solution import Clustering, Solution
 from kmatch.matching.records.summary import JobSummary, summarise
 from kmatch.matching.records.trained import start_and_evidence
+from kmatch.matching.review.pages import result_page
+from kmatch.matching.review.row_view import RowView
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.store import names, runs
 from kmatch.tables.output_paths import check_output, is_same_file
@@ -42,6 +50,9 @@ class JobOptions:
 
     model: "models.ModelSource | None" = None
     out: Location | None = None
+    report: Location | None = None
+    golden: Location | None = None
+    previous: Any = None
     labels: Any = None
     must_agree: str | Sequence[str] | None = None
     threshold: float | None = None
@@ -67,11 +78,12 @@ class JobOptions:
 
 @dataclasses.dataclass(frozen=True)
 class SolvedJob:
-    """A job with its result."""
+    """A job with its result. `cluster_ids` has each row's, if the job is to deduplicate."""
 
     job: Job
     solution: Solution
     summary: JobSummary
+    cluster_ids: np.ndarray | None = None
 
 
 def model_and_tables(
@@ -87,21 +99,45 @@ def model_and_tables(
     return model, list((named | dict(zip(missing, sources, strict=True))).values())
 
 
+def model_and_either(sources: Sequence[Any], model: Any) -> tuple[Any, list[Any]]:
+    """The same for a command that takes one table or two."""
+    if model is None and len(sources) > 1 and models.is_model(sources[0]):
+        model, *sources = sources
+    if len(sources) not in (1, 2):
+        raise InputError("Give one table or two, after a run if you have one.")
+    return model, list(sources)
+
+
 def run_job(tables: Sequence[Any], options: JobOptions, out_columns: Sequence[str]) -> SolvedJob:
-    """Checks the files that will be written, solves the job, and writes any review file."""
+    """Checks the files that will be written, solves the job, and writes all but `out`."""
     _check_outputs(tables, options, out_columns)
     review = None if options.review is None else ReviewFile(options.review, options.review_size)
     job = open_job(tables, options)
     labels = read_labels(job, options.label_sources, options.skip_bad_rows)
     entities = None if options.truth is None else read_truth(options.truth, job.tables)
+    previous = None if options.previous is None else read_previous(options.previous, job.tables[0])
+
     solution = job.solve(labels)
+    summary = summarise(job, solution, labels, entities)
+    cluster_ids = solution.clusters if isinstance(solution, Clustering) else None
+    if cluster_ids is not None and previous:
+        cluster_ids, changes = lasting_ids(cluster_ids, previous)
+        summary = dataclasses.replace(summary, changes=changes)
+
     if review:
         review.write(job, solution)
-    return SolvedJob(job, solution, summarise(job, solution, labels, entities))
+    if cluster_ids is not None and options.golden is not None:
+        write_golden(options.golden, job.tables[0], solution.data, cluster_ids)
+        console.note(f"Wrote one record for each cluster to {options.golden}.")
+    if options.report is not None:
+        write_page(options.report, result_page(RowView(job), solution, summary, cluster_ids))
+    return SolvedJob(job, solution, summary, cluster_ids)
 
 
 def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
     """Reads one table to deduplicate, or two to link."""
+    if options.one_to_one and len(tables) == 1:
+        raise InputError("--one-to-one is for linking two tables, and one was given.")
     model = None if options.model is None else models.open_model(options.model)
     sides = model.fields if model else ()
     how = {
@@ -143,15 +179,23 @@ def _guidance(model: TrainedModel, tables: Sequence[Records]) -> Guidance:
 
 def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence[str]) -> None:
     inputs = [*tables, *options.label_sources, options.truth]
+    outputs = {f"--{x}": getattr(options, x) for x in ("out", "review", "golden", "report")}
+    named = [(flag, path) for flag, path in outputs.items() if path is not None]
+    for (flag, path), (other_flag, other) in itertools.combinations(named, 2):
+        if is_same_file(path, other):
+            raise InputError(f"{path}: cannot be both {flag} and {other_flag}. Give each a name.")
     if options.out is not None:
         out = Path(options.out).expanduser()
         check_file(out)
         check_output(out, columns, [*inputs, *_training_file(options.model, out)])
     if options.review is not None:
-        if options.out is not None and is_same_file(options.out, options.review):
-            raise InputError(f"{options.out}: cannot be both --out and --review. Give each a name.")
         check_file(Path(options.review).expanduser())
         check_output(options.review, REVIEW_COLUMNS, inputs)
+    if options.golden is not None:
+        check_output(options.golden, GOLDEN_COLUMNS, [*inputs, options.previous])
+        check_file(Path(options.golden).expanduser())
+    if options.report is not None:
+        check_page(options.report, "--report")
 
 
 def _training_file(model: Any, out: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """`kmatch dedupe`."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,15 @@ def dedupe(
         ),
     ],
     out: shared.Out,
+    previous: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An earlier --out, whose cluster ids are kept."),
+    ] = None,
+    golden: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write one merged record for each cluster."),
+    ] = None,
+    report: shared.Report = None,
     labels: shared.Labels = None,
     must_agree: shared.MustAgree = None,
     threshold: shared.Threshold = None,
@@ -49,6 +59,9 @@ def dedupe(
     job = JobOptions(
         model=run,
         out=out,
+        previous=previous,
+        golden=golden,
+        report=report,
         labels=labels,
         must_agree=must_agree,
         threshold=threshold,

@@ -7,23 +7,64 @@ from typing import Annotated
 import typer
 
 import kmatch
-from kmatch.cli import options, output
+from kmatch.cli import collection_options, options, output
+from kmatch.cli import record_options as shared
 
 
 def explain(
-    model: options.Run,
-    text1: Annotated[str, typer.Argument(metavar="TEXT1", help="The premise, question or title.")],
-    text2: Annotated[str, typer.Argument(metavar="TEXT2", help="The other text.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="RUN TEXT1 TEXT2 | [RUN] FILE [RIGHT]",
+            help="A run and two texts. With --ids, what link or dedupe takes.",
+        ),
+    ],
+    ids: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="ID1 ID2", help="The two rows to explain.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="PAGE.html", help="Also write it as a web page.")
     ] = None,
+    labels: shared.Labels = None,
+    must_agree: shared.MustAgree = None,
+    threshold: shared.Threshold = None,
+    one_to_one: shared.OneToOne = False,
+    columns: shared.Columns = None,
+    skip_bad_rows: collection_options.SkipBadRows = False,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show which words drove a decision, and how the texts align."""
-    found = kmatch.explain(model, options.checked_text(text1), options.checked_text(text2), out=out)
+    """Show why two texts, or two rows, do or do not match.
+
+    For texts: which words counted, and how they align. For rows: each field's evidence. Give it the
+    same options as link or dedupe, and the score is the one that they use.
+    """
+    if ids:
+        sources = list(map(options.or_stdin, sources))
+    else:
+        sources = [sources[0], *map(options.checked_text, sources[1:])]
+    found = kmatch.explain(
+        *sources,
+        ids=ids,
+        out=out,
+        labels=labels or None,
+        must_agree=must_agree or None,
+        threshold=threshold,
+        one_to_one=one_to_one,
+        columns=columns,
+        skip_bad_rows=skip_bad_rows,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+    )
+    from kmatch.matching.review.terminal import print_waterfall
+    from kmatch.report.terminal import print_explanation
+
     if as_json:
         output.print_json(dataclasses.asdict(found))
+    elif isinstance(found, kmatch.RecordExplanation):
+        print_waterfall(found)
     else:
-        from kmatch.report.terminal import print_explanation
-
         print_explanation(found)

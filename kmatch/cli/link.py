@@ -17,23 +17,15 @@ def link(
         ),
     ],
     out: shared.Out,
-    one_to_one: Annotated[
-        bool, typer.Option("--one-to-one", help="Give no row more than one link.")
-    ] = False,
+    report: shared.Report = None,
+    one_to_one: shared.OneToOne = False,
     labels: shared.Labels = None,
     must_agree: shared.MustAgree = None,
     threshold: shared.Threshold = None,
     truth: shared.Truth = None,
     review: shared.ReviewFile = None,
     review_size: shared.ReviewSize = 100,
-    columns: Annotated[
-        str | None,
-        typer.Option(
-            metavar="LEFT_FIELDS[,RIGHT_FIELDS]",
-            help="Each table's columns to compare, as in name+brand,title. By default, those "
-            "that the run was trained on, or else all.",
-        ),
-    ] = None,
+    columns: shared.Columns = None,
     skip_bad_rows: collection_options.SkipBadRows = False,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
@@ -51,6 +43,7 @@ def link(
     job = JobOptions(
         model=run,
         out=out,
+        report=report,
         labels=labels,
         must_agree=must_agree,
         threshold=threshold,

@@ -15,6 +15,18 @@ Out = Annotated[
     Path,
     typer.Option(metavar="FILE", help="The .csv, .tsv, .jsonl, .parquet or .xlsx file to write."),
 ]
+Report = Annotated[
+    Path | None, typer.Option(metavar="PAGE.html", help="Also write a page about the result.")
+]
+OneToOne = Annotated[bool, typer.Option("--one-to-one", help="Give no row more than one link.")]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FIELDS[,RIGHT_FIELDS]",
+        help="Each table's columns to compare, as in name+brand,title. By default, those "
+        "that the run was trained on, or else all.",
+    ),
+]
 Labels = Annotated[
     list[Path] | None,
     typer.Option(

@@ -7,6 +7,7 @@ import numpy as np
 from kmatch.matching.records import estimates, truth
 from kmatch.matching.records.estimates import AccuracyEstimate, Figure
 from kmatch.matching.records.job import Job
+from kmatch.matching.records.lasting_ids import ClusterChanges
 from kmatch.matching.records.rules import Labels
 from kmatch.matching.records.solution import Solution
 from kmatch.matching.records.truth import Accuracy
@@ -39,6 +40,7 @@ class JobSummary:
         estimate: The precision, recall and F1 to expect. None if too few pairs were accepted.
         accuracy: Against the truth, if that was given.
         baseline: The same for character TF-IDF, at its best threshold.
+        changes: What became of the previous result's clusters, if that was given.
     """
 
     fields: list[FieldSummary]
@@ -48,6 +50,7 @@ class JobSummary:
     estimate: AccuracyEstimate | None
     accuracy: Accuracy | None = None
     baseline: Accuracy | None = None
+    changes: ClusterChanges | None = None
 
     def lines(self) -> list[str]:
         """In words."""
@@ -58,6 +61,7 @@ class JobSummary:
         found = [f"Compared {compared}."]
         if self.unpaired:
             found.append(f"Not compared, for want of a counterpart: {', '.join(self.unpaired)}.")
+        found += self.changes.lines() if self.changes else []
         if self.accuracy and self.baseline:
             found.append(
                 f"Against the truth: F1 {self.accuracy.f1:.1%}, precision "
@@ -110,7 +114,7 @@ def _estimate_lines(estimate: AccuracyEstimate, labels: int) -> list[str]:
         )
     if estimate.doubtful:
         found.append(
-            f"Close calls, where labels would help: {estimate.doubtful:,}. --review FILE writes "
-            "the pairs to label, and --labels FILE reads them back."
+            f"Close calls, where labels would help: {estimate.doubtful:,}. kmatch review asks "
+            "for them on a page, and --review FILE writes them to a file."
         )
     return found

@@ -12,7 +12,7 @@ _BATCH = 16_384
 
 def is_frame(x: Any) -> bool:
     """Whether `x` is any of them. They are known by their methods, so none is imported."""
-    return is_pandas(x) or _is_polars(x) or (hasattr(x, "schema") and hasattr(x, "to_pydict"))
+    return is_pandas(x) or is_polars(x) or (hasattr(x, "schema") and hasattr(x, "to_pydict"))
 
 
 def is_pandas(x: Any) -> bool:
@@ -27,7 +27,7 @@ def open_frame(frame: Any) -> Grid:
         for start in range(0, len(frame), _BATCH):
             yield from zip(*_columns(frame, start), strict=True)
 
-    if is_pandas(frame) or _is_polars(frame):
+    if is_pandas(frame) or is_polars(frame):
         return typed_grid("DataFrame", values, list(map(str, frame.columns)))
     return typed_grid("DataFrame", values, frame.schema.names, frame.schema.types)
 
@@ -37,7 +37,8 @@ def arrow_values(column: Any) -> list[Any]:
     return _narrowed(column.to_pylist(), is_float32=column.type == "float32")
 
 
-def _is_polars(x: Any) -> bool:
+def is_polars(x: Any) -> bool:
+    """Whether `x` is a polars DataFrame."""
     return hasattr(x, "iter_columns") and hasattr(x, "iter_rows")
 
 
@@ -45,7 +46,7 @@ def _columns(frame: Any, start: int) -> Iterable[list[Any]]:
     if is_pandas(frame):
         return (column_values(column) for _, column in frame.iloc[start : start + _BATCH].items())
     part = frame.slice(start, _BATCH)
-    if _is_polars(frame):
+    if is_polars(frame):
         return (_narrowed(each.to_list(), str(each.dtype) == "Float32") for each in part)
     return map(arrow_values, part.columns)
 

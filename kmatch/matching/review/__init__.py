@@ -1,0 +1,1 @@
+"""Shows a result of link or dedupe to a person, and takes their corrections."""
