@@ -17,7 +17,9 @@ from kmatch.matching.records.terms import TermWeights
 _MOST_CHARACTERS = 2000
 _ROWS_TO_TELL_SERIAL = 30
 _NUMBER = re.compile(r"(?<!\d)(?<![a-z]{2})\d+")
-_LETTERED = re.compile(r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix)(?!\S)")
+_LETTERED = re.compile(
+    r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix|[a-z]?(?:plus|minus|sharp)+\d*)(?!\S)"
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

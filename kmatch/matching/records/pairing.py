@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from kmatch.matching.records import cleaning
 from kmatch.matching.records.kinds import Kind, kind_of, standard_forms
 
 Columns = Mapping[str, Sequence[str]]
@@ -16,6 +17,8 @@ Columns = Mapping[str, Sequence[str]]
 _SAMPLE = 50_000
 # The share of one column's words that the other must have, with nothing else to go by.
 _ENOUGH_IN_COMMON = 0.25
+_SYNONYMS = {"title": "name", "product": "name", "company": "name", "addr": "address"}
+_SYNONYMS |= {"street": "address", "dob": "birth", "born": "birth", "tel": "phone", "mail": "email"}
 _SAME_NAME, _RELATED_NAME = 10.0, 0.2
 
 
@@ -66,6 +69,8 @@ class _Column:
         # The first in sorted order, so that a value of both tables is in both samples.
         forms = standard_forms(kind, distinct[:_SAMPLE])
         words = Counter(word for form in forms for word in form.split())
+        if kind.has_words:  # One table writes PS-LX350H, and the other PSLX350H.
+            words |= Counter(code for cell in distinct[:_SAMPLE] for code in cleaning.codes(cell))
         is_unnamed = re.fullmatch(r"(column)?\d*", _key(name))
         return cls(name, "" if is_unnamed else _key(name), kind, words)
 
@@ -105,7 +110,8 @@ def _with_leftovers(
             else 0.0
             for own, other in pairs
         ]
-        if max(shares) >= _ENOUGH_IN_COMMON:
+        # A few rows have few words in common, even where the columns hold the same things.
+        if max(shares) >= _ENOUGH_IN_COMMON * len(column.words) / (len(column.words) + 20) > 0:
             names[int(np.argmax(shares))].append(column.name)
     return [tuple(each) for each in names]
 
@@ -115,4 +121,5 @@ def _key(name: str) -> str:
 
 
 def _name_words(name: str) -> set[str]:
-    return {word.casefold() for word in re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+", name)}
+    words = {word.casefold() for word in re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+", name)}
+    return {_SYNONYMS.get(word, word) for word in words}
