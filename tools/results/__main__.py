@@ -16,7 +16,7 @@ from kmatch.comparison.rule import Rule
 from kmatch.comparison.run import finished_run
 from kmatch.comparison.summary import FinishedRun, gain_over, summarise
 from kmatch.store import names
-from tools.results import chart, defaults, jobs, search
+from tools.results import chart, defaults, jobs, search, whole_tables
 from tools.results.claims import CLAIMS
 from tools.results.conditions import CONDITIONS
 from tools.results.page import PAGES, render
@@ -71,6 +71,16 @@ def train_collections(only: Only = "*", root: Root = RUNS) -> None:
     """Train on known matches, do each job, and write records/collections/JOB.json."""
     for row in _chosen(only, jobs.ROWS):
         jobs.train(row, root / "collections")
+
+
+@app.command("tables")
+def match_tables(
+    only: Only = "*",
+    splink: Annotated[str | None, typer.Option(help="A Python that has splink and pandas.")] = None,
+) -> None:
+    """Link and deduplicate each set with no run, and write records/whole_tables.json."""
+    for name in _chosen(only, whole_tables.SETS):
+        whole_tables.measure(name, splink)
 
 
 @app.command()

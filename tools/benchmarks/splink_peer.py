@@ -1,0 +1,158 @@
+"""Runs Splink on a set of people, with the settings of its own example for that set.
+
+    python tools/benchmarks/splink_peer.py KMATCH_DATA SET
+
+It needs an environment with splink and pandas, and prints one line of JSON: the pairwise F1 at the
+threshold that suits the truth best, and the CPU seconds, on one thread, to a result at one threshold.
+"""
+
+import dataclasses
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas
+import splink.comparison_library as cl
+from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+
+THRESHOLDS = (0.95, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 0.999)
+
+Rules = list[str]
+"""Blocking rules, each as its keys joined by `&`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Example:
+    """What to compare, and the rules for candidates, for sure matches and for training."""
+
+    comparisons: list[Any]
+    candidates: Rules
+    sure: Rules
+    recall: float
+    training: Rules
+
+
+def by_rarity(column: str) -> Any:
+    """Equality, with term frequency adjustments."""
+    return cl.ExactMatch(column).configure(term_frequency_adjustments=True)
+
+
+def example(name: str) -> Example:
+    """The settings for a set."""
+    if name.startswith("febrl"):
+        born = cl.DateOfBirthComparison(
+            "date_of_birth", input_is_string=True, datetime_format="%Y%m%d"
+        )
+        return Example(
+            [
+                *map(cl.NameComparison, ("given_name", "surname")),
+                born,
+                cl.DamerauLevenshteinAtThresholds("soc_sec_id", [1, 2]),
+                *map(by_rarity, ("street_number", "postcode")),
+            ],
+            candidates=["soc_sec_id", "given_name", "surname", "date_of_birth", "postcode"],
+            sure=["soc_sec_id", "given_name&surname&date_of_birth"],
+            recall=0.8,
+            training=["date_of_birth", "postcode"],
+        )
+    if name == "fake_1000":
+        return Example(
+            [
+                cl.JaroWinklerAtThresholds("first_name", [0.9, 0.7]),
+                cl.JaroAtThresholds("surname", [0.9, 0.7]),
+                cl.DateOfBirthComparison("dob", input_is_string=True),
+                by_rarity("city"),
+                cl.EmailComparison("email"),
+            ],
+            candidates=["first_name", "surname", "email", "dob"],
+            sure=["first_name&surname"],
+            recall=0.7,
+            training=["first_name&surname", "dob"],
+        )
+    area = "substr(postcode_fake,1,3)"
+    return Example(
+        [
+            cl.ForenameSurnameComparison(
+                "first_name", "surname", forename_surname_concat_col_name="both_names"
+            ),
+            cl.DateOfBirthComparison("dob", input_is_string=True),
+            cl.PostcodeComparison("postcode_fake"),
+            *map(by_rarity, ("birth_place", "occupation")),
+        ],
+        candidates=[
+            "substr(first_name,1,3)&substr(surname,1,4)",
+            "substr(first_name,1,2)&substr(surname,1,2)&substr(dob,1,4)",
+            *(f"dob&{key}" for key in ("surname", "first_name", "birth_place", area)),
+            *(f"{at}&{key}" for at in ("postcode_fake", area) for key in ("first_name", "surname")),
+        ],
+        sure=[
+            "first_name&surname&dob",
+            "substr(first_name,1,2)&surname&substr(postcode_fake,1,2)",
+            "dob&postcode_fake",
+        ],
+        recall=0.6,
+        training=["first_name&surname", "dob"],
+    )
+
+
+def trained(tables: list[pandas.DataFrame], chosen: Example) -> Any:
+    """A linker whose parameters are estimated."""
+
+    def rules(keys: Rules) -> list[Any]:
+        return [block_on(*each.split("&")) for each in keys]
+
+    database = DuckDBAPI(duckdb.connect(config={"threads": 1}))
+    settings = SettingsCreator(
+        link_type="dedupe_only" if len(tables) == 1 else "link_only",
+        unique_id_column_name="id",
+        comparisons=chosen.comparisons,
+        blocking_rules_to_generate_predictions=rules(chosen.candidates),
+    )
+    linker = Linker([database.register(table) for table in tables], settings, log_level="ERROR")
+    training = linker.training
+    training.estimate_probability_two_random_records_match(rules(chosen.sure), chosen.recall)
+    training.estimate_u_using_random_sampling(max_pairs=1e6, seed=0)
+    for rule in rules(chosen.training):
+        training.estimate_parameters_using_expectation_maximisation(
+            rule, estimate_without_term_frequencies=True
+        )
+    return linker
+
+
+def main(data: Path, name: str) -> None:
+    """Prints the figures."""
+    started = time.process_time()
+    folder = data / ("link" if name == "febrl4" else "dedupe") / name
+    files = ("left", "right") if name == "febrl4" else ("table",)
+    tables = [pandas.read_csv(folder / f"{file}.csv.gz", dtype=str) for file in files]
+    if name.startswith("historical"):
+        tables[0]["both_names"] = tables[0].first_name + " " + tables[0].surname
+    linker = trained(tables, example(name))
+    pairs = linker.inference.predict(threshold_match_probability=min(THRESHOLDS))
+
+    seconds, scores = None, []
+    for threshold in THRESHOLDS:
+        clustered = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, threshold)
+        found = clustered.as_duckdbpyrelation().df()
+        seconds = seconds or time.process_time() - started
+        scores.append(_f1(found, pandas.read_csv(folder / "truth.csv.gz", dtype=str)))
+    print(json.dumps({"f1": max(scores), "seconds": seconds}))
+
+
+def _f1(found: pandas.DataFrame, truth: pandas.DataFrame) -> float:
+    if "entity" not in truth:
+        truth = truth.reset_index(names="entity").melt("entity", value_name="id")
+    both = found.merge(truth, on="id", how="left")
+
+    def pairs(*keys: str) -> int:
+        sizes = both.groupby(list(keys)).size()
+        return int((sizes * (sizes - 1)).sum()) // 2
+
+    return 2 * pairs("cluster_id", "entity") / (pairs("cluster_id") + pairs("entity"))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2])
