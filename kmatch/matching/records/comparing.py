@@ -30,6 +30,7 @@ _UNSEEN_ROWS = 100
 _LEAST_CHANCES = np.array([1, 4, 2, 1.3, 1, 1])
 _SHORTEST_CODE = 4
 _CROWD = 8
+_SPELLING_OF_A_COPY = 0.8
 _GIVEN_NAME = re.compile(
     r"(first|given|fore|christian|\bf)[\W_]?name|^first$|vorname|pr[eé]nom", re.I
 )
@@ -135,11 +136,14 @@ class Comparer:
         # Two rows that say only "London" look wholly alike, on next to no evidence.
         coverage = np.minimum(compared / self._usual_worth / 0.7, 1).astype(np.float32)
         whole = self._resemblance(*pairs.T)
-        whole["near copy"] = self._near_copy(fields, pairs)
+        whole["near copy"] = near_copy = self._near_copy(fields, pairs)
+        # In a large group of copies, what they share is common and their typos are rare.
+        for name in ("spelling", "spelling contained"):
+            whole[name] = np.maximum(whole[name], _SPELLING_OF_A_COPY * near_copy)
         whole = {name: (x * coverage).astype(np.float32) for name, x in whole.items()}
         whole["missing values"] = 1 - coverage
         whole["identical"] = self._are_identical(pairs)
-        whole["crowding"] = self._crowding[pairs].mean(axis=1)
+        whole["crowding"] = self._crowding[pairs].mean(axis=1) * (1 - whole["near copy"])
         whole["behind the best"] = self._best[pairs].mean(axis=1) - whole["spelling"]
         whole |= self._codes(*pairs.T)
         whole |= {name: measure(pairs) for name, measure in self._measures.items()}
@@ -250,7 +254,7 @@ class Comparer:
         }
 
     def _codes(self, one: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
-        """MatchModel numbers and the like, which tell near-identical things apart."""
+        """Model numbers and the like, which tell near-identical things apart."""
         if self._code_terms is None:
             return {}
         spelling, whole = (each.overlap(one, other) for each in self._code_terms)

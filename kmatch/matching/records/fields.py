@@ -16,6 +16,7 @@ from kmatch.matching.records.terms import TermWeights
 # More of a cell adds time, and no evidence.
 _MOST_CHARACTERS = 2000
 _ROWS_TO_TELL_SERIAL = 30
+_ARTICLES = frozenset({"the", "an", "and"})
 _NUMBER = re.compile(r"(?<!\d)(?<![a-z]{2})\d+")
 _LETTERED = re.compile(
     r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix|[a-z]?(?:plus|minus|sharp)+\d*)(?!\S)"
@@ -103,8 +104,9 @@ class Field:
 
     @functools.cached_property
     def sorted_words(self) -> np.ndarray:
-        """The values with their words in alphabetical order, and no spaces."""
-        return np.array(["".join(sorted(value.split())) for value in self.values], object)
+        """The values with their words in alphabetical order, and no articles or spaces."""
+        words = ([x for x in value.split() if x not in _ARTICLES] for value in self.values)
+        return np.array(["".join(sorted(each)) for each in words], object)
 
     @functools.cached_property
     def denials(self) -> np.ndarray:
