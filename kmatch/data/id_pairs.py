@@ -54,7 +54,7 @@ def read_labelled_pairs(
     return distinct_pairs(
         pair
         for source in sources
-        for pair in read_id_pairs(source, first, second, options, positive_label)
+        for pair in read_id_pairs(source, first, second, options, positive_label, needs_text=False)
     )
 
 
@@ -78,9 +78,14 @@ def distinct_pairs(pairs: Iterable[LabelledPair]) -> tuple[np.ndarray, np.ndarra
 
 
 def read_id_pairs(
-    source: Any, left: IdLookup, right: IdLookup, options: ReadOptions, positive_label: str | None
+    source: Any,
+    left: IdLookup,
+    right: IdLookup,
+    options: ReadOptions,
+    positive_label: str | None,
+    needs_text: bool = True,
 ) -> Iterator[LabelledPair]:
-    """The pairs in one file or table that have an answer."""
+    """The pairs in one file or table that have an answer, and with `needs_text` two texts."""
     whole = read_whole_table(source, options, may_be_one_column=False)
     table = whole.table
     table.left_out = {}
@@ -129,7 +134,7 @@ def read_id_pairs(
                     "leave out all such rows with --skip-bad-rows."
                 )
             table.leave_out(line, f"an id that is not in {side.source}")
-        elif not (left.texts[first] and right.texts[second]):
+        elif needs_text and not (left.texts[first] and right.texts[second]):
             table.leave_out(line, "the id of a row with no text")
         elif left is right and first == second:
             table.leave_out(line, "the same id twice")

@@ -3,7 +3,7 @@
     python tools/benchmarks/splink_peer.py KMATCH_DATA SET
 
 It needs an environment with splink and pandas, and prints one line of JSON: the pairwise F1 at the
-threshold that suits the truth best, and the CPU seconds, on one thread, to a result at one threshold.
+threshold that suits the truth best, and the CPU seconds to a first result, on one thread.
 """
 
 import dataclasses
@@ -104,7 +104,8 @@ def trained(tables: list[pandas.DataFrame], chosen: Example) -> Any:
     def rules(keys: Rules) -> list[Any]:
         return [block_on(*each.split("&")) for each in keys]
 
-    database = DuckDBAPI(duckdb.connect(config={"threads": 1}))
+    limits = {"threads": 1, "memory_limit": "4GB", "max_temp_directory_size": "2GB"}
+    database = DuckDBAPI(duckdb.connect(config=limits))
     settings = SettingsCreator(
         link_type="dedupe_only" if len(tables) == 1 else "link_only",
         unique_id_column_name="id",

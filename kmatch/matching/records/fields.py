@@ -16,7 +16,8 @@ from kmatch.matching.records.terms import TermWeights
 # More of a cell adds time, and no evidence.
 _MOST_CHARACTERS = 2000
 _ROWS_TO_TELL_SERIAL = 30
-_ARTICLES = frozenset({"the", "an", "and"})
+# What people leave out of a name at will: articles, and a company's legal form.
+_OPTIONAL_WORDS = frozenset({"the", "an", "and", "co", "corp", "gmbh", "inc", "llc", "ltd", "plc"})
 _NUMBER = re.compile(r"(?<!\d)(?<![a-z]{2})\d+")
 _LETTERED = re.compile(
     r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix|[a-z]?(?:plus|minus|sharp)+\d*)(?!\S)"
@@ -104,9 +105,10 @@ class Field:
 
     @functools.cached_property
     def sorted_words(self) -> np.ndarray:
-        """The values with their words in alphabetical order, and no articles or spaces."""
-        words = ([x for x in value.split() if x not in _ARTICLES] for value in self.values)
-        return np.array(["".join(sorted(each)) for each in words], object)
+        """The values with their words in alphabetical order, and no optional words or spaces."""
+        kept = ([x for x in value.split() if x not in _OPTIONAL_WORDS] for value in self.values)
+        both = zip(kept, self.unspaced, strict=True)
+        return np.array(["".join(sorted(words)) or whole for words, whole in both], object)
 
     @functools.cached_property
     def denials(self) -> np.ndarray:

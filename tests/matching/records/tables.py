@@ -9,7 +9,7 @@ from tools.benchmarks.people import COLUMNS, people
 
 
 def read(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -132,7 +132,19 @@ def test_a_chain_of_near_copies_does_not_snowball():
     rows = made_up_people(400)[0]
     words = list(dict.fromkeys(row["last_name"] for row in rows if row["last_name"]))[:70]
     found = kmatch.dedupe([" ".join(words[at : at + 10]) for at in range(60)])
+    assert max(Counter(row["cluster"] for row in found).values()) <= 10
+
+
+def test_a_chain_of_typos_does_not_snowball():
+    """Each row is one slip from the next, and the last has no letter of the first."""
+    start, end = "wilhelminafeatherstonehaugh", "kobjzyczxqpvdobxkjcyzxqpdvb"
+    found = kmatch.dedupe([end[:at] + start[at:] for at in range(len(start) + 1)])
     assert 1 < max(Counter(row["cluster"] for row in found).values()) <= 10
+
+
+def test_an_article_or_a_legal_form_parts_no_copies():
+    names = ["The Harbour Bakery Ltd", "Harbour Bakery", "Harbour Dental Ltd", "Hill Bakery Ltd"]
+    assert [row["cluster"] for row in kmatch.dedupe(names)] == [1, 1, 2, 3]
 
 
 @pytest.mark.parametrize("rows", [["only"], ["", "N/A", "n/a"], ["a", "b"]])

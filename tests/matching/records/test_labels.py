@@ -40,6 +40,11 @@ def test_links_obey_labels(seed, one_to_one):
     assert not one_to_one or all(len(set(ends)) == len(found) for ends in zip(*found, strict=True))
 
 
+def test_a_label_on_an_empty_row_is_obeyed():
+    rows = [{"id": "a", "name": "Ann Lee"}, {"id": "b", "name": ""}, {"id": "c", "name": ""}]
+    assert merged(kmatch.dedupe(rows, labels=[("a", "b")])) == {frozenset("ab")}
+
+
 def test_an_unlisted_pair_is_no_negative():
     rows, person = made_up_people(500)
     true = pairs_within(person)
