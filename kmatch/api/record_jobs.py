@@ -16,6 +16,7 @@ from kmatch.data.id_pairs import REVIEW_COLUMNS, read_labelled_pairs
 from kmatch.data.previous import read_previous
 from kmatch.data.truth import read_truth
 from kmatch.errors import InputError
+from kmatch.matching.records import memory
 from kmatch.matching.records.golden import GOLDEN_COLUMNS, write_golden
 from kmatch.matching.records.job import Guidance, Job
 from kmatch.matching.records.lasting_ids import lasting_ids
@@ -27,6 +28,7 @@ from kmatch.matching.records.trained import start_and_evidence
 from kmatch.matching.review.pages import result_page
 from kmatch.matching.review.row_view import RowView
 from kmatch.matching.trained_model import TrainedModel
+from kmatch.store import labels as stored_labels
 from kmatch.store import names, runs
 from kmatch.tables.output_paths import check_output, is_same_file
 from kmatch.tables.records import Fields, Records, read_records, two_sides
@@ -174,7 +176,10 @@ def read_labels(job: Job, sources: Sequence[Any], skip_bad_rows: bool = False) -
 
 
 def _guidance(model: TrainedModel, tables: Sequence[Records]) -> Guidance:
-    return Guidance(*start_and_evidence(model, "dedupe" if len(tables) == 1 else "link"))
+    start, evidence = start_and_evidence(model, "dedupe" if len(tables) == 1 else "link")
+    if model.folder and (stored := stored_labels.read(model.folder)):
+        return Guidance(start, evidence, *memory.recall(stored, tables))
+    return Guidance(start, evidence)
 
 
 def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence[str]) -> None:

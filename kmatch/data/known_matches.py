@@ -33,6 +33,7 @@ class KnownMatches:
         non_matches: The same for the pairs that the user said do not match.
         clusters: Each row's cluster, numbered from 0, if the user gave clusters.
         cluster_column: The column that they came from.
+        clustered_rows: The rows whose cell in that column names a cluster.
     """
 
     source: str
@@ -42,6 +43,7 @@ class KnownMatches:
     non_matches: np.ndarray
     clusters: np.ndarray | None = None
     cluster_column: str | None = None
+    clustered_rows: Sequence[int] = ()
 
 
 def read_known_matches(
@@ -77,13 +79,14 @@ def read_known_matches(
     options, (fields, second) = ReadOptions(**how), two_sides(columns)
     sources = list(review) if isinstance(review, list | tuple) else [review]
     links = np.zeros((0, 2), np.int64)
-    cluster_column = None
+    cluster_column, clustered_rows = None, []
     if clusters:
         whole = read_whole_table(data, options, [*filter(None, (fields, second))], False)
         place = _cluster_column(whole, second)
         table = records_of(whole, fields, cluster=place, every_field=False)
         links = np.array(_links(whole, place, table.texts), np.int64).reshape(-1, 2)
         name, cluster_column = table.source, table.columns[place]
+        clustered_rows = [row for row, x in enumerate(whole.column(place)) if _names_cluster(x)]
         left_side = right_side = IdLookup(table, grows=True)
     else:
         name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
@@ -113,6 +116,7 @@ def read_known_matches(
         non_matches=pairs[~is_match],
         clusters=connected(len(left_side.texts), pairs[is_match]) if clusters else None,
         cluster_column=cluster_column,
+        clustered_rows=clustered_rows,
     )
 
 
@@ -163,9 +167,7 @@ def _cluster_column(whole: WholeTable, name: str | None) -> int:
 def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, int]]:
     """Pairs each row with the first of its cluster."""
     cells = whole.column(place)
-    # Clustering tools give -1 to the rows that are in no cluster.
-    named = {cell for cell in set(cells) if not is_missing(cell) and cell.strip() != "-1"}
-    keys = {cell: _cluster_key(cell) for cell in named}
+    keys = {cell: _cluster_key(cell) for cell in filter(_names_cluster, set(cells))}
     if merged := len({cell.strip() for cell in keys}) - len(set(keys.values())):
         console.caution(
             f"{whole.table.name}: clusters that differ only in spelling, such as letter case, are "
@@ -177,6 +179,11 @@ def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, i
     rows = [row for row, cell in enumerate(cells) if cell in keys and texts[row]]
     links = [(firsts.setdefault(keys[cells[row]], row), row) for row in rows]
     return [(first, row) for first, row in links if first != row]
+
+
+def _names_cluster(cell: str) -> bool:
+    """Clustering tools give -1 to the rows that are in no cluster."""
+    return not is_missing(cell) and cell.strip() != "-1"
 
 
 def _cluster_key(cell: str) -> str:

@@ -9,7 +9,7 @@ import jinja2
 
 from kmatch.console import printable
 from kmatch.evaluation.metrics import MATCH_METRICS
-from kmatch.report import findings, jobs
+from kmatch.report import findings, jobs, records
 from kmatch.report.charts import Axis
 from kmatch.store import names
 
@@ -66,7 +66,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(findings=findings, jobs=jobs, axis=Axis.covering)
+    environment.globals.update(findings=findings, jobs=jobs, records=records, axis=Axis.covering)
     environment.filters.update(
         figure=findings.figure,
         span=findings.span,

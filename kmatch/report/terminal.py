@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kmatch.evaluation.metrics import MATCH_METRICS
-from kmatch.report import findings, jobs
+from kmatch.report import findings, jobs, records
 from kmatch.report.printing import COLOURS, cell, new_table, say, screen, shown
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ def print_report(report: Mapping[str, Any]) -> None:
     if "calibrated" in report:
         return print_calibration(report)
     if "collection" in report:
+        if "records" in report["collection"]:
+            _print_records(records.record_findings(report["collection"]["records"]))
         return _print_jobs(jobs.job_findings(report))
     split, metric = report["headline"]["split"], report["headline"]["metric"]
     console, entry = screen(), report[split]
@@ -137,6 +139,16 @@ def print_explanation(explanation: "Explanation") -> None:
         say(console, f"Strongest alignments: {joined}")
     for note in explanation.notes:
         say(console, note, "yellow")
+
+
+def _print_records(found: records.RecordFindings) -> None:
+    console, table = screen(), new_table("", *records.HEADINGS)
+    for row in found.rows:
+        table.add_row(*row)
+    console.print(table, "")
+    for note in found.notes:
+        say(console, note)
+    console.print()
 
 
 def _print_jobs(found: jobs.JobFindings) -> None:

@@ -230,7 +230,7 @@ def _copy_other_files(model: Saved, draft: Path) -> None:
         return
     for path in model.folder.rglob("*"):
         inner = path.relative_to(model.folder)
-        is_own = str(inner) in {*names.RUN_FILES, ".lock"} - {names.FIRST_STAGE, names.RERANKER}
+        is_own = str(inner) in {*names.RUN_FILES, ".lock"} - set(names.MATCHES_FILES)
         if path.is_file() and not is_own and not str(inner).startswith(atomic.DRAFT_PREFIX):
             (draft / inner).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, draft / inner)

@@ -11,6 +11,7 @@ from kmatch.errors import InputError
 from kmatch.matching.records import blocking
 from kmatch.matching.records.comparing import Comparer, Comparisons, Measure
 from kmatch.matching.records.fields import Dataset, make_dataset
+from kmatch.matching.records.leads import with_leads
 from kmatch.matching.records.learning import CERTAIN, Learner, Start, obeying
 from kmatch.matching.records.pairing import Pairing, pair_columns
 from kmatch.matching.records.rules import Labels, Rules, connected
@@ -100,7 +101,8 @@ class Job:
         with console.progress("Learning", shown=len(data) > _LARGE):
             if not data.has_two_tables:
                 model = learner.to_dedupe()
-                scores = obeying(model.scores(found), verdicts)
+                scores = with_leads(found.pairs, model.scores(found), model.weights)
+                scores = obeying(scores, verdicts)
                 return Clustering(comparer, model, rules, self.threshold, found, scores)
             model, partners = learner.to_link(self.one_to_one)
         scores = partners.scores(data, found.pairs, obeying(model.scores(found), verdicts))
@@ -137,7 +139,8 @@ class Job:
     def _prepare(self, labels: Labels) -> tuple[Comparer, Comparisons]:
         """Compares the candidates: once, unless a label parts rows that were taken as one."""
         data = self._prepared[0].data if self._prepared else self._dataset()
-        if len(parted := _parted_copies(data, labels)):
+        parted = np.r_[_parted_copies(data, labels), _of_other_class(data, self.guidance.classes)]
+        if len(parted):
             self._kept_apart.update(parted.tolist())
             self._prepared, data = None, self._dataset()
         if self._prepared is None:
@@ -224,3 +227,10 @@ def _parted_copies(data: Dataset, labels: Labels) -> np.ndarray:
     groups = connected(len(data), data.record_of[labels.matches])[data.record_of]
     ends = groups[labels.non_matches]
     return rows[np.isin(groups[rows], ends[ends[:, 0] == ends[:, 1]])]
+
+
+def _of_other_class(data: Dataset, classes: np.ndarray | None) -> np.ndarray:
+    """The rows that training had in another cluster than the first of their copies."""
+    if classes is None:
+        return np.zeros(0, np.int64)
+    return np.flatnonzero((classes > 0) & (classes != classes[data.first_rows[data.record_of]]))

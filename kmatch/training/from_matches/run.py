@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,17 +12,20 @@ from kmatch import console, runtime
 from kmatch.data import Splits
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError
+from kmatch.matching.records.trained import TrainedEvidence
 from kmatch.matching.reranker import rerank
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.model import loading
-from kmatch.store import first_stage
+from kmatch.store import first_stage, labels
 from kmatch.store.runs import read_report
 from kmatch.tables.field_names import FieldNames
 from kmatch.text.vectors import check_source
 from kmatch.training import cluster
 from kmatch.training.folder import RunFolder
-from kmatch.training.from_matches.entities import split_by_entity
+from kmatch.training.from_matches.entities import TRAIN, split_by_entity
 from kmatch.training.from_matches.near_misses import pairs_for_reranker
+from kmatch.training.from_matches.record_labels import LabelledTables
+from kmatch.training.from_matches.record_training import train_records
 from kmatch.training.run_report import write_report
 from kmatch.training.settings import Settings
 from kmatch.training.starting_model import StartingModel
@@ -46,6 +50,7 @@ def train_on_matches(
     start = None if settings.init is None else StartingModel(settings.init)
     fitted = start.fit_settings(settings) if start else settings
     seen = SeenPairs.read(start.folder) if start else SeenPairs()
+    labelled = LabelledTables.of(known)
     entities = split_by_entity(known, settings.seed, seen.trained)
     folder = RunFolder(out, settings, entities.fingerprint(), inherited=seen)
     with folder.locked():
@@ -74,11 +79,18 @@ def train_on_matches(
     with folder.locked():
         reranker = pair_scorer(loading.load(folder.path, compile=False))
         write_onnx_form(reranker, folder.path)
-        scorer, figures = fitting.scorer(functools.partial(rerank, reranker))
+        score_pairs = functools.partial(rerank, reranker)
+        scorer, figures = fitting.scorer(score_pairs)
+        taught = list(itertools.compress(entities.texts, entities.known_in(TRAIN)))
+        evidence = TrainedEvidence(fitting.stage.encode, score_pairs)
+        records = train_records(labelled, evidence, taught, settings.seed)
+        figures["records"] = records.report
         write_report(read_report(folder.path) | {"collection": figures}, folder.path)
         stage = fitting.final_stage()
         sides = fields.text1, fields.text2
         model = TrainedModel(lambda _: stage, lambda: reranker, scorer, sides)
+        model = dataclasses.replace(model, record_weights=records.weights)
+        labels.write(folder.path, labelled.to_stored())
         # This goes last, since it marks the run as finished.
         first_stage.write(folder.path, model.to_stored())
     return read_report(folder.path)
