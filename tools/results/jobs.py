@@ -5,20 +5,19 @@ import os
 import statistics
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas
 
 import kmatch
 from kmatch import atomic
-from kmatch.api.linking import find_links
 from kmatch.data import read_known_matches
 from kmatch.report.comparison import spread
 from tools.results.studies import RECORDS
 
 RESULTS = RECORDS / "collections"
 SEEDS = 3
-_FIRST_MATCHES, _REVIEWED = 50, 100
 
 Figures = dict[str, float]
 
@@ -26,7 +25,9 @@ Figures = dict[str, float]
 def link(out: Path, seed: int) -> Figures:
     """Trains on the known catalogues, and links the new ones one to one."""
     _train(_catalogues("known"), out, seed)
-    return {"Link two catalogues one to one: F1": _link_f1(out)}
+    matches, left, right = _catalogues("new")
+    found = kmatch.link(out, left, right, one_to_one=True, truth=matches)
+    return {"Link two catalogues one to one: F1": _f1(found)}
 
 
 def dedupe(out: Path, seed: int) -> Figures:
@@ -34,9 +35,8 @@ def dedupe(out: Path, seed: int) -> Figures:
     table, matches = _as_one_table("known")
     _train((matches, table, None), out, seed)
     table, matches = _as_one_table("new")
-    found = kmatch.dedupe(out, table)
-    pairs = found.merge(found, on="cluster").query("id_x < id_y")[["id_x", "id_y"]]
-    return {"Deduplicate both catalogues as one: pairwise F1": _f1(pairs, matches)}
+    found = kmatch.dedupe(out, table, truth=matches)
+    return {"Deduplicate both catalogues as one: pairwise F1": _f1(found)}
 
 
 def banking77(out: Path, seed: int) -> Figures:
@@ -69,29 +69,8 @@ def quora(out: Path, seed: int) -> Figures:
     return {"quora: a duplicate is among the first 10 results": statistics.fmean(hits)}
 
 
-def review(out: Path, seed: int) -> Figures:
-    """Starts from a few matches, and labels more pairs with the gold matches as the answers."""
-    gold, left, right = _catalogues("known")
-    first, start = gold.sample(_FIRST_MATCHES, random_state=seed), out / "start"
-    _train((first, left, right), start, seed)
-    kmatch.link(start, left, right, one_to_one=True, review=out / "unsure.csv")
-    candidates = find_links(start, left, right, True, None, None).candidates
-    rows, others = np.random.default_rng(seed).permutation(candidates)[:_REVIEWED].T
-    asked = {
-        "random candidates": zip(left.id[rows], right.id[others], strict=True),
-        "pairs from `--review`": _pairs(pandas.read_csv(out / "unsure.csv", dtype=str)),
-    }
-    figures, matches = {f"{_FIRST_MATCHES} known matches": _link_f1(start)}, set(_pairs(gold))
-    for name, pairs in asked.items():
-        labelled = [(*pair, int(pair in matches)) for pair in [*_pairs(first), *pairs]]
-        run = out / name.split()[0]
-        _train((pandas.DataFrame(labelled, columns=[*gold, "label"]), left, right), run, seed)
-        figures[f"and {_REVIEWED} {name}"] = _link_f1(run)
-    return figures
-
-
 ROWS: dict[str, Callable[[Path, int], Figures]] = {
-    job.__name__: job for job in (link, dedupe, banking77, quora, review)
+    job.__name__: job for job in (link, dedupe, banking77, quora)
 }
 
 
@@ -137,14 +116,5 @@ def _train(tables: tuple[pandas.DataFrame | None, ...], out: Path, seed: int) ->
     kmatch.train(known, out, kmatch.Settings(seed=seed))
 
 
-def _link_f1(run: Path) -> float:
-    matches, left, right = _catalogues("new")
-    return _f1(kmatch.link(run, left, right, one_to_one=True), matches)
-
-
-def _pairs(table: pandas.DataFrame) -> list[tuple[str, str]]:
-    return list(table.iloc[:, :2].itertuples(index=False, name=None))
-
-
-def _f1(found: pandas.DataFrame, gold: pandas.DataFrame) -> float:
-    return 2 * len(set(_pairs(found)) & set(_pairs(gold))) / (len(found) + len(gold))
+def _f1(found: Any) -> float:
+    return found.attrs["summary"]["accuracy"]["f1"]

@@ -19,7 +19,7 @@ _SPREADS = {
     "size": 0.0,
     "match rate": 0.0,
     "bias": 1.5,
-    "meaning": 4.0,
+    "meaning": 2.0,
 }
 _NEWTON_STEPS = 20
 _FREEDOMS = (0.25, 0.5, 1.0, 2.0, 4.0)

@@ -22,7 +22,7 @@ FOLDS = 4
 
 # A gain is clear from this many standard errors.
 _CLEAR = 2.0
-_LIST_FREEDOM, _LEAD_FREEDOM = 2.0, 0.5
+_LIST_FREEDOM, _LEAD_FREEDOM = 4.0, 0.5
 _MOST_PAIRS = 30_000
 # Of a random list's accepted pairs, half are in the surer half. Of a review's, next to none.
 _LEAST_SURE_SHARE = 0.3
