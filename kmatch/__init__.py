@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
     from kmatch.report.terminal import print_report
+    from kmatch.server.serve import serve
     from kmatch.training.calibrating import calibrate
     from kmatch.training.cluster import is_chief
     from kmatch.training.evaluating import evaluate
@@ -74,6 +75,7 @@ __all__ = [
     "print_report",
     "rank",
     "search",
+    "serve",
     "train",
 ]
 
@@ -117,6 +119,7 @@ _HOMES = {
     "print_report": "kmatch.report.terminal",
     "rank": "kmatch.api.ranking",
     "search": "kmatch.api.search",
+    "serve": "kmatch.server.serve",
     "train": "kmatch.api.training",
 }
 

@@ -144,7 +144,7 @@ def command_line() -> Iterator[None]:
         >>> with kmatch.command_line():
         ...     kmatch.train(kmatch.data.load("sick"), "runs/sick")
     """
-    with printing_notes(), warnings.catch_warnings(), _unwinding_on_signals():
+    with printing_notes(), warnings.catch_warnings(), unwinding_on_signals():
         warnings.showwarning = lambda message, *_, **__: stderr.print(f"Warning: {message}")
         try:
             yield
@@ -158,7 +158,9 @@ def command_line() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
+def unwinding_on_signals() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP raise `KeyboardInterrupt`, unless they have handlers already."""
+
     def stop(number: int, frame: Any) -> None:
         raise _Signalled(number)
 

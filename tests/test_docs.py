@@ -30,7 +30,6 @@ NOT_RUN = {
     "improving.md",
     "records.md",
     "search.md",
-    "serving.md",
 }
 # Their own Keras code must work as a graph too.
 TRACED = {"extending.md", "layers.md"}

@@ -21,6 +21,7 @@ SECTIONS = {
         "Search": "index search load_index Index SearchResult",
         "Train": "inspect train Settings evaluate calibrate compare",
         "Use a trained model": "predict Prediction rank RankedCandidate explain Explanation export",
+        "Serve": "serve",
         "Read data": "data.load data.read data.read_known_matches data.record_text",
         "Errors": "KmatchError InputError KmatchWarning",
     },

@@ -1,10 +1,11 @@
-"""Scores pairs on a TF Serving server, through its REST API. Needs only the standard library.
+"""Scores pairs on TF Serving or `kmatch serve`, over REST. Needs only the standard library.
 
     python tools/client.py mine "A dog runs." "An animal moves."
     python tools/client.py mine < pairs.jsonl
 
 Each line read is {"text1": ..., "text2": ...}. Each line written is what `kmatch predict --json`
-writes: {"label": ..., "probabilities": {name: p}, "truncated": ...}.
+writes: {"label": ..., "probabilities": {name: p}, "truncated": ...}. If KMATCH_API_KEY is set, it
+is sent as the server's key.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import contextlib
 import http.client
 import itertools
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -56,12 +58,15 @@ class Client:
 
     def _post(self, signature: str, inputs: dict[str, list[str]]) -> Any:
         body = json.dumps({"signature_name": signature, "inputs": inputs})
+        headers = {"Content-Type": "application/json"}
+        if key := os.environ.get("KMATCH_API_KEY", "").strip():
+            headers["Authorization"] = f"Bearer {key}"
         secure = self._address.scheme == "https"
         # Unlike urllib, this sends the texts to no proxy and follows no redirect.
         connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         try:
             with contextlib.closing(connect(self._address.netloc, timeout=self.timeout)) as server:
-                server.request("POST", self._path, body, {"Content-Type": "application/json"})
+                server.request("POST", self._path, body, headers)
                 response = server.getresponse()
                 content = response.read()
         except (OSError, http.client.HTTPException) as error:

@@ -78,8 +78,8 @@ def rank(
     else:
         if columns:
             fields = FieldNames(fields.text1 if fields else (), tuple(columns.split("+")))
-        texts = {place: _text(each, fields, 1) for place, each in enumerate(candidates, 1)}
-    query = _text(query, scorer.fields, 0)
+        texts = {place: text_of_side(each, fields, 1) for place, each in enumerate(candidates, 1)}
+    query = text_of_side(query, scorer.fields, 0)
     label = _label_to_rank_by(task.labels, positive_label) or task.positive_label
     if task.positive is not None:
         console.note(f'The threshold for "{task.positive_label}" is {scorer.threshold:.1%}.')
@@ -103,7 +103,8 @@ def rank(
     ]
 
 
-def _text(given: Any, fields: FieldNames | None, side: int) -> str:
+def text_of_side(given: Any, fields: FieldNames | None, side: int) -> str:
+    """What a model reads as side 0 or 1 of a pair, given a text or a record."""
     if isinstance(given, str):
         return given
     if not isinstance(given, Mapping):

@@ -29,6 +29,7 @@ from kmatch.cli import (
     predict,
     rank,
     search,
+    serve,
     train,
 )
 from kmatch.errors import KmatchError, KmatchWarning
@@ -113,6 +114,7 @@ for _command in (
     dedupe.dedupe,
     explain.explain,
     export.export,
+    serve.serve,
 ):
     _app.command()(_command)
 

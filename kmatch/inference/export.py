@@ -19,15 +19,20 @@ _ADVICE = "Write one with `kmatch export RUN DIR --format onnx`."
 
 def newest_version(path: str | os.PathLike[str]) -> Path:
     """The folder itself if it is one version, or else its highest version."""
+    return versions_in(path)[0]
+
+
+def versions_in(path: str | os.PathLike[str]) -> list[Path]:
+    """The folder itself if it is one version, or else its versions, highest first."""
     folder = Path(path).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
     if _is_version(folder):
-        return folder
+        return [folder]
     versions = [x for x in folder.iterdir() if re.fullmatch("[0-9]+", x.name) and _is_version(x)]
     if not versions:
         raise InputError(f"{folder} holds no export. {_ADVICE}")
-    return max(versions, key=lambda version: int(version.name))
+    return sorted(versions, key=lambda version: int(version.name), reverse=True)
 
 
 def read(version: Path) -> tuple[dict[str, Any], dict[str, bytes]]:

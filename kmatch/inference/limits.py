@@ -14,6 +14,10 @@ TRANSFORMER_REQUEST_TOKENS = 500_000
 _LARGEST = 2**62
 
 
+class OverLimitError(InputError):
+    """A request that is too large. In parts, it would be answered."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Limits:
     """The limits of one export. Its metadata has them under `limits`.

@@ -38,6 +38,7 @@ class Model:
         threshold: The probability from which `decide` gives `positive_label`.
         scale: The lowest and the highest score, or `None` for classes.
         fields: The columns that it was trained on, as `fields.text1` and `fields.text2`, or `None`.
+        limits: What one request may cost.
     """
 
     def __init__(
@@ -64,8 +65,9 @@ class Model:
         text = json.loads(files[export.TEXT])
         if text["network"]["width"] != (len(self.labels) or 2):
             raise ValueError("the labels are not the model's")
+        self.limits = Limits.from_metadata(about["limits"])
         self._reader = RequestReader(
-            Limits.from_metadata(about["limits"]),
+            self.limits,
             matches_softly=text["network"]["words"] is not None,
             **text["limits"],
         )

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from kmatch.errors import InputError, positive
-from kmatch.inference.limits import Limits, tokens_of
+from kmatch.inference.limits import Limits, OverLimitError, tokens_of
 from kmatch.inference.tokenizers import Token
 
 Pair = tuple[list[Token], list[Token]]
@@ -38,7 +38,7 @@ class RequestReader:
     ) -> tuple[list[Pair], list[int]]:
         """Each pair's tokens, as cut, and the rows that are not read whole. Or else a refusal."""
         if (count := len(texts1)) > self.limits.max_request_pairs:
-            raise InputError(self.limits.refusal("max_request_pairs"))
+            raise OverLimitError(self.limits.refusal("max_request_pairs"))
         texts, cut = self._cut_texts(texts1 + texts2)
         cut = [row % count for row in cut]
         pairs, total = [], 0
@@ -54,7 +54,7 @@ class RequestReader:
                 length1, length2 = (min(len(side), self.max_length) for side in pair)
             total += tokens_of(length1, length2, self.matches_softly)
             if total > self.limits.max_request_tokens:
-                raise InputError(self.limits.refusal("max_request_tokens"))
+                raise OverLimitError(self.limits.refusal("max_request_tokens"))
             pairs.append(pair)
         return pairs, cut
 
@@ -80,7 +80,7 @@ class RequestReader:
 
     def _check_size(self, size: int) -> None:
         if size > self.limits.max_request_bytes:
-            raise InputError(self.limits.refusal("max_request_bytes"))
+            raise OverLimitError(self.limits.refusal("max_request_bytes"))
 
     def _read_on(self, pair: Pair, streams: tuple[Iterator[Token], Iterator[Token]]) -> bool:
         """Reads a long pair only as far as it matters, and says whether it is cut."""

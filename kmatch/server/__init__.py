@@ -1,1 +1,1 @@
-"""HTTP: the review page, and what any of kmatch's servers needs."""
+"""HTTP: `kmatch serve`, the review page, and what both need."""

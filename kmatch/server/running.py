@@ -1,6 +1,7 @@
 """Starts and stops an HTTP server."""
 
 import contextlib
+import functools
 import ipaddress
 import socket
 import threading
@@ -10,10 +11,12 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from kmatch.errors import InputError, KmatchError
+from kmatch.server.connections import TimedConnection
 
 LOOPBACK = "127.0.0.1"
 
-_SECONDS_TO_FINISH = 10
+_SECONDS_TO_FINISH = 25  # Kubernetes waits for 30.
+_MOST_CONNECTIONS = 1000
 
 
 class Listener:
@@ -46,11 +49,14 @@ class Listener:
 
 
 @contextlib.contextmanager
-def serving(app: ASGIApp, listener: Listener) -> Iterator[threading.Event]:
+def serving(app: ASGIApp, listener: Listener, timeout: float = 30) -> Iterator[threading.Event]:
     """Answers requests while the block runs, and finishes those under way when it ends.
 
     The server has a thread of its own, so signals reach the caller as usual, and a notebook's event
     loop is not in its way. Yields an event that is set if the server ends by itself.
+
+    Args:
+        timeout: The seconds that a client has for a request's headers.
     """
     config = uvicorn.Config(
         app,
@@ -59,7 +65,9 @@ def serving(app: ASGIApp, listener: Listener) -> Iterator[threading.Event]:
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http=functools.partial(TimedConnection, timeout=timeout),  # type: ignore[arg-type]
         ws="none",
+        limit_concurrency=_MOST_CONNECTIONS,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     server, ended = uvicorn.Server(config), threading.Event()
