@@ -157,7 +157,7 @@ class SBERT(TransformerEncoder):
         texts = _checked_texts(texts)
         if self._traced_vectors is None:
             spec = tf.RaggedTensorSpec([None, None], tf.int64, ragged_rank=1)
-            self._traced_vectors = tf.function(self._vectors, [spec], autograph=False)
+            self._traced_vectors = tf.function(self.encode_tokens, [spec], autograph=False)
         vectors = np.zeros((len(texts), self._width), np.float32)
         done = cut = 0
         for chunk in in_chunks(texts):
@@ -180,7 +180,7 @@ class SBERT(TransformerEncoder):
         tokens = self.preprocessor.tokenize(text)
         lengths, room = tokens.row_lengths(), self.preprocessor.room
         vectors = by_length(
-            lambda rows: self._vectors(tf.gather(tokens, rows)),
+            lambda rows: self.encode_tokens(tf.gather(tokens, rows)),
             [tf.minimum(lengths, room) + 2],
             self._width,
         )
@@ -210,7 +210,8 @@ class SBERT(TransformerEncoder):
             vectors = layer(vectors)
         return states, vectors
 
-    def _vectors(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+    def encode_tokens(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        """`encode` as a graph, for texts that the preprocessor has tokenized."""
         kept = tf.minimum(tokens.row_lengths(), self.preprocessor.room)
         ids = self.preprocessor.frame([tokens], [kept], tf.reduce_max(kept) + 2)
         vectors = self._read(ids, tf.cast(kept, tf.int32)[:, None], True, False)[1]

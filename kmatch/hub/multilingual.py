@@ -1,16 +1,18 @@
 """Vectors for one language, from a model whose Unigram vocabulary covers many."""
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmatch.hub import subwords
 from kmatch.hub.cache import Source, read_cached, write_cached
-from kmatch.hub.preset import Preset
 from kmatch.text.languages import piece_name
 from kmatch.text.pieces import CONTINUES
 from kmatch.text.rules import TextRules
-from kmatch.tokenizers.vocabulary import principal_components
+from kmatch.text.components import principal_components
+
+if TYPE_CHECKING:
+    from kmatch.hub.preset import Preset
 
 MOST_PIECES = 40_000
 _MOST_EMBEDDED = 16_000
@@ -37,6 +39,8 @@ class UnigramTable:
 def read_unigrams(source: Source, rules: TextRules) -> UnigramTable | None:
     """The subwords, folded as text is, or None if the model has another kind of tokenizer."""
     if (cached := read_cached(source, "unigrams")) is None:
+        from kmatch.hub import subwords
+
         files = subwords.open_preset(source)
         model = files.json("tokenizer.json").get("model") or {}
         try:
@@ -66,6 +70,8 @@ def read_table(source: Source, unigrams: UnigramTable, names: list[str]) -> np.n
 
     The likeliest names come first, since only they go through the transformer.
     """
+    from kmatch.hub import subwords
+
     files = subwords.open_preset(source)
     ids = np.array([unigrams.ids[name] for name in names])
     tables = [subwords.input_table(files, int(ids.max()) + 1)[ids]]
@@ -87,9 +93,11 @@ def narrowed(names: list[str], table: np.ndarray, width: int) -> np.ndarray:
 
 
 def _cached_outputs(
-    source: Source, files: Preset, ids: np.ndarray, ends: tuple[int, ...]
+    source: Source, files: "Preset", ids: np.ndarray, ends: tuple[int, ...]
 ) -> np.ndarray:
     """The model's embedding of each subword alone. Each is computed once for all runs."""
+    from kmatch.hub import subwords
+
     known = read_cached(source, "outputs") or {"ids": ids[:0]}
     if len(missing := np.setdiff1d(ids, known["ids"])):
         vectors = subwords.embed_alone(files, missing, *ends).astype(np.float16)

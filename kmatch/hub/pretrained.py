@@ -1,4 +1,7 @@
-"""Pretrained vectors for the pieces of words, from the hub or from a file."""
+"""Pretrained vectors for the pieces of words, from the hub or from a file.
+
+Vectors that are in the cache are read without TensorFlow.
+"""
 
 import contextlib
 import dataclasses
@@ -8,15 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmatch import console
+from kmatch import console, runtime
 from kmatch.errors import InputError
 from kmatch.hub import multilingual
 from kmatch.hub.cache import Source, read_cached, write_cached
-from kmatch.hub.subwords import read_piece_names, read_piece_table
 from kmatch.text.languages import Sample
 from kmatch.text.rules import TextRules
 from kmatch.text.vectors import AUTO, is_model_folder, is_on_hub, read_vectors
-from kmatch.tokenizers.vocabulary import principal_components
+from kmatch.text.components import principal_components
 
 DEFAULT_VECTORS = "hf://sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_VECTORS = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -84,7 +86,7 @@ def default_pieces(rules: TextRules, width: int | None) -> Pieces | None:
         return _folded(*_cached_table(DEFAULT_VECTORS, width), rules)
     except _UnreadableError:
         console.warn(
-            f"The hub cannot be reached for {DEFAULT_VECTORS}, so training goes on with spelling "
+            f"The hub cannot be reached for {DEFAULT_VECTORS}, so kmatch goes on with spelling "
             "alone, which is less accurate. --vectors takes a copy of that model's folder, or none."
         )
         return None
@@ -122,8 +124,13 @@ def _as_in_text(rules: TextRules, word: str) -> str:
 def _suits_english(sample: Sample, width: int | None) -> bool:
     """Whether the default vectors suit a sample, or nothing shows that others suit it better."""
     try:
-        cached = read_cached(DEFAULT_VECTORS, width)
-        english = set(cached["names"].tolist() if cached else read_piece_names(DEFAULT_VECTORS))
+        if cached := read_cached(DEFAULT_VECTORS, width):
+            english = set(cached["names"].tolist())
+        else:
+            runtime.import_tensorflow_quietly()
+            from kmatch.hub.subwords import read_piece_names
+
+            english = set(read_piece_names(DEFAULT_VECTORS))
     except InputError:
         return True
     if not sample.is_broken_up_by(english):
@@ -139,6 +146,8 @@ def _of_model(
     rules = sample.rules(filter_symbols)
     with _reading_a_model():
         is_whole_table = read_cached(source, width) is not None
+        if not is_whole_table:
+            runtime.import_tensorflow_quietly()
         unigrams = None if is_whole_table else multilingual.read_unigrams(source, rules)
         if unigrams is None:
             return Subwords(source, rules, _folded(*_cached_table(source, width), rules))
@@ -161,6 +170,9 @@ def _reading_a_model() -> Iterator[None]:
 def _cached_table(source: Source, width: int | None) -> tuple[list[str], np.ndarray]:
     if cached := read_cached(source, width):
         return cached["names"].tolist(), cached["vectors"]
+    runtime.import_tensorflow_quietly()
+    from kmatch.hub.subwords import read_piece_table
+
     with _reading_a_model():
         names, table = read_piece_table(source)
     vectors = _narrowed(table, width)

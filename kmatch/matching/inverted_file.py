@@ -8,6 +8,7 @@ This uses NumPy and SciPy alone. OpenMP, which libraries for this job bring, han
 and crashes on macOS beside scikit-learn's copy of it.
 """
 
+import functools
 import warnings
 from collections.abc import Callable
 
@@ -19,6 +20,8 @@ from kmatch import console
 # Texts that share one rare word lie far apart in most ways, so partitions lose many neighbours.
 # A query is therefore compared with the codes of this many rows.
 COMPARED_ROWS = 300_000
+# This many will do where a search by words finds those neighbours.
+_ROWS_COMPARED_ROUGHLY = 30_000
 
 _ROWS_PER_PARTITION = 1024
 _TRAINING_ROWS, _KMEANS_STEPS = 20_000, 8
@@ -56,29 +59,43 @@ class InvertedFile:
         self._centroids, self._centre, self._normals = centroids, centre, normals
         self._check_arrays()
         self._sizes = np.bincount(partitions, minlength=len(centroids))
-        self._members = np.split(np.argsort(partitions, kind="stable"), self._sizes.cumsum()[:-1])
-        # With one row for each word of the code, NumPy's inner loops run along the members.
-        self._member_codes = [np.ascontiguousarray(codes[rows].T) for rows in self._members]
+        self._half_squares = np.square(centroids).sum(axis=1) / 2
 
     @classmethod
     def build(cls, size: int, vectors_at: Callable[[np.ndarray], np.ndarray]) -> "InvertedFile":
         """Prepares `size` vectors, asking for a few thousand positions at a time."""
         rng = np.random.default_rng(0)
+        sample = vectors_at(rng.permutation(size)[:_TRAINING_ROWS])
+        width = sample.shape[1]
+        empty = cls(
+            np.empty((0, width), np.int16),
+            np.empty((0, _CODE_BITS // _WORD_BITS), np.uint64),
+            np.empty(0, np.int32),
+            _kmeans(sample, -(-size // _ROWS_PER_PARTITION)),
+            sample.mean(axis=0),
+            _random_normals(width, rng),
+        )
+        return empty.adding(size, vectors_at)
+
+    def adding(self, size: int, vectors_at: Callable[[np.ndarray], np.ndarray]) -> "InvertedFile":
+        """A copy with `size` more vectors at its end, in the partitions that there are."""
+        vectors, codes, partitions = (
+            _extended(each, size) for each in (self.vectors, self._codes, self._partitions)
+        )
         with console.progress("Indexing", size) as advance:
-            sample = vectors_at(rng.permutation(size)[:_TRAINING_ROWS])
-            centroids = _kmeans(sample, -(-size // _ROWS_PER_PARTITION))
-            centre, normals = sample.mean(axis=0), _random_normals(sample.shape[1], rng)
-            vectors = np.empty((size, sample.shape[1]), np.int16)
-            codes = np.empty((size, _CODE_BITS // _WORD_BITS), np.uint64)
-            partitions = np.empty(size, np.int32)
             for start in range(0, size, _ROWS_AT_ONCE):
-                rows = np.arange(start, min(start + _ROWS_AT_ONCE, size))
-                some = vectors_at(rows)
+                positions = np.arange(start, min(start + _ROWS_AT_ONCE, size))
+                some, rows = vectors_at(positions), len(self.vectors) + positions
                 vectors[rows] = np.rint(some * _SCALE)
-                codes[rows] = _binary_codes(some, centre, normals)
-                partitions[rows] = vq.vq(some, centroids)[0]
+                codes[rows] = _binary_codes(some, self._centre, self._normals)
+                partitions[rows] = vq.vq(some, self._centroids)[0]
                 advance(len(rows))
-        return cls(vectors, codes, partitions, centroids, centre, normals)
+        return self._with_rows(vectors, codes, partitions)
+
+    def take(self, positions: np.ndarray) -> "InvertedFile":
+        """A copy with these vectors alone."""
+        own = self.vectors, self._codes, self._partitions
+        return self._with_rows(*(each[positions] for each in own))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The arguments that it was made of."""
@@ -95,23 +112,39 @@ class InvertedFile:
         """Some of the vectors, in float32."""
         return self.vectors[positions] / _SCALE
 
-    def best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def best(self, queries: np.ndarray, k: int, roughly: bool) -> tuple[np.ndarray, np.ndarray]:
         """The positions and cosines of each query's `k` nearest vectors, in any order."""
         positions = np.empty((len(queries), k), np.int64)
         cosines = np.empty((len(queries), k), np.float32)
         codes = _binary_codes(queries, self._centre, self._normals)
+        compared = _ROWS_COMPARED_ROUGHLY if roughly else COMPARED_ROWS
+        length = _SHORTLIST + k * (2 if roughly else _SHORTLIST_PER_NEIGHBOUR)
         for number, (query, code) in enumerate(zip(queries, codes, strict=True)):
-            partitions = self._nearest_partitions(query)
-            shortlist = self._shortlist(code, partitions, _SHORTLIST + _SHORTLIST_PER_NEIGHBOUR * k)
+            shortlist = self._shortlist(code, self._nearest_partitions(query, compared), length)
             scores = np.einsum("ij,j->i", self.vectors[shortlist], query / _SCALE)
             kept = np.argpartition(scores, -k)[-k:]
             positions[number], cosines[number] = shortlist[kept], scores[kept]
         return positions, cosines
 
-    def _nearest_partitions(self, query: np.ndarray) -> np.ndarray:
-        """As many as it takes to hold `COMPARED_ROWS`."""
-        order = np.argsort(np.square(self._centroids - query).sum(axis=1))
-        return order[: np.searchsorted(self._sizes[order].cumsum(), COMPARED_ROWS) + 1]
+    def _with_rows(
+        self, vectors: np.ndarray, codes: np.ndarray, partitions: np.ndarray
+    ) -> "InvertedFile":
+        shared = self._centroids, self._centre, self._normals
+        return InvertedFile(vectors, codes, partitions, *shared)
+
+    @functools.cached_property
+    def _members(self) -> list[np.ndarray]:
+        return np.split(np.argsort(self._partitions, kind="stable"), self._sizes.cumsum()[:-1])
+
+    @functools.cached_property
+    def _member_codes(self) -> list[np.ndarray]:
+        # With one row for each word of the code, NumPy's inner loops run along the members.
+        return [np.ascontiguousarray(self._codes[rows].T) for rows in self._members]
+
+    def _nearest_partitions(self, query: np.ndarray, rows: int) -> np.ndarray:
+        """As many as it takes to hold so many rows."""
+        order = np.argsort(self._half_squares - self._centroids @ query)
+        return order[: np.searchsorted(self._sizes[order].cumsum(), rows) + 1]
 
     def _shortlist(self, code: np.ndarray, partitions: np.ndarray, length: int) -> np.ndarray:
         """The rows of these partitions whose codes differ from `code` in the fewest bits."""
@@ -131,8 +164,15 @@ class InvertedFile:
             and len(self._normals) == width
         )
         types_fit = self.vectors.dtype == np.int16 and self._codes.dtype == np.uint64
-        if not (shapes_fit and types_fit and self._partitions.max() < len(self._centroids)):
+        if not (shapes_fit and types_fit and (self._partitions < len(self._centroids)).all()):
             raise ValueError("the arrays of its vectors do not belong together")
+
+
+def _extended(array: np.ndarray, rows: int) -> np.ndarray:
+    """A copy with room for more rows."""
+    longer = np.empty((len(array) + rows, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 def _kmeans(sample: np.ndarray, count: int) -> np.ndarray:

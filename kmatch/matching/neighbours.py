@@ -44,7 +44,7 @@ class ExactVectors:
     def vectors_at(self, positions: np.ndarray) -> np.ndarray:
         return self.vectors[positions]
 
-    def best(self, queries: np.ndarray, k: int) -> Found:
+    def best(self, queries: np.ndarray, k: int, roughly: bool) -> Found:
         """Each query's `k` nearest vectors, in any order."""
         cosines = queries @ self.vectors.T
         positions = np.argpartition(cosines, -k)[:, -k:]
@@ -84,8 +84,27 @@ class Neighbours:
         """Some of the vectors, in float32."""
         return self._method.vectors_at(positions)
 
-    def search(self, queries: np.ndarray, k: int) -> Found:
-        """As `nearest`."""
+    def adding(self, size: int, vectors_at: Callable[[np.ndarray], np.ndarray]) -> "Neighbours":
+        """A copy with `size` more vectors at its end."""
+        if isinstance(self._method, InvertedFile):
+            return Neighbours(self._method.adding(size, vectors_at))
+
+        def old_or_new(positions: np.ndarray) -> np.ndarray:
+            vectors, is_old = np.empty((len(positions), self.width), np.float32), positions < self.size
+            vectors[is_old] = self.vectors_at(positions[is_old])
+            vectors[~is_old] = vectors_at(positions[~is_old] - self.size)
+            return vectors
+
+        return Neighbours.build(self.size + size, old_or_new)
+
+    def take(self, positions: np.ndarray) -> "Neighbours":
+        """A copy with these vectors alone."""
+        if isinstance(self._method, InvertedFile) and len(positions) > EXACT_ROWS:
+            return Neighbours(self._method.take(positions))
+        return Neighbours(ExactVectors(self.vectors_at(positions)))
+
+    def search(self, queries: np.ndarray, k: int, roughly: bool = False) -> Found:
+        """As `nearest`. `roughly`, a large collection is searched faster, and misses more."""
         k = min(k, self.size)
         positions = np.empty((len(queries), k), np.int64)
         cosines = np.empty((len(queries), k), np.float32)
@@ -94,7 +113,7 @@ class Neighbours:
         with console.progress("Finding candidates", len(queries), shown=is_long) as advance:
             for start in range(0, len(queries) if k else 0, step):
                 block = slice(start, start + step)
-                found, scores = self._method.best(queries[block], k)
+                found, scores = self._method.best(queries[block], k, roughly)
                 order = np.lexsort((found, -scores))
                 positions[block] = np.take_along_axis(found, order, 1)
                 cosines[block] = np.take_along_axis(scores, order, 1)

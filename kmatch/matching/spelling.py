@@ -30,15 +30,22 @@ class Spelling:
         self.read, self.size = read, size
         self.counts = np.zeros(BUCKETS, np.int32) if counts is None else counts
 
-    def counting(self, texts: Sequence[str]) -> "Spelling":
+    def counting(self, texts: Sequence[str], kinds: Sequence[str] = KINDS) -> "Spelling":
         """A copy that has also counted these texts, or an even sample of very many."""
         sample = [texts[at] for at in range(0, len(texts), len(texts) // _COUNTED_TEXTS + 1)]
         counts = self.counts.copy()
         for part in slices([len(text) for text in sample]):
             terms = self.read(sample[part])
-            for kind in KINDS:
+            for kind in kinds:
                 np.add.at(counts, occurrences(terms, kind).indices, np.int32(1))
         return Spelling(self.read, counts, self.size + len(sample))
+
+    def forgetting(self, texts: Sequence[str]) -> "Spelling":
+        """A copy that has no trace of the terms that only these texts have."""
+        own = Spelling(self.read)
+        for start in range(0, len(texts), _COUNTED_TEXTS - 1):
+            own = own.counting(texts[start : start + _COUNTED_TEXTS - 1])
+        return Spelling(self.read, self.counts * (self.counts > own.counts), self.size)
 
     def without_rare_terms(self) -> "Spelling":
         """A copy that has no trace of the terms of few texts.

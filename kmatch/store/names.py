@@ -16,6 +16,9 @@ RUN_FILES = (
     *(CHECKPOINT, TEACHER_SCORES, *MATCHES_FILES),
 )
 
+EMBEDDER = "embedder.onnx"
+EMBEDDER_SETTINGS = "embedder.json"
+
 COMPARISON = "comparison.json"
 COMPARISON_PAGE = "comparison.html"
 COMPARISON_FILES = (COMPARISON, COMPARISON_PAGE)

@@ -5,12 +5,14 @@ No other code asks which format something has. The files themselves are not chan
 
 import copy
 import io
+import json
 import struct
 from typing import Any
 
 import numpy as np
 
 from kmatch.store import versions
+from kmatch.tables.record_text import record_text
 
 
 def model_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -73,3 +75,38 @@ def index_vectors(content: bytes, meaning_width: int) -> dict[str, np.ndarray]:
     vectors = np.frombuffer(content, "<f2", rows * padded_width, start).reshape(rows, padded_width)
     spelling_width = 384
     return {"vectors": vectors[:, : meaning_width + spelling_width]}
+
+
+def index_manifest(stored: dict[str, Any], lines: bytes) -> dict[str, Any]:
+    """The manifest of an index of format 1, which left it to the rows to show the columns' roles."""
+    rows, columns = [json.loads(line) for line in lines.splitlines()], stored["columns"]
+    id_columns = (
+        name
+        for at, name in enumerate(columns)
+        if all(cells[at].strip() == row_id for row_id, _, cells in rows)
+    )
+    id_column = next(id_columns, None)
+    fields = [columns[at] for at in _text_columns(rows, len(columns))]
+    last_number = 0 if id_column else max(int(row[0]) for row in rows)
+    roles = {"fields": fields, "record_fields": fields, "id_column": id_column}
+    return stored | roles | {"last_number": last_number, "is_trained": True}
+
+
+def _text_columns(rows: list[Any], width: int) -> list[int]:
+    """The columns whose cells, one after another, make each row's text."""
+    found: list[int] = []
+
+    def is_whole(places: list[int]) -> bool:
+        return all(record_text([cells[at] for at in places]) == text for _, text, cells in rows)
+
+    def can_follow(place: int) -> bool:
+        starts = ((record_text([*(x[at] for at in (*found, place)), ""]), text) for _, text, x in rows)
+        return all(not start or f"{text} ".startswith(f"{start} ") for start, text in starts)
+
+    if whole := [place for place in range(width) if is_whole([place])]:
+        return whole[:1]
+    while following := [at for at in range(width) if at not in found and can_follow(at)]:
+        found.append(max(following, key=lambda at: sum(len(row[2][at]) for row in rows)))
+        if is_whole(found):
+            break
+    return found

@@ -3,6 +3,7 @@
 import logging
 import math
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,6 @@ _LARGEST_GRAPH = 2 * 10**9  # A graph is one protocol buffer, which holds under 
 
 def convert(model: "Matcher") -> onnx.ModelProto:
     """A graph that takes each side's tokens and row splits, and any tables that describe words."""
-    _check_size(model)
     preprocessor = model.encoder.preprocessor
     names = "tokens1", "splits1", "tokens2", "splits2"
     specs = [tf.TensorSpec([None], tf.int64, name) for name in names]
@@ -51,17 +51,28 @@ def convert(model: "Matcher") -> onnx.ModelProto:
             }
         else:
             batch = Collator(preprocessor, model.symmetric, SLICE_TOKENS, False).assemble(*sides)
-        with keras.StatelessScope([(weight, tf.constant(value)) for weight, value in weights]):
-            logits = model.logits(batch, packed=True)
-        return tf.identity(calibrated(model, logits), "probabilities")
+        return tf.identity(calibrated(model, model.logits(batch, packed=True)), "probabilities")
 
-    weights = [(weight, weight.numpy()) for weight in (*model.encoder.weights, *model.head.weights)]
-    traced = tf.function(probabilities, autograph=False).get_concrete_function(*specs)
+    return graph_of(probabilities, specs, [*model.encoder.weights, *model.head.weights])
+
+
+def graph_of(
+    function: Callable[..., tf.Tensor], specs: list[tf.TensorSpec], weights: list[keras.Variable]
+) -> onnx.ModelProto:
+    """A function of tensors as a graph, with the weights that it reads as constants."""
+    _check_size(weights)
+    values = [(weight, weight.numpy()) for weight in weights]
+
+    def frozen(*arrays: tf.Tensor) -> tf.Tensor:
+        with keras.StatelessScope([(weight, tf.constant(value)) for weight, value in values]):
+            return function(*arrays)
+
+    traced = tf.function(frozen, autograph=False).get_concrete_function(*specs)
     return _simplified(_converted(traced))
 
 
-def _check_size(model: "Matcher") -> None:
-    size = 4 * sum(math.prod(each.shape) for each in (*model.encoder.weights, *model.head.weights))
+def _check_size(weights: list[keras.Variable]) -> None:
+    size = 4 * sum(math.prod(each.shape) for each in weights)
     if size > _LARGEST_GRAPH:
         raise InputError(
             f"The model's weights take {size / 1e9:.1f} GB, and an ONNX export holds at most 2 GB. "
