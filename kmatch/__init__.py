@@ -16,18 +16,20 @@ if TYPE_CHECKING:
     from kmatch import data, encoders, layers, objectives
     from kmatch.api.deduplicating import dedupe
     from kmatch.api.explaining import explain
+    from kmatch.api.indexing import add, index, load_index, remove
     from kmatch.api.inspecting import inspect
     from kmatch.api.linking import link
     from kmatch.api.predicting import predict
     from kmatch.api.ranking import RankedCandidate, rank
     from kmatch.api.scorers import Prediction
-    from kmatch.api.search import index, load_index, search
+    from kmatch.api.search import search
     from kmatch.api.training import compare, train
     from kmatch.console import command_line
     from kmatch.evaluation.explanation import Explanation
     from kmatch.exporting.export import export
     from kmatch.layers.head import Head
     from kmatch.matching.review.explanation import RecordExplanation
+    from kmatch.matching.search.figures import SearchFigures
     from kmatch.matching.search.index import Index, SearchResult
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
@@ -51,8 +53,10 @@ __all__ = [
     "Prediction",
     "RankedCandidate",
     "RecordExplanation",
+    "SearchFigures",
     "SearchResult",
     "Settings",
+    "add",
     "best_on_dev",
     "calibrate",
     "command_line",
@@ -74,6 +78,7 @@ __all__ = [
     "predict",
     "print_report",
     "rank",
+    "remove",
     "search",
     "serve",
     "train",
@@ -99,8 +104,10 @@ _HOMES = {
     "Prediction": "kmatch.api.scorers",
     "RankedCandidate": "kmatch.api.ranking",
     "RecordExplanation": "kmatch.matching.review.explanation",
+    "SearchFigures": "kmatch.matching.search.figures",
     "SearchResult": "kmatch.matching.search.index",
     "Settings": "kmatch.training.settings",
+    "add": "kmatch.api.indexing",
     "best_on_dev": "kmatch.training.tuning",
     "calibrate": "kmatch.training.calibrating",
     "command_line": "kmatch.console",
@@ -109,15 +116,16 @@ _HOMES = {
     "evaluate": "kmatch.training.evaluating",
     "explain": "kmatch.api.explaining",
     "export": "kmatch.exporting.export",
-    "index": "kmatch.api.search",
+    "index": "kmatch.api.indexing",
     "inspect": "kmatch.api.inspecting",
     "is_chief": "kmatch.training.cluster",
     "link": "kmatch.api.linking",
     "load": "kmatch.model.loading",
-    "load_index": "kmatch.api.search",
+    "load_index": "kmatch.api.indexing",
     "predict": "kmatch.api.predicting",
     "print_report": "kmatch.report.terminal",
     "rank": "kmatch.api.ranking",
+    "remove": "kmatch.api.indexing",
     "search": "kmatch.api.search",
     "serve": "kmatch.server.serve",
     "train": "kmatch.api.training",

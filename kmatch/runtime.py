@@ -14,6 +14,7 @@ _NOISE = re.compile(rb"^(I0000 |WARNING: All log messages before absl).*\n", re.
 # What kmatch-lite's extras install, and what only kmatch does, by the names imported.
 _TABLES = {"chardet", "dateutil", "filelock", "ijson", "jinja2", "rapidfuzz", "scipy", "sklearn"}
 _TABLES |= {"joblib", "pooch", "requests", "threadpoolctl"}
+_TABLES |= {"bm25s", "Stemmer"}
 _SERVE = {"prometheus_client", "starlette", "uvicorn"}
 _FULL = {"keras", "keras_hub", "tensorboard", "tensorflow", "tensorflow_datasets", "h5py", "PIL"}
 _FULL |= {"huggingface_hub", "ml_dtypes", "onnx", "safetensors", "tf2onnx"}

@@ -1,86 +1,27 @@
-"""`kmatch.index`, `kmatch.load_index` and `kmatch.search`."""
+"""`kmatch.search`."""
 
-import functools
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from kmatch import console
-from kmatch.api import models
+from kmatch.api.indexing import load_index
+from kmatch.data.relevance import read_relevance
 from kmatch.errors import InputError
-from kmatch.matching.search.index import TOP, Index, SearchResult, check_search
-from kmatch.matching.trained_model import TrainedModel
-from kmatch.store import index as index_file
-from kmatch.tables.records import Fields, read_records
+from kmatch.matching.search.figures import DEPTH, SearchFigures, bm25_ids, ranking_figures
+from kmatch.matching.search.index import TOP, Index, Queries, SearchResult, check_search, texts_of
+from kmatch.tables.read_options import ReadOptions
+from kmatch.tables.records import Fields
 
 if TYPE_CHECKING:
     import pandas
 
 
-def index(
-    model: models.ModelSource,
-    table: Any,
-    out: str | os.PathLike[str] | None = None,
-    *,
-    columns: Fields = None,
-    skip_bad_rows: bool = False,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-) -> Index:
-    """Prepares a table for searching.
-
-    Args:
-        model: A run folder, a `.keras` file, an `hf://NAME` reranker or a loaded model.
-        table: A file, a DataFrame, or a list of texts or dicts.
-        out: A file to save the index in, with its rows and its model.
-        columns: The fields to search, as in `"title+body"`. By default, those that the model was
-            trained on, or else a guess. Results carry all the columns.
-        skip_bad_rows: Leaves out rows with the wrong number of cells.
-        encoding: The file's encoding. By default it is detected, as are the next two.
-        separator: What stands between its cells.
-        header: Whether its first row names the columns.
-
-    Example:
-        >>> faq = kmatch.index("runs/faq", "faq.csv", "faq.index")
-        >>> faq.search("I lost my card")[0]["row"]["answer"]
-    """
-    if out is not None:
-        index_file.check_destination(Path(out).expanduser())
-    opened = models.open_model(model)
-    # No name here holds the table, so `build` can free it.
-    built = Index.build(
-        opened,
-        read_records(
-            table,
-            columns,
-            preferred=opened.fields[::-1],
-            every_field=False,
-            skip_bad_rows=skip_bad_rows,
-            encoding=encoding,
-            separator=separator,
-            header=header,
-        ),
-    )
-    if out is not None:
-        built.save(out)
-    return built
-
-
-def load_index(path: str | os.PathLike[str]) -> Index:
-    """Loads an index that `kmatch.index` or `kmatch index` saved. It needs no other file."""
-    path = Path(path).expanduser()
-    with console.progress("Loading the index"):
-        stored = index_file.read(path)
-        load_reranker = functools.partial(models.reranker_of_index, stored.reranker, path)
-        model = TrainedModel.from_stored(stored.first_stage, load_reranker)
-        return Index.from_stored(model, stored, path)
-
-
 @overload
 def search(
     index: str | os.PathLike[str] | Index,
-    query: str,
+    query: str | Mapping[str, Any],
     *,
     top: int = TOP,
     threshold: float | None = None,
@@ -102,11 +43,26 @@ def search(
 ) -> "list[list[SearchResult]] | pandas.DataFrame": ...
 
 
+@overload
 def search(
     index: str | os.PathLike[str] | Index,
-    query: str | None = None,
+    *,
+    queries: "list[Any] | str | os.PathLike[str] | pandas.DataFrame",
+    truth: Any,
+    columns: Fields = None,
+    skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+) -> SearchFigures: ...
+
+
+def search(
+    index: str | os.PathLike[str] | Index,
+    query: str | Mapping[str, Any] | None = None,
     *,
     queries: Any = None,
+    truth: Any = None,
     top: int = TOP,
     threshold: float | None = None,
     columns: Fields = None,
@@ -119,18 +75,27 @@ def search(
 
     Args:
         index: An index's file, which each call loads anew, or a loaded index.
-        query: One text.
+        query: One text, or one record as a dict.
         queries: In its place, many: a file, a DataFrame, or a list of texts or dicts.
+        truth: For `queries`, a table of a query's id, a relevant row's id and perhaps a grade.
+            The result is then `SearchFigures`.
 
     Example:
         >>> kmatch.search("faq.index", "I lost my card")[0]["row"]["answer"]
     """
     if (query is None) == (queries is None):
         raise InputError("Give either one query, or many as `queries`.")
+    if truth is not None and queries is None:
+        raise InputError("--truth scores many queries: give them with --queries.")
     check_search(top, threshold)
     loaded = index if isinstance(index, Index) else load_index(index)
     if query is not None:
         return loaded.search(query, top, threshold=threshold)
+    if truth is not None:
+        options = ReadOptions(
+            skip_bad_rows=skip_bad_rows, encoding=encoding, separator=separator, header=header
+        )
+        return _figures(loaded, *loaded.read_query_table(queries, columns, options, True), truth)
     return loaded.search(
         Path(queries) if isinstance(queries, str) else queries,
         top,
@@ -140,4 +105,22 @@ def search(
         encoding=encoding,
         separator=separator,
         header=header,
+    )
+
+
+def _figures(index: Index, ids: list[str], queries: Queries, truth: Any) -> SearchFigures:
+    grades = read_relevance(truth, set(ids))
+    relevant = sorted({row for each in grades.values() for row in each})
+    absent = int((~index.corpus.rows.has(relevant)).sum())
+    if absent == len(relevant):
+        raise InputError("The truth names no row of the index. Its second column must hold ids.")
+    console.caution(f"Relevant rows that the index lacks count as missed: {absent:,}.", absent > 0)
+    found = ([match["id"] for match in each] for each in index.search_each(queries, DEPTH))
+    judged = [grades[each] for each in ids if each in grades]
+    own = [rows for each, rows in zip(ids, found, strict=True) if each in grades]
+    texts = [text for each, text in zip(ids, texts_of(queries), strict=True) if each in grades]
+    return SearchFigures(
+        queries=len(judged),
+        kmatch=ranking_figures(own, judged),
+        bm25=ranking_figures(bm25_ids(index.corpus, texts), judged),
     )

@@ -17,6 +17,7 @@ from typer.core import TyperGroup
 
 from kmatch import __version__, console, runtime
 from kmatch.cli import (
+    add,
     calibrate,
     compare,
     dedupe,
@@ -28,6 +29,7 @@ from kmatch.cli import (
     link,
     predict,
     rank,
+    remove,
     search,
     serve,
     train,
@@ -110,6 +112,8 @@ for _command in (
     rank.rank,
     index.index,
     search.search,
+    add.add,
+    remove.remove,
     link.link,
     dedupe.dedupe,
     explain.explain,

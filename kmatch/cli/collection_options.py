@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+IndexFile = Annotated[str, typer.Argument(metavar="INDEX", help="A file that `index` wrote.")]
 Table = Annotated[
     str,
     typer.Argument(metavar="FILE", help="A table, or one text a line; - for standard input."),
@@ -13,7 +14,7 @@ Fields = Annotated[
     typer.Option(
         "--columns",
         metavar="FIELDS",
-        help="The columns of text, joined with +. By default, those that the model was trained on.",
+        help="The columns of text, joined with +. By default, the model's own or a guess.",
     ),
 ]
 Threshold = Annotated[

@@ -8,11 +8,18 @@ import typer
 import kmatch
 from kmatch.cli import collection_options as shared
 from kmatch.cli import options, output
+from kmatch.cli.record_options import run_and_tables
 
 
 def index(
-    model: options.Run,
-    table: shared.Table,
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[RUN | hf://NAME] FILE",
+            help="A table, or one text a line; - for standard input. A trained run, a "
+            "sentence-embedding model or a reranker may come first.",
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="INDEX", help="The file to write.")],
     columns: shared.Fields = None,
     skip_bad_rows: shared.SkipBadRows = False,
@@ -23,15 +30,16 @@ def index(
 ) -> None:
     """Prepare a table for searching.
 
-    The index is one file, which holds the rows and the model.
+    It needs no training. The index is one file, which holds the rows and the model.
     """
+    model, [table] = run_and_tables(sources, 1)
     from kmatch.training.own_files import check_file
 
     check_file(out, may_be_index=True)
     built = kmatch.index(
-        model,
-        options.or_stdin(table),
-        out,
+        model=model,
+        table=table,
+        out=out,
         columns=columns,
         skip_bad_rows=skip_bad_rows,
         encoding=encoding,

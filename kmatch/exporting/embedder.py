@@ -41,15 +41,21 @@ def embedder_of(preset: str | os.PathLike[str]) -> Embedder:
         "width": expected.shape[1],
         "query_prompt": query_prompt,
         "document_prompt": default or prompts.get("document") or prompts.get("passage", ""),
-        "unrelated_cosine": float((expected @ expected.T)[np.triu_indices(len(expected), 1)].mean()),
+        "unrelated_cosine": float(
+            (expected @ expected.T)[np.triu_indices(len(expected), 1)].mean()
+        ),
     }
 
     def vectors(tokens: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
-        return encoder.encode_tokens(tf.RaggedTensor.from_row_splits(tokens, splits, validate=False))
+        return encoder.encode_tokens(
+            tf.RaggedTensor.from_row_splits(tokens, splits, validate=False)
+        )
 
     specs = [tf.TensorSpec([None], tf.int64, name) for name in ("tokens", "splits")]
     graph = general_graph.graph_of(vectors, specs, encoder.weights).SerializeToString()
-    converted = Embedder({names.EMBEDDER: graph, names.EMBEDDER_SETTINGS: json.dumps(settings).encode()})
+    converted = Embedder(
+        {names.EMBEDDER: graph, names.EMBEDDER_SETTINGS: json.dumps(settings).encode()}
+    )
     if (gap := np.abs(converted.encode_queries(_UNRELATED_TEXTS) - expected).max()) > _TOLERANCE:
         raise InputError(f"{files.name}: converting it to ONNX moves its vectors by {gap:.2g}.")
     return converted

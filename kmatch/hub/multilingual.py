@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kmatch.hub.cache import Source, read_cached, write_cached
+from kmatch.text.components import principal_components
 from kmatch.text.languages import piece_name
 from kmatch.text.pieces import CONTINUES
 from kmatch.text.rules import TextRules
-from kmatch.text.components import principal_components
 
 if TYPE_CHECKING:
     from kmatch.hub.preset import Preset

@@ -15,10 +15,10 @@ from kmatch import console, runtime
 from kmatch.errors import InputError
 from kmatch.hub import multilingual
 from kmatch.hub.cache import Source, read_cached, write_cached
+from kmatch.text.components import principal_components
 from kmatch.text.languages import Sample
 from kmatch.text.rules import TextRules
 from kmatch.text.vectors import AUTO, is_model_folder, is_on_hub, read_vectors
-from kmatch.text.components import principal_components
 
 DEFAULT_VECTORS = "hf://sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_VECTORS = "hf://sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

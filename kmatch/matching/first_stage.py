@@ -10,7 +10,8 @@ from scipy import sparse
 
 from kmatch import console
 from kmatch.matching.spelling import Spelling, slices
-from kmatch.matching.terms import Reader, Terms
+from kmatch.matching.terms import BUCKETS, KINDS, Reader, Terms
+from kmatch.store.first_stage import StoredFirstStage
 from kmatch.text.pieces import longest_pieces
 from kmatch.text.rules import TextRules
 
@@ -67,9 +68,45 @@ class FirstStage:
             spelling_share=_UNTRAINED_SPELLING_SHARE,
         )
 
-    def counting(self, texts: Sequence[str]) -> "FirstStage":
+    @classmethod
+    def from_stored(cls, stored: StoredFirstStage) -> "FirstStage":
+        """The reverse of `to_stored`."""
+        counts = np.zeros(BUCKETS, np.int32)
+        np.put(counts, stored.terms, stored.counts, mode="clip")
+        return cls(
+            Spelling(Reader(stored.rules), counts, stored.texts),
+            stored.pieces,
+            stored.subwords,
+            stored.learned,
+            stored.table,
+            stored.spelling_share,
+        )
+
+    def to_stored(self) -> StoredFirstStage:
+        """With none of the settings that training adds."""
+        terms = np.flatnonzero(self.spelling.counts).astype(np.int32)
+        return StoredFirstStage(
+            fields=(),
+            scorers={},
+            record_weights={},
+            rules=self.spelling.read.rules,
+            texts=self.spelling.size,
+            terms=terms,
+            counts=self.spelling.counts[terms],
+            pieces=self.pieces,
+            subwords=self.subwords,
+            learned=self.learned,
+            table=self.table,
+            spelling_share=self.spelling_share,
+        )
+
+    def counting(self, texts: Sequence[str], kinds: Sequence[str] = KINDS) -> "FirstStage":
         """A copy that also knows which terms are rare in these texts."""
-        return dataclasses.replace(self, spelling=self.spelling.counting(texts))
+        return dataclasses.replace(self, spelling=self.spelling.counting(texts, kinds))
+
+    def forgetting(self, texts: Sequence[str]) -> "FirstStage":
+        """A copy that has no trace of the terms that only these texts have."""
+        return dataclasses.replace(self, spelling=self.spelling.forgetting(texts))
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """`[texts, width]` float32, each row of length 1, or 0 for a text with no words."""

@@ -90,7 +90,10 @@ class Neighbours:
             return Neighbours(self._method.adding(size, vectors_at))
 
         def old_or_new(positions: np.ndarray) -> np.ndarray:
-            vectors, is_old = np.empty((len(positions), self.width), np.float32), positions < self.size
+            vectors, is_old = (
+                np.empty((len(positions), self.width), np.float32),
+                positions < self.size,
+            )
             vectors[is_old] = self.vectors_at(positions[is_old])
             vectors[~is_old] = vectors_at(positions[~is_old] - self.size)
             return vectors

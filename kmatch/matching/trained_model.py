@@ -12,8 +12,6 @@ from kmatch.matching.candidate_scorer import CandidateScorer
 from kmatch.matching.candidates import NEIGHBOURS, SEARCH_DEPTH, Candidates
 from kmatch.matching.first_stage import FirstStage
 from kmatch.matching.reranker import PairScorer, rerank
-from kmatch.matching.spelling import Spelling
-from kmatch.matching.terms import BUCKETS, Reader
 from kmatch.store.first_stage import Sides, StoredFirstStage
 
 
@@ -45,37 +43,18 @@ class TrainedModel:
         folder: Path | None = None,
     ) -> "TrainedModel":
         """The model of a run on known matches, or of an index."""
-        counts = np.zeros(BUCKETS, np.int32)
-        np.put(counts, stored.terms, stored.counts, mode="clip")
-        stage = FirstStage(
-            Spelling(Reader(stored.rules), counts, stored.texts),
-            stored.pieces,
-            stored.subwords,
-            stored.learned,
-            stored.table,
-            stored.spelling_share,
-        )
+        stage = FirstStage.from_stored(stored)
         scorer = CandidateScorer(**stored.scorers["search"]) if stored.scorers else None
         reranker = functools.cache(load_reranker)
         return cls(lambda _: stage, reranker, scorer, stored.fields, folder, stored.record_weights)
 
     def to_stored(self) -> StoredFirstStage:
         """All but the reranker."""
-        stage = self.first_stage
-        terms = np.flatnonzero(stage.spelling.counts).astype(np.int32)
-        return StoredFirstStage(
+        return dataclasses.replace(
+            self.first_stage.to_stored(),
             fields=self.fields,
             scorers={"search": dataclasses.asdict(self.scorer)} if self.scorer else {},
             record_weights={job: dict(each) for job, each in self.record_weights.items()},
-            rules=stage.spelling.read.rules,
-            texts=stage.spelling.size,
-            terms=terms,
-            counts=stage.spelling.counts[terms],
-            pieces=stage.pieces,
-            subwords=stage.subwords,
-            learned=stage.learned,
-            table=stage.table,
-            spelling_share=stage.spelling_share,
         )
 
     def for_texts(self, texts: Sequence[str]) -> "TrainedModel":

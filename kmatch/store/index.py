@@ -175,7 +175,9 @@ def read(path: Path) -> StoredIndex:
             vectors=vectors,
             is_trained=manifest["is_trained"],
             first_stage=stage,
-            model_files={x: archive.read(_MODEL + x) for x in _MODEL_FILES if _MODEL + x in members},
+            model_files={
+                x: archive.read(_MODEL + x) for x in _MODEL_FILES if _MODEL + x in members
+            },
         )
 
 

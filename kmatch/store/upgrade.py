@@ -100,7 +100,9 @@ def _text_columns(rows: list[Any], width: int) -> list[int]:
         return all(record_text([cells[at] for at in places]) == text for _, text, cells in rows)
 
     def can_follow(place: int) -> bool:
-        starts = ((record_text([*(x[at] for at in (*found, place)), ""]), text) for _, text, x in rows)
+        starts = (
+            (record_text([*(x[at] for at in (*found, place)), ""]), text) for _, text, x in rows
+        )
         return all(not start or f"{text} ".startswith(f"{start} ") for start, text in starts)
 
     if whole := [place for place in range(width) if is_whole([place])]:

@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch import console
-from kmatch.errors import InputError
 from kmatch.runtime import check_process
 from kmatch.text.components import principal_components
 from kmatch.text.rarity import WordCounts

@@ -41,9 +41,13 @@ class ExactRules:
         if codes := self._codes(query):
             ranking = self._by_codes(query, codes, ranking)
         own = int(self._corpus.rows.find([query])[0])
-        if own >= 0 and self._may_answer(own):
+        if own >= 0 and self._may_answer(own) and not self._answers_with(own, ranking):
             ranking = self._first(self._corpus.first_passage(own), 1.0, ranking)
         return ranking
+
+    def _answers_with(self, text: int, ranking: Ranking) -> bool:
+        is_first = self._corpus.owners[ranking.passages[0]] == text
+        return bool(is_first and ranking.probabilities[0] >= self._threshold)
 
     def _codes(self, query: str) -> list[str]:
         words = self._corpus.words.stems.words(query)
@@ -78,7 +82,7 @@ class ExactRules:
         ranked = corpus.owners[ranking.passages]
         places = np.flatnonzero(np.isin(ranked, corpus.owners[holders]))
         if len(places):
-            if places[0] == 0 and ranking.probabilities[0] >= self._threshold:
+            if self._answers_with(ranked[places[0]], ranking):
                 return ranking
             holders = holders[corpus.owners[holders] == ranked[places[0]]]
         if not self._may_answer(corpus.owners[holders[0]]):

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit
 
-from kmatch.matching.records.job import Guidance, Job
+from kmatch.matching.records.job import THRESHOLD, Guidance, Job
 from kmatch.matching.search.rows import IndexRows
 from kmatch.tables.records import Records
+
+RECORD_THRESHOLD = THRESHOLD
 
 # Linking takes time for each row, so a few records are not linked to all of a large table.
 _WHOLE_TABLE_ROWS, _ROWS_PER_QUERY = 5000, 20
@@ -27,6 +29,8 @@ def linked(
     queries: Records, rows: IndexRows, numbers: np.ndarray, guidance: Guidance | None, top: int
 ) -> list[list[tuple[int, float]]]:
     """For each query, the best of the rows `numbers` with their probabilities, the best first."""
+    if not len(numbers):
+        return [[] for _ in queries.ids]
     solution = Job(queries, rows.table(numbers.tolist()), guidance=guidance).solve()
     records = solution.data.record_of.tolist()
     rows_of: dict[int, list[int]] = {}

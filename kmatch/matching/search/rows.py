@@ -46,6 +46,14 @@ class IndexRows:
     def row_count(self) -> int:
         return len(self.owners)
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What there is to store besides `schema` and `lines`."""
+        return {"owners": self.owners, "id_hashes": self.id_hashes, "text_hashes": self.text_hashes}
+
+    def has(self, ids: Sequence[str]) -> np.ndarray:
+        """Whether each id is a row's."""
+        return np.isin(hashes(ids), self.id_hashes)
+
     def rows_of(self, position: int) -> np.ndarray:
         """The rows that have a text, in the order in which they were added."""
         order, starts = self._grouped
