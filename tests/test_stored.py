@@ -148,9 +148,10 @@ def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
 
 
 def assert_same_results(found, recorded):
-    assert found == [
-        each | {"probability": pytest.approx(each["probability"], abs=1e-5)} for each in recorded
-    ]
+    assert len(found) == len(recorded)
+    for one, each in zip(found, recorded, strict=True):
+        expected = each | {"probability": pytest.approx(each["probability"], abs=1e-5)}
+        assert {key: one[key] for key in each} == expected
 
 
 @pytest.mark.parametrize(
@@ -177,6 +178,6 @@ def test_a_stored_run_on_known_matches_links_deduplicates_and_searches_as_it_did
 
 def test_an_earlier_index_that_is_saved_again_has_an_onnx_reranker_and_the_same_answers(tmp_path):
     kmatch.load_index(STORED / "2/pairs.index").save(path := tmp_path / "new.index")
-    assert list(index_file.read(path).reranker) == ["reranker.zip"]
+    assert list(index_file.read(path).model_files) == ["reranker.zip"]
     for query, expected in read_json(STORED / "2/pairs_index_answers.json").items():
         assert_same_results(kmatch.search(path, query, top=3), expected)

@@ -18,7 +18,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 SECTIONS = {
     "api.md": {
         "Deduplicate and link": "dedupe link RecordExplanation",
-        "Search": "index search load_index Index SearchResult",
+        "Search": "index search add remove load_index Index SearchResult SearchFigures",
         "Train": "inspect train Settings evaluate calibrate compare",
         "Use a trained model": "predict Prediction rank RankedCandidate explain Explanation export",
         "Serve": "serve",
@@ -60,6 +60,7 @@ _PLUMBING = {
     *("on_layout", "score_owners", "label_ids", "encode_strings", "choose_head", "start_head"),
     *("serving", "local_maps", "read_queries", "strength", "classify", "logits", "for_epoch"),
     *("fingerprint", "token_features", "read", "inputs", "feature_width"),
+    *("write", "adding", "without", "read_query_table"),
 }
 # These are as in any `keras.Model`.
 _STOCK = {"train_on_batch", "test_on_batch", "predict_on_batch", "summary"}

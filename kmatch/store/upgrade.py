@@ -78,7 +78,7 @@ def index_vectors(content: bytes, meaning_width: int) -> dict[str, np.ndarray]:
 
 
 def index_manifest(stored: dict[str, Any], lines: bytes) -> dict[str, Any]:
-    """The manifest of an index of format 1, which left it to the rows to show the columns' roles."""
+    """The manifest of an index of format 1, in which only the rows show the columns' roles."""
     rows, columns = [json.loads(line) for line in lines.splitlines()], stored["columns"]
     id_columns = (
         name

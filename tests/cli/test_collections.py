@@ -63,6 +63,7 @@ def test_search_gives_the_top_rows_with_their_columns(faq, cli):
     assert found["matches"][1] == {
         "id": "q4",
         "text": "Lost my  card",
+        "passage": "Lost my  card",
         "probability": pytest.approx(2 / 6**0.5, abs=1e-5),
         "is_match": True,
         "row": {"id": "q4", "question": "Lost my  card", "answer": "Call us."},

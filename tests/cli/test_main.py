@@ -8,7 +8,7 @@ import pytest
 import kmatch
 
 COMMANDS = ("inspect", "train", "compare", "evaluate", "predict", "rank", "explain", "export")
-COMMANDS += ("index", "search", "link", "dedupe")
+COMMANDS += ("index", "search", "add", "remove", "link", "dedupe")
 
 _SEVERAL_COMMANDS = """
 import json, sys

@@ -68,7 +68,7 @@ class Index:
     """
 
     def __init__(self, model: SearchModel, corpus: Corpus) -> None:
-        self._model, self._corpus = model, corpus
+        self._model, self.corpus = model, corpus
         self._ranker = model.ranker(corpus)
         self._rules = ExactRules(corpus, self._ranker.threshold, self._ranker.intents)
 
@@ -91,11 +91,7 @@ class Index:
         return cls(model, corpus)
 
     def __len__(self) -> int:
-        return self._corpus.rows.row_count
-
-    @property
-    def corpus(self) -> Corpus:
-        return self._corpus
+        return self.corpus.rows.row_count
 
     @overload
     def search(
@@ -169,8 +165,8 @@ class Index:
             self.write(path)
 
     def write(self, path: Path) -> None:
-        # The caller holds the lock.
-        corpus, rows = self._corpus, self._corpus.rows
+        """As `save`, for a caller that holds the lock."""
+        corpus, rows = self.corpus, self.corpus.rows
         with console.progress("Writing the index"):
             first_stage, model_files = self._model.to_stored()
             stored = index_file.StoredIndex(
@@ -187,12 +183,13 @@ class Index:
             index_file.write(path, stored)
 
     def adding(self, new: NewRows) -> "Index":
-        # Only the new texts are encoded. A row whose id is here replaces it.
+        """A copy with more rows. One whose id is here replaces that row."""
         model, corpus = self._without(new.ids)
         rows, texts = dataclasses.replace(corpus.rows, schema=new.schema).adding(*new.with_text())
         return Index(model, corpus.adding(rows, texts, model.encode, model.cuts_passages))
 
     def without(self, ids: Sequence[str]) -> "Index":
+        """A copy that has no row with any of these ids."""
         return Index(*self._without(ids))
 
     def read_queries(self, queries: Any, columns: Fields, **file_options: Any) -> Queries:
@@ -206,8 +203,9 @@ class Index:
     def read_query_table(
         self, table: Any, columns: Fields, options: ReadOptions, needs_ids: bool
     ) -> tuple[list[str], Queries]:
+        """The ids of a table's queries, and the queries."""
         searched, compared = read_fields(table, columns, self._model.fields, options, needs_ids)
-        are_records = len(searched.fields) > 1 and len(self._corpus.rows.schema.fields) > 1
+        are_records = len(searched.fields) > 1 and len(self.corpus.rows.schema.fields) > 1
         return searched.ids, compared if are_records else searched.texts
 
     def search_each(
@@ -220,7 +218,7 @@ class Index:
         return (self._results(each, top, threshold) for each in self._rankings(queries, top))
 
     def _without(self, ids: Sequence[str]) -> tuple[SearchModel, Corpus]:
-        corpus, gone = self._corpus.without(ids)
+        corpus, gone = self.corpus.without(ids)
         return self._model.forgetting(gone) if gone else self._model, corpus
 
     def _rankings(self, texts: Sequence[str], top: int) -> Iterator[Ranking]:
@@ -233,7 +231,7 @@ class Index:
             yield from (rankings.get(query, NOTHING) for query in distinct.groups.tolist())
 
     def _results(self, ranking: Ranking, top: int, threshold: float) -> list[SearchResult]:
-        corpus = self._corpus
+        corpus = self.corpus
         results = (
             self._result(number, probability, threshold, passage)
             for passage, probability in zip(ranking.passages, ranking.probabilities, strict=True)
@@ -242,7 +240,7 @@ class Index:
         return list(itertools.islice(results, top))
 
     def _link(self, queries: Records, top: int, threshold: float) -> Iterator[list[SearchResult]]:
-        corpus = self._corpus
+        corpus = self.corpus
         candidates = (
             number
             for ranking in self._rankings(queries.texts, top)
@@ -256,10 +254,8 @@ class Index:
     def _result(
         self, number: int, probability: float, threshold: float, passage: int | None = None
     ) -> SearchResult:
-        row_id, text, cells = self._corpus.rows.row(number)
-        part = (
-            self._corpus[passage] if passage is not None and self._corpus.is_cut(passage) else text
-        )
+        row_id, text, cells = self.corpus.rows.row(number)
+        part = self.corpus[passage] if passage is not None and self.corpus.is_cut(passage) else text
         return SearchResult(
             id=row_id,
             text=text,
@@ -274,13 +270,13 @@ class Index:
     ) -> "pandas.DataFrame":
         import pandas
 
-        own = _FRAME_COLUMNS + ("passage",) * bool(self._corpus.spans.any())
+        own = _FRAME_COLUMNS + ("passage",) * bool(self.corpus.spans.any())
         rows = []
         for query, found in zip(texts, results, strict=True):
             for rank, each in enumerate(found, 1):
                 cells = {"query": query, "rank": rank, **each}
                 rows.append([*map(cells.get, own), *each["row"].values()])
-        names = [*own, *beside(self._corpus.rows.schema.columns, own)]
+        names = [*own, *beside(self.corpus.rows.schema.columns, own)]
         return pandas.DataFrame(rows, queries.index.repeat(list(map(len, results))), names)
 
 

@@ -79,7 +79,6 @@ class Stems:
         return Stemmer.Stemmer(self.language, 0).stemWord(word) if word.isalpha() else word
 
 
-@functools.lru_cache(1)
 def _stop_words(rules: TextRules) -> dict[str, set[str]]:
     """Each language's, as these rules spell them."""
     from bm25s import stopwords  # An index stores its own, so searching does not wait for this.

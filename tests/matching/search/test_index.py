@@ -13,11 +13,9 @@ import pytest
 import kmatch
 from kmatch.api.models import open_model
 from kmatch.matching import neighbours
-from kmatch.matching.search.index import Index
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.store import index as index_file
 from kmatch.store import names, reranker
-from kmatch.tables.records import read_records
 from tests.matching import word_model
 from tests.matching.capped import needs_posix, run_capped
 
@@ -30,7 +28,9 @@ def large(tmp_path_factory):
     """Too large for exact search. Its first row has no word."""
     texts = ["???", *(f"part {number}" for number in range(neighbours.EXACT_ROWS))]
     path = tmp_path_factory.mktemp("large") / "parts.index"
-    Index.build(word_model.word_model(), read_records(texts)).save(path)
+    with pytest.MonkeyPatch.context() as patch:
+        word_model.install(patch.setattr)
+        kmatch.index("words", texts, path)
     return path
 
 
@@ -122,14 +122,14 @@ def test_a_stored_runs_onnx_form_gives_the_scores_that_keras_gave():
 def test_a_graph_in_an_index_cannot_take_its_weights_from_another_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     stored = index_file.read(INDEX)
-    form = reranker.from_bytes(stored.reranker[names.RERANKER], INDEX)
+    form = reranker.from_bytes(stored.model_files[names.RERANKER], INDEX)
     graph = onnx.load_from_string(form.files["short.onnx"])
     onnx.save(
         graph, "graph.onnx", save_as_external_data=True, location="mine.bin", size_threshold=64
     )
     assert Path("mine.bin").stat().st_size
     form.files["short.onnx"] = Path("graph.onnx").read_bytes()
-    changed = dataclasses.replace(stored, reranker={names.RERANKER: reranker.to_bytes(form)})
+    changed = dataclasses.replace(stored, model_files={names.RERANKER: reranker.to_bytes(form)})
     index_file.write(Path("other.index"), changed)
     with pytest.raises(kmatch.InputError, match="its reranker is damaged"):
         kmatch.load_index("other.index")
