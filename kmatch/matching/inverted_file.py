@@ -56,7 +56,7 @@ class InvertedFile:
         normals: np.ndarray,
     ) -> None:
         self.vectors, self._codes, self._partitions = vectors, codes, partitions
-        self._centroids, self._centre, self._normals = centroids, centre, normals
+        self._centroids, self.centre, self._normals = centroids, centre, normals
         self._check_arrays()
         self._sizes = np.bincount(partitions, minlength=len(centroids))
         self._half_squares = np.square(centroids).sum(axis=1) / 2
@@ -87,7 +87,7 @@ class InvertedFile:
                 positions = np.arange(start, min(start + _ROWS_AT_ONCE, size))
                 some, rows = vectors_at(positions), len(self.vectors) + positions
                 vectors[rows] = np.rint(some * _SCALE)
-                codes[rows] = _binary_codes(some, self._centre, self._normals)
+                codes[rows] = _binary_codes(some, self.centre, self._normals)
                 partitions[rows] = vq.vq(some, self._centroids)[0]
                 advance(len(rows))
         return self._with_rows(vectors, codes, partitions)
@@ -104,7 +104,7 @@ class InvertedFile:
             "codes": self._codes,
             "partitions": self._partitions,
             "centroids": self._centroids,
-            "centre": self._centre,
+            "centre": self.centre,
             "normals": self._normals,
         }
 
@@ -116,7 +116,7 @@ class InvertedFile:
         """The positions and cosines of each query's `k` nearest vectors, in any order."""
         positions = np.empty((len(queries), k), np.int64)
         cosines = np.empty((len(queries), k), np.float32)
-        codes = _binary_codes(queries, self._centre, self._normals)
+        codes = _binary_codes(queries, self.centre, self._normals)
         compared = _ROWS_COMPARED_ROUGHLY if roughly else COMPARED_ROWS
         length = _SHORTLIST + k * (2 if roughly else _SHORTLIST_PER_NEIGHBOUR)
         for number, (query, code) in enumerate(zip(queries, codes, strict=True)):
@@ -129,7 +129,7 @@ class InvertedFile:
     def _with_rows(
         self, vectors: np.ndarray, codes: np.ndarray, partitions: np.ndarray
     ) -> "InvertedFile":
-        shared = self._centroids, self._centre, self._normals
+        shared = self._centroids, self.centre, self._normals
         return InvertedFile(vectors, codes, partitions, *shared)
 
     @functools.cached_property
@@ -160,7 +160,7 @@ class InvertedFile:
         shapes_fit = (
             self._codes.shape == (rows, bits / _WORD_BITS)
             and self._partitions.shape == (rows,)
-            and self._centroids.shape[1:] == self._centre.shape == (width,)
+            and self._centroids.shape[1:] == self.centre.shape == (width,)
             and len(self._normals) == width
         )
         types_fit = self.vectors.dtype == np.int16 and self._codes.dtype == np.uint64

@@ -1,5 +1,6 @@
 """Nearest neighbours by cosine: exact in a small collection, and approximate in a large one."""
 
+import functools
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -41,6 +42,10 @@ class ExactVectors:
         self.vectors = vectors
         self.queries_at_once = max(1, _BLOCK_CELLS // max(1, len(vectors)))
 
+    @functools.cached_property
+    def centre(self) -> np.ndarray:
+        return self.vectors.mean(axis=0)
+
     def vectors_at(self, positions: np.ndarray) -> np.ndarray:
         return self.vectors[positions]
 
@@ -75,6 +80,11 @@ class Neighbours:
             return cls(InvertedFile(**arrays))
         vectors = arrays["vectors"]
         return cls.build(len(vectors), lambda positions: vectors[positions].astype(np.float32))
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The mean of the vectors, or of a sample."""
+        return self._method.centre
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All that there is to store."""

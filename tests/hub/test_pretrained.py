@@ -89,7 +89,9 @@ def test_no_vectors_never_go_online(no_hub, vectors):
 def test_the_table_is_narrowed_once_and_then_needs_no_hub(in_hub_cache, monkeypatch, tmp_path):
     in_hub_cache()
     first = build(["a dog runs"], "auto", 3)
-    monkeypatch.setattr("kmatch.hub.subwords.read_piece_table", lambda _: pytest.fail("Read again."))
+    monkeypatch.setattr(
+        "kmatch.hub.subwords.read_piece_table", lambda _: pytest.fail("Read again.")
+    )
     np.testing.assert_array_equal(build(["a cat"], "auto", 3).vectors, first.vectors)
     assert first.vectors.shape == (len(first.tokenizer.pieces) + 1, 3)
 

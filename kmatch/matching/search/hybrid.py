@@ -12,9 +12,7 @@ from kmatch.matching.search.corpus import NOTHING, Corpus, Ranking
 THRESHOLD = 0.5
 
 _CANDIDATES = 100
-# A score is BM25, as a share of the query's best, and the cosine times this.
-_COSINE_WEIGHT = 1.0
-_FEEDBACK_TEXTS, _FEEDBACK_WEIGHT = 5, 1.0
+_FEEDBACK_TEXTS, _FEEDBACK_WEIGHT = 3, 2.0
 # Documents on one topic resemble each other. Short rows that do are rivals, such as two sizes of
 # one product, and feedback would promote the wrong one.
 _FEEDBACK_CHARACTERS = 300
@@ -53,11 +51,13 @@ class HybridRanker:
         passages = np.union1d(neighbours, words.best(terms, len(neighbours)))
         vectors = corpus.vectors.vectors_at(passages)
         cosines, bm25 = self._rescaled(vectors @ vector), words.scores(terms, passages)
-        scores = bm25 / (bm25.max() or 1) + _COSINE_WEIGHT * cosines
+        scores = bm25 / (bm25.max() or 1) + cosines
         best = corpus.best_of_each_text(passages, scores)[:_FEEDBACK_TEXTS]
         odds = self._odds(terms, passages[best[0]], cosines[best[0]])
         if self._are_documents(passages[best]):
-            scores += _FEEDBACK_WEIGHT * self._rescaled(vectors @ vectors[best].mean(axis=0))
+            # Less what all passages share, their mean is the topic.
+            topic = vectors[best].mean(axis=0) - corpus.vectors.centre
+            scores += _FEEDBACK_WEIGHT * (vectors @ topic) / self._length(topic)
         kept = corpus.best_of_each_text(passages, scores)
         behind = scores[kept[0]] - scores[kept]
         return Ranking(passages[kept], expit(odds - _ODDS_PER_SCORE * behind))
@@ -70,6 +70,10 @@ class HybridRanker:
     def _are_documents(self, passages: np.ndarray) -> bool:
         lengths = [len(self.corpus[passage]) for passage in passages.tolist()]
         return len(lengths) == _FEEDBACK_TEXTS and np.median(lengths) >= _FEEDBACK_CHARACTERS
+
+    def _length(self, vector: np.ndarray) -> float:
+        """Its own, in the units of `_rescaled`."""
+        return max(float(np.linalg.norm(vector)), 1e-3) * (1 - self.unrelated_cosine) ** 0.5
 
     def _rescaled(self, cosines: np.ndarray) -> np.ndarray:
         return (cosines - self.unrelated_cosine) / (1 - self.unrelated_cosine)
