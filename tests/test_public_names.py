@@ -12,7 +12,7 @@ PUBLIC = {
     "calibrate compare evaluate export is_chief load print_report train "
     "Explanation Prediction RankedCandidate explain inspect predict rank "
     "RecordExplanation Index SearchFigures SearchResult "
-    "add dedupe index link load_index remove search",
+    "add dedupe index link load_index remove search serve",
     "kmatch.data": "KnownMatches Pairs Splits load read read_known_matches record_text",
     "kmatch.encoders": "BERT ESIM Encoder Encoding RE2 SBERT Side WordEncoder",
     "kmatch.layers": "DIMDiscriminator ESIMAttention RE2Block",
