@@ -35,6 +35,24 @@ def test_kmatch_holds_all_of_kmatch_lite_at_the_same_floors():
     assert requirements(LITE, "tables", "serve", *formats) - own <= requirements(FULL, *formats)
 
 
+def admits(name, version):
+    wanted = map(Requirement, requirements(FULL, "excel", "parquet"))
+    (requirement,) = (each for each in wanted if each.name == name)
+    return version in requirement.specifier
+
+
+def test_floors_admit_the_versions_of_colab_and_mlflow():
+    theirs = {"numpy": "2.1.3", "scipy": "1.16.3", "scikit-learn": "1.6.1", "pillow": "11.3"}
+    theirs |= {"rich": "13.9.4", "requests": "2.32.4", "pyarrow": "23", "huggingface-hub": "1.17"}
+    assert [name for name, version in theirs.items() if not admits(name, version)] == []
+
+
+def test_the_manual_names_the_macs_that_cannot_install():
+    assert not admits("onnxruntime", "1.23.2")  # The last for Intel Macs and for macOS 13.
+    manual = " ".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    assert "Apple silicon and macOS 14 or later" in " ".join(manual.split())
+
+
 def test_each_package_of_the_extra_tables_is_advised_as_such():
     wanted = {Requirement(line).name for line in LITE["optional-dependencies"]["tables"]}
     providers = importlib.metadata.packages_distributions()
