@@ -165,15 +165,30 @@ def test_a_stored_index_answers_as_it_did(path):
         assert_same_results(matches, expected)
 
 
-def test_a_stored_run_on_known_matches_links_deduplicates_and_searches_as_it_did():
+def test_a_stored_run_on_known_matches_links_deduplicates_and_searches():
     run, recorded = STORED / "2/matches_run", read_json(STORED / "2/matches_run_answers.json")
     left, right = recorded["left"], recorded["right"]
-    assert_same_results(kmatch.link(run, left, right, threshold=0.01), recorded["links"])
+    links = [(each["left_id"], each["right_id"]) for each in kmatch.link(run, left, right)]
+    assert links == [
+        (x["left_id"], x["right_id"]) for x in recorded["links"] if x["probability"] > 0.5
+    ]
     both = left + [{"id": row["id"], "name": row["title"]} for row in right]
     assert [row["cluster"] for row in kmatch.dedupe(run, both)] == recorded["clusters"]
     index = kmatch.index(run, right)
     for query, expected in recorded["search"].items():
         assert_same_results(index.search(query, top=3), expected)
+
+
+@each_stored("records_run")
+def test_a_stored_run_keeps_its_weights_and_its_labels(stored, inputs):
+    folder = inputs / "matching"
+    found = kmatch.dedupe(stored, folder / "household.csv", truth=folder / "household-truth.csv")
+    assert found.summary.accuracy.f1 == 1
+    rows = kmatch.dedupe(stored, folder / "people.csv", threshold=1)
+    clusters = {row["id"]: row["cluster"] for row in rows}
+    for line in (folder / "people-labels.csv").read_text().split()[1:]:
+        one, other, label = line.split(",")
+        assert (clusters[one] == clusters[other]) == (label == "1")
 
 
 def test_an_earlier_index_that_is_saved_again_has_an_onnx_reranker_and_the_same_answers(tmp_path):

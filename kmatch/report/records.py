@@ -40,6 +40,12 @@ def record_findings(about: Mapping[str, Any]) -> RecordFindings:
         f"confirm {trained['confirmed_share']:.0%} of the accepted pairs. An unlisted pair may be "
         "right too, so precision counts it by the model's own probability.",
     ]
+    if trained["reach"]:
+        notes.append(
+            f"Your known matches lie among the surest {trained['reach']:.0%} of the accepted pairs. "
+            "Unless you listed only easy ones, many of the others are wrong: label a few with "
+            "--review."
+        )
     return RecordFindings(rows, notes)
 
 

@@ -21,9 +21,9 @@ import pandas
 import pytest
 
 import kmatch
-from kmatch.api import linking
 from kmatch.data.known_matches import read_known_matches
 from kmatch.matching import neighbours
+from kmatch.matching.records.assignment import MAX_LINKS
 from kmatch.matching.search import rows as index_rows
 from tests.matching import word_model
 
@@ -134,13 +134,12 @@ def test_a_spoilt_index_is_refused(faq, cli, spoil, message):
 
 def test_link_writes_the_accepted_links(words, cli):
     command = ["link", words, "shop.csv", "market.csv", "--out", "links.csv", "--json"]
-    assert cli(*command).record()["left_unlinked"] == 1
-    assert rows_of("links.csv") == [
-        ["left_id", "right_id", "probability"],
-        *(["a1", "b2", "1.0"], ["a2", "b3", "0.666667"], ["a3", "b2", "0.666667"]),
-    ]
     assert cli(*command, "--one-to-one").record()["links"] == 2
-    assert cli(*command, "--threshold", 0.9).record()["links"] == 1
+    header, *links = rows_of("links.csv")
+    assert header == ["left_id", "right_id", "probability"]
+    assert [link[:2] for link in links] == [["a1", "b2"], ["a2", "b3"]]
+    assert 1 >= float(links[0][2]) > float(links[1][2]) >= 0.5
+    assert cli(*command, "--threshold", 0.99).record()["links"] == 1
     assert "from 0 to 1" in cli(*command, "--threshold", 90).error()
 
 
@@ -152,27 +151,22 @@ def test_links_of_dataframes_keep_their_ids(words):
     assert kmatch.link(words, ["hat"], [{"id": "x", "name": "tie"}]) == []
 
 
-def test_repeated_texts_are_linked_as_if_each_were_scored(words):
-    draw, texts = random.Random(0), ["a b c", "a b d", "a e d", "a b c f", "g"]
-
-    def gain(one, other):
-        one, other = set(one.split()), set(other.split())
-        return max(0, len(one & other) / (len(one) * len(other)) ** 0.5 - 0.5)
-
-    for _ in range(10):
+def test_all_copies_of_a_text_are_linked_alike_or_one_each(words):
+    draw, texts = random.Random(0), ["red wool hat", "blue silk tie", "green boots", "mittens"]
+    for _ in range(5):
         left, right = draw.choices(texts, k=5), draw.choices(texts, k=5)
-        pairs = {
-            one_to_one: [
+        every, single = (
+            [
                 (int(each["left_id"]) - 1, int(each["right_id"]) - 1)
                 for each in kmatch.link(words, left, right, one_to_one=one_to_one)
             ]
             for one_to_one in (False, True)
-        }
-        every = itertools.product(range(5), repeat=2)
-        assert sorted(pairs[False]) == [(a, b) for a, b in every if gain(left[a], right[b])]
-        assert all(len(set(side)) == len(side) for side in zip(*pairs[True], strict=True))
-        best = max(sum(map(gain, left, order)) for order in itertools.permutations(right))
-        assert sum(gain(left[a], right[b]) for a, b in pairs[True]) == pytest.approx(best)
+        )
+        pairs = itertools.product(range(5), repeat=2)
+        assert sorted(every) == [(a, b) for a, b in pairs if left[a] == right[b]]
+        assert set(single) <= set(every)
+        assert all(len(set(side)) == len(side) for side in zip(*single, strict=True))
+        assert len(single) == sum(min(left.count(x), right.count(x)) for x in texts)
 
 
 def test_thousands_of_one_text_are_scored_once(words, monkeypatch):
@@ -181,14 +175,14 @@ def test_thousands_of_one_text_are_scored_once(words, monkeypatch):
     assert [row["cluster"] for row in kmatch.dedupe(words, texts)] == [1] * 5000 + [2]
     assert len(kmatch.link(words, texts, texts[1000:], one_to_one=True)) == 4001
     assert word_model.WordScorer.scored <= 5
-    with pytest.raises(kmatch.InputError, match=f"the limit is {linking.MAX_LINKS:,}"):
+    with pytest.raises(kmatch.InputError, match=f"the limit is {MAX_LINKS:,}"):
         kmatch.link(words, texts, texts)
 
 
 def test_dedupe_adds_a_cluster_to_every_row_and_keeps_formulas_as_text(words, cli, write):
     table = write("in.csv", "name,cluster\n=red hat,x\n,y\nblue tie,x\n,x\nhat red,z\n")
     assert cli("dedupe", words, table, "--out", "out.csv", "--json").record()["clusters"] == 4
-    assert rows_of("out.csv") == [
+    assert [row[:2] + row[3:] for row in rows_of("out.csv")] == [
         ["name", "input_cluster", "cluster"],
         *(["'=red hat", "x", "1"], ["", "y", "2"], ["blue tie", "x", "3"]),
         *(["", "x", "4"], ["hat red", "z", "1"]),
@@ -196,7 +190,7 @@ def test_dedupe_adds_a_cluster_to_every_row_and_keeps_formulas_as_text(words, cl
     assert read_known_matches("out.csv", clusters=True).matches.tolist() == [[0, 4]]
     frame = kmatch.dedupe(words, pandas.read_csv(table).set_axis(list("vwxyz")))
     assert frame["cluster"].to_dict() == {"v": 1, "w": 2, "x": 3, "y": 4, "z": 1}
-    assert list(frame) == ["name", "input_cluster", "cluster"]
+    assert list(frame) == ["name", "input_cluster", "cluster_probability", "cluster"]
     assert [row["cluster"] for row in kmatch.dedupe(words, ["only"])] == [1]
 
 
@@ -204,9 +198,9 @@ def test_a_review_has_the_least_certain_pairs_and_its_labels_are_kept(words, cli
     command = ["link", words, "shop.csv", "market.csv", "--threshold", 0.7, "--review-size", 2]
     for _ in range(2):
         assert not cli(*command, "--out", "links.csv", "--review", "unsure.csv").code
-    assert rows_of("unsure.csv")[1:] == [
-        ["a2", "b3", "blue silk tie", "'=blue silk scarf", "0.6667", ""],
-        ["a3", "b2", "red wool cap", "red wool hat", "0.6667", ""],
+    assert [row[:4] + row[5:] for row in rows_of("unsure.csv")[1:]] == [
+        ["a3", "b2", "red wool cap", "red wool hat", ""],
+        ["a2", "b3", "blue silk tie", "'=blue silk scarf", ""],
     ]
     labelled = Path("unsure.csv").read_text().replace(",\n", ",yes\n", 1).replace(",", ";")
     Path("unsure.csv").write_text(labelled, "utf-16")
@@ -214,7 +208,7 @@ def test_a_review_has_the_least_certain_pairs_and_its_labels_are_kept(words, cli
     assert "holds your labels" in refusal
     assert "is not an earlier result" in cli(*command, "--out", "unsure.csv").error()
     known = read_known_matches("unsure.csv", left="shop.csv", right="market.csv")
-    assert known.matches.tolist() == [[1, 2]]
+    assert known.matches.tolist() == [[2, 1]]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from kmatch.matching.records import estimates
 from kmatch.matching.records.estimates import DRAWS, Figure
@@ -10,6 +11,7 @@ from kmatch.training.from_matches.record_weights import Outcome
 
 # Units are resampled in at most this many groups, which bounds the memory.
 _MOST_GROUPS = 500
+_SHORT_REACH = 0.85
 
 
 def job_figures(outcome: Outcome) -> dict[str, Any]:
@@ -21,8 +23,13 @@ def job_figures(outcome: Outcome) -> dict[str, Any]:
     """
     found, missed, wrong, given = _resampled(outcome)
     precision, recall = estimates.draws(outcome.solution, outcome.solution.decisions())
+    rng = np.random.default_rng(1)
+    if reach := _reach_of_list(outcome):
+        # Either the list has only the easy matches, or the precision is at most its reach.
+        if_random = np.minimum(precision, rng.uniform(0, reach, DRAWS))
+        precision += (if_random - precision) * rng.beta(0.3, 0.3, DRAWS)
     # Half a pair of doubt keeps a few flawless results from giving an interval of no width.
-    doubt = np.random.default_rng(1).gamma(0.5, 2, (2, DRAWS))
+    doubt = rng.gamma(0.5, 2, (2, DRAWS))
     precision = np.clip(precision, found / (given + doubt[0]), 1 - wrong / (given + doubt[0]))
     if outcome.is_sample:
         recall = found / (found + missed + doubt[1])
@@ -35,7 +42,23 @@ def job_figures(outcome: Outcome) -> dict[str, Any]:
         "known_pairs": int(np.sum(counts.found + counts.missed) // 2),
         "confirmed_share": float(counts.found.sum() / max(counts.given.sum(), 1)),
         "is_sample": outcome.is_sample,
+        "reach": reach,
     }
+
+
+def _reach_of_list(outcome: Outcome) -> float | None:
+    """The surest share of the accepted pairs that holds the known matches.
+
+    None if they are spread over all, as random matches are when the accepted pairs are right.
+    """
+    solution = outcome.solution
+    accepted = solution.found.take(solution.scores > 0)
+    are_listed = outcome.labelled.said_of(solution.data, accepted.pairs)[0]
+    if not (outcome.is_sample and are_listed.any()):
+        return None
+    ranks = (rankdata(-solution.model.scores(accepted))[are_listed] - 0.5) / len(accepted)
+    reach, error = 2 * float(ranks.mean()), (3 * len(ranks)) ** -0.5
+    return reach if reach + 2 * error < 1 and reach < _SHORT_REACH else None
 
 
 def _resampled(outcome: Outcome) -> np.ndarray:

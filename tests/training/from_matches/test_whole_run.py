@@ -55,6 +55,12 @@ def test_a_loaded_run_gives_what_its_path_gives_without_tensorflow(run):
     assert json.loads(run_capped(_WITHOUT_TENSORFLOW, run, json.dumps([LEFT, RIGHT]))) == expected
 
 
+def test_it_remembers_its_matches(run):
+    left, right, matches = catalogues(80)
+    links = kmatch.link(run, left, right, threshold=1)
+    assert [(each["left_id"], each["right_id"]) for each in links] == matches
+
+
 def test_a_row_may_have_several_duplicates(run):
     copies = [row["name"] + more for more in ("", " new", " used") for row in LEFT[:10]]
     found = [row["cluster"] for row in kmatch.dedupe(run, copies + [x["name"] for x in LEFT[10:]])]
@@ -64,12 +70,14 @@ def test_a_row_may_have_several_duplicates(run):
 def test_the_report_has_each_job_and_its_choice_is_no_worse_on_dev(run, capsys):
     report = json.loads((run / "report.json").read_bytes())
     jobs = report["collection"]["jobs"]
-    assert list(jobs) == ["link", "search", "dedupe"]
+    assert list(jobs) == ["search"]
     for job in jobs.values():
         assert job["dev_choices"][job["chosen"]] >= job["dev_choices"]["first_stage"]
+    low, high = report["collection"]["records"]["trained"]["f1"]["interval"]
+    assert 0.8 < low < high == 1
     kmatch.print_report(report)
-    assert "link F1" in capsys.readouterr().out
-    assert "link F1" in (run / "report.html").read_text("utf-8")
+    assert "link one to one" in capsys.readouterr().out
+    assert "link one to one" in (run / "report.html").read_text("utf-8")
 
 
 def test_a_run_that_stopped_after_its_reranker_is_refused_and_then_finished_alike(run, tmp_path):
@@ -94,6 +102,7 @@ def test_calibrating_changes_only_the_threshold(run, tmp_path, requirement):
     new = kmatch.calibrate(run, pairs, tmp_path / "new", **requirement)["training"]
     old = json.loads((run / "report.json").read_bytes())["training"]
     assert new["temperature"] == old["temperature"] and new["threshold"] != old["threshold"]
+    assert (tmp_path / "new/labels.npz").read_bytes() == (run / "labels.npz").read_bytes()
     assert kmatch.link(tmp_path / "new", LEFT, RIGHT) == kmatch.link(run, LEFT, RIGHT)
     assert kmatch.dedupe(tmp_path / "new", list(texts.values())) == kmatch.dedupe(
         run, list(texts.values())
