@@ -25,8 +25,12 @@ def read_relevance(source: Any, query_ids: Collection[str]) -> dict[str, dict[st
     grades: dict[str, dict[str, float]] = {}
     for position in range(len(whole.rows)):
         query, row, grade = _judgement(whole, position)
-        if query in query_ids and grade > 0:
-            grades.setdefault(query, {})[row] = grade
+        if query not in query_ids:
+            continue
+        if not (is_number(grade) and math.isfinite(number(grade))):
+            raise InputError(f'{whole.where(position)}: the grade "{grade[:80]}" is not a number.')
+        if number(grade) > 0:
+            grades.setdefault(query, {})[row] = number(grade)
     if not grades:
         raise InputError(
             f"{whole.table.name}: gives none of the queries a relevant row. Its first column must "
@@ -35,10 +39,10 @@ def read_relevance(source: Any, query_ids: Collection[str]) -> dict[str, dict[st
     return grades
 
 
-def _judgement(whole: WholeTable, position: int) -> tuple[str, str, float]:
+def _judgement(whole: WholeTable, position: int) -> tuple[str, str, str]:
     cells = [cell.strip() for cell in whole.rows[position]]
     if len(cells) == 1:
-        cells = cells[0].split()
+        cells = cells[0].replace(",", " ").split()
     if len(cells) == _TREC_COLUMNS:
         del cells[1]
     if len(cells) not in (2, 3):
@@ -46,6 +50,4 @@ def _judgement(whole: WholeTable, position: int) -> tuple[str, str, float]:
             f"{whole.where(position)}: needs a query's id, a row's id and perhaps a grade."
         )
     query, row, grade = [*cells, "1"][:3]
-    if not (is_number(grade) and math.isfinite(number(grade))):
-        raise InputError(f'{whole.where(position)}: the grade "{grade[:80]}" is not a number.')
-    return query, row, number(grade)
+    return query, row, grade

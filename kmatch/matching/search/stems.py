@@ -28,6 +28,8 @@ _BY_SCRIPT = {
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 500, 500
 _LEAST_STOP_WORD_SHARE = 0.1
 _CACHED_WORDS = 1 << 17
+# The text rules drop its accent, and many Russian endings have it.
+_FOLDED_SHORT_I = re.compile("(?<=[аеиоуыэюя])и$")
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
 
 
@@ -75,6 +77,8 @@ class Stems:
     def _stem_of(self, word: str) -> str:
         if word in self.stop_words:
             return ""
+        if self.language == "russian":
+            word = _FOLDED_SHORT_I.sub("й", word)
         # A stemmer is cheap to make, and threads cannot share one.
         return Stemmer.Stemmer(self.language, 0).stemWord(word) if word.isalpha() else word
 
