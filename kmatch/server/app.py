@@ -1,5 +1,6 @@
 """The routes of `kmatch serve`, and what each request passes through."""
 
+import asyncio
 import functools
 import hmac
 import importlib.resources
@@ -51,7 +52,7 @@ class Api:
 
     def __init__(self, catalogue: Catalogue, settings: ServerSettings) -> None:
         self._catalogue, self._settings = catalogue, settings
-        self._bodies = Bodies(settings.max_body_bytes, settings.timeout)
+        self._bodies = Bodies(settings.max_body_bytes)
         self._scheduler, self._metrics = Scheduler(), Metrics(catalogue)
 
     def routes(self) -> list[Route]:
@@ -93,7 +94,10 @@ class Api:
                 seconds = len(body) * _READING_SECONDS_PER_BYTE
                 reading = Work(lambda: read(request.path_params, parse_object(body)), seconds)
                 job = await run(reading, has_left)
-                return await run(Work(lambda: JsonAnswer(job.run()), job.seconds), has_left)
+                await asyncio.sleep(0)
+                answer = await run(Work(lambda: JsonAnswer(job.run()), job.seconds), has_left)
+                await asyncio.sleep(0)
+                return answer
             finally:
                 self._bodies.release(body)
 

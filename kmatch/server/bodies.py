@@ -1,6 +1,4 @@
-"""Receives requests' bodies, within limits on each one's size and time, and on their total."""
-
-import asyncio
+"""Receives requests' bodies, within limits on each one's size and on their total."""
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,24 +13,19 @@ _SMALL_BYTES = 16_384
 class Bodies:
     """Counts a body as it arrives, and until `release`."""
 
-    def __init__(self, max_bytes: int, timeout: float) -> None:
-        self._max_bytes, self._timeout = max_bytes, timeout
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
         self._room = _FULL_BODIES_AT_ONCE * max_bytes
 
     async def receive(self, request: Request, body: bytearray) -> None:
         """Fills `body`."""
         self._check_size(int(request.headers.get("content-length", 0)))
-        try:
-            async with asyncio.timeout(self._timeout):
-                async for chunk in request.stream():
-                    body += chunk
-                    self._room -= len(chunk)
-                    self._check_size(len(body))
-                    if self._room < 0 and len(body) > _SMALL_BYTES:
-                        raise busy()
-        except TimeoutError:
-            message = f"The body did not arrive within {self._timeout:g} seconds (--timeout)."
-            raise HTTPException(408, message, {"Connection": "close"}) from None
+        async for chunk in request.stream():
+            body += chunk
+            self._room -= len(chunk)
+            self._check_size(len(body))
+            if self._room < 0 and len(body) > _SMALL_BYTES:
+                raise busy()
 
     def release(self, body: bytearray) -> None:
         """Gives back the room that a body took, whether or not all of it arrived."""

@@ -56,7 +56,7 @@ def serving(app: ASGIApp, listener: Listener, timeout: float = 30) -> Iterator[t
     loop is not in its way. Yields an event that is set if the server ends by itself.
 
     Args:
-        timeout: The seconds that a client has for a request's headers.
+        timeout: The seconds that a client has for a request's headers, and again for its body.
     """
     config = uvicorn.Config(
         app,
@@ -66,6 +66,7 @@ def serving(app: ASGIApp, listener: Listener, timeout: float = 30) -> Iterator[t
         server_header=False,
         proxy_headers=False,
         http=functools.partial(TimedConnection, timeout=timeout),  # type: ignore[arg-type]
+        loop="asyncio",
         ws="none",
         limit_concurrency=_MOST_CONNECTIONS,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
