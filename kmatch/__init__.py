@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from kmatch.model.loading import load
     from kmatch.model.matcher import Matcher
     from kmatch.report.terminal import print_report
+    from kmatch.server.review.command import review
     from kmatch.server.serve import serve
     from kmatch.training.calibrating import calibrate
     from kmatch.training.cluster import is_chief
@@ -79,6 +80,7 @@ __all__ = [
     "print_report",
     "rank",
     "remove",
+    "review",
     "search",
     "serve",
     "train",
@@ -126,6 +128,7 @@ _HOMES = {
     "print_report": "kmatch.report.terminal",
     "rank": "kmatch.api.ranking",
     "remove": "kmatch.api.indexing",
+    "review": "kmatch.server.review.command",
     "search": "kmatch.api.search",
     "serve": "kmatch.server.serve",
     "train": "kmatch.api.training",

@@ -31,6 +31,7 @@ def writing(destination: str | os.PathLike[str]) -> Iterator[Path]:
             _flush(draft)
             copy_permissions(target, draft)
             draft.replace(target)
+        _flush_name(target)
     except OSError as error:
         raise KmatchError(f"{destination}: cannot be written: {error.strerror or error}.") from None
 
@@ -67,6 +68,16 @@ def _flush(draft: Path) -> None:
         if path.is_file():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
+
+
+def _flush_name(path: Path) -> None:
+    # Without this, a power cut can undo the rename. Not every system can flush a folder.
+    with contextlib.suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def check_folder(folder: Path) -> None:

@@ -11,7 +11,7 @@ PUBLIC = {
     "kmatch": "Head InputError KmatchError KmatchWarning Matcher Settings best_on_dev command_line "
     "calibrate compare evaluate export is_chief load print_report train "
     "Explanation Prediction RankedCandidate explain inspect predict rank "
-    "RecordExplanation Index SearchFigures SearchResult "
+    "RecordExplanation review Index SearchFigures SearchResult "
     "add dedupe index link load_index remove search serve",
     "kmatch.data": "KnownMatches Pairs Splits load read read_known_matches record_text",
     "kmatch.encoders": "BERT ESIM Encoder Encoding RE2 SBERT Side WordEncoder",

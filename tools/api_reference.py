@@ -17,7 +17,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 # Each page's sections, and their names in order. A package stands for all its names.
 SECTIONS = {
     "api.md": {
-        "Deduplicate and link": "dedupe link RecordExplanation",
+        "Deduplicate and link": "dedupe link review RecordExplanation",
         "Search": "index search add remove load_index Index SearchResult SearchFigures",
         "Train": "inspect train Settings evaluate calibrate compare",
         "Use a trained model": "predict Prediction rank RankedCandidate explain Explanation export",

@@ -14,7 +14,7 @@ from kmatch.report.results import Figures, Report
 
 COMMANDS = typer.main.get_command(_app).commands
 TWINS = ("inspect", "train", "compare", "evaluate", "calibrate", "predict", "rank", "explain")
-TWINS += ("export", "index", "search", "add", "remove", "link", "dedupe", "serve")
+TWINS += ("export", "index", "search", "add", "remove", "link", "dedupe", "review", "serve")
 
 
 @pytest.mark.parametrize("name", TWINS)

@@ -1,6 +1,7 @@
 """A job of linking or deduplicating. It is prepared once, and solved again as labels come in."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -108,6 +109,16 @@ class Job:
         scores = partners.scores(data, found.pairs, obeying(model.scores(found), verdicts))
         scores = obeying(np.minimum(scores, CERTAIN - 1), verdicts)
         return Linking(comparer, model, rules, self.threshold, found, scores, self.one_to_one)
+
+    def rules_of_rows(self, labels: Labels) -> Rules:
+        """The rules on rows, without learning. Like `solve`, it refuses labels that clash."""
+        return self._rules(self._rows_as_records, labels)
+
+    @functools.cached_property
+    def _rows_as_records(self) -> Dataset:
+        data = self._prepared[0].data if self._prepared else self._dataset()
+        fields = [dataclasses.replace(x, codes=x.codes[data.record_of]) for x in data.fields]
+        return Dataset(fields, len(self.tables[0]), np.arange(len(data.record_of)))
 
     def _named(self, name: str) -> Pairing:
         """The columns of `--must-agree NAME`, or of `LEFT,RIGHT` if the two tables' differ."""

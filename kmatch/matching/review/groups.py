@@ -1,7 +1,7 @@
 """A result's clusters or links, least sure first."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Container
 
 import numpy as np
 from scipy.special import expit
@@ -36,6 +36,13 @@ class RowGroup:
     probabilities: list[float]
     near_miss: NearMiss | None
 
+    def first(self, count: int, wanted: Container[int]) -> list[tuple[int, float]]:
+        """Some rows, each with its probability. In a larger group, the `wanted` ones come first."""
+        rows = list(zip(self.rows, self.probabilities, strict=True))
+        if len(rows) > count:
+            rows.sort(key=lambda each: each[0] not in wanted)
+        return rows[:count]
+
 
 class Groups:
     """All the groups of a result. Making it does the slow work, so that reading it is quick."""
@@ -59,17 +66,19 @@ class Groups:
         self._lowest = np.ones(len(self.sizes))
         np.minimum.at(self._lowest, owners, self._probabilities)
 
-    def least_sure(self, rows: Iterable[int] | None = None) -> np.ndarray:
+    def least_sure(self, rows: list[int] | None = None) -> np.ndarray:
         """The numbers of the groups of several rows, or else of all that hold any of `rows`."""
         if rows is None:
             chosen = np.flatnonzero(self.sizes > 1)
         else:
-            chosen = np.unique(self._owners[np.isin(self._rows, list(rows))])
+            chosen = np.unique(self._owners[np.isin(self._rows, rows)])
         return chosen[np.argsort(self._lowest[chosen], kind="stable")]
 
-    def of_row(self, row: int) -> RowGroup:
-        """The first group that holds a row."""
-        return self[self._owners[np.argmax(self._rows == row)]]
+    def holding(self, rows: list[int]) -> list[int]:
+        """The numbers of the groups that hold some rows, in the order of the rows."""
+        places = np.flatnonzero(np.isin(self._rows, rows))
+        found = (self._owners[places[self._rows[places] == row]] for row in rows)
+        return list(dict.fromkeys(number for numbers in found for number in numbers.tolist()))
 
     def __getitem__(self, number: int) -> RowGroup:
         places = self._members[self._starts[number] :][: self.sizes[number]]

@@ -1,5 +1,6 @@
 """A job's rows as the user wrote them, for pages and explanations."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,6 +48,17 @@ class RowView:
                 + " It has no id column, so its rows are numbered from 1." * (not table.id_column)
             )
         return position + side * self.is_link * len(self.tables[0])
+
+    def search(self, query: str) -> list[int]:
+        """The rows with that id, or else those whose cells hold every word of the query."""
+        if found := [row for row, each in enumerate(self.ids) if each == query]:
+            return found
+        words = query.casefold().split()
+        return [row for row, text in enumerate(self._searched) if all(x in text for x in words)]
+
+    @functools.cached_property
+    def _searched(self) -> list[str]:
+        return [" ".join(cells).casefold() for table in self.tables for cells in table.cells]
 
     def text(self, row: int) -> str:
         """A row's fields, joined."""

@@ -1,0 +1,1 @@
+"""The review page: its server, and the script that runs in the browser."""
