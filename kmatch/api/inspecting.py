@@ -12,6 +12,7 @@ from kmatch.data.loading import stands_for_splits
 from kmatch.data.reading import read_with_details
 from kmatch.errors import InputError
 from kmatch.exporting import metadata
+from kmatch.inference import export as layout
 from kmatch.model.saved import Saved
 from kmatch.store import names
 from kmatch.tables.read_options import ColumnChoice
@@ -109,12 +110,12 @@ def _of_one_table(
 
 def _of_model(path: Path) -> dict[str, Any] | None:
     """The description of the model at `path`, or None if that is no model."""
-    if metadata.is_version(path):
-        return {"kind": "export", "path": str(path), **metadata.read(path)}
-    if versions := list(filter(metadata.is_version, metadata.numbered(path))):
+    if layout.is_version(path):
+        return {"kind": "export", "path": str(path), **layout.read_metadata(path)}
+    if versions := layout.exported_in(path):
         numbers = [int(version.name) for version in versions]
         newest = {"kind": "export", "path": str(versions[-1]), "versions": numbers}
-        return newest | metadata.read(versions[-1])
+        return newest | layout.read_metadata(versions[-1])
     # A run that was trained into its own data's folder leaves that folder data.
     is_trained = (path / names.MODEL).exists() or (path / names.RECORD).exists()
     is_run = is_trained and not any(path.glob("train.*"))

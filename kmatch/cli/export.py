@@ -49,17 +49,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a model's next version for TF Serving or kmatch-lite, and check it."""
-    version = kmatch.export(
-        model,
-        folder,
-        format=format,
-        int8=int8,
-        max_text_bytes=max_text_bytes,
-        max_length_product=max_length_product,
-        max_request_pairs=max_request_pairs,
-        max_request_bytes=max_request_bytes,
-        max_request_tokens=max_request_tokens,
-    )
+    version = kmatch.export(**options.keywords(locals(), file="model"))
     command = writer(format).serve_command(version.parent)
     key, verb = ("docker_command", "serve") if format == DEFAULT_FORMAT else ("command", "try")
     if as_json:

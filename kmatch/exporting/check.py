@@ -4,20 +4,19 @@ import json
 import os
 import subprocess
 import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from kmatch import console
-from kmatch.errors import KmatchError, KmatchWarning
-from kmatch.exporting import joined_pair, metadata, ops, session
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
+from kmatch.errors import KmatchError
+from kmatch.exporting import joined_pair, ops, session
+from kmatch.inference import export as layout
+from kmatch.inference.limits import Limits
+from kmatch.model.matcher import Matcher
 
 Request = tuple[str, Mapping[str, Sequence[str]]]
 
@@ -37,33 +36,30 @@ AWKWARD_PAIRS = [
 ]
 
 
-def check_export(model: "Matcher", folder: Path) -> None:
+def check_export(model: Matcher, folder: Path) -> None:
     """Raises `KmatchError` unless a stock server could load `folder` and answer as `model` does."""
     if missing := ops.unservable(folder):
         raise failure(f"it uses {', '.join(sorted(missing))}, which the stock TF Serving lacks")
-    pairs = metadata.limits(folder).untouched(AWKWARD_PAIRS)
-    texts1, texts2 = (list(side) for side in zip(*pairs, strict=True))
+    texts1, texts2, expected = sample(model, folder, AWKWARD_PAIRS)
     requests: list[Request] = [("serving_default", {"text1": texts1, "text2": texts2})]
     if encodes := hasattr(model.encoder, "encode_strings"):
         requests.append(("encode", {"text": texts2}))
     if model.labels:
         requests.append(("labels", {}))
-    alone = pairs if joined_pair.suits(model) else []
+    alone = list(zip(texts1, texts2, strict=True)) if joined_pair.suits(model) else []
     requests += [("serving_default", {"text1": [one], "text2": [other]}) for one, other in alone]
     answers = run_in_session(folder, requests)
     singles = [answers.pop() for _ in alone][::-1]
     served, *others = answers
 
-    tolerance = _TOLERANCE if is_exact(model) else _LOW_PRECISION_TOLERANCE
-    with warnings.catch_warnings(action="ignore", category=KmatchWarning):  # Of the long text.
-        expected = model.predict((texts1, texts2), verbose=0)
-        output = model.task.outputs[-1]
-        what = "scores" if output == "score" else output
-        gap = compare(what, served[output], expected, tolerance, model.task.scale)
-        if singles:
-            one_by_one = [answer[output][0] for answer in singles]
-            gap = max(gap, compare(what, one_by_one, expected, tolerance, model.task.scale))
-        if encodes:
+    tolerance, output = tolerance_for(model, _TOLERANCE), model.task.outputs[-1]
+    what = "scores" if output == "score" else output
+    gap = compare(what, served[output], expected, tolerance, model.scale)
+    if singles:
+        one_by_one = [answer[output][0] for answer in singles]
+        gap = max(gap, compare(what, one_by_one, expected, tolerance, model.scale))
+    if encodes:
+        with console.silenced():  # It warns of the long text.
             compare("vectors", others[0]["vector"], model.encode(texts2), tolerance)
     if model.labels and (
         served["label"] != model.decide(np.array(served["probabilities"]))
@@ -71,43 +67,51 @@ def check_export(model: "Matcher", folder: Path) -> None:
     ):
         raise failure("its labels are not the model's")
     console.note(
-        f"Checked the export in a new process: on {len(pairs)} awkward pairs its {what} "
+        f"Checked the export in a new process: on {len(texts1)} awkward pairs its {what} "
         f"are within {gap:.0e} of the model's (limit {tolerance:.0e})."
     )
+
+
+def sample(
+    model: Matcher, folder: Path, pairs: Sequence[Sequence[str]]
+) -> tuple[list[str], list[str], np.ndarray]:
+    """Both texts of the pairs that are within an export's limits, and the model's answers."""
+    limits = Limits(**layout.read_metadata(folder).get("limits", {}))
+    texts1, texts2 = map(list, zip(*limits.untouched(pairs), strict=True))
+    with console.silenced():  # It warns of the long text.
+        return texts1, texts2, model.predict((texts1, texts2), verbose=0)
 
 
 def run_in_session(folder: Path, requests: Sequence[Request]) -> list[dict[str, Any]]:
     """Answers `(signature, inputs)` requests on the CPU, in a process with no Keras or kmatch."""
     job = {"libraries": ops.text_libraries(folder), "requests": requests}
+    return run_python([session.__file__], folder, job, CUDA_VISIBLE_DEVICES="-1")
+
+
+def run_python(arguments: Sequence[str], folder: Path, job: Any, **variables: str) -> Any:
+    """Runs a program in `folder`. It reads `job` as JSON, and its last line is its answer."""
     done = subprocess.run(
-        [sys.executable, "-P", session.__file__],
+        [sys.executable, "-P", *arguments],
         input=json.dumps(job),
         cwd=folder,  # TensorFlow would read a `[` or `*` in the path as a pattern.
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        env={**os.environ, "CUDA_VISIBLE_DEVICES": "-1"},
+        env=os.environ | variables,
     )
     if done.returncode:
-        raise failure(why_it_failed(done))
-    reply = json.loads(done.stdout.splitlines()[-1])
-    if imported := set(reply["imported"]).intersection(session.BLOCKED):
-        raise failure(f"running it imported {', '.join(sorted(imported))}")
-    return reply["answers"]
+        lines = done.stderr.strip().splitlines()
+        # TensorFlow follows its error with the traceback of where the op was made.
+        errors = [line for line in lines if line.partition(":")[0].endswith("Error")] or lines[-1:]
+        cause = errors[0][:300] if errors and done.returncode > 0 else f"status {done.returncode}"
+        raise failure(f"a new process could not run it ({cause})")
+    return json.loads(done.stdout.splitlines()[-1])
 
 
-def is_exact(model: "Matcher") -> bool:
-    """Whether the model computes in full float32, as its export will."""
-    return model.compute_dtype == "float32" and not tf.config.get_visible_devices("GPU")
-
-
-def why_it_failed(done: "subprocess.CompletedProcess[str]") -> str:
-    """The error that ended a new process, in one line."""
-    lines = done.stderr.strip().splitlines()
-    # TensorFlow follows its error with the traceback of where the op was made.
-    errors = [line for line in lines if line.partition(":")[0].endswith("Error")] or lines[-1:]
-    cause = errors[0][:300] if errors and done.returncode > 0 else f"status {done.returncode}"
-    return f"a new process could not run it ({cause})"
+def tolerance_for(model: Matcher, in_float32: float) -> float:
+    """How far an export's answers may be from the model's, if that computes `in_float32` or not."""
+    is_exact = model.compute_dtype == "float32" and not tf.config.get_visible_devices("GPU")
+    return in_float32 if is_exact else _LOW_PRECISION_TOLERANCE
 
 
 def compare(

@@ -14,7 +14,8 @@ from kmatch import atomic, console
 from kmatch.errors import InputError, KmatchError
 from kmatch.exporting import metadata
 from kmatch.exporting.formats import DEFAULT_FORMAT, check_format, writer
-from kmatch.inference.limits import Limits
+from kmatch.inference import export as layout
+from kmatch.inference.limits import TRANSFORMER_REQUEST_TOKENS, Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -54,106 +55,107 @@ def export(
         >>> kmatch.export("runs/sick", "exported/sick")
         PosixPath('exported/sick/1')
     """
+    limits = Limits.given_in(locals())
+    Limits(**limits)  # All that can be refused is refused before the model is loaded.
     check_format(format, int8)
     base = Path(folder).expanduser()
     _check_base(base)
     atomic.check_folder(base)
-    given = {
-        "max_text_bytes": max_text_bytes,
-        "max_length_product": max_length_product,
-        "max_request_pairs": max_request_pairs,
-        "max_request_bytes": max_request_bytes,
-        "max_request_tokens": max_request_tokens,
-    }
-    Limits.chosen(False, **given)  # Refuses a wrong limit before the model is loaded.
     source = None
     if isinstance(model, str | os.PathLike):
         source, model = model, kmatch.load(model)
-    limits = limits_for(model, **given)
-    return write_next_version(model, base, format=format, source=source, limits=limits, int8=int8)
+    return write_next_version(model, base, format=format, int8=int8, source=source, **limits)
 
 
-def limits_for(model: "Matcher", **given: int | None) -> Limits:
-    """The limits that are given, and for each `None` the default that suits the model."""
-    return Limits.chosen(hasattr(model.encoder, "transformer"), **given)
+def write_next_version(model: "Matcher", base: Path, **how: Any) -> Path:
+    """Writes `base/1`, or the number after the highest there. `how` is as for `write_version`."""
+    _check_base(base)
+    is_one_version = layout.is_numbered(base) and not layout.exported_in(base)
+    return write_version(model, base, inside=not is_one_version, **how)
 
 
 def write_version(
     model: "Matcher",
     folder: Path,
+    *,
+    inside: bool = False,
     check: bool = True,
     format: str = DEFAULT_FORMAT,
-    source: str | os.PathLike[str] | None = None,
-    limits: Limits | None = None,
     int8: bool = False,
-) -> None:
-    """Writes one version, whole or not at all. With `check`, only if it answers as `model` does."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise _taken(folder)
-    about, target = _describe(model, source, limits, int8), Path(os.path.realpath(folder))
-    with _finished(model, about, format, target.parent, folder, check) as version:
-        atomic.copy_permissions(target, version)
-        if not _moved(version, target):
-            raise _taken(folder)
-    _warn_of_neighbours(folder, about, format)
-
-
-def write_next_version(
-    model: "Matcher",
-    base: Path,
-    check: bool = True,
-    format: str = DEFAULT_FORMAT,
     source: str | os.PathLike[str] | None = None,
-    limits: Limits | None = None,
-    int8: bool = False,
+    **limits: int,
 ) -> Path:
-    """Writes `base/1`, or the number after the highest there, and returns that folder."""
-    _check_base(base)
-    if metadata.is_numbered(base) and not any(map(metadata.is_version, metadata.numbered(base))):
-        write_version(model, base, check, format, source, limits, int8)
-        return base
-    about = _describe(model, source, limits, int8)
-    with _finished(model, about, format, base, base, check) as version:
-        # The rename claims the number, so exporters need no lock and the last to end is served.
-        while True:
-            highest = max((int(path.name) for path in metadata.numbered(base)), default=0)
-            if _moved(version, folder := base / str(highest + 1)):
-                break
+    """Writes a version as `folder`, or under the next number `inside` it, and returns its path.
+
+    With `check`, the version is kept only if it answers as `model` does.
+    """
+    check_format(format, int8)
+    if not inside and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise _taken(folder)
+    if model.encoder.preprocessor.tokenizer.holds_training_words:
+        console.warn(
+            "This model's vocabulary lists the words of its training text, and so will the "
+            "export, to keep its scores. A model that is trained now lists none."
+        )
+    if hasattr(model.encoder, "transformer"):
+        limits.setdefault("max_request_tokens", TRANSFORMER_REQUEST_TOKENS)
+    about = metadata.describe(model, source) | {"limits": dataclasses.asdict(Limits(**limits))}
+    if int8:
+        about["int8"] = True
+    target = Path(os.path.realpath(folder))
+    base = target if inside else target.parent
+    with _plain_write_errors(folder):
+        base.mkdir(parents=True, exist_ok=True)
+        # A server takes no notice of this name.
+        with tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=base) as hidden:
+            version = Path(hidden) / "version"
+            with atomic.writing(version) as draft, _plain_write_errors(folder):
+                writer(format).save(model, draft, about)
+                metadata.write(draft, format, about)
+            if check:
+                writer(format).check(model, version)
+            if inside:
+                folder = _moved_to_next_number(version, folder)
+            else:
+                atomic.copy_permissions(target, version)
+                if not _moved(version, target):
+                    raise _taken(folder)
     _warn_of_neighbours(folder, about, format)
     return folder
 
 
-def _describe(
-    model: "Matcher", source: str | os.PathLike[str] | None, limits: Limits | None, int8: bool
-) -> dict[str, Any]:
-    chosen = dataclasses.asdict(limits or limits_for(model))
-    return metadata.describe(model, source) | {"limits": chosen} | ({"int8": True} if int8 else {})
+def _moved_to_next_number(version: Path, base: Path) -> Path:
+    """The rename claims the number, so exporters need no lock and the last to end is served."""
+    while True:
+        highest = max((int(path.name) for path in layout.numbered(base)), default=0)
+        if _moved(version, folder := base / str(highest + 1)):
+            return folder
 
 
 def _check_base(base: Path) -> None:
     if base.exists() and not base.is_dir():
         raise InputError(f"{base} is a file. Name a folder to hold the versions.")
-    if metadata.is_version(base):
+    if layout.is_version(base):
         raise InputError(f"{base} is one version. Name the folder above it, to add the next.")
 
 
 def _warn_of_neighbours(version: Path, about: dict[str, Any], format: str) -> None:
     """Says what would surprise a server that watches the folder, or its clients."""
-    if not metadata.is_numbered(version):
+    if not layout.is_numbered(version):
         return
     base = version.parent
-    others = [path for path in metadata.numbered(base) if path != version and path.is_dir()]
-    if strays := [path.name for path in others if not metadata.is_version(path)]:
+    others = [path for path in layout.numbered(base) if path != version and path.is_dir()]
+    if strays := [path.name for path in others if not layout.is_version(path)]:
         console.warn(
             f"{base} has numbered folders that are not models ({', '.join(strays[:5])}), and a "
             "server takes each for a version. Export to a folder of its own."
         )
-    if not (models := list(filter(metadata.is_version, others))):
+    if not (models := list(filter(layout.is_version, others))):
         return
     if int(models[-1].name) > int(version.name):
         console.warn(f"A server takes the highest version, which is {models[-1]}, not {version}.")
     with contextlib.suppress(InputError, OSError):
-        earlier = metadata.read(models[-1])
+        earlier = layout.read_metadata(models[-1])
         if (other := earlier.get("format", DEFAULT_FORMAT)) != format:
             console.warn(
                 f"{version} is in the format {format}, and {models[-1]} in {other}. What serves "
@@ -166,29 +168,6 @@ def _warn_of_neighbours(version: Path, about: dict[str, Any], format: str) -> No
                     "Clients of that version may misread this one."
                 )
                 break
-
-
-@contextlib.contextmanager
-def _finished(
-    model: "Matcher", about: dict[str, Any], format: str, base: Path, shown: Path, check: bool
-) -> Iterator[Path]:
-    """Yields a complete version inside `base`, under a name that a server takes no notice of."""
-    if model.encoder.preprocessor.tokenizer.holds_training_words:
-        console.warn(
-            "This model's vocabulary lists the words of its training text, and so will the "
-            "export, to keep its scores. A model that is trained now lists none."
-        )
-    chosen = writer(format, "int8" in about)
-    with _plain_write_errors(shown):
-        base.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=base.absolute()) as hidden:
-            version = Path(hidden) / "version"
-            with atomic.writing(version) as draft, _plain_write_errors(shown):
-                chosen.save(model, draft, Limits(**about["limits"]))
-                metadata.write(draft, format, about)
-            if check:
-                chosen.check(model, version)
-            yield version
 
 
 @contextlib.contextmanager

@@ -1,11 +1,11 @@
 """The table of export formats. A format is one module, imported only when it is used."""
 
 import importlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from kmatch.errors import InputError, one_of
-from kmatch.inference.limits import Limits
 
 if TYPE_CHECKING:
     from kmatch.model.matcher import Matcher
@@ -20,8 +20,8 @@ FORMATS = {
 class Writer(Protocol):
     """What a format's module defines. Numbering, metadata and atomic writing are done for it."""
 
-    def save(self, model: "Matcher", folder: Path, limits: Limits) -> None:
-        """Makes `folder`, and writes there a model that keeps to `limits`."""
+    def save(self, model: "Matcher", folder: Path, about: Mapping[str, Any]) -> None:
+        """Makes `folder`, and writes there the model that the metadata `about` describes."""
 
     def check(self, model: "Matcher", folder: Path) -> None:
         """Raises `KmatchError` unless what was saved answers as `model` does."""
@@ -30,14 +30,12 @@ class Writer(Protocol):
         """The shell command that runs the newest version in `base`."""
 
 
-def writer(format: str, int8: bool = False) -> Writer:
+def writer(format: str) -> Writer:
     """The module that writes a format."""
-    check_format(format, int8)
-    module = importlib.import_module(FORMATS[format])
-    return cast(Writer, module.Int8() if int8 else module)
+    return cast(Writer, importlib.import_module(FORMATS[format]))
 
 
-def check_format(format: str, int8: bool = False) -> None:
+def check_format(format: str, int8: bool) -> None:
     """Refuses what cannot be written, without importing TensorFlow."""
     if one_of("format", format, FORMATS) != "onnx" and int8:
         raise InputError("--int8 needs --format onnx.")

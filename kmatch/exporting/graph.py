@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -10,20 +10,18 @@ import tensorflow as tf
 from kmatch.exporting import guards, joined_pair, one_pair
 from kmatch.inference.limits import Limits
 from kmatch.model.feed import Collator
+from kmatch.model.matcher import Matcher
 from kmatch.tokenizers.slices import SLICE_TOKENS, by_length, first_tokens
 
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
 
-
-def calibrated(model: "Matcher", logits: tf.Tensor) -> tf.Tensor:
+def calibrated(model: Matcher, logits: tf.Tensor) -> tf.Tensor:
     """Probabilities, with the model's temperature as a constant."""
     with tf.init_scope():
         temperature = model.calibration.temperature
     return model.calibrated(logits, temperature)
 
 
-def serving_module(model: "Matcher", limits: Limits) -> tuple[tf.Module, dict[str, Any]]:
+def serving_module(model: Matcher, limits: Limits) -> tuple[tf.Module, dict[str, Any]]:
     """Returns a module that tracks just what serving needs, and its signatures.
 
     Stock exports would also ship the critics, the optimiser or a second copy of each weight.
@@ -90,7 +88,7 @@ def _signature(function: Callable[..., Any], *names: str) -> Any:
     return tf.function(function, specs, autograph=False).get_concrete_function()
 
 
-def _dense_weights(model: "Matcher") -> list[keras.Variable]:
+def _dense_weights(model: Matcher) -> list[keras.Variable]:
     """The weights of the encoder's and the head's layers of `kmatch.layers.dense`."""
     kernels = {"direction", "matrix"}
     names = {*kernels, "scale", "bias"}

@@ -4,7 +4,7 @@ Both texts' tokens form one sequence, so each op serves both, and nothing is pad
 `soft_match.similarities` and `match_features`. An export's check compares the two.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -16,15 +16,13 @@ from kmatch.layers.layouts import Features, Padded
 from kmatch.layers.soft_match import Words
 from kmatch.layers.word_table import position_features
 from kmatch.match import Encoding, Side, Tensor
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
+from kmatch.model.matcher import Matcher
 
 LONGEST_PAIR = 160
 """In tokens. Every token meets every other here, so a longer pair would lose by it."""
 
 
-def suits(model: "Matcher") -> bool:
+def suits(model: Matcher) -> bool:
     """Whether a model is of the kind that `pair_logits` computes."""
     encoder = model.encoder
     return (
@@ -38,7 +36,7 @@ def suits(model: "Matcher") -> bool:
     )
 
 
-def pair_logits(model: "Matcher", words: Words, cells: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+def pair_logits(model: Matcher, words: Words, cells: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
     """`[1, width]` logits.
 
     Args:

@@ -1,16 +1,14 @@
-"""What an export says about its model. Reading it needs no TensorFlow."""
+"""What an export says about its model. `inference.export` reads it."""
 
 import contextlib
 import hashlib
 import json
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kmatch import __version__
 from kmatch.errors import InputError
-from kmatch.inference.limits import Limits
 from kmatch.store import names, versions
 from kmatch.store.runs import read_report
 
@@ -43,40 +41,6 @@ def write(version: Path, format: str, description: dict[str, Any]) -> None:
     about = {"format_version": versions.EXPORT, "kmatch_version": __version__, "format": format}
     (version / _FILE).parent.mkdir(exist_ok=True)
     (version / _FILE).write_text(json.dumps(about | description, indent=2) + "\n")
-
-
-def read(version: Path) -> dict[str, Any]:
-    """One version's metadata. An export of the first release has only its labels."""
-    try:
-        about = json.loads((version / _FILE).read_bytes())
-    except FileNotFoundError:
-        raise InputError(f"{version} has no {_FILE}, so kmatch did not export it.") from None
-    except (ValueError, RecursionError):
-        about = None
-    if not isinstance(about, dict) or not isinstance(about.get("labels"), list):
-        raise InputError(f"{version / _FILE} is damaged. Export the model again.")
-    return about
-
-
-def limits(version: Path) -> Limits:
-    """The limits that one version was exported with."""
-    return Limits(**read(version).get("limits", {}))
-
-
-def is_version(folder: Path) -> bool:
-    """Whether a folder holds one exported model."""
-    return (folder / _FILE).is_file() or (folder / "saved_model.pb").is_file()
-
-
-def is_numbered(path: Path) -> bool:
-    """Whether a server would take this name for a version."""
-    return bool(re.fullmatch("[0-9]+", path.name))
-
-
-def numbered(base: Path) -> list[Path]:
-    """All that has a version's name in `base`, lowest first."""
-    found = filter(is_numbered, base.iterdir()) if base.is_dir() else ()
-    return sorted(found, key=lambda path: int(path.name))
 
 
 def _report(source: Path) -> dict[str, Any]:

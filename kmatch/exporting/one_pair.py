@@ -6,7 +6,7 @@ and looks up what was worked out beforehand for the commonest pretrained words.
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -14,10 +14,8 @@ import tensorflow as tf
 from kmatch.exporting.joined_pair import LONGEST_PAIR, pair_logits
 from kmatch.inference.limits import Limits
 from kmatch.layers.soft_match import Words
+from kmatch.model.matcher import Matcher
 from kmatch.text.pieces import CONTINUES
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
 
 _LONGEST_BYTES = 1000  # RE2's patterns count no further.
 _COMMON_WORDS = 4096
@@ -27,7 +25,7 @@ Scores = tuple[tf.Tensor, tf.Tensor]
 
 
 def with_shortcut(
-    model: "Matcher",
+    model: Matcher,
     limits: Limits,
     general: Callable[[tf.Tensor, tf.Tensor], Scores],
     text1: tf.Tensor,
@@ -74,7 +72,7 @@ def _split(tokenizer: Any, text1: tf.Tensor, text2: tf.Tensor, most_bytes: int) 
     )
 
 
-def _read(model: "Matcher", words: tf.Tensor) -> Words:
+def _read(model: Matcher, words: tf.Tensor) -> Words:
     encoder: Any = model.encoder
     tokenizer = encoder.preprocessor.tokenizer
 

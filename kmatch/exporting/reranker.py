@@ -10,8 +10,9 @@ import numpy as np
 from kmatch import atomic, console
 from kmatch.errors import InputError
 from kmatch.exporting import metadata
-from kmatch.exporting.check import is_exact
+from kmatch.exporting.check import tolerance_for
 from kmatch.exporting.onnx_export import short_graph, writer
+from kmatch.exporting.onnx_export.check import TOLERANCE
 from kmatch.inference.limits import NO_LIMITS
 from kmatch.inference.network import SHORT_PRODUCT
 from kmatch.matching.reranker import OnnxScorer, PairScorer
@@ -19,7 +20,6 @@ from kmatch.model.matcher import Matcher
 from kmatch.store import names
 from kmatch.store import reranker as reranker_file
 
-_TOLERANCE, _LOW_PRECISION_TOLERANCE = 1e-4, 1e-2
 _SAMPLE_TEXTS = ("How do I reset my password?", "Acme KX-670 phone, black, $49.99", "a dog runs")
 
 
@@ -61,7 +61,7 @@ class KerasScorer:
         converted = OnnxScorer(_onnx_form(self._model), Path(names.MODEL))
         texts1, texts2 = map(list, zip(*itertools.permutations(_SAMPLE_TEXTS, 2), strict=True))
         gap = np.abs(converted.score(texts1, texts2) - self.score(texts1, texts2)).max()
-        if gap > (_TOLERANCE if is_exact(self._model) else _LOW_PRECISION_TOLERANCE):
+        if gap > tolerance_for(self._model, TOLERANCE):
             raise InputError(f"Converting it moves its probabilities by {gap:.2g}.")
         return converted
 

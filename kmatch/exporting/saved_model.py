@@ -2,8 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tensorflow as tf
 
@@ -11,13 +12,12 @@ from kmatch.exporting import guards, warmup
 from kmatch.exporting.check import check_export
 from kmatch.exporting.graph import serving_module
 from kmatch.inference.limits import Limits
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
+from kmatch.model.matcher import Matcher
 
 
-def save(model: "Matcher", folder: Path, limits: Limits) -> None:
+def save(model: Matcher, folder: Path, about: Mapping[str, Any]) -> None:
     """Writes a SavedModel that answers raw strings, and its warm-up requests."""
+    limits = Limits(**about["limits"])
     module, signatures = serving_module(model, limits)
     if model.labels:
         signatures.setdefault("label_names", _names(limits, labels=model.labels))
@@ -32,9 +32,7 @@ def save(model: "Matcher", folder: Path, limits: Limits) -> None:
         raise OSError(str(error)) from error
 
 
-def check(model: "Matcher", folder: Path) -> None:
-    """Loads it as the server would, and compares its answers."""
-    check_export(model, folder)
+check = check_export
 
 
 def serve_command(base: Path) -> str:

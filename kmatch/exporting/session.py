@@ -27,8 +27,7 @@ def main() -> None:
             feeds = {signature.inputs[key].name: texts for key, texts in inputs.items()}
             fetches = {key: output.name for key, output in signature.outputs.items()}
             answers.append(session.run(fetches, feeds))
-    imported = {name.partition(".")[0] for name, module in sys.modules.copy().items() if module}
-    print(json.dumps({"answers": answers, "imported": sorted(imported)}, default=_plain))
+    print(json.dumps(answers, default=_plain))
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """Finds an export's version, and reads its files only if they are whole."""
 
-import json
 import os
 import re
 import zlib
@@ -9,6 +8,7 @@ from typing import Any
 
 from kmatch.errors import InputError
 from kmatch.store import names, versions
+from kmatch.store.runs import read_if_whole
 
 METADATA, CHECKSUMS = names.EXPORT_METADATA, "checksums.json"
 TEXT, WORD_TABLES = "text.json", "words.npz"
@@ -27,12 +27,38 @@ def versions_in(path: str | os.PathLike[str]) -> list[Path]:
     folder = Path(path).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
-    if _is_version(folder):
+    if is_version(folder):
         return [folder]
-    versions = [x for x in folder.iterdir() if re.fullmatch("[0-9]+", x.name) and _is_version(x)]
-    if not versions:
+    if not (found := exported_in(folder)):
         raise InputError(f"{folder} holds no export. {_ADVICE}")
-    return sorted(versions, key=lambda version: int(version.name), reverse=True)
+    return found[::-1]
+
+
+def is_version(folder: Path) -> bool:
+    """Whether a folder holds one exported model, of any format."""
+    is_onnx = (folder / TEXT).is_file() and (folder / CHECKSUMS).is_file()
+    return is_onnx or (folder / METADATA).is_file() or (folder / "saved_model.pb").is_file()
+
+
+def is_numbered(path: Path) -> bool:
+    """Whether a server would take this name for a version."""
+    return bool(re.fullmatch("[0-9]+", path.name))
+
+
+def numbered(base: Path) -> list[Path]:
+    """All that has a version's name in `base`, lowest first."""
+    found = filter(is_numbered, base.iterdir()) if base.is_dir() else ()
+    return sorted(found, key=lambda path: int(path.name))
+
+
+def exported_in(base: Path) -> list[Path]:
+    """The exported models in `base`, lowest first."""
+    return list(filter(is_version, numbered(base)))
+
+
+def read_metadata(version: Path) -> dict[str, Any]:
+    """One version's metadata. An export of the first release has only its labels."""
+    return _json(version, METADATA)
 
 
 def read(version: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -56,10 +82,6 @@ def damaged(version: Path, cause: str) -> InputError:
     return InputError(f"{version} is damaged: {cause}. Copy or export it again.")
 
 
-def _is_version(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (METADATA, CHECKSUMS, GENERAL_GRAPH))
-
-
 def _bytes(version: Path, name: str) -> bytes:
     try:
         return (version / name).read_bytes()
@@ -68,11 +90,6 @@ def _bytes(version: Path, name: str) -> bytes:
 
 
 def _json(version: Path, name: str) -> dict[str, Any]:
-    content = _bytes(version, name)
-    try:
-        found = json.loads(content)
-    except (ValueError, RecursionError):
-        found = None
-    if not isinstance(found, dict):
-        raise damaged(version, f"{name} cannot be read")
+    if not (found := read_if_whole(version / name)):
+        raise damaged(version, f"{name} is missing or cannot be read")
     return found

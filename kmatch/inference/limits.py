@@ -46,10 +46,10 @@ class Limits:
                 raise InputError(f"{name} must be at most {_LARGEST:,}, not {value:,}.")
 
     @classmethod
-    def chosen(cls, is_transformer: bool, **given: int | None) -> Self:
-        """The limits that are given, and for each `None` the default for that kind of model."""
-        defaults = {"max_request_tokens": TRANSFORMER_REQUEST_TOKENS} if is_transformer else {}
-        return cls(**defaults | {name: value for name, value in given.items() if value is not None})
+    def given_in(cls, arguments: Mapping[str, Any]) -> dict[str, int]:
+        """The limits among a call's arguments, less those that are `None`."""
+        names = (field.name for field in dataclasses.fields(cls))
+        return {name: arguments[name] for name in names if arguments[name] is not None}
 
     @classmethod
     def from_metadata(cls, stored: Mapping[str, int]) -> Self:

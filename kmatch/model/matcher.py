@@ -17,6 +17,7 @@ from kmatch.data import Pairs, in_memory
 from kmatch.encoders.bert import read_reranker
 from kmatch.errors import InputError
 from kmatch.evaluation import calibration
+from kmatch.inference.limits import Limits
 from kmatch.model import datasets, inputs
 from kmatch.model.feed import PairBatches, Targets, is_collated, teacher_inputs
 from kmatch.model.summary import summary_lines
@@ -312,20 +313,13 @@ class Matcher(TrainableNetwork):
         With `check`, a new process first loads it as the server would and compares its scores.
         `int8` and the limits on a request are those of `kmatch.export`.
         """
-        from kmatch.exporting.export import limits_for, write_version
+        from kmatch.exporting.export import write_version
 
         check_process()
         if input_signature is not None:
             raise InputError("An export always reads text1 and text2: leave out input_signature.")
-        limits = limits_for(
-            self,
-            max_text_bytes=max_text_bytes,
-            max_length_product=max_length_product,
-            max_request_pairs=max_request_pairs,
-            max_request_bytes=max_request_bytes,
-            max_request_tokens=max_request_tokens,
-        )
-        write_version(self, Path(filepath), check=check, format=format, limits=limits, int8=int8)
+        limits = Limits.given_in(locals())
+        write_version(self, Path(filepath), check=check, format=format, int8=int8, **limits)
         if verbose:
             console.note(f"Exported to {filepath}.")
 

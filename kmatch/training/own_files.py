@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kmatch import atomic
 from kmatch.errors import InputError
-from kmatch.exporting import metadata
+from kmatch.inference import export as layout
 from kmatch.store import names
 from kmatch.store.index import is_index
 
@@ -51,7 +51,7 @@ def owner_of(path: Path) -> str | None:
             return f"the comparison in {folder}"
         if name.endswith(".keras") and place.exists():
             return "a saved model"
-        if version := next(filter(metadata.is_version, place.parents[:2]), None):
+        if version := next(filter(layout.is_version, place.parents[:2]), None):
             return f"the export in {version}"
         if name.startswith("events.out.tfevents."):
             return "TensorBoard's logs"

@@ -12,8 +12,8 @@ from kmatch.comparison.arms import plan
 from kmatch.comparison.rule import Rule
 from kmatch.comparison.summary import FinishedRun, summarise
 from kmatch.data import Splits
-from kmatch.exporting import metadata
 from kmatch.exporting.check import run_in_session
+from kmatch.inference import export as layout
 from kmatch.report.comparison import cautions, comparison_page
 from kmatch.training.distillation import soft_labels
 from kmatch.training.folder import RunFolder
@@ -94,7 +94,7 @@ def test_the_export_answers_on_the_users_scale(cli, trained, tmp_path, monkeypat
     assert result.code == 0, result.err
     assert ours[0].keys() == {"score", "truncated"}
     assert ours[0]["score"] == pytest.approx(scores, abs=4e-5)
-    assert metadata.read(tmp_path / "1")["scale"] == [1, 5]
+    assert layout.read_metadata(tmp_path / "1")["scale"] == [1, 5]
 
 
 def test_runs_on_scores_are_compared(trained):

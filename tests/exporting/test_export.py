@@ -17,6 +17,7 @@ import kmatch
 from kmatch import InputError, KmatchError, KmatchWarning
 from kmatch.exporting import check, export, formats, metadata, saved_model
 from kmatch.exporting.export import write_next_version, write_version
+from kmatch.inference import export as layout
 from kmatch.inference.limits import Limits
 from tests.exporting.tiny import TEXTS, tiny_re2
 
@@ -68,7 +69,7 @@ def test_other_labels_and_stray_folders_are_warned_of(calibrated, copying, tmp_p
 def test_a_new_format_is_one_module_and_one_entry(calibrated, monkeypatch, tmp_path):
     batch = calibrated.feeder.from_strings(*TEXTS)
 
-    def save(model, folder, limits):
+    def save(model, folder, about):
         folder.mkdir()
         np.save(folder / "answers.npy", model(batch))
 
@@ -76,7 +77,7 @@ def test_a_new_format_is_one_module_and_one_entry(calibrated, monkeypatch, tmp_p
     monkeypatch.setitem(formats.FORMATS, "plain", "plain")
     for number in ("1", "2"):
         version = write_next_version(calibrated, tmp_path, check=False, format="plain")
-        assert (version.name, metadata.read(version)["format"]) == (number, "plain")
+        assert (version.name, layout.read_metadata(version)["format"]) == (number, "plain")
     expected = calibrated.predict(TEXTS, verbose=0)
     np.testing.assert_allclose(np.load(version / "answers.npy"), expected, atol=1e-5)
 
@@ -90,7 +91,7 @@ def test_versions_count_up_from_the_highest_number(calibrated, copying, tmp_path
 
 def test_no_version_is_visible_until_it_has_passed(calibrated, copying, monkeypatch, tmp_path):
     seen = []
-    monkeypatch.setattr(saved_model, "check_export", lambda *_: seen.extend(names(tmp_path)))
+    monkeypatch.setattr(saved_model, "check", lambda *_: seen.extend(names(tmp_path)))
     write_next_version(calibrated, tmp_path)
     assert [name[:9] for name in seen] == [".partial-"]
     assert names(tmp_path) == ["1"]

@@ -4,7 +4,8 @@ import tensorflow as tf
 
 import kmatch
 from kmatch import InputError
-from kmatch.exporting import check, guards, metadata, warmup
+from kmatch.exporting import check, guards, warmup
+from kmatch.inference import export as layout
 from kmatch.inference.limits import Limits
 from tests.exporting.tiny import served, tiny_re2
 
@@ -21,7 +22,7 @@ def limited(calibrated, tmp_path_factory):
 
 
 def test_the_limits_are_recorded(limited):
-    assert metadata.read(limited[0])["limits"] == LOW
+    assert layout.read_metadata(limited[0])["limits"] == LOW
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,11 @@ import kmatch
 import kmatch_lite
 from kmatch import cli
 from kmatch.data import Pairs
-from kmatch.exporting import metadata, reranker
+from kmatch.exporting import reranker
 from kmatch.exporting.export import write_next_version
 from kmatch.exporting.onnx_export import general_graph, short_graph
 from kmatch.exporting.onnx_export.check import check_export
+from kmatch.inference import export as layout
 from kmatch.inference import network
 from kmatch.match import Encoding, Side
 from kmatch.matching.reranker import OnnxScorer
@@ -56,7 +57,9 @@ def default():
 
 @pytest.fixture(scope="module")
 def version(default, tmp_path_factory):
-    return write_next_version(default, tmp_path_factory.mktemp("my modèle"), False, "onnx")
+    return write_next_version(
+        default, tmp_path_factory.mktemp("my modèle"), check=False, format="onnx"
+    )
 
 
 @pytest.mark.parametrize("graph", ["short", "general"])
@@ -112,7 +115,7 @@ def test_int8_quantises_a_transformer_and_a_score_does_not_depend_on_the_batch(t
     version = Path(json.loads(out)["path"])
     assert "int8 moved its probabilities by" in " ".join(err.split())
     assert b"MatMulInteger" in (version / "model.onnx").read_bytes()
-    assert metadata.read(version)["int8"]
+    assert layout.read_metadata(version)["int8"]
     lite = kmatch_lite.load(version)
     alone = [lite.predict([text1], [text2])[0] for text1, text2 in zip(*TEXTS, strict=True)]
     np.testing.assert_array_equal(lite.predict(*TEXTS), alone)

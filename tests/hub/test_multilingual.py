@@ -118,9 +118,11 @@ def test_the_saved_model_and_both_exports_agree(model, tmp_path):
     assert np.ptp(expected[:, 1]) > 0.01
     model.save(tmp_path / "model.keras")
     loaded = kmatch.load(tmp_path / "model.keras")
-    lite = kmatch_lite.load(write_next_version(loaded, tmp_path / "onnx", False, "onnx"))
+    lite = kmatch_lite.load(
+        write_next_version(loaded, tmp_path / "onnx", check=False, format="onnx")
+    )
     np.testing.assert_allclose(lite.predict(*texts), expected, atol=1e-5)
-    with served(write_next_version(loaded, tmp_path / "served", False)) as ask:
+    with served(write_next_version(loaded, tmp_path / "served", check=False)) as ask:
         found = ask(text1=texts[0], text2=texts[1])["probabilities"]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 

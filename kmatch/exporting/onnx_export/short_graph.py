@@ -6,7 +6,7 @@ This graph reads a batch whose pairs all have the same two lengths, so it needs 
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import onnx
@@ -15,11 +15,9 @@ from kmatch.encoders.re2 import RE2
 from kmatch.layers.head import Head
 from kmatch.layers.soft_match import SOFT_MATCH_FEATURES
 from kmatch.layers.spelling import SPELLING_WIDTH
+from kmatch.model.matcher import Matcher
 from kmatch.tokenizers.soft_preprocessor import SoftMatchPreprocessor
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
-
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
 
 _OPSET, _IR_VERSION = 20, 9
 _SHAPE = {"blocks": 1, "convs": 1, "alignment": "identity", "fusion": "single"}
@@ -33,7 +31,7 @@ _MATCHES = len(_MATCH_OF_FEATURE)
 _LENGTH, _HAS_DIGIT, _IS_NUMBER, _LOG_VALUE, _IDF = range(5)
 
 
-def suits(model: "Matcher") -> bool:
+def suits(model: Matcher) -> bool:
     """Whether the model has the default's layers, of any width."""
     encoder, head = model.encoder, model.head
     if type(encoder) is not RE2 or type(head) is not Head:
@@ -70,7 +68,7 @@ def word_graph(encoder: RE2) -> bytes:
     return g.finish(own=own, keys=keys, factors=factors, idf=idf)
 
 
-def pair_graph(model: "Matcher") -> bytes:
+def pair_graph(model: Matcher) -> bytes:
     """From rows of the words' tables to log probabilities."""
     encoder: Any = model.encoder
     (block,) = encoder.blocks

@@ -4,8 +4,9 @@ import io
 import json
 import shlex
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +14,18 @@ from kmatch.errors import InputError
 from kmatch.exporting.onnx_export import short_graph, text
 from kmatch.exporting.onnx_export.check import check_export
 from kmatch.inference import export as layout
-from kmatch.inference.limits import Limits
 from kmatch.layers.soft_match import PieceTable
+from kmatch.model.matcher import Matcher
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 
-if TYPE_CHECKING:
-    from kmatch.model.matcher import Matcher
 
-
-def save(model: "Matcher", folder: Path, limits: Limits, int8: bool = False) -> None:
+def save(model: Matcher, folder: Path, about: Mapping[str, Any]) -> None:
     """Writes the files, and their checksums. kmatch-lite finds the limits in the metadata."""
-    written = files(model, int8=int8)
+    if "int8" in about and not hasattr(model.encoder, "transformer"):
+        raise InputError(
+            f"--int8 is for transformers. {type(model.encoder).__name__} is too small to gain."
+        )
+    written = files(model, int8="int8" in about)
     folder.mkdir()
     for name, content in written.items():
         (folder / name).write_bytes(content)
@@ -31,9 +33,7 @@ def save(model: "Matcher", folder: Path, limits: Limits, int8: bool = False) -> 
     (folder / layout.CHECKSUMS).write_text(json.dumps(checksums, indent=2) + "\n")
 
 
-def check(model: "Matcher", folder: Path) -> None:
-    """Loads it as kmatch-lite would, and compares its answers."""
-    check_export(model, folder)
+check = check_export
 
 
 def serve_command(base: Path) -> str:
@@ -41,20 +41,7 @@ def serve_command(base: Path) -> str:
     return f"kmatch predict {shlex.quote(str(base))} --pair 'A dog runs.' 'An animal moves.'"
 
 
-class Int8:
-    """The same format, with a transformer's kernels in 8 bits."""
-
-    check, serve_command = staticmethod(check), staticmethod(serve_command)
-
-    def save(self, model: "Matcher", folder: Path, limits: Limits) -> None:
-        if not hasattr(model.encoder, "transformer"):
-            raise InputError(
-                f"--int8 is for transformers. {type(model.encoder).__name__} is too small to gain."
-            )
-        save(model, folder, limits, int8=True)
-
-
-def files(model: "Matcher", *, int8: bool = False, general: bool = True) -> dict[str, bytes]:
+def files(model: Matcher, *, int8: bool = False, general: bool = True) -> dict[str, bytes]:
     """An export's files by name. The general graph is nearly all of the time that this takes."""
     encoder: Any = model.encoder
     tokenizer, found = encoder.preprocessor.tokenizer, {}
