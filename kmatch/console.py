@@ -46,6 +46,11 @@ def printable(text: str) -> str:
     return text.translate(_CONTROLS)
 
 
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def note(message: str) -> None:
     """Logs what was read or chosen, at level INFO of the logger `kmatch`."""
     if not _logger.isEnabledFor(logging.INFO):

@@ -9,11 +9,11 @@ from typing import Any
 
 from kmatch import console
 from kmatch.api.scorers import Prediction, Row, Scorer, open_scorer
+from kmatch.console import counted
 from kmatch.data import in_memory
 from kmatch.data.reading import PairStream
 from kmatch.errors import InputError
 from kmatch.model.tasks import Task
-from kmatch.report.findings import counted
 from kmatch.tables.column_names import beside, distinct_names
 from kmatch.tables.formats.dataframe import is_frame, open_frame
 from kmatch.tables.output_paths import check_output, format_of

@@ -4,7 +4,8 @@ import io
 import sys
 from typing import Any, TextIO
 
-from kmatch import console
+from kmatch.console import counted as counted
+from kmatch.report.printing import shown
 
 
 def utf8_stdout() -> TextIO:
@@ -23,10 +24,4 @@ def print_json(value: Any) -> None:
 
 def say(text: str) -> None:
     """Prints a result for people, spelling out what the terminal would obey or cannot show."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(console.printable(text).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 pair`, `1,200 pairs`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    print(shown(text))

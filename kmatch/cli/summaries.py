@@ -3,15 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from kmatch.cli.output import counted, say
-from kmatch.console import printable
 from kmatch.data.labels import ordered
 from kmatch.data.summary import excerpt
+from kmatch.report.printing import new_table, screen, shown
 
 _MOST_LABELS = 30
 
@@ -35,12 +32,12 @@ def print_data(summary: Mapping[str, Any]) -> None:
         _print_columns(summary["reading"])
 
     if summary["scores"]:
-        shown = {"all": summary, **splits}
+        parts = {"all": summary, **splits}
         _print_table(
             ["scores", "rows", "least", "median", "mean", "most", "distinct"],
             (
                 [name, part["rows"], *(f"{value:,.6g}" for value in part["scores"].values())]
-                for name, part in shown.items()
+                for name, part in parts.items()
             ),
         )
     else:
@@ -89,15 +86,12 @@ def _print_columns(reading: Mapping[str, Any]) -> None:
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, name in enumerate(header):
-        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    table = new_table(*header)
     for row in rows:
-        cells = (printable(cell) if isinstance(cell, str) else f"{cell:,}" for cell in row)
-        encoded = (cell.encode(console.encoding, "backslashreplace") for cell in cells)
-        table.add_row(*(Text(cell.decode(console.encoding)) for cell in encoded))
-    console.print("", table)
+        table.add_row(
+            *(Text(shown(cell) if isinstance(cell, str) else f"{cell:,}") for cell in row)
+        )
+    screen().print("", table)
 
 
 def _shown(value: Any) -> str:

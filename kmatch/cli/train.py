@@ -54,17 +54,9 @@ def train(
 
     What you leave unset is chosen to suit the data. The same command resumes a stopped run.
     """
-    report = kmatch.train(
-        out=out,
-        left=left,
-        right=right,
-        clusters=clusters,
-        review=review or None,
-        objectives=tuple(objectives or ()),
-        init=init,
-        seed=seed,
-        **flags.keywords(),
-    )
+    own = {name: value for name, value in locals().items() if name not in ("flags", "as_json")}
+    own |= {"review": review or None, "objectives": tuple(objectives or ())}
+    report = kmatch.train(**own, **flags.keywords())
     if as_json:
         output.print_json(report)
     else:

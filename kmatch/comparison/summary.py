@@ -1,8 +1,6 @@
 """From finished runs to what `comparison.json` holds."""
 
 import dataclasses
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from kmatch.evaluation.verdicts import confidence
 from kmatch.model.tasks import task_for
 from kmatch.report.comparison import differing
 from kmatch.store import names, versions
+from kmatch.store.archives import read_npz
 from kmatch.store.runs import read_report
 from kmatch.training.folder import as_json
 from kmatch.training.settings import Settings
@@ -152,10 +151,6 @@ def _entry(
 
 def _read_scores(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
     path = folder / names.SCORES
-    try:
-        with np.load(path) as arrays:
-            return arrays[f"{split}_probabilities"], arrays[f"{split}_predicted"]
-    except (FileNotFoundError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError):
-        raise InputError(
-            f"{path} is missing or damaged. Delete {folder} to train that run again."
-        ) from None
+    if f"{split}_predicted" not in (arrays := read_npz(path)):
+        raise InputError(f"{path} is missing or damaged. Delete {folder} to train that run again.")
+    return arrays[f"{split}_probabilities"], arrays[f"{split}_predicted"]

@@ -7,7 +7,7 @@ import json
 import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,10 +18,8 @@ from kmatch.errors import InputError
 from kmatch.tables.cell_text import cell_text, is_null
 from kmatch.tables.cell_values import is_number, label_key, number, truth
 from kmatch.tables.field_names import FieldNames
+from kmatch.tables.read_options import ColumnChoice
 from kmatch.tables.table import place_name
-
-if TYPE_CHECKING:
-    from kmatch.tables.read_options import ColumnChoice
 
 NEGATIVES = ("random", "hard")
 _UNDRAWN = (
@@ -106,7 +104,7 @@ class Pairs:
             vars(self).update(labels=(MATCH,) * len(self))
 
     @classmethod
-    def from_dataframe(cls, frame: Any, columns: "ColumnChoice" = None) -> Self:
+    def from_dataframe(cls, frame: Any, columns: ColumnChoice = None) -> Self:
         """Reads a pandas DataFrame, choosing its columns as `kmatch.data.read` does."""
         from kmatch.data.reading import read
 

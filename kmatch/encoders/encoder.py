@@ -2,16 +2,14 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import keras
 
 from kmatch.layers.head import Head
 from kmatch.layers.part import Part
 from kmatch.match import Batch, Encoding
-
-if TYPE_CHECKING:
-    from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 class Encoder(Part):
@@ -29,7 +27,7 @@ class Encoder(Part):
 
     batch_tokens = 16_384
 
-    def __init__(self, preprocessor: "Preprocessor", **kwargs: Any) -> None:
+    def __init__(self, preprocessor: Preprocessor, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.preprocessor = preprocessor
 

@@ -1,7 +1,7 @@
 """ESIM: Chen et al. 2017, "Enhanced LSTM for Natural Language Inference"."""
 
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 from keras import ops
@@ -13,9 +13,7 @@ from kmatch.layers.head import Head
 from kmatch.layers.layouts import Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.match import Batch, Encoding
-
-if TYPE_CHECKING:
-    from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -35,7 +33,7 @@ class ESIM(WordEncoder):
         {"hidden": 64, "positions": True, "projected_width": 64, "word_dropout": 0.5}
     )
 
-    def __init__(self, preprocessor: "Preprocessor", *, hidden: int = 150, **kwargs: Any) -> None:
+    def __init__(self, preprocessor: Preprocessor, *, hidden: int = 150, **kwargs: Any) -> None:
         super().__init__(preprocessor, **kwargs)
         self.hidden = positive("hidden", hidden)
         self.reader = _bilstm(hidden)

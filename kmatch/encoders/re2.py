@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 from keras import ops
@@ -18,9 +18,7 @@ from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
 from kmatch.layers.word_products import CommonProducts, DistinctWords
 from kmatch.match import Batch, Encoding, Tensor
-
-if TYPE_CHECKING:
-    from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.preprocessor import Preprocessor
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -55,7 +53,7 @@ class RE2(WordEncoder):
 
     def __init__(
         self,
-        preprocessor: "Preprocessor",
+        preprocessor: Preprocessor,
         *,
         hidden: int = 100,
         blocks: int = 2,

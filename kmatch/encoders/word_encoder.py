@@ -3,12 +3,14 @@
 import inspect
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from keras import ops
 
 from kmatch.data.in_memory import all_texts
 from kmatch.encoders.encoder import Encoder
+from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
+from kmatch.encoders.word_vocabulary import build_vocabulary
 from kmatch.errors import InputError, fraction, positive
 from kmatch.layers.dense import PlainDense
 from kmatch.layers.input_table import WordInputs
@@ -17,9 +19,9 @@ from kmatch.layers.rows import TokenDropout
 from kmatch.layers.soft_match import PieceTable
 from kmatch.layers.word_table import POSITION_FEATURES, WordTable, position_features
 from kmatch.match import Batch, Side, Tensor
-
-if TYPE_CHECKING:
-    from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.preprocessor import Preprocessor
+from kmatch.tokenizers.soft_preprocessor import SoftMatchPreprocessor
+from kmatch.tokenizers.word_preprocessor import WordPreprocessor
 
 
 class WordEncoder(Encoder):
@@ -46,7 +48,7 @@ class WordEncoder(Encoder):
 
     def __init__(
         self,
-        preprocessor: "Preprocessor",
+        preprocessor: Preprocessor,
         *,
         vector_width: int,
         exact_match: bool = True,
@@ -106,12 +108,6 @@ class WordEncoder(Encoder):
                 the default is 128.
             **options: Arguments of the encoder's class.
         """
-        # Imported here so that the encoders themselves need no TensorFlow.
-        from kmatch.encoders.soft_vocabulary import build_soft_vocabulary
-        from kmatch.encoders.word_vocabulary import build_vocabulary
-        from kmatch.tokenizers.soft_preprocessor import SoftMatchPreprocessor
-        from kmatch.tokenizers.word_preprocessor import WordPreprocessor
-
         makers = [vars(kind)["__init__"] for kind in cls.__mro__ if "__init__" in vars(kind)]
         known = {name for maker in makers for name in inspect.signature(maker).parameters}
         if unknown := sorted(set(options) - known):

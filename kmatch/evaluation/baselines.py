@@ -5,7 +5,7 @@ import functools
 import itertools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,7 @@ from kmatch import console
 from kmatch.data import Pairs
 from kmatch.evaluation import calibration
 from kmatch.evaluation.lexical import TermStatistics
-from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.score_metrics import Scale, ScoreOutcomes, shares
 from kmatch.evaluation.terms import (
     NGRAM_CHARACTERS,
@@ -58,23 +58,6 @@ class Baseline:
     predicted: dict[str, np.ndarray]
     settings: dict[str, object]
 
-    @classmethod
-    def from_logits(
-        cls,
-        logits: Mapping[str, np.ndarray],
-        fitted: calibration.Calibration,
-        positive: int | None,
-        settings: dict[str, object],
-    ) -> Self:
-        """Calibrates and decides each split's logits."""
-        scores = {
-            name: calibration.probabilities(logits[name], fitted.temperature) for name in logits
-        }
-        decided = {
-            name: calibration.decide(scores[name], positive, fitted.threshold) for name in scores
-        }
-        return cls(scores, decided, settings | dataclasses.asdict(fitted))
-
 
 def fit_baselines(
     train: Pairs,
@@ -85,12 +68,7 @@ def fit_baselines(
 ) -> dict[str, Baseline]:
     """Fits `majority`, `tfidf`, `char_ngrams`, `text1_only` and `text2_only`, and scores them.
 
-    Args:
-        train: Labelled training pairs; a sample is used when there are very many.
-        held_out: The splits to score. Settings and thresholds are chosen on `"dev"`.
-        labels: Class names.
-        positive: Index of the positive class, or None for more than two classes.
-        monitor: The metric that those choices are made for.
+    Settings and thresholds are chosen for the `monitor` on `held_out["dev"]`.
     """
     truth = np.asarray(train.label_ids(labels))
     counts = np.bincount(truth[truth >= 0], minlength=len(labels))
@@ -107,8 +85,10 @@ def fit_baselines(
 
     def judged(logits: Mapping[str, np.ndarray], settings: dict[str, object]) -> _Judged:
         fitted = calibration.calibrate(logits["dev"], dev_truth, positive, metric)
-        one = Baseline.from_logits(logits, fitted, positive, settings)
-        figures = measure(dev, labels, one.probabilities["dev"], one.predicted["dev"], positive)
+        chances = {n: calibration.probabilities(x, fitted.temperature) for n, x in logits.items()}
+        decided = {n: calibration.decide(p, positive, fitted.threshold) for n, p in chances.items()}
+        one = Baseline(chances, decided, settings | dataclasses.asdict(fitted))
+        figures = Outcomes(dev, labels, chances["dev"], decided["dev"], positive).figures()
         return (figures.get(monitor, figures[metric]), -figures["log_loss"]), one
 
     # With two classes the threshold does the balancing.

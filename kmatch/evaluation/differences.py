@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from kmatch.evaluation.intervals import Z_95, outcome_of, widened
+from kmatch.evaluation.intervals import outcome_of, widened
 from kmatch.evaluation.outcomes import SplitOutcomes
 
 
@@ -47,7 +47,7 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray, reach: float = 1) ->
     seeds, units = table.shape
     mean = float(table.mean())
     half_width = Noise.of(table).half_width() if units > 1 else np.inf
-    low, high = interval_of(mean, half_width, units, reach)
+    low, high = widened(mean - half_width, mean + half_width, mean, units, -reach, reach)
     outcome = outcome_of(low, high)
     as_one_seed = table.mean(axis=0, keepdims=True)
     is_fragile = outcome != "unclear" and abs(mean) <= Noise.of(as_one_seed).half_width()
@@ -59,13 +59,6 @@ def paired_difference(ours: np.ndarray, theirs: np.ndarray, reach: float = 1) ->
         "seeds": seeds,
         "units": units,
     }
-
-
-def interval_of(
-    mean: float, half_width: float, units: int, reach: float, z: float = Z_95
-) -> list[float]:
-    """The interval around a difference, which is never too narrow for so few `units`."""
-    return widened(mean - half_width, mean + half_width, mean, units, -reach, reach, z)
 
 
 class Noise(NamedTuple):

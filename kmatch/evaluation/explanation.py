@@ -11,8 +11,6 @@ import numpy as np
 from kmatch.evaluation.calibration import Calibration
 from kmatch.text.words import UNSPACED, WORD
 
-__all__ = ["Explanation", "Span", "explain"]
-
 _WHOLE_WORD = re.compile(rf"(?:{WORD.pattern})(?:['’][a-zà-ÿ]+)*", re.IGNORECASE)
 # Every trial has the model read the whole pair, so longer pairs get fewer trials a side.
 _WORDS_READ = 100_000
@@ -114,13 +112,7 @@ def explain(model: _Model, text1: str, text2: str) -> Explanation:
     score model the fall of the score.
 
     A word's repeats in the same text are left out with it. Scripts with no spaces go by character.
-    A long text goes by runs of words, so the cost is bounded, and `notes` says so.
-
-    Args:
-        model: A `kmatch.Matcher`.
-        text1: The premise, question or title.
-        text2: The other text.
-    """
+    A long text goes by runs of words, so the cost is bounded, and `notes` says so."""
     texts = {"text1": text1, "text2": text2}
     words = {side: [m.span() for m in _WHOLE_WORD.finditer(text)] for side, text in texts.items()}
     notes, pieces, tried = [], {}, dict(texts)

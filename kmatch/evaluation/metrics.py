@@ -15,32 +15,14 @@ MATCH_METRICS = ("f1", "precision", "recall")
 _TINY = float(np.finfo(np.float32).tiny)
 
 
-def measure(
-    pairs: Pairs,
-    labels: Sequence[str],
-    probabilities: np.ndarray,
-    predicted: np.ndarray,
-    positive: int | None,
-) -> dict[str, Any]:
-    """The figures of one split, ready for JSON. Rows with no label are counted and left out.
+class Outcomes(SplitOutcomes):
+    """What happened on each labelled row and in each group. Rows with no label are left out.
 
     Macro F1 is the mean over the classes that occur or are predicted. With two classes, `f1`,
-    `precision` and `recall` are the positive one's. With groups as well, `map`, `mrr` and `ndcg`
-    are means over the groups that have a right answer. Classes that are grades, with a group
-    column, get the `ndcg` of the order by expected grade.
-
-    Args:
-        pairs: The labelled pairs.
-        labels: Class names, in the order of the probabilities' columns.
-        probabilities: `[rows, classes]`.
-        predicted: The decided label id of each row.
-        positive: Index of the positive class, or None for more than two classes.
+    `precision` and `recall` are those of the class `positive`. With groups as well, `map`, `mrr`
+    and `ndcg` are means over the groups that have a right answer. Classes that are grades, with a
+    group column, get the `ndcg` of the order by expected grade.
     """
-    return Outcomes(pairs, labels, probabilities, predicted, positive).figures()
-
-
-class Outcomes(SplitOutcomes):
-    """What happened on each labelled row and in each group. Arguments are those of `measure`."""
 
     def __init__(
         self,
@@ -67,7 +49,6 @@ class Outcomes(SplitOutcomes):
             self.by_group = {"ndcg": graded_ndcg(self.groups, expected, self._gains)}
 
     def figures(self) -> dict[str, Any]:
-        """What `measure` returns."""
         classes = len(self.labels)
         cells = self.truth * classes + self.predicted
         confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)

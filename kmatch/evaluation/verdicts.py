@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from kmatch.evaluation.differences import Noise, interval_of
-from kmatch.evaluation.intervals import outcome_of
+from kmatch.evaluation.differences import Noise
+from kmatch.evaluation.intervals import outcome_of, widened
 
 DEFAULT_MARGIN = 0.01
 
@@ -39,8 +39,8 @@ def judged(
 
     def verdict(noise: Noise, look: int) -> str:
         level = confidence(look)
-        z = special.ndtri((1 + level) / 2)
-        low, high = interval_of(mean, noise.half_width(level), units, reach, z)
+        half, z = noise.half_width(level), special.ndtri((1 + level) / 2)
+        low, high = widened(mean - half, mean + half, mean, units, -reach, reach, z)
         if (outcome := outcome_of(low, high)) != "unclear":
             return outcome
         return "equivalent" if -margin < low and high < margin else "undecided"

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from kmatch import atomic
 from kmatch.download import cache_folder
 from kmatch.errors import KmatchError
+from kmatch.store.archives import read_npz, write_npz
 from kmatch.text.vectors import is_on_hub
 
 Source = str | os.PathLike[str]
@@ -39,16 +39,15 @@ def pin(source: Source, name_at_commit: str) -> None:
 
 def read_cached(source: Source, key: object) -> dict[str, np.ndarray] | None:
     """The arrays stored for a model under `key`, if they are there and whole."""
-    missing = (OSError, zipfile.BadZipFile, EOFError, KeyError, ValueError)
-    with contextlib.suppress(*missing), np.load(_file(source, key)) as arrays:
-        return dict(arrays)
+    with contextlib.suppress(OSError):
+        return read_npz(_file(source, key)) or None
     return None
 
 
 def write_cached(source: Source, key: object, arrays: dict[str, Any]) -> None:
     """Stores arrays. A cache that cannot be written costs the next run some time, and no more."""
-    with contextlib.suppress(KmatchError), atomic.writing(_file(source, key)) as draft:
-        np.savez(draft, **arrays)
+    with contextlib.suppress(KmatchError):
+        write_npz(_file(source, key), **arrays)
 
 
 def _file(source: Source, key: object) -> Path:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmatch.errors import InputError, KmatchWarning
+from kmatch.errors import InputError, KmatchWarning, positive
 from kmatch.inference import export, inputs
 from kmatch.inference.cores import cores
 from kmatch.inference.limits import Limits
@@ -145,10 +145,7 @@ def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:
         >>> model = kmatch_lite.load("exported/mine")
         >>> model.decide(model.predict(["A dog runs."], ["An animal moves."]))
     """
-    if threads is None:
-        threads = cores()
-    if not isinstance(threads, int) or threads < 1:
-        raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
+    threads = cores() if threads is None else positive("threads", threads)
     return opened(export.newest_version(path), threads)
 
 

@@ -5,6 +5,7 @@ import heapq
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 _CACHED_WORDS, _LONGEST_CACHED = 100_000, 40
 _UNKNOWN_PENALTY = 10
@@ -71,22 +72,20 @@ class Unigrams(ScoredPieces):
 
     def __init__(
         self,
-        pieces: Mapping[str, tuple[int, float]],
-        added: Sequence[tuple[str, int]],
-        unknown: int,
         folds: Mapping[str, str],
         cluster: str,
         longest_folded: int,
         word: str,
         word_start: str,
+        **shared: Any,
     ) -> None:
-        super().__init__(pieces, added, unknown)
+        super().__init__(**shared)
         self._folds, self._longest_folded = folds, longest_folded
         self._table = {ord(key): fold for key, fold in folds.items() if len(key) == 1}
         self._cluster, self._word = re.compile(f"({cluster})"), re.compile(word)
         self._word_start = word_start
-        self._longest = max(map(len, pieces))
-        self._unknown_score = min(score for _, score in pieces.values()) - _UNKNOWN_PENALTY
+        self._longest = max(map(len, self._pieces))
+        self._unknown_score = min(score for _, score in self._pieces.values()) - _UNKNOWN_PENALTY
 
     def _words(self, text: str) -> Iterable[str]:
         parts = [text] if text.isascii() else self._cluster.split(text)
@@ -127,16 +126,8 @@ class BytePairs(ScoredPieces):
         prefix_space: Whether a text that does not start with a space gets one.
     """
 
-    def __init__(
-        self,
-        pieces: Mapping[str, tuple[int, float]],
-        added: Sequence[tuple[str, int]],
-        unknown: int,
-        letters: str,
-        word: str,
-        prefix_space: bool,
-    ) -> None:
-        super().__init__(pieces, added, unknown)
+    def __init__(self, letters: str, word: str, prefix_space: bool, **shared: Any) -> None:
+        super().__init__(**shared)
         self._letters, self._word, self._prefix_space = letters, re.compile(word), prefix_space
 
     def _words(self, text: str) -> Iterable[str]:

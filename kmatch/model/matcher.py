@@ -24,7 +24,6 @@ from kmatch.model.summary import summary_lines
 from kmatch.model.trainable import TrainableNetwork
 from kmatch.objectives.distillation import NO_SCORES, Distillation
 from kmatch.runtime import check_process
-from kmatch.tokenizers import soft_preprocessor, word_preprocessor  # noqa: F401  For loading.
 
 _TRAIN_BATCH = 32
 SCORE_BATCH = 256

@@ -1,10 +1,9 @@
 """Gives each of Keras's losses and metrics the labels and probabilities in the form it expects."""
 
-import abc
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import keras
 from keras import ops
@@ -21,41 +20,12 @@ _BINARY = re.compile("^binary|^auc$|precision|recall|sensitivity|(true|false)(po
 _ONE_HOT = re.compile("categorical|^onehot|^kld|^f(1|beta)score$")
 
 
-class Measures(abc.ABC):
-    """The ways to present a task to a loss or a metric.
-
-    Attributes:
-        headline: The names of the metric that is always logged, its own first.
-        direction: Whether that metric improves by going `"up"` or `"down"`.
-    """
-
-    default_loss: ClassVar[str]
-    headline: ClassVar[tuple[str, ...]]
-    direction: ClassVar[str]
-
-    @abc.abstractmethod
-    def arrangement(self, measure: Any) -> Arrange | None:
-        """How to feed a metric. None if it reads the targets and probabilities as they are."""
-
-    def loss_arrangement(self, loss: Any) -> Arrange | None:
-        """Likewise for the loss."""
-        return self.arrangement(loss)
-
-    @abc.abstractmethod
-    def headline_values(self, y: Tensor, probabilities: Tensor) -> Tensor:
-        """Each row's part in the headline, which is their mean."""
-
-    @abc.abstractmethod
-    def smoothed_loss(self, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
-        """The default loss with label smoothing."""
-
-
 @dataclass(frozen=True)
-class ClassMeasures(Measures):
+class ClassMeasures:
     """A measure reads class indices, one-hot rows or the positive class, as its name says."""
 
     default_loss = "sparse_categorical_crossentropy"
-    headline = ("accuracy", "acc")
+    headline = ("accuracy", "acc")  # The names of the metric that is always logged, its own first.
     direction = "up"
 
     count: int
@@ -85,7 +55,10 @@ class ClassMeasures(Measures):
             "classes, or your own."
         )
 
+    loss_arrangement = arrangement
+
     def headline_values(self, y: Tensor, probabilities: Tensor) -> Tensor:
+        """Each row's part in the headline, which is their mean."""
         return ops.cast(ops.cast(self.decide(probabilities), y.dtype) == y, "float32")
 
     def smoothed_loss(self, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
@@ -104,7 +77,7 @@ class ClassMeasures(Measures):
 
 
 @dataclass(frozen=True)
-class ScoreMeasures(Measures):
+class ScoreMeasures:
     """The loss reads scores on the range 0 to 1, and metrics read them on the user's scale."""
 
     default_loss = "binary_crossentropy"
@@ -143,6 +116,9 @@ class ScoreMeasures(Measures):
     def _on_scale(self, y: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         wanted, given = self._as_shares(y, probabilities)
         return on_scale(wanted, self.scale), on_scale(given, self.scale)
+
+
+Measures = ClassMeasures | ScoreMeasures
 
 
 class Compiled:

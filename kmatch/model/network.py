@@ -17,7 +17,6 @@ from kmatch.evaluation.calibration import Calibration
 from kmatch.layers.head import Decision, Head
 from kmatch.match import Encoding, Match, Tensor
 from kmatch.model import config as configs
-from kmatch.model import execution
 from kmatch.model.feed import Collator, is_collated
 from kmatch.model.tasks import task_for
 from kmatch.objectives import Objective
@@ -139,7 +138,10 @@ class Network(keras.Model):
         return None  # The constructor builds.
 
     def _choose_path(self, jit_compile: bool | str) -> None:
-        self._xla, self.packed = execution.xla_and_packing(jit_compile)
+        """XLA suits a GPU, and packed tokens suit a CPU."""
+        has_gpu = bool(tf.config.get_visible_devices("GPU"))
+        self._xla = has_gpu if jit_compile == "auto" else bool(jit_compile)
+        self.packed = not (self._xla or has_gpu)
         self.feeder = Collator(
             self.encoder.preprocessor,
             self.symmetric,

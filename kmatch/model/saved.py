@@ -5,7 +5,7 @@ import json
 import os
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,13 @@ import kmatch
 from kmatch import console
 from kmatch.data import Pairs
 from kmatch.errors import InputError
+from kmatch.evaluation.calibration import Calibration
 from kmatch.model.loading import locate
+from kmatch.model.scored import Scored
 from kmatch.model.tasks import Task, task_for
 from kmatch.store import names
 from kmatch.store.runs import read_if_whole
 from kmatch.tables.field_names import FieldNames
-
-if TYPE_CHECKING:
-    from kmatch.evaluation.calibration import Calibration
-    from kmatch.model.scored import Scored
 
 
 class Saved:
@@ -79,11 +77,11 @@ class Saved:
         """The seed that it was trained with."""
         return self.config.get("seed") or 0
 
-    def score(self, pairs: Pairs) -> "Scored":
+    def score(self, pairs: Pairs) -> Scored:
         """Scores all pairs at once, as training does for its report."""
         return self.score_with_logits(pairs)[0]
 
-    def score_with_logits(self, pairs: Pairs) -> tuple["Scored", np.ndarray]:
+    def score_with_logits(self, pairs: Pairs) -> tuple[Scored, np.ndarray]:
         """`score`, and the logits before the temperature."""
         model = self.model
         import keras
@@ -100,7 +98,7 @@ class Saved:
             logits = model.feed_logits(feed, callbacks=[tick])
         return scoring.from_logits(model, feed, logits), logits
 
-    def save_with(self, fitted: "Calibration", path: Path) -> None:
+    def save_with(self, fitted: Calibration, path: Path) -> None:
         """Saves a copy of the model with another temperature and threshold."""
         model, own = self.model, self.model.calibration
         try:

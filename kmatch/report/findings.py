@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from kmatch.console import counted
 from kmatch.evaluation.correlation import CORRELATIONS
 from kmatch.evaluation.ranking import RANKING_METRICS
 
@@ -79,11 +80,6 @@ def gain(verdict: Mapping[str, Any]) -> str:
     return "{} ({} to {})".format(
         *(f"{n:+z.3f}" if as_it_is else f"{n:+z.1%}"[:-1] for n in numbers)
     )
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 row`, `2,000 rows`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def best_baseline(baselines: Mapping[str, Any], metric: str) -> str:

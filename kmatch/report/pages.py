@@ -3,18 +3,16 @@
 import functools
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 
 from kmatch.console import printable
+from kmatch.evaluation.explanation import Explanation
 from kmatch.evaluation.metrics import MATCH_METRICS
 from kmatch.report import findings, jobs, records
 from kmatch.report.charts import Axis
 from kmatch.store import names
-
-if TYPE_CHECKING:
-    from kmatch.evaluation.explanation import Explanation
 
 
 def report_page(report: Mapping[str, Any]) -> str:
@@ -40,7 +38,7 @@ def report_page(report: Mapping[str, Any]) -> str:
     )
 
 
-def explanation_page(explanation: "Explanation") -> str:
+def explanation_page(explanation: Explanation) -> str:
     """The page of one pair's explanation."""
     return render("explanation.html", explanation=explanation)
 

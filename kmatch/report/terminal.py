@@ -1,17 +1,15 @@
 """Reports and explanations as text on standard output."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.table import Table
 from rich.text import Text
 
+from kmatch.evaluation.explanation import Explanation
 from kmatch.evaluation.metrics import MATCH_METRICS
 from kmatch.report import findings, jobs, records
 from kmatch.report.printing import COLOURS, cell, new_table, say, screen, shown
-
-if TYPE_CHECKING:
-    from kmatch.evaluation.explanation import Explanation
 
 _MAX_CONFUSION = 5
 _TOP_WORDS = 8
@@ -108,7 +106,7 @@ def print_figures(entry: Mapping[str, Any], settings: Mapping[str, Any] | None =
         say(console, caution, "yellow")
 
 
-def print_explanation(explanation: "Explanation") -> None:
+def print_explanation(explanation: Explanation) -> None:
     """Prints the decision, both texts coloured by effect, and the words that counted most."""
     console = screen()
     chances = ", ".join(f"{name} {p:.1%}" for name, p in explanation.probabilities.items())

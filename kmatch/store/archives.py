@@ -3,11 +3,14 @@
 import contextlib
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
+from kmatch import atomic
 from kmatch.errors import InputError, KmatchError
 
 # Real files compress far less than this. A small one may unpack to the least size in any case.
@@ -47,6 +50,20 @@ def write_array(archive: zipfile.ZipFile, name: str, array: np.ndarray) -> None:
     """Adds an array, without a copy of it in memory."""
     with archive.open(name, "w", force_zip64=True) as member:
         np.save(member, array, allow_pickle=False)
+
+
+def read_npz(path: Path) -> dict[str, np.ndarray]:
+    """The arrays in a file that NumPy wrote. There are none if it is missing or damaged."""
+    damaged = OSError, zipfile.BadZipFile, zlib.error, EOFError, ValueError
+    with contextlib.suppress(*damaged), np.load(path) as arrays:
+        return dict(arrays)
+    return {}
+
+
+def write_npz(path: Path, *unnamed: np.ndarray, **named: Any) -> None:
+    """Writes arrays, whole or not at all."""
+    with atomic.writing(path) as draft:
+        np.savez(draft, *unnamed, **named)
 
 
 def _check_size(archive: zipfile.ZipFile, size: int) -> None:

@@ -11,9 +11,10 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
+import rich.progress
 
 from kmatch import console
 from kmatch.download import Download, download
@@ -41,14 +42,6 @@ _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", 
 _NUMBER_STARTS = frozenset("-.0123456789")
 _BINARY = re.compile(r"[\x00-\x08]")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-VECTORS = {
-    "glove.840B.300d": Download(
-        "glove.840B.300d.zip",
-        "https://nlp.stanford.edu/data/glove.840B.300d.zip",
-        "c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f",
-        mirror="https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
-    ),
-}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -241,8 +234,10 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
             size = file.stat().st_size
             magic = stream.peek(4)[:4]
             if size > _SLOW_FILE_BYTES and console.draws_progress():
-                advance = stack.enter_context(console.progress("Vectors", size))
-                stream = stack.enter_context(io.BufferedReader(_WatchedFile(file, advance)))
+                watched = rich.progress.wrap_file(
+                    stream, size, description="Vectors", console=console.stderr, transient=True
+                )
+                stream = io.BufferedReader(stack.enter_context(watched))  # type: ignore[type-var]
             unpacked: IO[bytes] | gzip.GzipFile = stream
             if magic in (b"PK\x03\x04", b"PK\x05\x06"):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
@@ -280,16 +275,3 @@ def _member(archive: zipfile.ZipFile, file: Path, path: Path) -> zipfile.ZipInfo
     if members[name].flag_bits & 1:
         raise InputError(f"{file}: needs a password. Unpack it first.")
     return members[name]
-
-
-class _WatchedFile(io.FileIO):
-    """Tells a progress bar how many bytes were read."""
-
-    def __init__(self, path: Path, advance: console.Advance) -> None:
-        super().__init__(path)
-        self._advance = advance
-
-    def readinto(self, buffer: Any) -> int:
-        count = super().readinto(buffer) or 0
-        self._advance(count)
-        return count

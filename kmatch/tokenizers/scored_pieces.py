@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from kmatch.tokenizers.subword_tokenizer import SubwordTokenizer, text_ops
+from kmatch.tokenizers.tokenizer import lookup_table
 
 SPACES = r"\t-\r\x{85}\p{Z}"
 """Unicode's white space, for the inside of a class of RE2."""
@@ -136,9 +137,3 @@ def regrouped(parts: tf.RaggedTensor, items: tf.RaggedTensor) -> tf.RaggedTensor
     """`[rows, (items)]`, given `[rows, (parts)]` and `[parts, (items)]`."""
     splits = tf.gather(items.row_splits, parts.row_splits)
     return tf.RaggedTensor.from_row_splits(items.values, splits, validate=False)
-
-
-def lookup_table(entries: Mapping[str, Any], dtype: tf.DType, default: Any) -> Any:
-    """A table with strings for keys, which an export can keep."""
-    keys, values = tf.constant(list(entries), tf.string), tf.constant([*entries.values()], dtype)
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)

@@ -10,7 +10,7 @@ import tensorflow as tf
 from kmatch.text.pieces import CONTINUES
 from kmatch.text.rules import LONGEST_WORD, TextRules
 from kmatch.tokenizers.splitter import Splitter, code_points
-from kmatch.tokenizers.tokenizer import Tokenizer
+from kmatch.tokenizers.tokenizer import Tokenizer, lookup_table
 
 
 @keras.saving.register_keras_serializable(package="kmatch")
@@ -129,6 +129,5 @@ class SoftMatchTokenizer(Tokenizer):
 
 def _numbered(words: list[str], first: int, other: int) -> tf.lookup.StaticHashTable:
     """Numbers `words` from `first`. The empty string, which is padding, gets 0."""
-    numbers = tf.concat([[0], tf.range(first, first + len(words))], 0)
-    entries = tf.lookup.KeyValueTensorInitializer(tf.constant(["", *words]), numbers)
-    return tf.lookup.StaticHashTable(entries, default_value=other)
+    numbers = {word: number for number, word in enumerate(words, first)}
+    return lookup_table({"": 0, **numbers}, tf.int32, other)

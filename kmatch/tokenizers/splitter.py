@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch.text.rules import TextRules
+from kmatch.tokenizers.tokenizer import split_at_spaces
 
 _PAST_UNICODE = 0x110000
 _PRINTABLE = "".join(map(chr, range(ord(" "), ord("~") + 1)))
@@ -24,12 +25,13 @@ class Splitter:
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """`[batch]` strings to `[batch, (length)]` words."""
-        stretches, stretch_splits = _split_at_spaces(texts)
-        distinct, index = tf.unique(stretches)
-        words, splits = _split_at_spaces(self._spaced(self._fold(distinct)))
+        stretches = split_at_spaces(texts)
+        distinct, index = tf.unique(stretches.values)
+        words = split_at_spaces(self._spaced(self._fold(distinct)))
+        splits = words.row_splits
         ends, places = _ranges(tf.gather(splits, index), tf.gather(splits, index + 1))
         return tf.RaggedTensor.from_row_splits(
-            tf.gather(words, places), tf.gather(ends, stretch_splits), validate=False
+            tf.gather(words.values, places), tf.gather(ends, stretches.row_splits), validate=False
         )
 
     def few(self, texts: tf.Tensor, printable: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
@@ -80,12 +82,6 @@ class Splitter:
 def code_points(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The row splits and values of `[texts, (characters)]`. Bytes that are no UTF-8 give U+FFFD."""
     return tuple(tf.raw_ops.UnicodeDecode(input=texts, input_encoding="UTF-8"))
-
-
-def _split_at_spaces(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    found = tf.raw_ops.StringSplitV2(input=texts, sep="")
-    rows = tf.range(found.shape[0] + 1)
-    return found.values, _places(found.indices[:, 0], rows, tf.int64)
 
 
 def _places(ascending: tf.Tensor, values: tf.Tensor, dtype: tf.DType) -> tf.Tensor:

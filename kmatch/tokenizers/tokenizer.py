@@ -1,5 +1,6 @@
 """What every tokenizer offers."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import tensorflow as tf
@@ -51,3 +52,16 @@ class Tokenizer:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config)
+
+
+def lookup_table(entries: Mapping[str, Any], dtype: tf.DType, default: Any) -> Any:
+    """A table with strings for keys, which an export can keep."""
+    keys, values = tf.constant(list(entries), tf.string), tf.constant([*entries.values()], dtype)
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+
+
+def split_at_spaces(texts: tf.Tensor) -> tf.RaggedTensor:
+    """The stretches of each text between ASCII white space."""
+    found = tf.raw_ops.StringSplitV2(input=texts, sep="")
+    splits = tf.searchsorted(found.indices[:, 0], tf.range(found.shape[0] + 1), out_type=tf.int64)
+    return tf.RaggedTensor.from_row_splits(found.values, splits, validate=False)

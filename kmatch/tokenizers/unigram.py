@@ -11,9 +11,9 @@ from kmatch.tokenizers.scored_pieces import (
     SPACES,
     ScoredPieceTokenizer,
     isolate,
-    lookup_table,
     split_at,
 )
+from kmatch.tokenizers.tokenizer import lookup_table
 
 WORD_START = "▁"
 # A character with the marks that join it is a cluster. A control character takes no marks.

@@ -4,7 +4,6 @@ import keras
 import tensorflow as tf
 
 from kmatch.match import Batch
-from kmatch.tokenizers import word_tokenizer  # noqa: F401  Loading a model needs it registered.
 from kmatch.tokenizers.preprocessor import Preprocessor, padded_length
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from kmatch.tokenizers.tokenizer import Tokenizer
+from kmatch.tokenizers.tokenizer import Tokenizer, lookup_table, split_at_spaces
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Joiners, soft hyphens, direction marks and variation selectors do not end a word.
@@ -65,16 +65,11 @@ class WordTokenizer(Tokenizer):
         self.holds_training_words = holds_training_words
         self._first_bucket = len(self.vocabulary) + 1
         self.size = self._first_bucket + buckets
-        words = tf.lookup.KeyValueTensorInitializer(
-            tf.constant(["", *self.vocabulary]), tf.range(self._first_bucket, dtype=tf.int64)
-        )
-        self.tables = (tf.lookup.StaticHashTable(words, default_value=-1),)
+        ids = {word: number for number, word in enumerate(["", *self.vocabulary])}
+        self.tables = (lookup_table(ids, tf.int64, -1),)
 
     def split(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        words = tf.raw_ops.StringSplitV2(input=normalize(texts, self.filter_symbols), sep="")
-        return tf.RaggedTensor.from_value_rowids(
-            words.values, words.indices[:, 0], nrows=words.shape[0], validate=False
-        )
+        return split_at_spaces(normalize(texts, self.filter_symbols))
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
         tokens = self.split(texts)

@@ -8,7 +8,9 @@ import keras
 import tensorflow as tf
 
 from kmatch.errors import InputError
+from kmatch.tokenizers.scored_pieces import regrouped
 from kmatch.tokenizers.subword_tokenizer import SubwordTokenizer, text_ops
+from kmatch.tokenizers.tokenizer import lookup_table, split_at_spaces
 
 SPECIAL_TOKENS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
 
@@ -63,10 +65,7 @@ class WordPieceTokenizer(SubwordTokenizer):
         ]
         for name in self.spelled:
             ids[MARK + (name.lower() if lowercase else name)] = ids[f"[{name}]"]
-        entries = tf.lookup.KeyValueTensorInitializer(
-            tf.constant(list(ids)), tf.constant(list(ids.values()), tf.int64)
-        )
-        self.tables = (tf.lookup.StaticHashTable(entries, default_value=-1),)
+        self.tables = (lookup_table(ids, tf.int64, -1),)
         self._decompose = tensorflow_text.normalize_utf8
         self._pieces = tensorflow_text.WordpieceTokenizer(
             self.tables[0],
@@ -75,12 +74,10 @@ class WordPieceTokenizer(SubwordTokenizer):
         )
 
     def encode(self, texts: tf.Tensor) -> tf.RaggedTensor:
-        found = tf.raw_ops.StringSplitV2(input=self._normalize(texts), sep="")
-        too_long = tf.strings.length(found.values, unit="UTF8_CHAR") > LONGEST_WORD
-        ids = self._pieces.tokenize(tf.where(too_long, self.special_tokens["unk"], found.values))
-        first_words = tf.searchsorted(found.indices[:, 0], tf.range(found.shape[0] + 1))
-        splits = tf.gather(ids.row_splits, first_words)
-        return tf.RaggedTensor.from_row_splits(ids.values, splits, validate=False)
+        words = split_at_spaces(self._normalize(texts))
+        too_long = tf.strings.length(words.values, unit="UTF8_CHAR") > LONGEST_WORD
+        ids = self._pieces.tokenize(tf.where(too_long, self.special_tokens["unk"], words.values))
+        return regrouped(words, ids)
 
     def get_config(self) -> dict[str, Any]:
         return {

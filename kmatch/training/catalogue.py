@@ -38,10 +38,7 @@ class NamedObjective:
     def make(self, options: Mapping[str, Any] | None = None) -> "Objective":
         """A new objective, which imports Keras. `options` replace the usual ones."""
         options = self.options if options is None else options
-        objective: Objective = getattr(kmatch.objectives, self.class_name)(
-            *self.arguments, **options
-        )
-        return objective
+        return getattr(kmatch.objectives, self.class_name)(*self.arguments, **options)
 
 
 ENCODERS = {

@@ -19,6 +19,7 @@ from kmatch.errors import InputError
 from kmatch.model import loading
 from kmatch.model.scored import Scored
 from kmatch.store import names, runs, versions
+from kmatch.store.archives import read_npz, write_npz
 from kmatch.text.vectors import AUTO, NONE, is_model_folder
 from kmatch.training import own_files
 from kmatch.training.catalogue import registered_name
@@ -217,53 +218,32 @@ class RunFolder:
     def save(self, progress: Progress, variables: Sequence[Any]) -> None:
         """Stores all that resuming needs."""
         state = np.frombuffer(json.dumps(dataclasses.asdict(progress)).encode(), np.uint8)
-        with atomic.writing(self.checkpoint) as draft:
-            np.savez(draft, *(variable.numpy() for variable in variables), progress=state)
-
-    def save_scores(self, scored: Mapping[str, Scored], seen: SeenPairs | None = None) -> None:
-        """Stores the held-out rows' answers, for `compare`, and the pairs that were `seen`."""
-        write_scores(self.scores, scored, seen)
-
-    def save_teacher_logits(self, key: str, logits: np.ndarray) -> None:
-        """Stores a teacher's logits, so that the run can resume where the shared cache is not."""
-        with atomic.writing(self.teacher) as draft:
-            np.savez(draft, key=key, logits=logits)
-
-    def teacher_logits(self, key: str) -> np.ndarray | None:
-        """What was stored under `key`, if it is there and whole."""
-        with (
-            contextlib.suppress(
-                FileNotFoundError, zipfile.BadZipFile, EOFError, KeyError, ValueError
-            ),
-            np.load(self.teacher) as arrays,
-        ):
-            return arrays["logits"] if arrays["key"] == key else None
-        return None
+        write_npz(self.checkpoint, *(variable.numpy() for variable in variables), progress=state)
 
     def restore(self, variables: Sequence[Any]) -> Progress:
         """Sets `variables` as they were at the last evaluation, if there was one."""
         if not self.checkpoint.exists():
             return Progress()
         try:
-            with np.load(self.checkpoint) as arrays:
-                for number, variable in enumerate(variables):
-                    variable.assign(arrays[f"arr_{number}"])
-                return Progress(**json.loads(arrays["progress"].tobytes()))
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
+            arrays = read_npz(self.checkpoint)
+            for number, variable in enumerate(variables):
+                variable.assign(arrays[f"arr_{number}"])
+            return Progress(**json.loads(arrays["progress"].tobytes()))
+        except (KeyError, ValueError):
             raise InputError(
                 f"{self.checkpoint} is damaged. Delete it to train from the start."
             ) from None
 
 
-def write_scores(path: Path, scored: Mapping[str, Scored], seen: SeenPairs | None) -> None:
-    """Writes a run's `scores.npz`."""
+def write_scores(path: Path, scored: Mapping[str, Scored], seen: SeenPairs) -> None:
+    """Stores the held-out rows' answers, for `compare`, and the pairs that were `seen`."""
     arrays: dict[str, Any] = {
         f"{split}_{name}": getattr(each, name)
         for split, each in scored.items()
         for name in ("probabilities", "predicted")
     }
     with atomic.writing(path) as draft:
-        np.savez_compressed(draft, **arrays, **(seen.arrays() if seen else {}))
+        np.savez_compressed(draft, **arrays, **seen.arrays())
 
 
 def as_json(settings: Settings) -> dict[str, Any]:
@@ -284,7 +264,7 @@ def as_json(settings: Settings) -> dict[str, Any]:
 
 def fingerprints(data: Splits) -> dict[str, str | None]:
     """Each split's fingerprint, as `run.json` has it."""
-    splits = {name: getattr(data, name) for name in ("train", "dev", "test")}
+    splits = {"train": data.train, "dev": data.dev, "test": data.test}
     return {name: pairs.fingerprint() if pairs else None for name, pairs in splits.items()}
 
 

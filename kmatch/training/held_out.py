@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from kmatch import console
+from kmatch.console import counted
 from kmatch.data import Pairs, Splits, in_memory, load
 from kmatch.data.labels import MATCH
 from kmatch.data.loading import stands_for_splits
 from kmatch.data.reading import read_with_details
 from kmatch.errors import InputError
 from kmatch.model.saved import Saved
-from kmatch.report.findings import counted
 from kmatch.tables.formats.dataframe import is_frame
 from kmatch.tables.read_options import ReadOptions
 from kmatch.training import defaults

@@ -13,18 +13,8 @@ from kmatch.evaluation.calibration import aim_for, calibrate_with_shift
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import SCORE_BATCH, Matcher
 from kmatch.training.folder import Progress, RunFolder
+from kmatch.training.settings import MONITORS
 
-_DEV_FIGURES = (
-    "accuracy",
-    "macro_f1",
-    "f1",
-    "log_loss",
-    "map",
-    "mrr",
-    "ndcg",
-    "spearman",
-    "pearson",
-)
 # Over the root of the dev pairs, this is about the standard error of the gap between the accuracies
 # of two checkpoints that disagree on 4% of them. Averaged checkpoints that close count as tied.
 _ACCURACY_NOISE = 0.2
@@ -119,7 +109,7 @@ class Keeper(keras.callbacks.Callback):
                 f"The dev pairs give no {self.monitor}, since they have no group with a right "
                 f"answer. Monitor {task.fallback_metric}."
             )
-        return {f"dev_{name}": found[name] for name in _DEV_FIGURES if name in found}
+        return {f"dev_{name}": found[name] for name in (*MONITORS, "log_loss") if name in found}
 
     def _is_better(self, logs: dict[str, Any], is_averaged: bool) -> bool:
         history, key = self.progress.history, f"dev_{self.monitor}"

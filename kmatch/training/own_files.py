@@ -1,9 +1,7 @@
 """Tells the files that kmatch wrote from the user's, which it never replaces."""
 
-import contextlib
 import os
 import re
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from kmatch import atomic
 from kmatch.errors import InputError
 from kmatch.inference import export as layout
 from kmatch.store import names
+from kmatch.store.archives import read_npz
 from kmatch.store.index import is_index
 
 _HEAD_BYTES = 4096
@@ -61,9 +60,8 @@ def owner_of(path: Path) -> str | None:
 def _is_recognised(path: Path) -> bool:
     if not path.is_file():
         return False
-    if path.name == names.TEACHER_SCORES:
-        with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            return set(archive.namelist()) == {"key.npy", "logits.npy"}
+    if path.name == names.TEACHER_SCORES and (arrays := read_npz(path)):
+        return arrays.keys() == {"key", "logits"}
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = {".json": _JSON_START, ".html": _PAGE_START}.get(path.suffix)

@@ -50,15 +50,8 @@ def build_report(
 ) -> dict[str, Any]:
     """Measures a model and the baselines, and compares them on test data, or else on dev.
 
-    Args:
-        splits: The data. Baselines learn from `train` and make their choices on `dev`.
-        labels: Class names, in the order of the probabilities' columns. Empty for scores.
-        positive: Index of the positive class, or None unless there are two classes.
-        scored: The model's output on `"dev"`, and on `"test"` if there is one.
-        monitor: The main metric, as in `Settings`.
-        settings: Stored as given.
-        training: Stored as given. Its `history` is drawn as the learning curve.
-        taught: The teacher, if there was one. Its threshold is chosen on dev, as the model's is.
+    `scored` is the model's output by split. The baselines and any teacher make their choices on
+    dev, as the model does. `settings` and `training` are stored as given.
     """
     # scikit-learn takes a second to import, which reading or printing a report does not need.
     from kmatch.data.leakage import leakage

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RANKING_MONITORS = ("map", "mrr")
 MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS, "ndcg", "spearman", "pearson")
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+_HEAD_ARGUMENTS = ("features", "hidden", "dropout", "bottleneck", "weight_norm")
 _MOST_MINED = 10_000
 
 
@@ -113,11 +114,7 @@ class Settings:
         if self.decay and not (len(self.decay) == 2 and 0 < self.decay[0] <= 1 <= self.decay[1]):
             raise InputError(f"decay is a factor up to 1 and a number of pairs, not {self.decay}.")
         for name in self.head or ():
-            one_of(
-                "An argument of head",
-                name,
-                ("features", "hidden", "dropout", "bottleneck", "weight_norm"),
-            )
+            one_of("An argument of head", name, _HEAD_ARGUMENTS)
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {self.seed}.")
         self._check_starting_point()

@@ -117,16 +117,9 @@ class StartingModel(Saved):
         train = data.train.for_epoch(0, 0) if settings.teacher else data.train
         keys = seen.after_training(train, epochs + 1, settings.seed).trained
         reason = f"{self.source} was trained on, or this run is"
-        dev = trained_pairs.without(data.dev, keys, reason, "dev pairs")
-        test = data.test and trained_pairs.without(data.test, keys, reason, "test pairs")
-        if not dev:
-            raise InputError(
-                "Every dev pair is one that a model was trained on, so none can choose the "
-                "checkpoint. Give --dev a file of other pairs."
-            )
-        if 2 * len(dev) < len(data.dev):
-            console.caution(f"That leaves {len(dev):,} dev pairs. --dev takes a file of others.")
-        fitted = dataclasses.replace(data, dev=dev, test=test or None)
+        fitted = trained_pairs.held_out_without(data, keys, reason)
+        if 2 * (left := len(fitted.dev)) < len(data.dev):
+            console.caution(f"That leaves {left:,} dev pairs. --dev takes a file of others.")
         vars(fitted)["scale"] = self.task.scale  # In place of the range of these scores.
         return fitted, seen
 

@@ -1,10 +1,7 @@
 """Lets a run recognise the pairs that it was trained on, without storing their text."""
 
-import contextlib
 import dataclasses
 import hashlib
-import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,8 +10,10 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data import Pairs, Splits
+from kmatch.errors import InputError
 from kmatch.model.saved import Saved
 from kmatch.store import names
+from kmatch.store.archives import read_npz
 from kmatch.text.words import text_key
 
 _NO_KEYS = np.zeros(0, "<u8")
@@ -37,12 +36,11 @@ class SeenPairs:
     @classmethod
     def read(cls, run: Path | None) -> "SeenPairs":
         """What a run's folder tells."""
-        damaged = OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError
-        if run is not None:
-            with contextlib.suppress(*damaged), np.load(run / names.SCORES) as arrays:
-                calibrated = arrays.get("calibration_keys", _NO_KEYS)
-                return cls(arrays["train_keys"], calibrated, "more_unknown" not in arrays)
-        return cls(is_complete=False)
+        arrays = read_npz(run / names.SCORES) if run else {}
+        if "train_keys" not in arrays:
+            return cls(is_complete=False)
+        calibrated = arrays.get("calibration_keys", _NO_KEYS)
+        return cls(arrays["train_keys"], calibrated, "more_unknown" not in arrays)
 
     @classmethod
     def of(cls, model: Saved, data: Splits | Pairs) -> "SeenPairs":
@@ -97,6 +95,16 @@ def without(pairs: Pairs, keys: np.ndarray, reason: str, noun: str = "pairs") ->
             also = f", and the {partners:,} that came with them as a match or its negative"
     console.caution(f"Leaving out {is_seen.sum():,} of {len(pairs):,} {noun} that {reason}{also}.")
     return pairs.take(is_kept)
+
+
+def held_out_without(data: Splits, keys: np.ndarray, reason: str) -> Splits:
+    """`data`, with its dev and test splits `without` those pairs. Dev may not end up empty."""
+    dev = without(data.dev, keys, reason, "dev pairs")
+    test = data.test and without(data.test, keys, reason, "test pairs")
+    if not dev:
+        raise InputError(f"Every dev pair is one that {reason}. Give --dev a file of other pairs.")
+    is_whole = dev is data.dev and test is data.test
+    return data if is_whole else dataclasses.replace(data, dev=dev, test=test or None)
 
 
 def caution_of_no_record(name: str) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from kmatch import console
+from kmatch.console import counted
 from kmatch.data import Pairs, Splits
 from kmatch.errors import KmatchError
 from kmatch.hub.pretrained import DEFAULT_VECTORS
@@ -19,11 +20,10 @@ from kmatch.model import inputs
 from kmatch.model.feed import PairBatches
 from kmatch.model.matcher import Matcher
 from kmatch.model.scoring import score
-from kmatch.report.findings import counted
 from kmatch.text.vectors import AUTO
 from kmatch.training import assembly, cluster, defaults, devices, display, graph_memory, strategies
 from kmatch.training.distillation import soft_labels
-from kmatch.training.folder import Progress, RunFolder, as_json
+from kmatch.training.folder import Progress, RunFolder, as_json, write_scores
 from kmatch.training.keeper import Keeper, StopOnNaN, changing_variables
 from kmatch.training.run_report import Taught, build_report, write_report
 from kmatch.training.schedule import WarmupDecay
@@ -245,7 +245,8 @@ def _report(
     scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
     steps = (progress.best + 1) * _plan(feed, settings).steps_per_round
     epochs = math.ceil(steps / feed.steps_per_pass())
-    folder.save_scores(scored, folder.inherited.after_training(feed.pairs, epochs, settings.seed))
+    seen = folder.inherited.after_training(feed.pairs, epochs, settings.seed)
+    write_scores(folder.scores, scored, seen)
     report = build_report(
         data,
         labels=model.labels,

@@ -8,8 +8,9 @@ import numpy as np
 from kmatch.data import Splits
 from kmatch.model.scored import Scored
 from kmatch.training import defaults
-from kmatch.training.folder import RunFolder, as_json
+from kmatch.training.folder import RunFolder, as_json, write_scores
 from kmatch.training.run_report import build_report, write_report
+from kmatch.training.trained_pairs import SeenPairs
 from tests.evaluation.made_up import overlapping
 
 DATA = Splits(overlapping(40, 0), overlapping(60, 1), overlapping(200, 2), ("no", "yes"), "made up")
@@ -39,7 +40,7 @@ class Trainer:
         settings = dataclasses.replace(given, **chosen)
         folder = RunFolder(out, given, data)
         folder.begin(chosen)
-        folder.save_scores(scored)
+        write_scores(folder.scores, scored, SeenPairs(is_complete=False))
         history = [{"epoch": n, "information_word1": n / 4} for n in (1, 2, 3)]
         training = {"seconds": 2.0, "best_epoch": 2, "epochs": 3, "history": history}
         report = build_report(

@@ -6,7 +6,7 @@ import kmatch
 from kmatch.data import Pairs
 from kmatch.evaluation import baselines
 from kmatch.evaluation.lexical import TermStatistics
-from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.terms import PairTerms, count_ngrams, count_words
 from kmatch.text.words import WORD
 from tests.evaluation.made_up import overlapping
@@ -78,7 +78,7 @@ def test_under_f1_a_baseline_finds_rare_matches_that_accuracy_would_give_up():
     def f1(monitor):
         found = baselines.fit_baselines(pairs, {"dev": pairs}, ("no", "yes"), 1, monitor)
         scores = found["text2_only"].probabilities["dev"], found["text2_only"].predicted["dev"]
-        return measure(pairs, ("no", "yes"), *scores, 1)["f1"]
+        return Outcomes(pairs, ("no", "yes"), *scores, 1).figures()["f1"]
 
     assert (f1("accuracy"), f1("f1")) == (0, 0.5)
 
@@ -136,4 +136,4 @@ def test_tfidf_is_strong_on_sick(real_data):
     held_out = {"dev": data.dev, "test": data.test}
     tfidf = baselines.fit_baselines(data.train, held_out, data.labels, None, "accuracy")["tfidf"]
     scores = tfidf.probabilities["test"], tfidf.predicted["test"]
-    assert measure(data.test, data.labels, *scores, None)["accuracy"] > 0.84
+    assert Outcomes(data.test, data.labels, *scores, None).figures()["accuracy"] > 0.84

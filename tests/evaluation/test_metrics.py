@@ -7,12 +7,12 @@ from sklearn import metrics
 import kmatch
 from kmatch.data import Pairs
 from kmatch.evaluation.calibration import decide, probabilities
-from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.metrics import Outcomes
 
 
 def measure_log_odds(pairs, log_odds):
     scores = probabilities(np.stack([np.zeros(len(pairs)), log_odds], axis=1))
-    return measure(pairs, ["0", "1"], scores, decide(scores, 1), 1)
+    return Outcomes(pairs, ["0", "1"], scores, decide(scores, 1), 1).figures()
 
 
 def test_figures_match_scikit_learn():
@@ -20,7 +20,9 @@ def test_figures_match_scikit_learn():
     # Class 2 is never predicted, and class 3 never occurs either.
     truth, predicted = random.integers(3, size=200), random.integers(2, size=200)
     scores = random.dirichlet(np.ones(4), size=200)
-    found = measure(Pairs(["a"] * 200, ["b"] * 200, truth), "0123", scores, predicted, None)
+    found = Outcomes(
+        Pairs(["a"] * 200, ["b"] * 200, truth), "0123", scores, predicted, None
+    ).figures()
     assert found == json.loads(json.dumps(found))
     assert found["accuracy"] == pytest.approx(metrics.accuracy_score(truth, predicted))
     assert found["macro_f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))

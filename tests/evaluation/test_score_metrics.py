@@ -8,7 +8,7 @@ from kmatch.evaluation import calibration, correlation
 from kmatch.evaluation.baselines import fit_score_baselines
 from kmatch.evaluation.differences import contributions
 from kmatch.evaluation.intervals import Bootstrap
-from kmatch.evaluation.metrics import measure
+from kmatch.evaluation.metrics import Outcomes
 from kmatch.evaluation.probability_curves import precision_recall
 from kmatch.evaluation.score_metrics import OrderOutcomes, ScoreOutcomes
 from tests.evaluation.made_up import graded
@@ -87,7 +87,7 @@ def test_classes_that_are_grades_rank_by_expected_grade():
     random = np.random.default_rng(0)
     grades, chances = random.choice([0, 1, 3], (5, 8)), random.dirichlet(np.ones(3), 40)
     pairs = pairs_with(grades.ravel(), np.arange(40) // 8)
-    found = measure(pairs, "013", chances, chances.argmax(1), None)
+    found = Outcomes(pairs, "013", chances, chances.argmax(1), None).figures()
     assert found["ndcg"] == pytest.approx(ndcg_score(grades, (chances @ [0, 1, 3]).reshape(5, 8)))
 
 

@@ -13,6 +13,7 @@ from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.errors import InputError
 from kmatch.evaluation.calibration import calibrate
 from kmatch.model.tasks import Task
+from kmatch.store.archives import read_npz, write_npz
 from kmatch.tables.cell_values import label_key
 from kmatch.training import cluster, defaults
 from kmatch.training.distillation.teacher_model import Teacher
@@ -32,10 +33,13 @@ def teach(
     parts = {"train": train, "dev": data.dev} | ({"test": data.test} if data.test else {})
     every = sum((Pairs(each.texts1, each.texts2) for each in parts.values()), Pairs([], []))
     key = teacher.identity + every.fingerprint()
-    if (logits := folder.teacher_logits(key)) is None:
+    # The run keeps a copy, so that it can resume where the shared cache is not.
+    if (stored := read_npz(folder.teacher)).get("key") == key:
+        logits = stored["logits"]
+    else:
         logits = teacher.logits(every)
         if cluster.is_chief():
-            folder.save_teacher_logits(key, logits)
+            write_npz(folder.teacher, key=key, logits=logits)
     teacher.free()
 
     logits, targets = logits[:, columns].astype(np.float64), task.targets(train)

@@ -1,6 +1,5 @@
 """Keeps the pairs that a teacher learned from out of its student's dev and test splits."""
 
-import dataclasses
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from kmatch.data import Splits
-from kmatch.errors import InputError
 from kmatch.model.saved import Saved
 from kmatch.store import names
 from kmatch.store.runs import read_if_whole
@@ -32,11 +30,4 @@ def unseen_by_teacher(
         trained_pairs.caution_of_no_record(teacher.source)
     # What the student's own training split shares with the others is in its report's leakage.
     keys = np.setdiff1d(seen.trained, trained_pairs.keys_of(data.train))
-    reason = "the teacher was trained on"
-    dev = trained_pairs.without(data.dev, keys, reason, "dev pairs")
-    test = data.test and trained_pairs.without(data.test, keys, reason, "test pairs")
-    if not dev:
-        raise InputError(f"Every dev pair is one that {reason}. Give --dev a file of other pairs.")
-    if dev is data.dev and test is data.test:
-        return data
-    return dataclasses.replace(data, dev=dev, test=test or None)
+    return trained_pairs.held_out_without(data, keys, "the teacher was trained on")
