@@ -58,7 +58,7 @@ _PLUMBING = {
     *("warn_of_cuts", "as_first_release", "is_transformer", "matches_softly"),
     *("calibrated", "calibration", "check_labels", "search_each", "prepare", "positive", "where"),
     *("on_layout", "score_owners", "label_ids", "encode_strings", "choose_head", "start_head"),
-    *("serving", "local_maps", "read_queries", "strength", "classify", "logits", "for_epoch"),
+    *("local_maps", "read_queries", "strength", "classify", "logits", "for_epoch"),
     *("fingerprint", "token_features", "read", "inputs", "feature_width"),
     *("write", "adding", "without", "read_query_table"),
 }

@@ -1,6 +1,5 @@
 """What every encoder offers."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -45,13 +44,6 @@ class Encoder(Part):
 
     def start_head(self, head: Head) -> None:
         """Gives a newly built head any trained weights that came with the encoder."""
-
-    def serving(self) -> contextlib.AbstractContextManager[list[keras.Variable]]:
-        """The scope in which an export is traced, where weights cannot change.
-
-        It gives any further variables that the graph then reads.
-        """
-        return contextlib.nullcontext([])
 
     def get_config(self) -> dict[str, Any]:
         preprocessor = keras.saving.serialize_keras_object(self.preprocessor)

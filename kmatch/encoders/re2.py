@@ -1,8 +1,6 @@
 """RE2: Yang et al. 2019, "Simple and Effective Text Matching with Richer Alignment Features"."""
 
-import contextlib
 import math
-from collections.abc import Iterator
 from types import MappingProxyType
 from typing import Any
 
@@ -12,11 +10,9 @@ from keras import ops
 from kmatch.encoders.word_encoder import WordEncoder
 from kmatch.errors import fraction, one_of, positive
 from kmatch.layers.head import Head
-from kmatch.layers.input_table import WordInputs
 from kmatch.layers.layouts import Packed, Padded
 from kmatch.layers.masked import masked_max, masked_mean
 from kmatch.layers.re2_block import RE2Block
-from kmatch.layers.word_products import CommonProducts, DistinctWords
 from kmatch.match import Batch, Encoding, Tensor
 from kmatch.tokenizers.preprocessor import Preprocessor
 
@@ -90,40 +86,10 @@ class RE2(WordEncoder):
             )
             block.build([(None, None, self.feature_width + (hidden if number else 0))] * 2)
             self.blocks.append(block)
-        self._common: CommonProducts | None = None
 
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         reading = self.read(batch, packed)
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"], reading.hints)
-        if isinstance(layout, Packed) and self._shares_words and not training:
-            ids = layout.join(batch["ids1"], batch["ids2"])
-            layout.share_words(DistinctWords(self.table, ids, self._common))
-        return self._encode(batch, reading, layout, training)
-
-    @property
-    def _shares_words(self) -> bool:
-        """Whether the kernels meet rows of the table as they are, which many tokens share."""
-        return not (self.soft_match or self.word_projection)
-
-    @contextlib.contextmanager
-    def serving(self) -> Iterator[list[keras.Variable]]:
-        if not self._shares_words:
-            yield []
-            return
-        batch = self.preprocessor(["a b"], ["a b"])
-        layout = Packed(batch["mask1"], batch["mask2"])
-        words = DistinctWords(self.table, layout.join(batch["ids1"], batch["ids2"]))
-        layout.share_words(words)
-        self._encode(batch, self.read(batch), layout, False)  # To see which kernels meet the words.
-        self._common = CommonProducts(self.table, words.kernels)
-        try:
-            yield [self._common.rows, *self._common.products]
-        finally:
-            self._common = None
-
-    def _encode(
-        self, batch: Batch, reading: WordInputs, layout: Padded, training: bool
-    ) -> Encoding:
         words = self.table.joined(batch, reading, layout.join)
         features = reading.features and layout.join(*reading.features)
         x = embedded = self.inputs(words, features, training)

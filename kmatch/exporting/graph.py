@@ -69,10 +69,7 @@ def serving_module(model: Matcher, limits: Limits) -> tuple[tf.Module, dict[str,
             answers = model.encoder.encode_strings(texts[0])
         return answers | {"truncated": answers["truncated"] | is_long[0]}
 
-    with model.encoder.serving() as precomputed:
-        weights += precomputed
-        default = _signature(serve, "text1", "text2")
-    signatures = {"serving_default": default}
+    signatures = {"serving_default": _signature(serve, "text1", "text2")}
     if model.labels:
         signatures["labels"] = _signature(lambda: {"labels": tf.constant(list(model.labels))})
     if hasattr(model.encoder, "encode_strings"):

@@ -110,10 +110,10 @@ class _Joined(Padded):
         # Rows of the tokens once there is a row of zeros before, between and after the texts.
         self._window = tf.expand_dims(tf.range(tf.size(side, tf.int64)) + side, 1) + np.arange(3)
 
-    def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
+    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
         scores = tf.matmul(keys, keys, transpose_b=True) * scale + self._hinted
         weights = tf.nn.softmax(tf.where(self._across, scores, -1e30))
-        return [tf.matmul(weights, each) for each in values]
+        return tf.matmul(weights, values)
 
     def convolve(self, x: Features, kernel: Tensor) -> Tensor:
         zeros, (first, second) = tf.zeros([1, x.width]), tf.split(x.joined, self._lengths)

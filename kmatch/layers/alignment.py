@@ -1,6 +1,5 @@
 """RE2's alignment of two texts."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,8 +11,6 @@ from kmatch.layers.dense import dense_kind, gelu
 from kmatch.layers.layouts import Features, Padded
 from kmatch.layers.sequence_pair import soft_align
 from kmatch.match import Tensor
-
-Mix = Callable[..., list[Tensor]]
 
 
 class Alignment(keras.layers.Layer):
@@ -42,14 +39,12 @@ class Alignment(keras.layers.Layer):
         scores = ops.multiply(self.temperature, ops.einsum("bqw,bkw->bqk", keys1, keys2))
         return soft_align(scores, sides, masks)
 
-    def on_layout(self, x: Features, layout: Padded) -> tuple[Mix, Callable[[], Tensor]]:
-        """Returns a function that mixes values, and one that computes the first text's weights."""
+    def on_layout(self, x: Features, layout: Padded) -> tuple[Tensor, Callable[[], Tensor]]:
+        """Returns each token's mix, and a function that computes the first text's weights."""
         keys = x.joined
         if self.projection:
             keys = gelu(ops.add(layout.project(x, self.projection.kernel), self.projection.bias))
         scale = ops.convert_to_tensor(self.temperature)
 
-        def weights() -> Tensor:
-            return layout.alignment(layout.split(keys), scale)
-
-        return functools.partial(layout.align, keys, scale=scale), weights
+        mixed = layout.align(keys, x.joined, scale)
+        return mixed, lambda: layout.alignment(layout.split(keys), scale)

@@ -44,37 +44,32 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, key_mask: Tensor) -> T
 
 def attend_both_ways(
     keys: Sides,
-    values: Sequence[Sides],
+    values: Sides,
     masks: Sides,
     scale: Tensor = 1.0,
     blocks: bool = False,
     hints: Hints | None = None,
-) -> list[Sides]:
-    """For each of `values`, gives each token a mix of the other text's, and padded places zeros.
+) -> Sides:
+    """Gives each token a mix of the other text's `values`, and padded places zeros.
 
     The scores are `scale * key . key`, plus what `hints` add.
     With `blocks`, memory stays linear in the lengths. XLA cannot compile that.
     """
 
-    def at_once() -> list[Sides]:
+    def at_once() -> Sides:
         scores = dot_products(*keys) * scale
         if hints:
             scores += HINT_WEIGHT * ops.cast(hints.products, scores.dtype)
         weights = masked_softmax(scores, masks[1]) * real[0]
         turned = masked_softmax(ops.transpose(scores, [0, 2, 1]), masks[0]) * real[1]
-        return [
-            (ops.matmul(weights, second), ops.matmul(turned, first)) for first, second in values
-        ]
+        return ops.matmul(weights, values[1]), ops.matmul(turned, values[0])
 
-    def in_blocks() -> list[Sides]:
+    def in_blocks() -> Sides:
         keys1, keys2 = plain_keys(keys, scale, hints)
-        return [
-            (
-                attend_in_blocks(keys1, keys2, second, masks[1]) * real[0],
-                attend_in_blocks(keys2, keys1, first, masks[0]) * real[1],
-            )
-            for first, second in values
-        ]
+        return (
+            attend_in_blocks(keys1, keys2, values[1], masks[1]) * real[0],
+            attend_in_blocks(keys2, keys1, values[0], masks[0]) * real[1],
+        )
 
     real = [ops.cast(ops.expand_dims(mask, -1), keys[0].dtype) for mask in masks]
     if not blocks:

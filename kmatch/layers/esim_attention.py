@@ -56,8 +56,7 @@ class ESIMAttention(keras.layers.Layer):
         Returns the layout's tokens, and a function that computes the first text's weights.
         """
         x = layout.join(x1, x2)
-        (mixed,) = layout.align(x, x)
-        return _enhance(x, mixed), lambda: layout.alignment((x1, x2))
+        return _enhance(x, layout.align(x, x)), lambda: layout.alignment((x1, x2))
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> list[Shape]:
         return [(*shape[:-1], 4 * shared_width(self, input_shape)) for shape in input_shape]

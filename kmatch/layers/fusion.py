@@ -1,6 +1,6 @@
 """RE2's ways to compare each token with its aligned mix.
 
-`call` is the formula. `on_layout` gives the same with less arithmetic, and mixes as it needs to.
+`call` is the formula. `on_layout` gives the same with less arithmetic.
 """
 
 from typing import Any
@@ -8,14 +8,10 @@ from typing import Any
 import keras
 from keras import ops
 
-from kmatch.layers.alignment import Mix
 from kmatch.layers.dense import dense_kind, gelu
 from kmatch.layers.layouts import Features, Padded
 from kmatch.layers.rows import TokenDropout
 from kmatch.match import Tensor
-
-# With narrower word vectors, mixing their products costs more than the arithmetic that it saves.
-_WIDE_WORDS = 256
 
 
 class Fusion(keras.layers.Layer):
@@ -50,19 +46,14 @@ class Fusion(keras.layers.Layer):
             return views[0]
         return gelu(self.merge(self.dropout(ops.concatenate(views, -1), training=training)))
 
-    def on_layout(self, x: Features, mix: Mix, layout: Padded, training: bool) -> Tensor:
+    def on_layout(self, x: Features, mixed: Tensor, layout: Padded, training: bool) -> Tensor:
         # `[x; y] @ K` is `x @ top + y @ bottom`, so the views share products and copy nothing.
         tops, bottoms = zip(*(ops.split(view.kernel, 2) for view in self.views), strict=True)
         if not self.merge:
-            own, (mixed,) = layout.project(x, tops[0]), mix(x.joined)
+            own = layout.project(x, tops[0])
             return gelu(own + ops.add(ops.matmul(mixed, bottoms[0]), self.views[0].bias))
         biases = [ops.convert_to_tensor(view.bias, self.compute_dtype) for view in self.views]
-        kernel = ops.concatenate([bottoms[0], -bottoms[1]], -1)
-        if layout.free_width(x) >= _WIDE_WORDS:
-            mixed, linear = mix(x.joined, layout.project(x, kernel))
-        else:
-            (mixed,) = mix(x.joined)
-            linear = ops.matmul(mixed, kernel)
+        linear = ops.matmul(mixed, ops.concatenate([bottoms[0], -bottoms[1]], -1))
         linear = ops.add(linear, ops.concatenate(biases[:2]))
         linear += layout.project(x, ops.concatenate([tops[0], tops[1] + bottoms[1]], -1))
         product = ops.add(ops.matmul(x.joined * mixed, bottoms[2]), biases[2])
@@ -86,8 +77,7 @@ class SingleFusion(keras.layers.Layer):
     def call(self, x: Tensor, a: Tensor, training: bool = False) -> Tensor:
         return gelu(self.layer(ops.concatenate([x, a, x - a, x * a], -1)))
 
-    def on_layout(self, x: Features, mix: Mix, layout: Padded, training: bool) -> Tensor:
-        (mixed,) = mix(x.joined)
+    def on_layout(self, x: Features, mixed: Tensor, layout: Padded, training: bool) -> Tensor:
         # The rows for `x - a` join those for `x` and `a`, which saves a quarter of the products.
         own, other, difference, product = ops.split(self.layer.kernel, 4)
         linear = ops.add(ops.matmul(x.joined, own + difference), self.layer.bias)

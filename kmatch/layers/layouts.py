@@ -9,7 +9,6 @@ from keras import ops
 
 from kmatch.layers.attention import Hints, Sides, attend_both_ways, attention_weights, plain_keys
 from kmatch.layers.rows import convolve_rows, regrouped, take
-from kmatch.layers.word_products import DistinctWords
 from kmatch.match import Tensor
 
 
@@ -17,7 +16,7 @@ from kmatch.match import Tensor
 class Features:
     """Each token's frozen word vector, then the rest. Either part may be missing.
 
-    They are kept apart because word vectors need no gradient, and repeat.
+    They are kept apart because word vectors need no gradient.
     """
 
     words: Tensor | None
@@ -66,19 +65,14 @@ class Padded:
         length1 = ops.shape(self.masks[0])[1]
         return tokens[:, :length1], tokens[:, length1:]
 
-    def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
-        """Mixes each of `values` over the other text, by a softmax of `scale * key . key`."""
-        padded = list(map(self.split, values))
-        mixes = attend_both_ways(self.split(keys), padded, self.masks, scale, hints=self.hints)
-        return [self.join(*sides) for sides in mixes]
+    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
+        """Mixes `values` over the other text, by a softmax of `scale * key . key`."""
+        sides = self.split(keys), self.split(values)
+        return self.join(*attend_both_ways(*sides, self.masks, scale, hints=self.hints))
 
     def alignment(self, keys: Sides, scale: Tensor = 1.0) -> Tensor:
         """`[batch, length1, length2]`: the weights by which `align` mixes for the first text."""
         return attention_weights(*plain_keys(keys, scale, self.hints), self.masks[1])
-
-    def free_width(self, x: Features) -> int:
-        """How much of the width of `x` costs `project` next to nothing."""
-        return 0
 
     def project(self, x: Features, kernel: Tensor) -> Tensor:
         """`x @ kernel`."""
@@ -116,11 +110,6 @@ class Packed(Padded):
         own = ops.cumsum(ops.ones_like(is_start, "int32"))
         window = [ops.where(is_start, 0, own - 1), own, ops.where(is_end, 0, own + 1)]
         self._window = ops.stack(window, axis=1)
-        self._words: DistinctWords | None = None
-
-    def share_words(self, words: DistinctWords) -> None:
-        """Has each distinct word multiplied once, not each token. Only valid without dropout."""
-        self._words = words
 
     def join(self, side1: Tensor, side2: Tensor) -> Tensor:
         return ops.concatenate(
@@ -133,49 +122,24 @@ class Packed(Padded):
     def split(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         return regrouped(self._padded, self.join)(tokens)
 
-    def align(self, keys: Tensor, *values: Tensor, scale: Tensor = 1.0) -> list[Tensor]:
-        padded = list(map(self.split, values))
-        key_sides = padded[0] if keys is values[0] else self.split(keys)
-        mixes = attend_both_ways(
-            key_sides, padded, self.masks, scale, blocks=True, hints=self.hints
-        )
+    def align(self, keys: Tensor, values: Tensor, scale: Tensor = 1.0) -> Tensor:
+        padded = self.split(values)
+        keys = padded if keys is values else self.split(keys)
+        mixes = attend_both_ways(keys, padded, self.masks, scale, blocks=True, hints=self.hints)
         # Padded places get a stray gradient here, which their zero weights stop.
-        return [regrouped(self.join, self._padded)(*sides) for sides in mixes]
-
-    def free_width(self, x: Features) -> int:
-        return x.words.shape[-1] if self._words and x.words is not None else 0
+        return regrouped(self.join, self._padded)(*mixes)
 
     def project(self, x: Features, kernel: Tensor) -> Tensor:
-        return self._by_part(x, kernel, ops.matmul, self._project_words)
+        return _by_part(x, kernel, ops.matmul)
 
     def convolve(self, x: Features, kernel: Tensor) -> Tensor:
-        return self._by_part(x, kernel, self._convolve_tokens, self._convolve_words)
+        return _by_part(x, kernel, functools.partial(convolve_rows, window=self._window))
 
     def _padded(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         return take(tokens, self._rows[0]), take(tokens, self._rows[1])
 
-    def _by_part(
-        self, x: Features, kernel: Tensor, each_token: Callable, each_word: Callable
-    ) -> Tensor:
-        kernels = ops.split(kernel, [x.parts[0].shape[-1]], -2) if len(x.parts) > 1 else [kernel]
-        terms = [
-            each_word(rows) if part is x.words and self._words else each_token(part, rows)
-            for part, rows in zip(x.parts, kernels, strict=True)
-        ]
-        return functools.reduce(operator.add, terms)
 
-    def _convolve_tokens(self, tokens: Tensor, kernel: Tensor) -> Tensor:
-        return convolve_rows(tokens, kernel, self._window)
-
-    def _project_words(self, kernel: Tensor) -> Tensor:
-        assert self._words
-        return take(self._words.times(kernel), self._words.index)
-
-    def _convolve_words(self, kernel: Tensor) -> Tensor:
-        assert self._words
-        by_tap = ops.reshape(ops.transpose(kernel, [1, 0, 2]), [kernel.shape[1], -1])
-        products = ops.pad(self._words.times(by_tap), [[1, 0], [0, 0]])
-        products = ops.reshape(products, [-1, kernel.shape[-1]])
-        words = take(ops.pad(self._words.index + 1, [[1, 0]]), self._window)
-        left, centre, right = (take(products, 3 * words[:, n] + n) for n in range(3))
-        return left + centre + right
+def _by_part(x: Features, kernel: Tensor, multiply: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """The sum of each part's product with its rows of the kernel."""
+    kernels = ops.split(kernel, [x.parts[0].shape[-1]], -2) if len(x.parts) > 1 else [kernel]
+    return functools.reduce(operator.add, map(multiply, x.parts, kernels))

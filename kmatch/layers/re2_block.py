@@ -110,8 +110,8 @@ class RE2Block(keras.layers.Layer):
         for conv in self.convs:
             context = Features(None, gelu(conv.on_layout(context.map(drop), layout)))
         x = x.extended(context.rest)
-        mix, weights = self.alignment.on_layout(x, layout)
-        return self.fusion.on_layout(x, mix, layout, training), weights
+        mixed, weights = self.alignment.on_layout(x, layout)
+        return self.fusion.on_layout(x, mixed, layout, training), weights
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> list[Shape]:
         return [(*shape[:-1], self.hidden) for shape in input_shape]

@@ -67,8 +67,6 @@ def test_no_critic_is_exported_and_no_weight_twice(calibrated, version):
     types = reader.get_variable_to_dtype_map()
     stored = [reader.get_tensor(name) for name in types if types[name] != tf.string]
     unclaimed = [weight.numpy() for weight in calibrated.encoder.weights + calibrated.head.weights]
-    with calibrated.encoder.serving() as precomputed:
-        unclaimed += [each.numpy() for each in precomputed]
     assert stored
     for value in stored:
         same = [n for n, weight in enumerate(unclaimed) if np.array_equal(weight, value)]

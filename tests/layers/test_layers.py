@@ -10,8 +10,6 @@ from kmatch.layers import (
     ESIMAttention,
     RE2Block,
     attention,
-    fusion,
-    word_products,
 )
 from kmatch.layers.bottleneck import GaussianBottleneck
 from kmatch.layers.dense import WeightNormConv, WeightNormDense
@@ -116,29 +114,6 @@ def test_re2_block_on_a_layout(layout_class, options, texts):
     layout, x = lay_out(layout_class, texts)
     sides = layout.split(layer.on_layout(x, layout)[0])
     assert_rows_match(sides, texts, lambda x1, x2: reference.block(layer, x1, x2))
-
-
-@pytest.mark.parametrize("wide", [1, 256])
-def test_multiplying_each_word_once_or_beforehand_changes_nothing(monkeypatch, wide):
-    monkeypatch.setattr(fusion, "_WIDE_WORDS", wide)
-    monkeypatch.setattr(word_products, "_COMMON_WORDS", 2)
-    table, rest = WordTable(5, 4), normal(2, 6, 2, seed=1)
-    table.vectors.assign(normal(5, 4))
-    table.idf.assign([1.0, 0.9, 0.2, 1.0, 0.5])
-    ids = np.array([[1, 2, 1, 4, 4, 0], [3, 1, 0, 2, 2, 2]], "int32")
-    mask = ops.convert_to_tensor(ids > 0)
-    layout = Packed(mask[:, :3], mask[:, 3:])
-    flat, others = (layout.join(*ops.split(ops.array(each), 2, 1)) for each in (ids, rest))
-    layer, x = built_block(convs=1, alignment="dense"), Features(table(flat), others)
-    expected = array(layer.on_layout(x, layout)[0])
-
-    layout.share_words(words := word_products.DistinctWords(table, flat))
-    close(layer.on_layout(x, layout)[0], expected)
-
-    common = word_products.CommonProducts(table, words.kernels)
-    assert array(common.rows).tolist() == [-1, -1, 0, -1, 1]
-    layout.share_words(word_products.DistinctWords(table, flat, common))
-    close(layer.on_layout(x, layout)[0], expected)
 
 
 def test_token_dropout_keeps_the_rate_and_the_mean_and_varies_by_row():
