@@ -1,7 +1,7 @@
 """`kmatch calibrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from kmatch import console
 from kmatch.cli import options, output
 
 
+@options.sharing(options.labelled_pairs)
 def calibrate(
     model: options.Run,
     data: options.Data,
@@ -27,14 +28,9 @@ def calibrate(
             "--unseen", help="The model was trained on none of DATA, though it has no record."
         ),
     ] = False,
-    columns: options.Columns = None,
-    skip_bad_rows: options.SkipBadRows = False,
     negatives: options.Negatives = "random",
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
-    keep_labels: options.KeepLabels = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Copy a run, with the threshold for a required precision or recall.
 

@@ -1,20 +1,19 @@
 """`kmatch compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import kmatch
 from kmatch import console
 from kmatch.cli import options, output
-from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
+from kmatch.cli.training_flags import training_flags
 from kmatch.training.catalogue import OBJECTIVE_NAMES
 
 
-@takes_training_flags
+@options.sharing(training_flags)
 def compare(
-    flags: TrainingFlags,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the runs and the comparison.")
     ],
@@ -40,16 +39,15 @@ def compare(
         int, typer.Option(min=1, metavar="N", help="How many runs to train side by side.")
     ] = 1,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Find out whether objectives or a teacher help, over several seeds.
 
     Each is compared with a control that has the same head, splits and budget. The same command
     resumes, and one with more objectives or seeds trains only those.
     """
-    names = [name.lower() for name in arms or ()]
-    comparison = kmatch.compare(
-        out=out, arms=names, seeds=seeds, margin=margin, jobs=jobs, **flags.keywords()
-    )
+    arms = [name.lower() for name in arms or ()]
+    comparison = kmatch.compare(**options.keywords(locals()))
     if as_json:
         output.print_json(comparison)
     else:

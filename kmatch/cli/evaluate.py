@@ -1,6 +1,6 @@
 """`kmatch evaluate`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from kmatch.cli import options, output
 _CLEARLY_WORSE = 3
 
 
+@options.sharing(options.labelled_pairs)
 def evaluate(
     model: options.Run,
     data: options.Data,
@@ -20,14 +21,9 @@ def evaluate(
             help="Compare with this model. The exit status is 3 if RUN is clearly worse.",
         ),
     ] = None,
-    columns: options.Columns = None,
-    skip_bad_rows: options.SkipBadRows = False,
     negatives: options.Negatives = "random",
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
-    keep_labels: options.KeepLabels = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Measure a model on labelled pairs, with 95% intervals.
 

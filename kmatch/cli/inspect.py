@@ -1,21 +1,19 @@
 """`kmatch inspect`."""
 
+from typing import Any
+
 import kmatch
 from kmatch.cli import options, output
 
 
+@options.sharing(options.labelled_pairs)
 def inspect(
     data: options.Data,
     dev: options.Dev = None,
     test: options.Test = None,
-    columns: options.Columns = None,
-    skip_bad_rows: options.SkipBadRows = False,
     task: options.Task = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
-    keep_labels: options.KeepLabels = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Show how data is read: columns, labels, lengths, splits, leakage.
 

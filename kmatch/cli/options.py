@@ -1,11 +1,14 @@
 """The arguments that several commands share, and their checks."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
 
 from kmatch.errors import InputError
+
+Command = Callable[..., None]
 
 
 def choice(choices: Sequence[str], description: str, *flag: str) -> Any:
@@ -29,9 +32,28 @@ def checked_text(text: str) -> str:
 
 
 def keywords(given: Mapping[str, Any], file: str = "data") -> dict[str, Any]:
-    """A command's arguments as its Python twin takes them. `file` may be standard input."""
-    for_twin = {name: value for name, value in given.items() if name != "as_json"}
-    return for_twin | {file: or_stdin(given[file])}
+    """A command's `locals()` as its Python twin takes them. `file` may be standard input."""
+    own = {name: value for name, value in given.items() if name not in ("as_json", "shared")}
+    for_twin = own | given.get("shared", {})
+    return for_twin | {file: or_stdin(for_twin[file])}
+
+
+def sharing(*groups: Command) -> Callable[[Command], Command]:
+    """Gives a command the parameters of each of `groups` too. It gets them as `**shared`."""
+
+    def decorate(command: Command) -> Command:
+        every = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for function in (command, *groups)
+            for parameter in inspect.signature(function).parameters.values()
+            if parameter.kind is not parameter.VAR_KEYWORD
+        ]
+        every.sort(key=lambda parameter: parameter.name == "as_json")
+        vars(command)["__signature__"] = inspect.Signature(every)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
+        return command
+
+    return decorate
 
 
 def or_stdin(path: str) -> str:
@@ -99,3 +121,16 @@ Negatives = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]
+
+
+def text_file(
+    encoding: Encoding = None, separator: Separator = None, header: Header = None
+) -> None:
+    """The options that replace what is detected of a file."""
+
+
+@sharing(text_file)
+def labelled_pairs(
+    columns: Columns = None, skip_bad_rows: SkipBadRows = False, keep_labels: KeepLabels = None
+) -> None:
+    """The options for reading pairs with their labels."""

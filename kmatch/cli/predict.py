@@ -12,6 +12,7 @@ from kmatch.cli import options, output
 from kmatch.errors import InputError
 
 
+@options.sharing(options.text_file)
 def predict(
     model: options.Run,
     data: Annotated[
@@ -25,10 +26,8 @@ def predict(
         typer.Option(metavar="FILE", help="Write a .csv, .tsv, .jsonl, .parquet or .xlsx file."),
     ] = None,
     columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Label or score a file of pairs, or one pair.
 
@@ -36,12 +35,7 @@ def predict(
     A row of several candidates, such as a triplet, becomes a row for each: text1, text2, label
     and group, then its other columns.
     """
-    how: dict[str, Any] = {
-        "columns": columns,
-        "encoding": encoding,
-        "separator": separator,
-        "header": header,
-    }
+    how = shared | {"columns": columns}
     data = data and options.or_stdin(data)
     pair = pair and (options.checked_text(pair[0]), options.checked_text(pair[1]))
     if out is None:

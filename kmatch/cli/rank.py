@@ -1,6 +1,6 @@
 """`kmatch rank`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -8,6 +8,7 @@ import kmatch
 from kmatch.cli import options, output
 
 
+@options.sharing(options.text_file)
 def rank(
     model: options.Run,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="The text1 of every pair.")],
@@ -28,10 +29,8 @@ def rank(
         str | None,
         typer.Option(metavar="TEXT", help="A table's column of candidates. Join fields with +."),
     ] = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Order candidates by how well they match a query."""
     options.checked_text(query)

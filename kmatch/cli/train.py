@@ -1,7 +1,7 @@
 """`kmatch train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,13 +9,12 @@ import kmatch
 from kmatch import console
 from kmatch.cli import options, output
 from kmatch.cli.options import choice
-from kmatch.cli.training_flags import TrainingFlags, takes_training_flags
+from kmatch.cli.training_flags import training_flags
 from kmatch.training.catalogue import OBJECTIVE_NAMES
 
 
-@takes_training_flags
+@options.sharing(training_flags)
 def train(
-    flags: TrainingFlags,
     out: Annotated[
         Path, typer.Option(metavar="RUN", help="The folder for the model, report and logs.")
     ],
@@ -49,14 +48,14 @@ def train(
         int, typer.Option(metavar="N", help="Decides the split and all other randomness.")
     ] = 0,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Train a model, and measure it beside cheap baselines.
 
     What you leave unset is chosen to suit the data. The same command resumes a stopped run.
     """
-    own = {name: value for name, value in locals().items() if name not in ("flags", "as_json")}
-    own |= {"review": review or None, "objectives": tuple(objectives or ())}
-    report = kmatch.train(**own, **flags.keywords())
+    review = review or None
+    report = kmatch.train(**options.keywords(locals()) | {"objectives": tuple(objectives or ())})
     if as_json:
         output.print_json(report)
     else:

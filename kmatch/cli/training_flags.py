@@ -1,10 +1,6 @@
 """The flags that `kmatch train` and `kmatch compare` share."""
 
-import dataclasses
-import functools
-import inspect
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,34 +10,26 @@ from kmatch.training.catalogue import ENCODER_NAMES
 from kmatch.training.settings import MONITORS, PRECISIONS
 
 
-@dataclasses.dataclass(frozen=True)
-class TrainingFlags:
-    """Each field is an argument or option of a command that has `takes_training_flags`."""
-
-    data: options.Data
-    dev: options.Dev = None
-    test: options.Test = None
-    columns: options.Columns = None
-    skip_bad_rows: options.SkipBadRows = False
-    task: options.Task = None
-    encoding: options.Encoding = None
-    separator: options.Separator = None
-    header: options.Header = None
-    keep_labels: options.KeepLabels = None
-    negatives: options.Negatives = "random"
+@options.sharing(options.labelled_pairs)
+def training_flags(
+    data: options.Data,
+    dev: options.Dev = None,
+    test: options.Test = None,
+    task: options.Task = None,
+    negatives: options.Negatives = "random",
     encoder: Annotated[
         str | None,
         choice(
             ENCODER_NAMES,
             "bert is a cross-encoder, sbert a bi-encoder. By default re2, or bert with a --preset.",
         ),
-    ] = None
+    ] = None,
     preset: Annotated[
         str | None,
         typer.Option(
             metavar="hf://NAME|DIR", help="The transformer that bert or sbert fine-tunes."
         ),
-    ] = None
+    ] = None,
     vectors: Annotated[
         str,
         typer.Option(
@@ -49,14 +37,14 @@ class TrainingFlags:
             help="Word embeddings for re2 or esim. auto suits the language, and downloads 90 MB "
             "once for English or 480 MB for others; none stays offline.",
         ),
-    ] = "auto"
+    ] = "auto",
     teacher: Annotated[
         str | None,
         typer.Option(metavar="RUN|hf://NAME", help="A larger model to distil into this one."),
-    ] = None
+    ] = None,
     transfer: Annotated[
         str | None, typer.Option(metavar="FILE", help="Unlabelled pairs for the teacher to score.")
-    ] = None
+    ] = None,
     mine: Annotated[
         float,
         typer.Option(
@@ -64,46 +52,29 @@ class TrainingFlags:
             metavar="N",
             help="Generate N extra pairs per training pair, for the teacher to label.",
         ),
-    ] = 0.0
+    ] = 0.0,
     symmetric: Annotated[
         bool, typer.Option("--symmetric", help="Give a pair the same score in either order.")
-    ] = False
+    ] = False,
     class_weight: Annotated[
         str | None, choice(("balanced",), "Make each class count equally in the loss.")
-    ] = None
+    ] = None,
     positive_label: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of two classes means a match.")
-    ] = None
-    monitor: Annotated[str | None, choice(MONITORS, "The dev metric for early stopping.")] = None
+    ] = None,
+    monitor: Annotated[str | None, choice(MONITORS, "The dev metric for early stopping.")] = None,
     epochs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The maximum number of epochs.")
-    ] = None
+    ] = None,
     batch_size: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The maximum number of pairs in a batch.")
-    ] = None
+    ] = None,
     learning_rate: Annotated[
         float | None, typer.Option(metavar="RATE", help="The peak learning rate.")
-    ] = None
+    ] = None,
     max_length: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Truncate texts to this many tokens.")
-    ] = None
-    precision: Annotated[str, choice(PRECISIONS, "Mixed precision is for GPUs.")] = "float32"
-
-    def keywords(self) -> dict[str, Any]:
-        """The flags as `kmatch.train` and `kmatch.compare` take them."""
-        return vars(self) | {"data": options.or_stdin(self.data)}
-
-
-def takes_training_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer a command's first parameter, a `TrainingFlags`, as the flags that it holds."""
-    shared = inspect.signature(TrainingFlags).parameters
-    _, *own = inspect.signature(command).parameters.values()
-    every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
-
-    @functools.wraps(command)
-    def spread(**given: Any) -> None:
-        command(TrainingFlags(**{name: given.pop(name) for name in shared}), **given)
-
-    vars(spread)["__signature__"] = inspect.Signature(every)
-    spread.__annotations__ = {each.name: each.annotation for each in every}
-    return spread
+    ] = None,
+    precision: Annotated[str, choice(PRECISIONS, "Mixed precision is for GPUs.")] = "float32",
+) -> None:
+    """Each parameter is an argument or option of both commands."""
