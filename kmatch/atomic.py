@@ -37,7 +37,6 @@ def writing(destination: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(destination: str | os.PathLike[str], text: str) -> None:
-    """Writes UTF-8 text atomically."""
     with writing(destination) as draft:
         draft.write_text(text, encoding="utf-8")
 

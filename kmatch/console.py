@@ -74,7 +74,6 @@ def caution(message: str, applies: bool = True) -> None:
 
 
 def warn(message: str) -> None:
-    """Warns with a `KmatchWarning`."""
     warnings.warn(printable(flags.for_reader(message)), KmatchWarning, stacklevel=3)
 
 

@@ -68,12 +68,7 @@ def predict(
 
 
 class PairsToScore:
-    """Rows that are checked at once, and then scored as they stream by.
-
-    Attributes:
-        names: The rows' own columns.
-        separator: The character between their cells, if they are a text file's.
-    """
+    """Rows that are checked at once, and then scored as they stream by."""
 
     def __init__(self, scorer: Scorer, data: Any, pair: Any, how: Mapping[str, Any]) -> None:
         if (data is None) == (pair is None):

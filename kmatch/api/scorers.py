@@ -50,13 +50,7 @@ class Prediction:
 
 
 class Scorer(abc.ABC):
-    """Scores rows as they stream by.
-
-    Attributes:
-        name: What messages call it.
-        task: What its outputs mean.
-        fields: The columns that it reads, if it knows them.
-    """
+    """Scores rows as they stream by. Messages call it `name`."""
 
     name: str
     task: Task

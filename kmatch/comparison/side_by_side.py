@@ -23,7 +23,6 @@ class PlannedRun(NamedTuple):
     kept_defaults: dict[str, Any]
 
     def train(self, data: Splits) -> None:
-        """Trains it in this process."""
         train_in(
             RunFolder(self.folder, self.settings, data, self.kept_defaults), data, self.settings
         )

@@ -63,11 +63,7 @@ Runs = Mapping[str, Mapping[int, FinishedRun]]
 def summarise(arms: Mapping[str, Arm], runs: Runs, reference: str, rule: Rule) -> dict[str, Any]:
     """Each arm's figures, and its differences over the seeds that it shares with its control.
 
-    Args:
-        arms: From `plan`. Those with no runs are left out.
-        runs: By arm and seed.
-        reference: The arm whose first run gives the main metric and the baselines.
-        rule: What the verdicts rest on.
+    The first run of the `reference` arm gives the main metric and the baselines.
     """
     lead = next(iter(runs[reference].values()))
     entries = {

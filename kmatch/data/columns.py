@@ -38,7 +38,6 @@ def choose_columns(table: Table, wanted: Sequence[str], texts_only: bool = False
 
 
 def used_columns(columns: Columns) -> set[int]:
-    """Every column that has a role."""
     return {place for places in columns.values() for place in places}
 
 

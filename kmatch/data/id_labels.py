@@ -69,13 +69,9 @@ def other_label_column(whole: WholeTable, ids: Sequence[int], tables: list[Recor
 def read_answers(
     whole: WholeTable, place: int, name: str | None, positive_label: str | None
 ) -> list[bool | None]:
-    """Whether each row is a match; None if it has no answer.
+    """Whether each row is a match, by the column at `place`; None if it has no answer.
 
-    Args:
-        whole: The pairs.
-        place: Their column of labels.
-        name: What its header calls that column, if there is a header.
-        positive_label: The label of a match, if the user named it.
+    `name` is that column's in the header, if there is one.
     """
     cells = whole.column(place)
     keys = {cell: label_key(cell).rstrip(".!") for cell in dict.fromkeys(cells)}

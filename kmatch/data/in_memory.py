@@ -27,7 +27,6 @@ _ENDLESS = -1  # tf.data's cardinality of a dataset that repeats.
 
 
 def has_text_keys(x: Any) -> bool:
-    """Whether `x` is a dict with `text1` and `text2`."""
     return isinstance(x, Mapping) and {"text1", "text2"} <= set(x)
 
 

@@ -51,5 +51,4 @@ def largest(matrix: "csr_matrix", count: int) -> "csr_matrix":
 
 
 def entry_rows(matrix: "csr_matrix") -> np.ndarray:
-    """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

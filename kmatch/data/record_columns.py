@@ -29,14 +29,9 @@ class RecordColumns(NamedTuple):
 def choose_record_columns(
     names: Sequence[str], prose: Collection[int], texts: tuple[int, int] | None
 ) -> RecordColumns | None:
-    """The two records in a header, or None if it is better read as two plain texts.
+    """The two records in a header, or None if it is better read as the two plain `texts`.
 
     Names alone say what is a field, so that one row is read as the whole file would be.
-
-    Args:
-        names: The header.
-        prose: The columns that hold words.
-        texts: The columns to read if there are no records, where those are beyond doubt.
     """
     found = [(record, record.content()) for record in find_record_names(names)]
     found = [(record, content) for record, content in found if _has_two_sides(content)]

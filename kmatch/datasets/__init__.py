@@ -9,14 +9,9 @@ NAMES = ("mrpc", "news", "quora", "rte", "scitail", "sick", "snli", "wikiqa", "w
 
 
 def fetch(name: str, split: str) -> Path | None:
-    """Gives the file of a split of a named set, which is downloaded and prepared on first use.
+    """A named set's split as a gzipped, unquoted TSV file, which is prepared on first use.
 
-    Args:
-        name: One of `NAMES`.
-        split: `"train"`, `"dev"` or `"test"`.
-
-    Returns:
-        A gzipped, unquoted TSV file, or None where the split's labels are not public.
+    It is None where the split's labels are not public.
     """
     # The command line reads NAMES at start-up, and should not wait for an HTTP library.
     from kmatch.datasets.sources import SOURCES

@@ -90,7 +90,7 @@ class RE2(WordEncoder):
     def call(self, batch: Batch, packed: bool = False, training: bool = False) -> Encoding:
         reading = self.read(batch, packed)
         layout = (Packed if packed else Padded)(batch["mask1"], batch["mask2"], reading.hints)
-        words = self.table.joined(batch, reading, layout.join)
+        words = layout.join(*reading.vectors)
         features = reading.features and layout.join(*reading.features)
         x = embedded = self.inputs(words, features, training)
         outputs: list[Tensor] = []

@@ -23,12 +23,7 @@ _ACTIVATIONS_PER_BATCH = 1536 * 12 * 768
 
 
 class TransformerEncoder(Encoder):
-    """An encoder on a keras-hub backbone. Make one with a subclass's `from_preset`.
-
-    Args:
-        preprocessor: Made by `from_preset`.
-        architecture: The fields of an `Architecture`.
-    """
+    """An encoder on a keras-hub backbone. Make one with a subclass's `from_preset`."""
 
     preprocessor: SubwordPreprocessor
 

@@ -65,14 +65,7 @@ def calibrate(
     positive: int | None,
     metric: Aim = "accuracy",
 ) -> Calibration:
-    """Fits a temperature and, for two classes, a threshold.
-
-    Args:
-        logits: Dev logits, `[rows, classes]`.
-        label_ids: The right class of each row; rows with -1 are not used.
-        positive: Index of the positive class, or None for more than two classes.
-        metric: What the threshold is chosen for.
-    """
+    """Fits a temperature and, for two classes, a threshold. Rows labelled -1 are not used."""
     logits, label_ids = np.asarray(logits, np.float64), np.asarray(label_ids)
     usable = (label_ids >= 0) & np.isfinite(logits).all(axis=1)
     logits, label_ids = logits[usable], label_ids[usable]

@@ -10,9 +10,7 @@ from kmatch.evaluation.terms import PairTerms
 class TermStatistics:
     """Term statistics of training text, and the features of any pairs under them.
 
-    Args:
-        train: The terms of the training pairs.
-        max_terms: How many of the commonest terms of the first kind get a feature of their own.
+    The `max_terms` commonest terms of the first kind get a feature of their own.
     """
 
     def __init__(self, train: PairTerms, max_terms: int) -> None:

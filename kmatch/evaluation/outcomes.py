@@ -22,11 +22,6 @@ SAME_OUTPUT = 1e-6
 class SplitOutcomes(abc.ABC):
     """What a system did on each labelled row of a split, and in each group.
 
-    Args:
-        pairs: The split.
-        is_labelled: Which of its rows have a label.
-        outputs: The system's numbers for each row.
-
     Attributes:
         by_group: For each ranking metric, its value in each group; NaN if nothing is relevant.
     """

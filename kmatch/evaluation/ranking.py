@@ -15,12 +15,8 @@ def rank_groups(
 ) -> dict[str, np.ndarray]:
     """Each group's average precision, reciprocal rank and nDCG; NaN where nothing is relevant.
 
-    Each is the exact mean over all orders of tied rows (McSherry and Najork 2008).
-
-    Args:
-        groups: Each row's group, numbered from 0 with no gaps.
-        scores: Higher ranks first.
-        relevant: Whether each row is a right answer.
+    Each is the exact mean over all orders of tied rows (McSherry and Najork 2008). `groups` are
+    numbered from 0 with no gaps.
     """
     order = np.lexsort((-scores, groups))
     groups, scores, relevant = groups[order], scores[order], relevant[order].astype(np.int64)

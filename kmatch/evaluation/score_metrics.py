@@ -1,6 +1,5 @@
 """Correlations, errors and nDCG of one split whose labels are scores or grades."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -29,16 +28,10 @@ class OrderOutcomes(SplitOutcomes):
         super().__init__(pairs, ~np.isnan(truth), predicted)
         self.truth = truth[self.rows]
         self.predicted = np.asarray(predicted, np.float64)[self.rows]
+        self._correlations = {"spearman": correlation.spearman(self.truth, self.predicted)}
         if self.grouped:
             self._gains = self.truth.clip(0)
             self.by_group = {"ndcg": graded_ndcg(self.groups, self.predicted, self._gains)}
-
-    @functools.cached_property
-    def _correlations(self) -> dict[str, tuple[float, np.ndarray]]:
-        return self._correlate()
-
-    def _correlate(self) -> dict[str, tuple[float, np.ndarray]]:
-        return {"spearman": correlation.spearman(self.truth, self.predicted)}
 
     def figures(self) -> dict[str, Any]:
         found = {name: figure for name, (figure, _) in self._correlations.items()}
@@ -71,9 +64,7 @@ class ScoreOutcomes(OrderOutcomes):
     def __init__(self, pairs: Pairs, predicted: np.ndarray, scale: Scale) -> None:
         super().__init__(pairs, predicted)
         self.scale = scale
-
-    def _correlate(self) -> dict[str, tuple[float, np.ndarray]]:
-        return super()._correlate() | {"pearson": correlation.pearson(self.truth, self.predicted)}
+        self._correlations["pearson"] = correlation.pearson(self.truth, self.predicted)
 
     def figures(self) -> dict[str, Any]:
         wanted = shares(self.truth, self.scale)

@@ -48,13 +48,7 @@ def threshold_for(
     """The threshold that meets `requirement` with `CONFIDENCE`, at the least cost to the other.
 
     The cut that just reaches a figure on a sample misses it about half the time on new pairs. So
-    what must reach it is the figure's lower confidence bound. Raises `InputError` if none does.
-
-    Args:
-        requirement: What must hold.
-        probabilities: Of a match, for each pair. A pair is accepted at the threshold or above.
-        is_match: Whether each pair is one.
-    """
+    what must reach it is the figure's lower confidence bound. Raises `InputError` if none does."""
     order = np.argsort(-np.asarray(probabilities, np.float64), kind="stable")
     scores, is_match = np.asarray(probabilities, np.float64)[order], np.asarray(is_match)[order]
     requirement.check_evidence(is_match)

@@ -31,7 +31,6 @@ class Writer(Protocol):
 
 
 def writer(format: str) -> Writer:
-    """The module that writes a format."""
     return cast(Writer, importlib.import_module(FORMATS[format]))
 
 

@@ -99,15 +99,7 @@ def read_pieces(
     wanted: Collection[str] = (),
     extra: int = 0,
 ) -> Pieces:
-    """Reads a file of word vectors, and narrows them to `width`: by default, to at most 128.
-
-    Args:
-        source: What `read_vectors` takes.
-        rules: Pieces are folded as text is.
-        width: How many principal components to keep.
-        wanted: As in `read_vectors`.
-        extra: Likewise.
-    """
+    """As `read_vectors`, folded by `rules` and narrowed to `width`: by default, to at most 128."""
     found = read_vectors(source, wanted, extra, functools.partial(_as_in_text, rules))
     kept = [row for row, word in enumerate(found.words) if word]
     return Pieces([found.words[row] for row in kept], _narrowed(found.table[kept], width), False)

@@ -39,7 +39,6 @@ class PairFormat(NamedTuple):
 
 
 def read_tokenizer(preset: Preset) -> SubwordTokenizer:
-    """The model's own tokenizer."""
     full = preset.json("tokenizer.json")
     if not full and not preset.has("vocab.txt") and "Roberta" in _class_name(preset):
         raise preset.error(

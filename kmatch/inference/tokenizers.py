@@ -93,5 +93,4 @@ _KINDS: dict[str, type[PlainWords] | type[ScoredPieces]] = {
 
 
 def tokenizer_of(kind: str, **settings: Any) -> PlainWords | ScoredPieces:
-    """The tokenizer that an export describes."""
     return _KINDS[kind](**settings)

@@ -44,14 +44,10 @@ class PlainDense(keras.layers.Layer):
 
     @property
     def kernel(self) -> Tensor:
-        """The kernel, as a tensor."""
         return ops.cast(ops.copy(self.matrix), self.compute_dtype)
 
     def call(self, x: Tensor) -> Tensor:
         return ops.add(ops.matmul(x, self.kernel), self.bias)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "units": self.units}
 
 
 class WeightNormDense(PlainDense):
@@ -99,5 +95,4 @@ class WeightNormConv(PlainConv, WeightNormDense):
 
 
 def dense_kind(weight_norm: bool) -> type[PlainDense]:
-    """The class of a dense layer with or without weight normalisation."""
     return WeightNormDense if weight_norm else PlainDense

@@ -1,14 +1,11 @@
 """What a word encoder asks of its input layer, whether matches are soft or exact."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
 
 from kmatch.layers.attention import Hints, Sides
-from kmatch.match import Batch, Tensor
-
-Join = Callable[[Tensor, Tensor], Tensor]
+from kmatch.match import Batch
 
 
 class WordInputs(NamedTuple):
@@ -48,7 +45,3 @@ class InputTable(keras.layers.Layer):
     def read(self, batch: Batch, packed: bool, matches: bool) -> WordInputs:
         """Each token's vector and, with `matches`, its `match_width` features."""
         raise NotImplementedError
-
-    def joined(self, batch: Batch, inputs: WordInputs, join: Join) -> Tensor:
-        """Both sides' vectors as one tensor, by a layout's `join`."""
-        return join(*inputs.vectors)

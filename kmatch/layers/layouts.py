@@ -24,12 +24,10 @@ class Features:
 
     @property
     def parts(self) -> list[Tensor]:
-        """The parts that are there."""
         return [part for part in (self.words, self.rest) if part is not None]
 
     @property
     def width(self) -> int:
-        """The width of both parts together."""
         return sum(part.shape[-1] for part in self.parts)
 
     @functools.cached_property
@@ -43,7 +41,6 @@ class Features:
         return Features(self.words, rest)
 
     def map(self, function: Callable[[Tensor], Tensor]) -> "Features":
-        """Applies `function` to each part."""
         return Features(*(None if x is None else function(x) for x in (self.words, self.rest)))
 
 

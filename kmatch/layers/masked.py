@@ -10,7 +10,8 @@ _FAR_BELOW = -3e4
 
 def masked_max(x: Tensor, mask: Tensor) -> Tensor:
     """`[batch, length, width]` to `[batch, width]`. An empty text gives zeros."""
-    highest = ops.max(x + ops.expand_dims(_penalty(mask, x.dtype), -1), axis=1)
+    penalty = ops.cast(ops.logical_not(mask), x.dtype) * _FAR_BELOW
+    highest = ops.max(x + ops.expand_dims(penalty, -1), axis=1)
     return highest * ops.cast(ops.any(mask, axis=1, keepdims=True), x.dtype)
 
 
@@ -26,7 +27,3 @@ def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     mask = ops.expand_dims(mask, 1)
     weights = ops.softmax(ops.where(mask, ops.cast(scores, "float32"), -1e30))
     return ops.cast(weights, scores.dtype) * ops.cast(mask, scores.dtype)
-
-
-def _penalty(mask: Tensor, dtype: str) -> Tensor:
-    return ops.cast(ops.logical_not(mask), dtype) * _FAR_BELOW

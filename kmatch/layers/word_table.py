@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import ops
 
-from kmatch.layers.input_table import InputTable, Join, WordInputs
+from kmatch.layers.input_table import InputTable, WordInputs
 from kmatch.layers.rows import take
 from kmatch.match import Batch, Tensor
 
@@ -27,10 +27,6 @@ class WordTable(InputTable):
             return WordInputs(vectors, None)
         side1, side2 = (self.match_features(batch[f"ids{n}"], batch[f"shared{n}"]) for n in "12")
         return WordInputs(vectors, (side1, side2))
-
-    def joined(self, batch: Batch, inputs: WordInputs, join: Join) -> Tensor:
-        # Looking up the real tokens alone is quicker than picking them from among padding.
-        return self(join(batch["ids1"], batch["ids2"]))
 
     def call(self, ids: Tensor) -> Tensor:
         return ops.cast(take(self.vectors, ids), self.compute_dtype)

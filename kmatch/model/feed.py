@@ -29,11 +29,9 @@ class Collator:
     """Turns strings into a model's input: one batch of features for each order of the texts.
 
     Args:
-        preprocessor: The encoder's.
         symmetric: Whether the model also reads each pair swapped.
         batch_tokens: The cap on the tokens that one replica gets in a step.
         rounded: Whether to pad to few distinct widths, as XLA needs.
-        target_dtype: The task's.
     """
 
     def __init__(
@@ -140,9 +138,7 @@ class PairBatches:
     """Some pairs, tokenised once and batched by length.
 
     Args:
-        feeder: The model's.
         pairs: Matches-only pairs get their negatives here, afresh for each epoch.
-        batch_size: The most rows in a batch.
         targets: Labels and weights. Without it, every row is unlabelled.
         seed: Decides the negatives and the order.
         replicas: How many share each batch.

@@ -49,7 +49,6 @@ class Saved:
 
     @functools.cached_property
     def task(self) -> Task:
-        """What it predicts."""
         if not (config := self.config):
             return self.model.task
         return task_for(config["labels"], config["positive_label"], config.get("scale"))
@@ -74,7 +73,6 @@ class Saved:
 
     @property
     def seed(self) -> int:
-        """The seed that it was trained with."""
         return self.config.get("seed") or 0
 
     def score(self, pairs: Pairs) -> Scored:

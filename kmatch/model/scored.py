@@ -7,13 +7,9 @@ import numpy as np
 
 @dataclasses.dataclass(frozen=True)
 class Scored:
-    """A model's output on one split.
+    """A model's calibrated output on each row of a split. `predicted` is a label id or a score.
 
-    Args:
-        probabilities: `[rows, the task's width]`, calibrated.
-        predicted: The decided label id, or the score, of each row.
-        truncated: Whether each row was cut at the model's length limit.
-        unknown_rate: The share of tokens outside the vocabulary, for a model that has such tokens.
+    `unknown_rate` is the share of tokens outside the vocabulary, if the model has one.
     """
 
     probabilities: np.ndarray

@@ -67,7 +67,6 @@ def with_a_row(data: Any) -> Any:
 
 
 def sum_over_replicas(values: Any) -> Any:
-    """Each tensor summed over the replicas."""
     context = tf.distribute.get_replica_context()
     return values if context.num_replicas_in_sync == 1 else context.all_reduce("sum", values)
 

@@ -29,7 +29,6 @@ class Row:
 
 
 def rows(comparison: Mapping[str, Any]) -> list[Row]:
-    """A row for each arm."""
     split, metric = comparison["headline"]["split"], comparison["headline"]["metric"]
     return [
         Row(name, arm["compared_with"], arm["seeds"], **arm[split][metric])
@@ -189,7 +188,6 @@ def print_comparison(comparison: Mapping[str, Any]) -> None:
 
 
 def comparison_page(comparison: Mapping[str, Any]) -> str:
-    """The page of a comparison."""
     settings = {name: flat_settings(arm["settings"]) for name, arm in comparison["arms"].items()}
     return pages.render(
         names.COMPARISON_PAGE,

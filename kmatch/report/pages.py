@@ -16,7 +16,6 @@ from kmatch.store import names
 
 
 def report_page(report: Mapping[str, Any]) -> str:
-    """The page of a run's report."""
     split, metric = report["headline"]["split"], report["headline"]["metric"]
     history = report["training"].get("history") or []
 
@@ -39,7 +38,6 @@ def report_page(report: Mapping[str, Any]) -> str:
 
 
 def explanation_page(explanation: Explanation) -> str:
-    """The page of one pair's explanation."""
     return render("explanation.html", explanation=explanation)
 
 

@@ -21,10 +21,7 @@ _LARGEST_EXPANSION, _LEAST_SIZE = 20, 1 << 26
 def opened(file: IO[bytes], source: object, remedy: str) -> Iterator[zipfile.ZipFile]:
     """Yields the archive. Any sign of damage in the block becomes an `InputError`.
 
-    Args:
-        file: The archive's bytes.
-        source: What messages call it.
-        remedy: What to do if it is damaged.
+    That names the `source`, and ends with the `remedy`.
     """
     try:
         size = file.seek(0, os.SEEK_END)

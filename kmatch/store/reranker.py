@@ -30,7 +30,6 @@ class StoredReranker:
 
 
 def to_bytes(stored: StoredReranker) -> bytes:
-    """The file's content."""
     settings = {
         "format_version": versions.EXPORT,
         "about": stored.about,

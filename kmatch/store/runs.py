@@ -37,7 +37,6 @@ def damaged_record(folder: Path, key: str) -> InputError:
 
 
 def read_report(folder: str | os.PathLike[str]) -> dict[str, Any]:
-    """Reads a run folder's `report.json`."""
     path = Path(folder) / names.REPORT
     if not path.is_file():
         raise InputError(f"{path}: no such file. Training writes it when it ends.")

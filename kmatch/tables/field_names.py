@@ -40,7 +40,6 @@ class FieldNames:
         return cls(*sides, stored.get("label"), stored.get("group"), unused)
 
     def as_json(self) -> dict[str, Any]:
-        """The names in JSON's own types."""
         sides = {"text1": list(self.text1), "text2": list(self.text2)}
         return sides | {"label": self.label, "group": self.group, "unused": list(self.unused)}
 

@@ -26,13 +26,9 @@ _TOP_ROWS, _TITLE_ROWS = 30, 5
 
 @dataclasses.dataclass(frozen=True)
 class WholeTable:
-    """A table in memory.
+    """A table in memory, with each row's line for messages.
 
-    Attributes:
-        table: Its columns' names, and a sample.
-        rows: The cells of each row.
-        lines: Where each row stands, for messages.
-        numbers: Each row's number from 1. In a file of one text a line, that is its line.
+    `numbers` count the rows from 1. In a file of one text a line, they are the lines.
     """
 
     table: Table

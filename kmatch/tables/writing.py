@@ -40,8 +40,6 @@ def write_table(
     """Writes rows in the format that the file's name says.
 
     Args:
-        path: A `.csv`, `.tsv`, `.jsonl`, `.parquet` or `.xlsx` file.
-        names: The columns' names.
         rows: Values of any type. JSON Lines and Parquet keep the types; the others hold text.
         separator: The input's separator, which a CSV file keeps.
         arrow_types: For Parquet, the types of the first columns. Others are inferred.

@@ -30,12 +30,7 @@ class Bucket:
 class Buckets:
     """At most `MOST_SHAPES` buckets, which hold these pairs and any other pairing of their texts.
 
-    Args:
-        lengths1: The tokens in each pair's first text.
-        lengths2: Likewise for the second.
-        batch_size: The most pairs in a batch.
-        batch_tokens: The most tokens in a batch, once padded, unless a replica gets a single pair.
-        replicas: How many equal parts a batch is cut into.
+    A padded batch has at most `batch_tokens` tokens, unless a replica gets a single pair.
     """
 
     def __init__(

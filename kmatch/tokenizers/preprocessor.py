@@ -19,9 +19,7 @@ class Preprocessor(keras.layers.Layer):
     It has two steps, so that training can tokenise each text once and then pair texts freely:
     `tokenize` sees one text at a time, and `assemble` sees pairs.
 
-    Args:
-        tokenizer: Splits the strings.
-        max_length: The limit in tokens. Longer input is cut, and its row marked `truncated`.
+    Input of over `max_length` tokens is cut, and its row marked `truncated`.
     """
 
     def __init__(self, tokenizer: Tokenizer, max_length: int, **kwargs: Any) -> None:

@@ -12,11 +12,7 @@ from kmatch.tokenizers.tokenizer import Tokenizer
 class SubwordTokenizer(Tokenizer):
     """Splits text into the pieces of a fixed vocabulary. A token's key is its id.
 
-    Attributes:
-        vocabulary: The pieces, in the order of their ids.
-        cls_id: The token that starts a sequence.
-        sep_id: The token that ends each text of a sequence.
-        unk_id: The token for what the vocabulary cannot spell.
+    `cls_id` starts a sequence, `sep_id` ends each text, and `unk_id` stands for an unknown piece.
     """
 
     cls_id: int

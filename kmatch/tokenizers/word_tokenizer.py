@@ -77,7 +77,6 @@ class WordTokenizer(Tokenizer):
         return tokens.with_values(tf.gather(self.keys(words), index))
 
     def keys(self, words: tf.Tensor) -> tf.Tensor:
-        """The key of each of some words."""
         known = self.tables[0].lookup(words)
         hashed = tf.strings.to_hash_bucket_fast(words, WORD_KEYS - self._first_bucket)
         keys = tf.where(known >= 0, known, hashed + self._first_bucket)

@@ -104,16 +104,13 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         if not self._record.exists():
             own_files.refuse_foreign(self.path, [".lock"])  # Taking a lock empties its file.
-        lock = filelock.FileLock(self.path / ".lock")
         try:
-            lock.acquire(blocking=False)
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
         except filelock.Timeout:
             raise InputError(f"{self.path}: another process is training here.") from None
-        try:
+        with lock:
             atomic.remove_drafts(self.path)
             yield
-        finally:
-            lock.release()
 
     def earlier_choices(self) -> dict[str, Any] | None:
         """The defaults that this run began with, or None if it is new. Refuses another's folder."""

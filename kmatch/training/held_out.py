@@ -29,14 +29,9 @@ _FORMS = (
 
 @dataclasses.dataclass(frozen=True)
 class HeldOut:
-    """Labelled pairs, as a model's task reads them.
+    """Labelled pairs, as a model's task reads them. One table goes whole into `dev`.
 
-    Attributes:
-        name: The file's or the data set's.
-        dev: One table whole, or else the dev split.
-        test: The test split, if there is one.
-        splits: All the splits, if there are any.
-        has_drawn_negatives: Whether `dev` came as matches alone.
+    `has_drawn_negatives` says that `dev` came as matches alone.
     """
 
     name: str

@@ -52,8 +52,9 @@ def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, A
         chosen = folder.earlier_choices()
         is_finished = folder.is_finished()
         fresh_choices = defaults.for_data(settings, data, own, pairs, folder.kept_defaults)
-        if chosen is not None and not is_finished:
-            _check_choices(folder, chosen, fresh_choices)
+        # Resuming without one of the run's defaults would fail, or train another way in silence.
+        if chosen is not None and not is_finished and (lacking := fresh_choices.keys() - chosen):
+            raise damaged_record(folder.path, min(lacking))
         if is_finished:
             console.note(f"{folder.path} holds this run already, finished.")
             if cluster.is_chief() and not folder.page.exists():
@@ -81,9 +82,3 @@ def _inferred_positive_label(folder: RunFolder, data: Splits, settings: Settings
             "--positive-label sets it."
         )
     return {"positive_label": label} if label else {}
-
-
-def _check_choices(folder: RunFolder, stored: dict[str, Any], fresh: dict[str, Any]) -> None:
-    """Resuming without one of the run's defaults would fail, or train another way in silence."""
-    if lacking := fresh.keys() - stored.keys():
-        raise damaged_record(folder.path, min(lacking))

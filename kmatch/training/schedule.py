@@ -9,13 +9,9 @@ _FLOOR = 6e-5
 
 
 class WarmupDecay(keras.optimizers.schedules.LearningRateSchedule):
-    """Climbs in a line to `peak`, then falls.
+    """Climbs in a line to `peak`, then falls in a line to reach zero just after `total_steps`.
 
-    Args:
-        peak: The highest rate.
-        warmup_steps: How long it climbs.
-        total_steps: With no `decay`, it falls in a line to reach zero just after this step.
-        decay: `(factor, steps)`: it is multiplied by `factor` every `steps`, down to 6e-5.
+    With `decay=(factor, steps)` it is multiplied by `factor` every `steps` instead, down to 6e-5.
     """
 
     def __init__(

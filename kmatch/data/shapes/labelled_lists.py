@@ -53,6 +53,5 @@ def of_columns(table: Table, columns: dict[str, tuple[int, ...]]) -> Shape:
 
 
 def names_labels(key: str) -> bool:
-    """Whether a list by this name holds labels."""
     singular = key.removesuffix("s")
     return singular in column_names.ANY_LABEL or column_names.is_score_name(singular)

@@ -16,7 +16,6 @@ def is_frame(x: Any) -> bool:
 
 
 def is_pandas(x: Any) -> bool:
-    """Whether `x` is a pandas DataFrame."""
     return hasattr(x, "columns") and hasattr(x, "iloc")
 
 
@@ -33,7 +32,6 @@ def open_frame(frame: Any) -> Grid:
 
 
 def arrow_values(column: Any) -> list[Any]:
-    """The values of an Arrow column."""
     return _narrowed(column.to_pylist(), is_float32=column.type == "float32")
 
 

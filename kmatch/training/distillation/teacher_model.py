@@ -57,7 +57,6 @@ class Teacher:
         return self._cache.logits(keys)
 
     def free(self) -> None:
-        """Gives back the model's memory."""
         self._model = None
         gc.collect()  # A model's graphs refer back to it.
 

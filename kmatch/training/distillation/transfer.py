@@ -26,10 +26,7 @@ _KEPT_APART = 0.9
 def with_transfer(train: Pairs, data: Splits, settings: Settings) -> Pairs:
     """The labelled rows of `train`, then all transfer pairs. No seed has a say in them.
 
-    Args:
-        train: What of `data.train` a run with no teacher would learn from.
-        data: Its dev and test pairs are kept out of the transfer pairs.
-        settings: Gives `transfer` and `mine`.
+    `train` is what a run with no teacher would learn from. Dev and test pairs are kept out.
     """
     if train.negatives:
         console.note("With a teacher, the negatives are drawn once, so that it scores them once.")
