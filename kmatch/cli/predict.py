@@ -35,7 +35,7 @@ def predict(
     A row of several candidates, such as a triplet, becomes a row for each: text1, text2, label
     and group, then its other columns.
     """
-    how = shared | {"columns": columns}
+    how: dict[str, Any] = shared | {"columns": columns}
     data = data and options.or_stdin(data)
     pair = pair and (options.checked_text(pair[0]), options.checked_text(pair[1]))
     if out is None:

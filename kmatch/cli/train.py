@@ -54,8 +54,8 @@ def train(
 
     What you leave unset is chosen to suit the data. The same command resumes a stopped run.
     """
-    review = review or None
-    report = kmatch.train(**options.keywords(locals()) | {"objectives": tuple(objectives or ())})
+    review, objectives = review or None, objectives or None
+    report = kmatch.train(**options.keywords(locals()))
     if as_json:
         output.print_json(report)
     else:

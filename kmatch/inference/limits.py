@@ -46,7 +46,7 @@ class Limits:
                 raise InputError(f"{name} must be at most {_LARGEST:,}, not {value:,}.")
 
     @classmethod
-    def given_in(cls, arguments: Mapping[str, Any]) -> dict[str, int]:
+    def given_in(cls, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The limits among a call's arguments, less those that are `None`."""
         names = (field.name for field in dataclasses.fields(cls))
         return {name: arguments[name] for name in names if arguments[name] is not None}

@@ -237,7 +237,7 @@ def _open_text(path: Path) -> Iterator[IO[str]]:
                 watched = rich.progress.wrap_file(
                     stream, size, description="Vectors", console=console.stderr, transient=True
                 )
-                stream = io.BufferedReader(stack.enter_context(watched))  # type: ignore[type-var]
+                stream = io.BufferedReader(stack.enter_context(watched))  # type: ignore[arg-type]
             unpacked: IO[bytes] | gzip.GzipFile = stream
             if magic in (b"PK\x03\x04", b"PK\x05\x06"):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
