@@ -72,24 +72,7 @@ def dedupe(
         [{'text': 'Sony PS-LX350H', 'cluster_probability': 1.0, 'cluster': 1}, ...]
     """
     model, (table,) = model_and_tables(sources, model, {"table": table})
-    options = JobOptions(
-        model=model,
-        out=out,
-        previous=previous,
-        golden=golden,
-        report=report,
-        labels=labels,
-        must_agree=must_agree,
-        threshold=threshold,
-        truth=truth,
-        review=review,
-        review_size=review_size,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    options = JobOptions.given_in(locals())
     found = find_clusters(table, options)
     if is_frame(table):
         return with_columns(table, found.added, found.summary)

@@ -51,17 +51,7 @@ def explain(
         >>> kmatch.explain("run", "A dog runs.", "No dog runs.").strongest(3)
         >>> kmatch.explain("customers.csv", ids=("C001", "C003")).steps
     """
-    options = JobOptions(
-        labels=labels,
-        must_agree=must_agree,
-        threshold=threshold,
-        one_to_one=one_to_one,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    options = JobOptions.given_in(locals() | {"out": None})  # `out` is not the job's here.
     if out is not None:
         check_page(out, "--out")
     if ids is not None:

@@ -80,23 +80,7 @@ def link(
         [{'left_id': '17', 'right_id': '904', 'probability': 0.98}, ...]
     """
     model, tables = model_and_tables(sources, model, {"left": left, "right": right})
-    options = JobOptions(
-        model=model,
-        out=out,
-        report=report,
-        labels=labels,
-        must_agree=must_agree,
-        threshold=threshold,
-        truth=truth,
-        review=review,
-        review_size=review_size,
-        columns=columns,
-        one_to_one=one_to_one,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    options = JobOptions.given_in(locals())
     found = find_links(tables, options)
     if (like := next(filter(is_frame, tables), None)) is not None:
         sides = zip(tables, (found.left, found.right), found.pairs.T, strict=True)

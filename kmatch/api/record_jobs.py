@@ -3,9 +3,9 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -67,6 +67,12 @@ class JobOptions:
     encoding: str | None = None
     separator: str | None = None
     header: bool | None = None
+
+    @classmethod
+    def given_in(cls, arguments: Mapping[str, Any]) -> Self:
+        """The options among a call's `locals()`."""
+        names = {field.name for field in dataclasses.fields(cls)}
+        return cls(**{name: arguments[name] for name in names & arguments.keys()})
 
     @property
     def label_sources(self) -> list[Any]:
@@ -142,7 +148,7 @@ def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
         raise InputError("--one-to-one is for linking two tables, and one was given.")
     model = None if options.model is None else models.open_model(options.model)
     sides = model.fields if model else ()
-    how = {
+    how: dict[str, Any] = {
         "skip_bad_rows": options.skip_bad_rows,
         "encoding": options.encoding,
         "separator": options.separator,

@@ -1,33 +1,24 @@
 """`kmatch add`."""
 
+from typing import Any
+
 import kmatch
-from kmatch.cli import collection_options as shared
-from kmatch.cli import options, output
+from kmatch.cli import collection_options, options, output
 
 
+@options.sharing(collection_options.table_file)
 def add(
-    index: shared.IndexFile,
-    table: shared.Table,
-    columns: shared.Fields = None,
-    skip_bad_rows: shared.SkipBadRows = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    index: collection_options.IndexFile,
+    table: collection_options.Table,
+    columns: collection_options.Fields = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Add rows to an index.
 
     A row whose id is there already replaces it. The other rows are not encoded again.
     """
-    change = kmatch.add(
-        index,
-        options.or_stdin(table),
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    change = kmatch.add(index, options.or_stdin(table), columns=columns, **shared)
     if as_json:
         output.print_json(change)
         return

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from kmatch.cli import options
+
 IndexFile = Annotated[str, typer.Argument(metavar="INDEX", help="A file that `index` wrote.")]
 Table = Annotated[
     str,
@@ -24,3 +26,8 @@ Threshold = Annotated[
 SkipBadRows = Annotated[
     bool, typer.Option("--skip-bad-rows", help="Leave out rows with the wrong number of cells.")
 ]
+
+
+@options.sharing(options.text_file)
+def table_file(skip_bad_rows: SkipBadRows = False) -> None:
+    """The options for reading a table."""

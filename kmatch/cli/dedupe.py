@@ -2,14 +2,14 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from kmatch.cli import collection_options, options, output
-from kmatch.cli import record_options as shared
+from kmatch.cli import options, output, record_options
 
 
+@options.sharing(record_options.reporting, record_options.deciding)
 def dedupe(
     sources: Annotated[
         list[str],
@@ -18,7 +18,7 @@ def dedupe(
             help="A table, or one text a line; - for standard input. A trained run may come first.",
         ),
     ],
-    out: shared.Out,
+    out: record_options.Out,
     previous: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="An earlier --out, whose cluster ids are kept."),
@@ -27,13 +27,6 @@ def dedupe(
         Path | None,
         typer.Option(metavar="FILE", help="Also write one merged record for each cluster."),
     ] = None,
-    report: shared.Report = None,
-    labels: shared.Labels = None,
-    must_agree: shared.MustAgree = None,
-    threshold: shared.Threshold = None,
-    truth: shared.Truth = None,
-    review: shared.ReviewFile = None,
-    review_size: shared.ReviewSize = 100,
     columns: Annotated[
         str | None,
         typer.Option(
@@ -42,37 +35,19 @@ def dedupe(
             "trained on, or else all.",
         ),
     ] = None,
-    skip_bad_rows: collection_options.SkipBadRows = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Group the duplicates in a table.
 
     It needs no labels. Writes the table with a cluster column, whose number duplicates share.
     """
-    run, (table,) = shared.run_and_tables(sources, 1)
+    run, (table,) = record_options.run_and_tables(sources, 1)
     from kmatch.api.deduplicating import CLUSTER, find_clusters
     from kmatch.api.record_jobs import JobOptions
 
     job = JobOptions(
-        model=run,
-        out=out,
-        previous=previous,
-        golden=golden,
-        report=report,
-        labels=labels,
-        must_agree=must_agree,
-        threshold=threshold,
-        truth=truth,
-        review=review,
-        review_size=review_size,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
+        model=run, out=out, previous=previous, golden=golden, columns=columns, **shared
     )
     found = find_clusters(table, job)
     rows, sizes = len(found.table), Counter(found.added[CLUSTER]).values()
@@ -81,4 +56,4 @@ def dedupe(
         f"Wrote {output.counted(rows, 'row')} in {output.counted(len(sizes), 'cluster')} to {out}. "
         f"The largest cluster has {output.counted(max(sizes), 'row')}."
     )
-    shared.print_result(counts, words, found.summary, as_json)
+    record_options.print_result(counts, words, found.summary, as_json)

@@ -2,15 +2,15 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import kmatch
-from kmatch.cli import collection_options, options, output
-from kmatch.cli import record_options as shared
+from kmatch.cli import options, output, record_options
 
 
+@options.sharing(record_options.deciding)
 def explain(
     sources: Annotated[
         list[str],
@@ -25,16 +25,10 @@ def explain(
     out: Annotated[
         Path | None, typer.Option(metavar="PAGE.html", help="Also write it as a web page.")
     ] = None,
-    labels: shared.Labels = None,
-    must_agree: shared.MustAgree = None,
-    threshold: shared.Threshold = None,
-    one_to_one: shared.OneToOne = False,
-    columns: shared.Columns = None,
-    skip_bad_rows: collection_options.SkipBadRows = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    one_to_one: record_options.OneToOne = False,
+    columns: record_options.Columns = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Show why two texts, or two rows, do or do not match.
 
@@ -46,18 +40,7 @@ def explain(
     else:
         sources = [sources[0], *map(options.checked_text, sources[1:])]
     found = kmatch.explain(
-        *sources,
-        ids=ids,
-        out=out,
-        labels=labels or None,
-        must_agree=must_agree or None,
-        threshold=threshold,
-        one_to_one=one_to_one,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
+        *sources, ids=ids, out=out, one_to_one=one_to_one, columns=columns, **shared
     )
     from kmatch.matching.review.terminal import print_waterfall
     from kmatch.report.terminal import print_explanation

@@ -1,16 +1,16 @@
 """`kmatch index`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import kmatch
-from kmatch.cli import collection_options as shared
-from kmatch.cli import options, output
+from kmatch.cli import collection_options, options, output
 from kmatch.cli.record_options import run_and_tables
 
 
+@options.sharing(collection_options.table_file)
 def index(
     sources: Annotated[
         list[str],
@@ -21,12 +21,9 @@ def index(
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="INDEX", help="The file to write.")],
-    columns: shared.Fields = None,
-    skip_bad_rows: shared.SkipBadRows = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    columns: collection_options.Fields = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Prepare a table for searching.
 
@@ -36,16 +33,7 @@ def index(
     from kmatch.training.own_files import check_file
 
     check_file(out, may_be_index=True)
-    built = kmatch.index(
-        model=model,
-        table=table,
-        out=out,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    built = kmatch.index(model=model, table=table, out=out, columns=columns, **shared)
     if as_json:
         output.print_json({"path": str(out), "rows": len(built)})
     else:

@@ -1,13 +1,13 @@
 """`kmatch link`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from kmatch.cli import collection_options, options, output
-from kmatch.cli import record_options as shared
+from kmatch.cli import options, output, record_options
 
 
+@options.sharing(record_options.reporting, record_options.deciding)
 def link(
     sources: Annotated[
         list[str],
@@ -16,47 +16,21 @@ def link(
             help="Two tables, or files of one text a line. A trained run may come first.",
         ),
     ],
-    out: shared.Out,
-    report: shared.Report = None,
-    one_to_one: shared.OneToOne = False,
-    labels: shared.Labels = None,
-    must_agree: shared.MustAgree = None,
-    threshold: shared.Threshold = None,
-    truth: shared.Truth = None,
-    review: shared.ReviewFile = None,
-    review_size: shared.ReviewSize = 100,
-    columns: shared.Columns = None,
-    skip_bad_rows: collection_options.SkipBadRows = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    out: record_options.Out,
+    one_to_one: record_options.OneToOne = False,
+    columns: record_options.Columns = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Find the rows of two tables that stand for the same thing.
 
     It needs no labels. Writes left_id, right_id and probability for each link.
     """
-    run, tables = shared.run_and_tables(sources, 2)
+    run, tables = record_options.run_and_tables(sources, 2)
     from kmatch.api.linking import find_links
     from kmatch.api.record_jobs import JobOptions
 
-    job = JobOptions(
-        model=run,
-        out=out,
-        report=report,
-        labels=labels,
-        must_agree=must_agree,
-        threshold=threshold,
-        truth=truth,
-        review=review,
-        review_size=review_size,
-        columns=columns,
-        one_to_one=one_to_one,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    job = JobOptions(model=run, out=out, one_to_one=one_to_one, columns=columns, **shared)
     found = find_links(tables, job)
     counts = {
         "path": str(out),
@@ -69,4 +43,4 @@ def link(
         f"{counts['left_unlinked']:,} of {len(found.left):,} on the left, "
         f"{counts['right_unlinked']:,} of {len(found.right):,} on the right."
     )
-    shared.print_result(counts, words, found.summary, as_json)
+    record_options.print_result(counts, words, found.summary, as_json)

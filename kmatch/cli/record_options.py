@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kmatch.cli import options, output
+from kmatch.cli import collection_options, options, output
 
 if TYPE_CHECKING:
     from kmatch.matching.records.summary import JobSummary
@@ -53,6 +53,22 @@ ReviewFile = Annotated[
     typer.Option(metavar="FILE", help="Also write the pairs whose labels would help most."),
 ]
 ReviewSize = Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs to review.")]
+
+
+@options.sharing(collection_options.table_file)
+def deciding(
+    labels: Labels = None, must_agree: MustAgree = None, threshold: Threshold = None
+) -> None:
+    """The options that decide which rows match."""
+
+
+def reporting(
+    report: Report = None,
+    truth: Truth = None,
+    review: ReviewFile = None,
+    review_size: ReviewSize = 100,
+) -> None:
+    """The options that say how good the result is."""
 
 
 def run_and_tables(sources: list[str], count: int) -> tuple[str | None, list[str]]:

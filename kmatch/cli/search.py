@@ -7,15 +7,15 @@ import typer
 
 import kmatch
 from kmatch import console
-from kmatch.cli import collection_options as shared
-from kmatch.cli import options, output
+from kmatch.cli import collection_options, options, output
 from kmatch.errors import InputError
 
 _SHOWN_CHARACTERS = 200
 
 
+@options.sharing(collection_options.table_file)
 def search(
-    index: shared.IndexFile,
+    index: collection_options.IndexFile,
     query: Annotated[str | None, typer.Argument(metavar="QUERY", help="The text to find.")] = None,
     queries: Annotated[
         str | None,
@@ -29,13 +29,10 @@ def search(
         ),
     ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="Rows to show for a query.")] = 5,
-    threshold: shared.Threshold = None,
-    columns: shared.Fields = None,
-    skip_bad_rows: shared.SkipBadRows = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header: options.Header = None,
+    threshold: collection_options.Threshold = None,
+    columns: collection_options.Fields = None,
     as_json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Find the rows of an index that best match a query."""
     if (query is None) == (queries is None):
@@ -51,17 +48,11 @@ def search(
     asked: Queries = [query or ""]
     if queries is not None:
         source = options.or_stdin(queries)
-        how: dict[str, Any] = {
-            "skip_bad_rows": skip_bad_rows,
-            "encoding": encoding,
-            "separator": separator,
-            "header": header,
-        }
         if truth is not None:
-            figures = kmatch.search(loaded, queries=source, truth=truth, columns=columns, **how)
+            figures = kmatch.search(loaded, queries=source, truth=truth, columns=columns, **shared)
             (output.print_json if as_json else _show_figures)(figures)
             return
-        asked = loaded.read_queries(source, columns, **how)
+        asked = loaded.read_queries(source, columns, **shared)
     texts, results = texts_of(asked), loaded.search_each(asked, top, threshold)
     # Results that scroll past are progress enough, and a bar would garble them.
     with console.progress("Searching", len(texts), shown=not sys.stdout.isatty()) as advance:
