@@ -78,7 +78,7 @@ def test_a_large_file_of_vectors_is_read_under_a_bar(screen, inputs, monkeypatch
     path = inputs / "vectors-header.vec"
     with kmatch.command_line(), vectors._open_text(path) as file:
         assert len(list(file)) == 3
-    assert "Vectors" in screen.getvalue() and "100%" in screen.getvalue()
+    assert "Vectors" in screen.getvalue() and "42/42 bytes" in screen.getvalue()
 
 
 def test_python_gets_the_argument_and_the_command_line_the_flag(inputs, capsys, caplog):

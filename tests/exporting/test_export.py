@@ -39,7 +39,8 @@ def test_an_export_says_which_model_it_is(calibrated, version):
     expected |= {"threshold": float(calibrated.threshold.numpy()), "temperature": 2.5}
     expected |= {"limits": dataclasses.asdict(Limits())}
     fingerprint = metadata.describe(calibrated)["fingerprint"]
-    assert about == expected | {"figures": None, "fingerprint": fingerprint}
+    unknown = dict.fromkeys(["fields", "pretrained", "figures"])
+    assert about == expected | unknown | {"fingerprint": fingerprint}
     assert fingerprint != metadata.describe(tiny_re2())["fingerprint"]
 
 
