@@ -92,7 +92,7 @@ def collect(only: Only = "*", root: Root = RUNS) -> None:
 
 @app.command("page")
 def write_pages() -> None:
-    """Write both pages, and the README's table and picture, from records/."""
+    """Write both pages, and the README's picture, from records/."""
     for page in PAGES:
         atomic.write_text(page, render(page))
     chart.write(defaults.RESULTS)

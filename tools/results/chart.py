@@ -1,7 +1,6 @@
-"""The README's picture and table: the default model beside the best cheap baseline."""
+"""The README's picture: the default model beside the best cheap baseline."""
 
 import json
-import re
 import statistics
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,6 @@ JOBS = {
     "abt_buy": ("Abt-Buy", "Product records"),
     "amazon_google": ("Amazon-Google", "Product records"),
 }
-_TABLE = re.compile(r"(<!-- Start of the table.*?-->\n).*?(<!-- End of the table)", re.DOTALL)
 # Middle tones, which can be read on a white page and on a dark one.
 GREY, BLUE = "#747d88", "#2f7fe8"
 _WIDTH, _LEFT, _RIGHT, _TOP, _ROW_HEIGHT = 720, 240, 655, 62, 40
@@ -34,22 +32,9 @@ class Row(NamedTuple):
 
 
 def write(results: Path, root: Path = ROOT) -> None:
-    """Redraws the picture and refills the table, with the sets that `results` has."""
+    """Redraws the picture, with the sets that `results` has."""
     rows = [_row(path) for name in JOBS if (path := results / f"{name}.json").exists()]
     atomic.write_text(root / "docs" / "images" / "defaults.svg", chart(rows))
-    readme = (root / "README.md").read_text("utf-8")
-    filled = _TABLE.sub(lambda found: f"{found[1]}\n{table(rows)}\n\n{found[2]}", readme)
-    atomic.write_text(root / "README.md", filled)
-
-
-def table(rows: list[Row]) -> str:
-    """The figures, in Markdown."""
-    lines = ["| Data | Job | Metric | kmatch | Best cheap baseline |", "|---|---|---|--:|--:|"]
-    for row in rows:
-        figures = (findings.figure(value, row.metric) for value in (row.ours, row.baseline))
-        cells = (row.name, row.job, findings.METRIC_NAMES[row.metric], *figures)
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
 
 
 def chart(rows: list[Row]) -> str:
