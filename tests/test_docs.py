@@ -26,9 +26,7 @@ PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "exported/README.md", ROOT / "sa
 COMMANDS = typer.main.get_command(cli._app).commands
 NOT_RUN = {
     "collections.md",
-    "duplicates.md",
     "improving.md",
-    "records.md",
     "search.md",
 }
 # Their own Keras code must work as a graph too.
