@@ -101,7 +101,7 @@ class Job:
         learner = Learner(data, found, verdicts, _of_records(data, labels), self.guidance.start)
         with console.progress("Learning", shown=len(data) > _LARGE):
             if not data.has_two_tables:
-                model = learner.to_dedupe()
+                model = learner.to_dedupe(self._support(data, labels))
                 scores = with_leads(found.pairs, model.scores(found), model.weights)
                 scores = obeying(scores, verdicts)
                 return Clustering(comparer, model, rules, self.threshold, found, scores)
@@ -119,6 +119,17 @@ class Job:
         data = self._prepared[0].data if self._prepared else self._dataset()
         fields = [dataclasses.replace(x, codes=x.codes[data.record_of]) for x in data.fields]
         return Dataset(fields, len(self.tables[0]), np.arange(len(data.record_of)))
+
+    @functools.cached_property
+    def unlabelled(self) -> Solution:
+        """The solution with no labels but the run's own."""
+        return self.solve()
+
+    def _support(self, data: Dataset, labels: Labels) -> np.ndarray | float:
+        if not len(labels.non_matches):
+            return 0.0
+        assert isinstance(self.unlabelled, Clustering)
+        return self.unlabelled.support(data.first_rows[_of_records(data, labels).pairs])
 
     def _named(self, name: str) -> Pairing:
         """The columns of `--must-agree NAME`, or of `LEFT,RIGHT` if the two tables' differ."""

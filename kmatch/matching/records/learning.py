@@ -64,15 +64,20 @@ class Learner:
         self._data, self._found, self._verdicts = data, found, verdicts
         self._labels, self._start = labels, start
 
-    def to_dedupe(self) -> MatchModel:
-        """Each round takes the accepted pairs for the matches."""
+    def to_dedupe(self, support: np.ndarray | float = 0.0) -> MatchModel:
+        """Each round takes the accepted pairs for the matches.
+
+        Args:
+            support: For each label, `Clustering.support`. People label the one close pair between
+                two clusters, and without this its "no" would count against all such pairs.
+        """
         counted = model = self._first_model(len(self._data), links=len(self._data) / 2)
         for turn in range(_ROUNDS):
             accepted = (self._scores(model) > 0).astype(float)
             counted = self._counted(counted, accepted)
             if not turn:
                 counted = self._minding_relatives(counted, accepted)
-            model = self._with_labels(counted)
+            model = self._with_labels(counted, support)
         return model
 
     def to_link(self, one_to_one: bool) -> tuple[MatchModel, Partners]:
@@ -140,12 +145,14 @@ class Learner:
         design = Design.of(model, self._found.take(chosen)).scaled(_SELF_TAUGHT_FREEDOM)
         return regression.fit(design, is_sure[chosen], counts[chosen])
 
-    def _with_labels(self, model: MatchModel) -> MatchModel:
+    def _with_labels(self, model: MatchModel, support: np.ndarray | float = 0.0) -> MatchModel:
         """Fits the labels, if some say no. Matches alone would only raise every score."""
         if not len(self._labels.non_matches):
             return model
         places = np.searchsorted(pair_keys(self._found.pairs), pair_keys(self._labels.pairs))
-        return regression.fit_labels(model, self._found.take(places), self._labels.are_matches)
+        design = Design.of(model, self._found.take(places))
+        design = dataclasses.replace(design, scores=design.scores + support)
+        return regression.fit_labels(design, self._labels.are_matches)
 
 
 def obeying(scores: np.ndarray, verdicts: np.ndarray) -> np.ndarray:

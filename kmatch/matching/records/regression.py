@@ -65,9 +65,8 @@ def fit(design: Design, are_matches: np.ndarray, counts: np.ndarray | float = 1.
     return _fitted(design, are_matches, counts)[0]
 
 
-def fit_labels(model: MatchModel, found: Comparisons, are_matches: np.ndarray) -> MatchModel:
+def fit_labels(design: Design, are_matches: np.ndarray) -> MatchModel:
     """As `fit`. The weights move further, the more wrong the labels show the model to be."""
-    design = Design.of(model, found)
     fits = [_fitted(design.scaled(freedom), are_matches, 1.0) for freedom in _FREEDOMS]
     return max(fits, key=lambda each: each[1])[0]
 

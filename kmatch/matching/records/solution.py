@@ -110,6 +110,15 @@ class Clustering(Solution):
     def are_together(self, rows: np.ndarray) -> np.ndarray:
         return np.equal(*self.clusters[rows.T])
 
+    def support(self, rows: np.ndarray) -> np.ndarray:
+        """The log odds that their clusters add to each of `[n, 2]` pairs of rows, or take away."""
+        pairs = np.sort(self.data.record_of[rows], axis=1)
+        own, ends = self._linkage.of(pairs), self._of_records[pairs]
+        belonging = np.maximum(own, self.confidence[rows].min(axis=1))
+        between = self._linkage.between(self._of_records, ends)
+        in_clusters = np.where(np.equal(*ends.T), belonging, between)
+        return np.subtract(*logit(np.clip([in_clusters, own], 1e-4, 1 - 1e-4)))
+
     def decisions(self) -> Decisions:
         """One for each record that joined others, and for each two clusters that stayed apart."""
         clusters, pairs, probabilities = self._of_records, self.found.pairs, expit(self.scores)

@@ -85,7 +85,7 @@ def summarise(
     sides = zip(job.tables, used, strict=False)
     found = None
     if estimates.are_a_sample(labels):
-        found = job.solve().are_together(labels.matches)
+        found = job.unlabelled.are_together(labels.matches)
     return JobSummary(
         fields=[FieldSummary(x.name, kinds[x.name], x.reason) for x in job.pairings],
         unpaired=[name for table, names in sides for name in table.fields if name not in names],
