@@ -51,7 +51,7 @@ def main(clients: str, run: str, export: str, index: str) -> None:
     with serving(export, index) as (server, _), tempfile.TemporaryDirectory() as folder:
         url = f"http://127.0.0.1:{server.port}"
         given = json.dumps([url, query, texts]).encode()
-        command = [programs / "python", "-c", _RERANKERS]
+        command = [str(programs / "python"), "-c", _RERANKERS]
         scores = json.loads(subprocess.check_output(command, input=given, env=environment))
         answers = Client(url, "mine").predict((query, text) for text in texts)
         scores["tools/client.py"] = enumerate(x["probabilities"]["entailment"] for x in answers)
@@ -59,7 +59,13 @@ def main(clients: str, run: str, export: str, index: str) -> None:
             difference = np.abs([score for _, score in sorted(found)] - expected).max()
             print(f"{name}: at most {difference:.1e} from predict", flush=True)
             assert difference < TOLERANCE
-        command = [programs / "schemathesis", "run", f"{url}/openapi.json", "--checks", _CHECKS]
+        command = [
+            str(programs / "schemathesis"),
+            "run",
+            f"{url}/openapi.json",
+            "--checks",
+            _CHECKS,
+        ]
         subprocess.run([*command, "--seed", "0"], cwd=folder, env=environment, check=True)
 
 

@@ -42,9 +42,9 @@ def record_findings(about: Mapping[str, Any]) -> RecordFindings:
     ]
     if trained["reach"]:
         notes.append(
-            f"Your known matches lie among the surest {trained['reach']:.0%} of the accepted pairs. "
-            "Unless you listed only easy ones, many of the others are wrong: label a few with "
-            "--review."
+            f"Your known matches lie among the surest {trained['reach']:.0%} of the accepted "
+            "pairs. Unless you listed only easy ones, many of the others are wrong: label a few "
+            "with --review."
         )
     return RecordFindings(rows, notes)
 

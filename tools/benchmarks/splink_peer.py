@@ -104,7 +104,7 @@ def trained(tables: list[pandas.DataFrame], chosen: Example) -> Any:
     def rules(keys: Rules) -> list[Any]:
         return [block_on(*each.split("&")) for each in keys]
 
-    limits = {"threads": 1, "memory_limit": "4GB", "max_temp_directory_size": "2GB"}
+    limits: dict[str, Any] = {"threads": 1, "memory_limit": "4GB"}
     database = DuckDBAPI(duckdb.connect(config=limits))
     settings = SettingsCreator(
         link_type="dedupe_only" if len(tables) == 1 else "link_only",

@@ -72,7 +72,9 @@ def estimate(solution: Solution, found: np.ndarray | None = None) -> AccuracyEst
     if found is not None:
         recall = rng.beta(found.sum() + 0.5, (~found).sum() + 0.1, DRAWS)
     f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-9)
-    return AccuracyEstimate(*map(Figure.of, (precision, recall, f1)), doubtful, disputed)
+    return AccuracyEstimate(
+        Figure.of(precision), Figure.of(recall), Figure.of(f1), doubtful, disputed
+    )
 
 
 def are_a_sample(labels: Labels) -> bool:

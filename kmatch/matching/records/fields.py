@@ -169,7 +169,8 @@ class Dataset:
             return False
         if not self.has_two_tables:
             return np.bincount(codes)[1:].max() == 1
-        return not np.intersect1d(*np.split(field.codes, [self.left_size])).any()
+        left, right = np.split(field.codes, [self.left_size])
+        return not np.intersect1d(left, right).any()
 
     @functools.cached_property
     def trigrams(self) -> TermWeights:

@@ -167,7 +167,8 @@ class Job:
             self._prepared, data = None, self._dataset()
         if self._prepared is None:
             with console.progress("Comparing", shown=len(data) > _LARGE):
-                pairs, measures = blocking.candidates(data), {}
+                pairs = blocking.candidates(data)
+                measures: dict[str, Measure] = {}
                 if evidence := self.guidance.evidence:
                     texts = np.array(self.texts, object)[data.first_rows].tolist()
                     more, measures = evidence.prepare(data, texts)

@@ -37,7 +37,7 @@ def _teaching(solution: Solution, is_open: np.ndarray, count: int) -> np.ndarray
     """The candidates that would most narrow the doubt about the others' scores (A-optimality)."""
     rng = np.random.default_rng(len(solution.rules.labels))
     weights = np.exp(-np.abs(solution.scores) / 2) * is_open
-    size = min(_POOL, np.count_nonzero(weights))
+    size = min(_POOL, int(np.count_nonzero(weights)))
     if not size:
         return np.zeros(0, np.int64)
     pool = np.argsort(rng.exponential(size=len(weights)) / np.maximum(weights, 1e-30))[:size]

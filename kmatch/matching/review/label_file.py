@@ -73,6 +73,9 @@ class LabelFile:
         self._offset = len(job.tables[0]) * (len(job.tables) - 1)
         self._ids, self._texts = job.ids, job.texts
         self.answers: dict[RowPair, Answer] = {}
+        self._lines: list[_Line] = []
+        self._names: list[str] = []
+        self._separator: str | None = None
         self._read()
 
     def refresh(self) -> bool:

@@ -1,6 +1,7 @@
 """Ranks passages with no training: by BM25, by their vectors, and by feedback from the best."""
 
 import dataclasses
+import statistics
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -69,7 +70,9 @@ class HybridRanker:
 
     def _are_documents(self, passages: np.ndarray) -> bool:
         lengths = [len(self.corpus[passage]) for passage in passages.tolist()]
-        return len(lengths) == _FEEDBACK_TEXTS and np.median(lengths) >= _FEEDBACK_CHARACTERS
+        return (
+            len(lengths) == _FEEDBACK_TEXTS and statistics.median(lengths) >= _FEEDBACK_CHARACTERS
+        )
 
     def _length(self, vector: np.ndarray) -> float:
         """Its own, in the units of `_rescaled`."""

@@ -140,7 +140,9 @@ class _CrossValidation:
         model, found = _fit_to_list(model, examples), self._unfitted.found
         scores = model.scores(found)
         features = leads.lead_features(found.pairs, scores)
-        places = np.searchsorted(*map(blocking.pair_keys, (found.pairs, examples.found.pairs)))
+        places = blocking.pair_keys(found.pairs).searchsorted(
+            blocking.pair_keys(examples.found.pairs)
+        )
         matrix = np.stack(list(features.values()), axis=1)
         design = Design(model, dict.fromkeys(features, 1.0), matrix[places], scores[places])
         return regression.fit_to_list(design.scaled(_LEAD_FREEDOM), examples.listing)
@@ -165,7 +167,7 @@ def _fit_to_list(model: MatchModel, examples: _Examples) -> MatchModel:
 
 
 def _fit_to_labels(model: MatchModel, examples: _Examples) -> MatchModel:
-    return regression.fit_labels(model, examples.found, examples.listing.are_listed)
+    return regression.fit_labels(Design.of(model, examples.found), examples.listing.are_listed)
 
 
 def _start(model: MatchModel) -> Start:
@@ -181,7 +183,7 @@ def _start(model: MatchModel) -> Start:
 def _is_clear(saved: np.ndarray, units: np.ndarray) -> bool:
     """Whether the errors that each row is spared add up to more than chance."""
     sums = np.bincount(units, saved)
-    return bool(sums.sum() >= _CLEAR * max(np.linalg.norm(sums), 1))
+    return bool(sums.sum() >= _CLEAR * max(float(np.linalg.norm(sums)), 1))
 
 
 def _is_sample(labelled: LabelledTables, solution: Solution) -> bool:
