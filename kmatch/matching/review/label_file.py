@@ -24,7 +24,7 @@ RowPair = tuple[int, int]
 """Two rows of a job, the lower first."""
 
 
-class Answer(enum.StrEnum):
+class Judgement(enum.StrEnum):
     """What a person says of two rows."""
 
     SAME = "same"
@@ -32,7 +32,7 @@ class Answer(enum.StrEnum):
     UNSURE = "unsure"
 
 
-_LABELS = {Answer.SAME: "1", Answer.DIFFERENT: "0", Answer.UNSURE: "unsure"}
+_LABELS = {Judgement.SAME: "1", Judgement.DIFFERENT: "0", Judgement.UNSURE: "unsure"}
 
 _Line = tuple[RowPair | None, dict[str, str]]
 """A line's pair, if it is about rows of this job, and its cells."""
@@ -72,7 +72,7 @@ class LabelFile:
         self._left, self._right = lookups[0], lookups[-1]
         self._offset = len(job.tables[0]) * (len(job.tables) - 1)
         self._ids, self._texts = job.ids, job.texts
-        self.answers: dict[RowPair, Answer] = {}
+        self.answers: dict[RowPair, Judgement] = {}
         self._lines: list[_Line] = []
         self._names: list[str] = []
         self._separator: str | None = None
@@ -85,7 +85,7 @@ class LabelFile:
                 self._read()
         return is_changed
 
-    def write(self, changes: Mapping[RowPair, Answer | None], chances: list[float]) -> None:
+    def write(self, changes: Mapping[RowPair, Judgement | None], chances: list[float]) -> None:
         """Returns when the changes are on disk. None takes an answer back."""
         old = {pair: cells for pair, cells in self._lines if pair in changes}
         lines = [line for line in self._lines if line[0] not in changes]
@@ -110,7 +110,7 @@ class LabelFile:
         stamp = self._current_stamp()
         names, separator = list(REVIEW_COLUMNS), None
         lines: list[_Line] = []
-        answers: dict[RowPair, Answer] = {}
+        answers: dict[RowPair, Judgement] = {}
         if self._has_lines():
             # No bad row is skipped here, since writing the file would then drop it.
             whole = read_whole_table(self.path, ReadOptions(), may_be_one_column=False)
@@ -125,7 +125,7 @@ class LabelFile:
                 cells = dict(zip(names, row, strict=True))
                 pair, answer = self._understood(cells, labelled.get(whole.where(place)))
                 lines.append((pair, cells))
-                if pair and answer and answers.get(pair, Answer.UNSURE) == Answer.UNSURE:
+                if pair and answer and answers.get(pair, Judgement.UNSURE) == Judgement.UNSURE:
                     answers[pair] = answer
         self._stamp, self._names, self._separator, self._lines = stamp, names, separator, lines
         self.answers = answers
@@ -147,11 +147,11 @@ class LabelFile:
 
     def _understood(
         self, cells: dict[str, str], labelled: id_pairs.LabelledPair | None
-    ) -> tuple[RowPair | None, Answer | None]:
+    ) -> tuple[RowPair | None, Judgement | None]:
         if labelled:
             if labelled.ids[0] != cells["left_id"].strip():
                 raise InputError(f"{labelled.where}: has the two tables in the other order.")
-            answer = Answer.SAME if labelled.is_match else Answer.DIFFERENT
+            answer = Judgement.SAME if labelled.is_match else Judgement.DIFFERENT
             return (labelled.left, labelled.right + self._offset), answer
         row, other = (
             lookup.row_with(lookup.positions([key])[0], key, cells[f"{side}_text"])
@@ -161,7 +161,7 @@ class LabelFile:
         if row is None or other is None or row == other + self._offset:
             return None, None
         pair = in_order(row, other + self._offset)
-        return pair, Answer.UNSURE if cells["label"].strip() else None
+        return pair, Judgement.UNSURE if cells["label"].strip() else None
 
 
 def in_order(row: int, other: int) -> RowPair:
@@ -170,8 +170,8 @@ def in_order(row: int, other: int) -> RowPair:
 
 
 def with_changes(
-    answers: Mapping[RowPair, Answer], changes: Mapping[RowPair, Answer | None]
-) -> dict[RowPair, Answer]:
+    answers: Mapping[RowPair, Judgement], changes: Mapping[RowPair, Judgement | None]
+) -> dict[RowPair, Judgement]:
     """The answers that stay, and then the new ones."""
     kept = {pair: answer for pair, answer in answers.items() if pair not in changes}
     return kept | {pair: answer for pair, answer in changes.items() if answer}

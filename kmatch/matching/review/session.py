@@ -9,7 +9,7 @@ import numpy as np
 from kmatch.errors import InputError
 from kmatch.matching.records.job import Job
 from kmatch.matching.records.rules import Labels
-from kmatch.matching.review.label_file import Answer, LabelFile, RowPair, in_order, with_changes
+from kmatch.matching.review.label_file import Judgement, LabelFile, RowPair, in_order, with_changes
 from kmatch.matching.review.rounds import Rounds
 from kmatch.matching.review.row_view import RowView
 
@@ -19,8 +19,8 @@ class Change(NamedTuple):
 
     row: int
     other: int
-    answer: Answer | None
-    was: Answer | None = None
+    answer: Judgement | None
+    was: Judgement | None = None
 
 
 class AnsweredElsewhereError(InputError):
@@ -70,7 +70,7 @@ class ReviewSession:
     def split(self, row: int, group: Sequence[int]) -> list[Change]:
         """Says that a row differs from each of the others in its cluster or link."""
         pairs = [self.pair(row, other) for other in group if other != row]
-        return self._save(dict.fromkeys(pairs, Answer.DIFFERENT))
+        return self._save(dict.fromkeys(pairs, Judgement.DIFFERENT))
 
     def join(self, group: Sequence[int], others: Sequence[int]) -> list[Change]:
         """Says that two clusters are one, with the fewest labels that connect all their rows."""
@@ -81,7 +81,7 @@ class ReviewSession:
         for row, other in self.file.answers:
             if (row in ours and other in theirs) or (row in theirs and other in ours):
                 pairs.add((row, other))
-        return self._save({self.pair(*pair): Answer.SAME for pair in sorted(pairs)})
+        return self._save({self.pair(*pair): Judgement.SAME for pair in sorted(pairs)})
 
     def pair(self, row: int, other: int) -> RowPair:
         """Two rows, if they could match."""
@@ -91,7 +91,7 @@ class ReviewSession:
             raise InputError(f"{self._named(row, other)} are in one table. Choose one of each.")
         return in_order(row, other)
 
-    def _save(self, answers: Mapping[RowPair, Answer | None]) -> list[Change]:
+    def _save(self, answers: Mapping[RowPair, Judgement | None]) -> list[Change]:
         old = self.file.answers
         changes = {pair: answer for pair, answer in answers.items() if answer != old.get(pair)}
         if not changes:
@@ -107,11 +107,11 @@ class ReviewSession:
         self.rounds.request(labels, skipped)
         return [Change(*pair, old.get(pair), answer) for pair, answer in changes.items()]
 
-    def _labels(self, answers: Mapping[RowPair, Answer]) -> tuple[Labels, np.ndarray]:
+    def _labels(self, answers: Mapping[RowPair, Judgement]) -> tuple[Labels, np.ndarray]:
         """All the labels, and the pairs that were answered as unsure."""
         same, different, unsure = (
             np.array([pair for pair in answers if answers[pair] == kind], np.int64).reshape(-1, 2)
-            for kind in (Answer.SAME, Answer.DIFFERENT, Answer.UNSURE)
+            for kind in (Judgement.SAME, Judgement.DIFFERENT, Judgement.UNSURE)
         )
         return self._given + Labels(same, different), unsure
 

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 from kmatch.errors import InputError, one_of
 from kmatch.matching.review.explanation import explain_rows
-from kmatch.matching.review.label_file import Answer
+from kmatch.matching.review.label_file import Judgement
 from kmatch.matching.review.pages import pair_html
 from kmatch.matching.review.rounds import RECENT_LABELS
 from kmatch.matching.review.session import AnsweredElsewhereError, Change, ReviewSession
@@ -141,7 +141,7 @@ class _Page:
     def _change(self, items: list[Any]) -> Change:
         row, other = self._rows(items[:2])
         answer, was = (
-            x if x is None else Answer(one_of("answer", x, [*Answer])) for x in items[2:]
+            x if x is None else Judgement(one_of("answer", x, [*Judgement])) for x in items[2:]
         )
         return Change(row, other, answer, was)
 
