@@ -14,6 +14,8 @@ THRESHOLD = 0.5
 
 _CANDIDATES = 100
 _FEEDBACK_TEXTS, _FEEDBACK_WEIGHT = 3, 2.0
+# A row with less than this share of the best score says nothing of the query's topic.
+_FEEDBACK_SHARE = 0.5
 # Documents on one topic resemble each other. Short rows that do are rivals, such as two sizes of
 # one product, and feedback would promote the wrong one.
 _FEEDBACK_CHARACTERS = 300
@@ -55,6 +57,7 @@ class HybridRanker:
         scores = bm25 / (bm25.max() or 1) + cosines
         best = corpus.best_of_each_text(passages, scores)[:_FEEDBACK_TEXTS]
         odds = self._odds(terms, passages[best[0]], cosines[best[0]])
+        best = best[scores[best] >= _FEEDBACK_SHARE * scores[best[0]]]
         if self._are_documents(passages[best]):
             # Less what all passages share, their mean is the topic.
             topic = vectors[best].mean(axis=0) - corpus.vectors.centre
