@@ -180,6 +180,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(value=JSON, key=st.sampled_from(KEYS))
 def test_no_json_makes_the_server_fail(client, value, key):

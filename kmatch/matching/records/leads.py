@@ -27,9 +27,14 @@ def lead_features(pairs: np.ndarray, scores: np.ndarray) -> dict[str, np.ndarray
     return dict(zip(_KEYS, (leads.min(axis=1), own[::2], np.ones(len(pairs))), strict=True))
 
 
+def has_leads(weights: Mapping[str, float]) -> bool:
+    """Whether a pair's score depends on the other candidates."""
+    return _KEYS[0] in weights
+
+
 def with_leads(pairs: np.ndarray, scores: np.ndarray, weights: Mapping[str, float]) -> np.ndarray:
     """The candidates' log odds, in view of each other."""
-    if _KEYS[0] not in weights:
+    if not has_leads(weights):
         return scores
     return scores + sum(weights[key] * x for key, x in lead_features(pairs, scores).items())
 

@@ -11,6 +11,7 @@ from kmatch.matching.records.blocking import pair_keys, pairs_of
 from kmatch.matching.records.clustering import Linkage
 from kmatch.matching.records.comparing import Comparer, Comparisons
 from kmatch.matching.records.fields import Dataset
+from kmatch.matching.records.leads import has_leads
 from kmatch.matching.records.learning import obeying
 from kmatch.matching.records.model import MatchModel
 from kmatch.matching.records.rules import Rules
@@ -85,7 +86,7 @@ class Solution:
         own, verdict = sum(parts.values()), self.rules.verdicts(pair)
         if verdict[0]:
             parts[RULE] = float(obeying(np.zeros(1), verdict)[0]) - own
-        elif self.data.has_two_tables and len(places):
+        elif len(places) and (self.data.has_two_tables or has_leads(self.model.weights)):
             parts[OTHER_CANDIDATES] = float(self.scores[places[0]]) - own
         return parts
 

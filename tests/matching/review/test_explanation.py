@@ -3,6 +3,9 @@ import pytest
 
 import kmatch
 from kmatch.api.record_jobs import JobOptions, open_job
+from kmatch.matching.records.job import Guidance
+from kmatch.matching.records.leads import lead_features
+from kmatch.matching.records.learning import Start
 from kmatch.matching.records.rules import Labels
 from kmatch.matching.review.differences import marked
 from kmatch.matching.review.explanation import explain_rows
@@ -24,6 +27,16 @@ def test_each_explanation_sums_to_the_score_that_was_used(samples, files, is_lab
         total = sum(step.weight for step in found.steps)
         assert total == pytest.approx(solution.scores[place], abs=1e-6, rel=0)
         assert found.score == pytest.approx(total, abs=1e-9)
+
+
+def test_the_sum_holds_when_a_run_weighs_a_pairs_lead_over_its_rivals(samples):
+    job = open_job([samples / "customers.csv"], JobOptions())
+    leads = dict.fromkeys(lead_features(np.array([[0, 1]]), np.zeros(1)), 0.3)
+    job.guidance = Guidance(Start({**Start().weights, **leads}))
+    solution = job.solve()
+    for place in np.argsort(solution.scores)[-5:]:
+        parts = solution.explain(*solution.data.first_rows[solution.found.pairs[place]])
+        assert sum(parts.values()) == pytest.approx(solution.scores[place], abs=1e-6, rel=0)
 
 
 def test_explain_gives_the_probability_that_link_wrote(samples, tmp_path):

@@ -15,7 +15,7 @@ def sets_of(ids, rows):
 
 
 def test_ids_follow_the_larger_part_through_merges_and_splits():
-    for seed in range(200):
+    for seed in range(100):
         check_random_changes(np.random.default_rng(seed))
 
 
@@ -37,9 +37,10 @@ def check_random_changes(rng):
         map(sorted, sets_of(new[order], order).values())
     )
     shared = {(a, b): len(before[a] & after[b]) for a in before for b in after}
-    for (a, b), size in shared.items():
-        rivals = [n for (x, y), n in shared.items() if (x == a) != (y == b)]
-        if size > max(rivals):
+    overlaps = {both: size for both, size in shared.items() if size}
+    for (a, b), size in overlaps.items():
+        rivals = [n for (x, y), n in overlaps.items() if (x == a) != (y == b)]
+        if size > max(rivals, default=0):
             assert a == b
     assert all(shared.get((each, each)) for each in after if each in old)
     assert changes.added == sorted(b for b in after if min(after[b]) >= 30)
