@@ -48,6 +48,10 @@ _SCORE = re.compile(
     r".*(?:score|rating|similarity|relatedness|relevance)|grade|stars|sim|bewertung"
 )
 _NAME_WORDS = frozenset({"name", "title", "text", "description", "address", "id", "label"})
+(_FIELDS,) = _tiers(
+    "id name firstname lastname surname fullname company email emailaddress phone phonenumber "
+    "address street city zip postcode country timestamp title description brand price sku"
+)
 _SIDES = (("1", "2"), ("a", "b"), ("left", "right"), ("first", "second"), ("0", "1"), ("x", "y"))
 _KNOWN = frozenset().union(*TEXT1, *TEXT2, *LABEL, *GROUP, BOOKKEEPING) - {"y"}
 _NUMBERED_TEXT = re.compile(rf"(?:{'|'.join(TEXT_STEMS - {'', 's', 'q', 't'})})[12ab]|[12]string")
@@ -64,6 +68,11 @@ def count_known(cells: Iterable[str]) -> int:
     keys = set(map(name_key, short))
     known = sum(key in _KNOWN or _NUMBERED_TEXT.fullmatch(key) is not None for key in keys)
     return max(known, count_record_names(short))
+
+
+def count_fields(cells: Iterable[str]) -> int:
+    """How many different cells of a row are usual names for a record's field."""
+    return len(_FIELDS.intersection(map(name_key, cells)))
 
 
 def is_score_name(key: str) -> bool:

@@ -7,7 +7,14 @@ from collections.abc import Callable, Sequence
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables.cell_values import is_known_label, is_number, label_key
-from kmatch.tables.column_names import TEXT_STEMS, count_known, looks_like_name, name_key, twins
+from kmatch.tables.column_names import (
+    TEXT_STEMS,
+    count_fields,
+    count_known,
+    looks_like_name,
+    name_key,
+    twins,
+)
 
 _MOST_TITLE_ROWS = 30
 
@@ -90,11 +97,10 @@ def _is_named_in(row: list[str], name: str) -> bool:
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row of mostly unfamiliar cells names the columns."""
     cells = [cell for cell in row if cell]
-    if any(
-        is_number(cell) or len(cell) > 60 or cell.count(" ") > 4 or cell[-1] in ".!。"
-        for cell in cells
-    ):
+    if any(map(is_number, cells)):
         return False
+    if any(len(cell) > 60 or cell.count(" ") > 4 or cell[-1] in ".!。" for cell in cells):
+        return count_fields(cells) > 1  # A form's export has whole questions beside `name`.
     if (differs := _differs_in_kind(row, below)) is not None:
         return differs
     are_names = [all(map(looks_like_name, filter(None, each))) for each in (row, *below[:3])]

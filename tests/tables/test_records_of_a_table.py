@@ -42,6 +42,14 @@ def test_a_first_column_of_words_is_compared_whatever_its_name(tmp_path):
     assert read_records(tmp_path / "a.csv").texts == ["Sony turntable", "Bose speaker"]
 
 
+def test_a_whole_question_among_usual_names_is_part_of_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Name,E-mail,How did you first hear of our shop?\nAnn,a@x.org,A friend\nBob,b@x.org,Radio\n"
+    )
+    records = read_records(tmp_path / "a.csv")
+    assert (len(records), records.fields[0]) == (2, "Name")
+
+
 def test_only_a_rows_own_id_is_left_out_for_its_name():
     assert read_records(TABLES / "model-id.csv").fields == ("brand", "model_id", "color")
     for every_field in (True, False):
