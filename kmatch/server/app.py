@@ -1,6 +1,5 @@
 """The routes of `kmatch serve`, and what each request passes through."""
 
-import asyncio
 import functools
 import hmac
 import importlib.resources
@@ -19,9 +18,10 @@ from starlette.types import ASGIApp
 from kmatch.errors import InputError, KmatchError
 from kmatch.inference.limits import OverLimitError
 from kmatch.server import openapi, tf_serving
+from kmatch.server.batching import Batcher, Scoring
 from kmatch.server.bodies import Bodies
 from kmatch.server.catalogue import Catalogue
-from kmatch.server.jobs import Scheduler, Work
+from kmatch.server.jobs import INSTANT_SECONDS, Scheduler, Work
 from kmatch.server.json_api import JsonAnswer, make_app, parse_object
 from kmatch.server.metrics import Metrics
 from kmatch.server.rerank import rerank
@@ -29,7 +29,7 @@ from kmatch.server.search import search
 from kmatch.server.settings import KEY_VARIABLE, ServerSettings
 
 Endpoint = Callable[[Request], Awaitable[Response]]
-Reader = Callable[[Mapping[str, Any], dict[str, Any]], Work[Any]]
+Reader = Callable[[Mapping[str, Any], dict[str, Any]], Work[Any] | Scoring]
 """From a path's parameters and a body to the job that answers them."""
 
 _READING_SECONDS_PER_BYTE = 5e-7
@@ -53,7 +53,7 @@ class Api:
     def __init__(self, catalogue: Catalogue, settings: ServerSettings) -> None:
         self._catalogue, self._settings = catalogue, settings
         self._bodies = Bodies(settings.max_body_bytes)
-        self._scheduler, self._metrics = Scheduler(), Metrics(catalogue)
+        self._scheduler, self._batcher, self._metrics = Scheduler(), Batcher(), Metrics(catalogue)
 
     def routes(self) -> list[Route]:
         """All routes, the busiest first. Only the health check and the page need no key."""
@@ -94,10 +94,10 @@ class Api:
                 seconds = len(body) * _READING_SECONDS_PER_BYTE
                 reading = Work(lambda: read(request.path_params, parse_object(body)), seconds)
                 job = await run(reading, has_left)
-                await asyncio.sleep(0)
-                answer = await run(Work(lambda: JsonAnswer(job.run()), job.seconds), has_left)
-                await asyncio.sleep(0)
-                return answer
+                seconds = job.seconds
+                if isinstance(job, Scoring) and seconds < INSTANT_SECONDS:
+                    return JsonAnswer(await self._batcher.run(job))
+                return await run(Work(lambda: JsonAnswer(job.run()), seconds), has_left)
             finally:
                 self._bodies.release(body)
 

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # Any port, since an SSH tunnel may have another than the server's.
-_LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -23,7 +23,7 @@ _RAW_SECURITY_HEADERS = Headers(_SECURITY_HEADERS).raw
 
 
 class SameOriginOnly:
-    """Refuses requests that another site's page makes, and adds security headers to all answers.
+    """Refuses requests that another site's page makes, and adds security headers to pages.
 
     Args:
         is_loopback: Whether the server listens on loopback only. Any other name in `Host` then
@@ -39,19 +39,20 @@ class SameOriginOnly:
                 message["headers"] = [*message.get("headers", ()), *_RAW_SECURITY_HEADERS]
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
+        refusal = self._refusal(dict(scope["headers"])) if scope["type"] == "http" else None
         app = JSONResponse({"error": refusal}, 403) if refusal else self._app
-        await app(scope, receive, send_with_headers)
+        # The answer to a POST is JSON that no browser stores or embeds, and headers take time.
+        await app(scope, receive, send if scope.get("method") == "POST" else send_with_headers)
 
-    def _refusal(self, headers: Headers) -> str | None:
-        host, origin = headers.get("host", ""), headers.get("origin")
+    def _refusal(self, headers: dict[bytes, bytes]) -> str | None:
+        host, origin = headers.get(b"host", b""), headers.get(b"origin")
         if self._is_loopback and not _LOOPBACK_HOST.fullmatch(host):
             return "This server answers only as localhost or 127.0.0.1."
-        has_foreign_origin = origin not in (None, f"http://{host}", f"https://{host}")
+        has_foreign_origin = origin not in (None, b"http://" + host, b"https://" + host)
         # An image or a script is fetched with no `Origin`. Following a link here is harmless.
         is_embedded = (
-            headers.get("sec-fetch-site") in ("cross-site", "same-site")
-            and headers.get("sec-fetch-dest") != "document"
+            headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
+            and headers.get(b"sec-fetch-dest") != b"document"
         )
         if has_foreign_origin or is_embedded:
             return "This server does not answer the pages of other sites."

@@ -7,14 +7,15 @@ import numpy as np
 
 from kmatch.errors import InputError
 from kmatch.inference.limits import OverLimitError
+from kmatch.inference.model import Answer
 from kmatch.server import values
+from kmatch.server.batching import Scoring
 from kmatch.server.catalogue import Catalogue, not_found
-from kmatch.server.jobs import Work
 from kmatch.server.servables import ServedModel
 from kmatch.tables.record_text import record_text
 
 
-def rerank(catalogue: Catalogue, body: dict[str, Any], version: str, max_bytes: int) -> Work[Any]:
+def rerank(catalogue: Catalogue, body: dict[str, Any], version: str, max_bytes: int) -> Scoring:
     """`POST /v1/rerank` and `/v2/rerank`: the documents' places and scores, best first."""
     served = _find(catalogue, body.get("model"))
     top = values.a_count(body.get("top_n"), "top_n")
@@ -31,10 +32,9 @@ def rerank(catalogue: Catalogue, body: dict[str, Any], version: str, max_bytes: 
             f"With the query counted once for each document, the request passes {max_bytes:,} "
             "characters. Send it in parts, or start the server with a higher --max-body-bytes."
         )
-    queries = [query] * len(texts)
 
-    def run() -> dict[str, Any]:
-        predictions, truncated = served.answer(queries, texts)
+    def reply(answer: Answer) -> dict[str, Any]:
+        predictions, truncated = answer
         scores = served.task.match_strength(predictions).clip(0, 1)
         # Where a probability rounds to 1, what is left for the others still tells rows apart.
         rest = predictions.reshape(len(texts), -1).sum(1, np.float64) - scores
@@ -49,7 +49,7 @@ def rerank(catalogue: Catalogue, body: dict[str, Any], version: str, max_bytes: 
             meta["warnings"] = [f"{cut:,} of the documents were cut at the model's limits."]
         return {"id": str(uuid.uuid4()), "results": results, "meta": meta}
 
-    return Work(run, served.seconds(queries, texts))
+    return Scoring(served, [query] * len(texts), texts, reply)
 
 
 def _find(catalogue: Catalogue, name: Any) -> ServedModel:

@@ -6,7 +6,9 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from kmatch.errors import InputError
+from kmatch.inference.model import Answer
 from kmatch.server import values
+from kmatch.server.batching import Scoring
 from kmatch.server.catalogue import Catalogue, Version
 from kmatch.server.jobs import Work
 from kmatch.server.servables import ServedModel
@@ -19,7 +21,9 @@ _DEFAULT, _LABEL_NAMES = "serving_default", "label_names"
 _SECONDS_PER_LABEL = 1e-6
 
 
-def predict(catalogue: Catalogue, path: Mapping[str, Any], body: dict[str, Any]) -> Work[Any]:
+def predict(
+    catalogue: Catalogue, path: Mapping[str, Any], body: dict[str, Any]
+) -> Scoring | Work[Any]:
     """`POST /v1/models/NAME:predict`: `instances` give rows, and `inputs` give columns."""
     _, served = _find(catalogue, path)
     signature = values.a_text(body.get("signature_name", ""), "signature_name") or _DEFAULT
@@ -36,14 +40,14 @@ def predict(catalogue: Catalogue, path: Mapping[str, Any], body: dict[str, Any])
     place = ("instances[{1}].{0:.40}" if has_rows else "inputs.{0:.40}[{1}]").format
     texts1, texts2 = _texts(served, columns, place)
 
-    def run() -> dict[str, Any]:
-        outputs = _outputs(served, texts1, texts2)
+    def reply(answer: Answer) -> dict[str, Any]:
+        outputs = _outputs(served, answer)
         if not has_rows:
             return {"outputs": outputs}
         rows = zip(*outputs.values(), strict=True)
         return {"predictions": [dict(zip(outputs, row, strict=True)) for row in rows]}
 
-    return Work(run, served.seconds(texts1, texts2))
+    return Scoring(served, texts1, texts2, reply)
 
 
 def status(catalogue: Catalogue, path: Mapping[str, Any]) -> dict[str, Any]:
@@ -132,8 +136,8 @@ def _texts(served: ServedModel, columns: Columns, place: Callable[..., str]) -> 
     return [list(map(record_text, side)) for side in records]
 
 
-def _outputs(served: ServedModel, texts1: list[str], texts2: list[str]) -> Columns:
-    predictions, truncated = served.answer(texts1, texts2)
+def _outputs(served: ServedModel, answer: Answer) -> Columns:
+    predictions, truncated = answer
     if not served.model.labels:
         return {"score": predictions.tolist(), "truncated": truncated.tolist()}
     return {

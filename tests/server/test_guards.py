@@ -37,7 +37,7 @@ def test_its_own_page_a_program_and_a_tunnel_are_answered(client):
     for headers in ({"Origin": client.url}, {}, tunnel):
         answer = client.post("/", {"a": "é\ud800"}, headers)
         assert answer.json == {"a": "é\ud800"}
-        assert "default-src 'none'" in answer.headers["content-security-policy"]
+    assert "default-src 'none'" in client.get("/").headers["content-security-policy"]
 
 
 def test_a_bad_request_gets_its_status_and_cause(client):

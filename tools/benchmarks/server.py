@@ -37,7 +37,7 @@ import kmatch
 import kmatch_lite
 from kmatch.inference.export import GENERAL_GRAPH, newest_version
 
-ROUNDS, CONNECTIONS, MEMORY_CAP = 5, 8, 1_500_000_000
+ROUNDS, MEMORY_CAP = 5, 1_500_000_000
 PREDICT = "/v1/models/mine:predict"
 Pair = tuple[str, str]
 
@@ -109,12 +109,12 @@ class Server:
     def megabytes(self) -> int:
         return self.process.memory_info().rss // 10**6
 
-    def rate(self, requests: Iterable[bytes]) -> float:
-        """Requests a CPU second, with several under way at once."""
+    def rate(self, requests: Iterable[bytes], clients: int = 8) -> float:
+        """Requests a CPU second, with one under way for each client."""
         before, count, remaining = sum(self.process.cpu_times()[:2]), 0, iter(requests)
         with contextlib.ExitStack() as stack:
-            connections = [stack.enter_context(self.connect()) for _ in range(CONNECTIONS)]
-            while batch := list(itertools.islice(remaining, CONNECTIONS)):
+            connections = [stack.enter_context(self.connect()) for _ in range(clients)]
+            while batch := list(itertools.islice(remaining, clients)):
                 for connection, content in zip(connections, batch, strict=False):
                     connection.socket.sendall(content)
                 assert all(each.answer()[0] == 200 for each in connections[: len(batch)])
@@ -179,8 +179,10 @@ def speed(export: str) -> None:
 
     with serving(export) as (server, _), running("-c", EMPTY_SERVER) as empty:
         contenders: dict[str, Callable[[], float]] = {
-            "empty route": lambda: empty.rate([request("/")] * 3000),
-            "single pairs": lambda: server.rate(singles[:2000]),
+            "empty route, 8 clients": lambda: empty.rate([request("/")] * 4000),
+            "single pairs, 8 clients": lambda: server.rate(singles[:2000]),
+            "empty route, 64 clients": lambda: empty.rate([request("/")] * 4000, 64),
+            "single pairs, 64 clients": lambda: server.rate(singles[:2000], 64),
             "in process, by hundreds": lambda: in_process(hundreds),
             "in process, all at once": lambda: in_process([pairs]),
             "requests of 100": lambda: 100 * server.rate(large),
@@ -189,7 +191,8 @@ def speed(export: str) -> None:
         for name in contenders:
             print(f"{name}: {statistics.median(each[name] for each in rounds):,.0f} a second")
         for ours, theirs in (
-            ("single pairs", "empty route"),
+            ("single pairs, 8 clients", "empty route, 8 clients"),
+            ("single pairs, 64 clients", "empty route, 64 clients"),
             ("requests of 100", "in process, by hundreds"),
             ("requests of 100", "in process, all at once"),
         ):
