@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 from rich.console import Console
 
-from kmatch import flags
-from kmatch.errors import KmatchError, KmatchWarning
+from kmatch import errors, flags
+from kmatch.errors import KmatchError, is_silenced
 
 # Users' text passes through here, so none of it may be read as markup.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -53,7 +53,7 @@ def counted(number: int, noun: str) -> str:
 
 def note(message: str) -> None:
     """Logs what was read or chosen, at level INFO of the logger `kmatch`."""
-    if not _logger.isEnabledFor(logging.INFO):
+    if not _hears_notes():
         return
     message = printable(flags.for_reader(message))
     if _logger.hasHandlers():
@@ -67,32 +67,33 @@ def caution(message: str, applies: bool = True) -> None:
 
     Unless it `applies`, the message is only a note.
     """
-    if applies:
-        _logger.warning(printable(flags.for_reader(message)), stacklevel=2)
-    else:
+    if not applies:
         note(message)
+    elif not is_silenced.get():
+        _logger.warning(printable(flags.for_reader(message)), stacklevel=2)
 
 
 def warn(message: str) -> None:
-    warnings.warn(printable(flags.for_reader(message)), KmatchWarning, stacklevel=3)
+    errors.warn(printable(flags.for_reader(message)), stacklevel=3)
 
 
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
-    """Drops notes and warnings, as when a file is read a second time."""
-    level = _logger.level
-    _logger.setLevel(logging.ERROR)
+    """Drops this thread's notes and warnings, as when a file is read a second time."""
+    token = is_silenced.set(True)
     try:
-        with warnings.catch_warnings(action="ignore", category=KmatchWarning):
-            yield
+        yield
     finally:
-        _logger.setLevel(level)
+        is_silenced.reset(token)
+
+
+def _hears_notes() -> bool:
+    return _logger.isEnabledFor(logging.INFO) and not is_silenced.get()
 
 
 def draws_progress() -> bool:
     """Whether this is a command line, on a terminal, that has not been silenced."""
-    is_printing = _printer in _logger.handlers and _logger.isEnabledFor(logging.INFO)
-    return is_printing and stderr.is_terminal
+    return _printer in _logger.handlers and _hears_notes() and stderr.is_terminal
 
 
 @contextlib.contextmanager

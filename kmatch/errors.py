@@ -1,9 +1,14 @@
 """The errors and warnings that kmatch addresses to its users."""
 
+import warnings
 from collections.abc import Collection
+from contextvars import ContextVar
 from typing import Any
 
 from kmatch import flags
+
+is_silenced = ContextVar("is_silenced", default=False)
+"""Whether this thread drops its notes and warnings."""
 
 
 class KmatchError(Exception):
@@ -19,6 +24,12 @@ class InputError(KmatchError, ValueError):
 
 class KmatchWarning(UserWarning):
     """Something that works, but probably not as the user hopes."""
+
+
+def warn(message: str, stacklevel: int) -> None:
+    """Gives a `KmatchWarning`. `stacklevel` counts from the caller, as in `warnings.warn`."""
+    if not is_silenced.get():
+        warnings.warn(message, KmatchWarning, stacklevel=stacklevel + 1)
 
 
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:

@@ -3,6 +3,7 @@
 import inspect
 import io
 import logging
+import threading
 
 import pytest
 from rich.console import Console
@@ -141,3 +142,12 @@ def test_lost_rows_and_guesses_show_by_default(tmp_path, monkeypatch, capsys, he
     logging.disable(logging.WARNING)
     kmatch.data.load(path)
     assert capsys.readouterr().err == ""
+
+
+def test_silence_in_one_thread_leaves_the_others_heard(caplog):
+    other = threading.Thread(target=console.caution, args=["theirs"])
+    with console.silenced():
+        console.caution("ours")
+        other.start()
+        other.join()
+    assert caplog.messages == ["theirs"]

@@ -1,12 +1,11 @@
 """Finds two lists of strings in what a program passes."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
 
-from kmatch.errors import InputError, KmatchWarning
+from kmatch.errors import InputError, warn
 from kmatch.tables.cell_text import is_null
 from kmatch.tables.field_names import FieldNames, Places, lacking
 from kmatch.tables.record_text import record_text
@@ -25,10 +24,9 @@ def two_lists(
     if len(texts1) != len(texts2):
         raise InputError(f"texts1 has {len(texts1):,} rows, and texts2 has {len(texts2):,}.")
     if missing:
-        warnings.warn(
+        warn(
             f"{len(set(missing)):,} of {len(texts1):,} pairs have a missing text, the first at "
             f"row {min(missing):,}. It is scored as an empty text.",
-            KmatchWarning,
             stacklevel=4,
         )
     return texts1, texts2

@@ -3,14 +3,13 @@
 import functools
 import json
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmatch.errors import InputError, KmatchWarning, positive
+from kmatch.errors import InputError, positive, warn
 from kmatch.inference import export, inputs
 from kmatch.inference.cores import cores
 from kmatch.inference.limits import Limits
@@ -89,10 +88,9 @@ class Model:
         """
         predictions, cut = self._run(texts1, texts2)
         if cut:
-            warnings.warn(
+            warn(
                 f"{len(set(cut)):,} of {len(predictions):,} pairs pass a limit on length and are "
                 "cut. `answer` says which.",
-                KmatchWarning,
                 stacklevel=2,
             )
         return predictions

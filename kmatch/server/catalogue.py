@@ -1,6 +1,7 @@
 """What a server holds, by name. It follows the files, and serves the newest version that loads."""
 
 import contextlib
+import gc
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -48,13 +49,14 @@ class Source(Generic[T]):
         self.current: tuple[Version, T] = first
         self._report(known={})
 
-    def refresh(self) -> None:
-        """Changes over to another version, if there is one that loads."""
+    def refresh(self) -> bool:
+        """Changes over to another version if there is one that loads, and says whether it did."""
         known = self.failures
         if found := self._newest_that_loads(serving=self.current[0]):
             self.current = found
             console.note(f"{self.name}: now serving {found[0].path}.")
         self._report(known)
+        return found is not None
 
     def _newest_that_loads(self, serving: Version | None) -> tuple[Version, T] | None:
         failures: dict[Version, str] = {}
@@ -103,10 +105,9 @@ class Catalogue:
             raise not_found("index", name, list(self.indexes))
         return self.indexes[name].current[1]
 
-    def refresh(self) -> None:
-        """Loads what has changed."""
-        for source in self.sources:
-            source.refresh()
+    def refresh(self) -> int:
+        """Loads what has changed, and counts it."""
+        return sum(source.refresh() for source in self.sources)
 
     @contextlib.contextmanager
     def following_files(self) -> Iterator[None]:
@@ -114,9 +115,12 @@ class Catalogue:
         ended = threading.Event()
 
         def poll() -> None:
+            changed = 0
             # Network disks and containers' mounts do not report changes, so this looks for them.
             while not ended.wait(_POLL_SECONDS):
-                self.refresh()
+                if changed:
+                    gc.collect()  # What was replaced has cycles, and by now few requests hold it.
+                changed = self.refresh()
 
         thread = threading.Thread(target=poll, name="kmatch-reload", daemon=True)
         thread.start()

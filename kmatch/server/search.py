@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from kmatch import console
 from kmatch.errors import InputError
 from kmatch.inference.limits import OverLimitError
 from kmatch.matching.search.index import TOP, check_search
@@ -29,7 +30,8 @@ def search(catalogue: Catalogue, path: Mapping[str, Any], body: dict[str, Any]) 
         raise OverLimitError(f"The query passes the limit of {_MOST_CHARACTERS:,} characters.")
 
     def run() -> dict[str, Any]:
-        (matches,) = served.index.search([query], top, threshold=threshold)
+        with console.silenced():  # Notes on a query would put its text in the log.
+            (matches,) = served.index.search([query], top, threshold=threshold)
         return {"query": query, "matches": matches}
 
     return Work(run, served.seconds(len(text), top))

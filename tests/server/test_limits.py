@@ -11,7 +11,7 @@ import pytest
 import kmatch
 from kmatch.server.servables import ServedModel
 from kmatch.server.settings import KEY_VARIABLE, ServerSettings
-from tests.server.held import EXPORT, PAIR, holding, until
+from tests.server.held import EXPORT, INDEX, PAIR, holding, until
 from tools.client import Client as RestClient
 
 PREDICT, KEY = "/v1/models/onnx:predict", "a-key-for-these-tests"
@@ -113,6 +113,13 @@ def test_long_requests_wait_in_a_bounded_queue_and_hold_up_no_others(monkeypatch
 def test_a_pair_of_long_texts_counts_as_more_work_than_its_words_in_short_pairs():
     served, text = ServedModel(EXPORT), "the old man eats "
     assert served.seconds([text * 500], [text * 500]) > 10 * served.seconds(*[[text] * 500] * 2)
+
+
+def test_a_query_stays_out_of_the_log(caplog):
+    with holding(INDEX) as client, caplog.at_level(logging.DEBUG, "kmatch"):
+        query = {"title": "Acme toaster", "secret": "x"}
+        assert client.post("/v1/indexes/partitioned:search", {"query": query}).status == 200
+    assert caplog.messages == []
 
 
 def test_a_failure_is_logged_and_counted_without_the_requests_text(monkeypatch, capfd):
