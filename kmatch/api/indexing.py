@@ -190,7 +190,15 @@ def _pretrained(embedder: Any, texts: Sequence[str]) -> Pretrained:
     if embedder is None:
         from kmatch.hub.pretrained import subwords_for
 
-        _, rules, pieces = subwords_for(texts, AUTO)
+        try:
+            _, rules, pieces = subwords_for(texts, AUTO)
+        except runtime.NotInstalledError:
+            console.warn(
+                "The pretrained vectors take TensorFlow to work out, so this index matches by "
+                "spelling alone, which is less accurate. One that the full kmatch builds also "
+                "knows meanings, and is searched and served without TensorFlow too."
+            )
+            rules, pieces = Sample(texts).rules(), None
         return Pretrained(FirstStage.untrained(rules, pieces))
     runtime.import_tensorflow_quietly()
     from kmatch.exporting.embedder import embedder_of

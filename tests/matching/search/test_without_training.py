@@ -1,13 +1,16 @@
 """An index that no run made: ranking, passages, codes, records, and scoring by a truth."""
 
 from math import log2
+from unittest.mock import Mock
 
 import pandas
 import pytest
 
 import kmatch
+from kmatch import runtime
 from kmatch.hub import pretrained
 from kmatch.matching.search import record_queries
+from kmatch.runtime import NotInstalledError
 
 FAQ = ["I lost my card", "How do I reset my PIN?", "When are your branches open?"]
 FILLER = "The committee met and talked about the weather for a long while. "
@@ -34,6 +37,13 @@ def test_with_no_vectors_it_finds_stems_and_typos_and_refuses_the_unrelated(offl
     ]
     assert index.search("brnaches")[0]["id"] == "3"
     assert index.search("???") == index.search("") == []
+
+
+def test_without_tensorflow_or_cached_vectors_it_warns_and_goes_by_spelling(monkeypatch):
+    monkeypatch.setattr(pretrained, "read_cached", lambda *_: None)
+    monkeypatch.setattr(runtime, "import_tensorflow_quietly", Mock(side_effect=NotInstalledError))
+    with pytest.warns(kmatch.KmatchWarning, match="spelling alone"):
+        assert answers(kmatch.index(FAQ), ["lost cards"]) == ["1"]
 
 
 def test_a_script_with_no_spaces_is_searched(offline):
