@@ -1,8 +1,6 @@
 def test_the_next_version_is_checked_and_written(cli, three_classes, tmp_path, monkeypatch):
     checked = []  # The check starts a process of its own, and has tests of its own.
-    monkeypatch.setattr(
-        "kmatch.exporting.saved_model.check_export", lambda *found: checked.append(found)
-    )
+    monkeypatch.setattr("kmatch.exporting.saved_model.check", lambda *found: checked.append(found))
     (tmp_path / "mine" / "4").mkdir(parents=True)
     found = cli("export", three_classes, tmp_path / "mine", "--json").record()
     assert (found["path"], found["version"]) == (str(tmp_path / "mine" / "5"), 5)

@@ -59,7 +59,7 @@ def test_every_flag_reaches_the_settings(cli, given, splits, tmp_path):
     assert given["settings"] == kmatch.Settings(
         encoder="bert",
         preset="hf://some/model",
-        objectives=("rmib", "tim-word"),
+        objectives=["rmib", "tim-word"],
         epochs=4,
         seed=7,
         symmetric=True,

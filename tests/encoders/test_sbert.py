@@ -64,8 +64,8 @@ def test_arguments_override_the_models_settings(tmp_path):
     assert not encoder.normalize
 
 
-def test_parts_that_are_left_out_get_a_warning(tmp_path):
-    with pytest.warns(KmatchWarning, match="the Dense module"):
+def test_a_part_that_cannot_run_is_refused_and_an_unused_head_gets_a_warning(tmp_path):
+    with pytest.raises(InputError, match="Dense module cannot be run"):
         pooling = {"pooling_mode": "mean"}
         SBERT.from_preset(write_sentence_model(tmp_path / "a", pooling, ["Pooling", "Dense"]))
     with pytest.warns(KmatchWarning, match="the trained head"):

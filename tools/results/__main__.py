@@ -78,7 +78,7 @@ def match_tables(
     only: Only = "*",
     splink: Annotated[str | None, typer.Option(help="A Python that has splink and pandas.")] = None,
 ) -> None:
-    """Link and deduplicate each set with no run, and write records/whole_tables.json."""
+    """Link and deduplicate each set with no run, and write records/tables/sets.json."""
     for name in _chosen(only, whole_tables.SETS):
         whole_tables.measure(name, splink)
 

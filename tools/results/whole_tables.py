@@ -20,7 +20,7 @@ from kmatch.matching.records.summary import summarise
 from tools.benchmarks.records import splink
 from tools.results.studies import RECORDS
 
-RESULTS = RECORDS / "whole_tables.json"
+RESULTS = RECORDS / "tables/sets.json"
 LINK = ("restaurants", "abt_buy", "amazon_google", "imdb_tmdb", "febrl4")
 DEDUPE = ("febrl3", "fake_1000", "historical", "childcare", "cora", "cddb", "census")
 SETS = (*LINK, *DEDUPE, "historical_50k")

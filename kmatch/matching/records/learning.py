@@ -31,7 +31,9 @@ _USUAL_MATCHES = 20
 # Errors change a given name beyond recognition less often than this. Relatives do it always.
 _MOST_RENAMED, _RELATIVES = 0.25, -12.0
 _SURE, _UNLIKELY, _HOPELESS = 0.7, 0.3, -9.0
-_MOST_EXAMPLES = 40_000
+_MOST_EXAMPLES, _ANCHORS = 40_000, 300
+# The pairs above these log odds together count as this many labels.
+_PLAIN, _PLAIN_LABELS = 2.0, 5
 _SELF_TAUGHT_FREEDOM = 0.6
 _FIRST_SHARE, _FIRST_REPEATS, _ONE_TO_ONE_REPEATS = 0.7, 0.1, 0.01
 
@@ -150,9 +152,19 @@ class Learner:
         if not len(self._labels.non_matches):
             return model
         places = np.searchsorted(pair_keys(self._found.pairs), pair_keys(self._labels.pairs))
-        design = Design.of(model, self._found.take(places))
-        design = dataclasses.replace(design, scores=design.scores + support)
-        return regression.fit_labels(design, self._labels.are_matches)
+        # Few label a sure pair. Without some, one surprising label could turn the weights around.
+        scores = np.where(self._verdicts == 0, model.scores(self._found), 0)
+        no, yes = (_some(np.flatnonzero(x)) for x in (scores < _HOPELESS, scores > _PLAIN))
+        design = Design.of(model, self._found.take(np.r_[places, no, yes]))
+        design.scores[: len(places)] += support
+        are_matches = np.r_[self._labels.are_matches, scores[np.r_[no, yes]] > 0]
+        counts = np.r_[np.ones(len(places) + len(no)), np.ones(len(yes)) * _PLAIN_LABELS / _ANCHORS]
+        return regression.fit_labels(design, are_matches, counts)
+
+
+def _some(places: np.ndarray) -> np.ndarray:
+    """`_ANCHORS` of them, evenly spread."""
+    return places[np.linspace(0, len(places) - 1, _ANCHORS * bool(len(places)), dtype=int)]
 
 
 def obeying(scores: np.ndarray, verdicts: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ _SPREADS = {
     "meaning": 2.0,
 }
 _NEWTON_STEPS = 20
+_SLIP_RATE = 0.1
 _FREEDOMS = (0.25, 0.5, 1.0, 2.0, 4.0)
 
 
@@ -65,9 +66,20 @@ def fit(design: Design, are_matches: np.ndarray, counts: np.ndarray | float = 1.
     return _fitted(design, are_matches, counts)[0]
 
 
-def fit_labels(design: Design, are_matches: np.ndarray) -> MatchModel:
-    """As `fit`. The weights move further, the more wrong the labels show the model to be."""
-    fits = [_fitted(design.scaled(freedom), are_matches, 1.0) for freedom in _FREEDOMS]
+def fit_labels(
+    design: Design, are_matches: np.ndarray, counts: np.ndarray | float = 1.0
+) -> MatchModel:
+    """As `fit`. The weights move further, the more wrong the labels show the model to be.
+
+    Labels that flatly contradict the model may also be slips, or rare exceptions. Then they teach
+    nothing, unless they are too many for that.
+    """
+    fits = [_fitted(design.scaled(freedom), are_matches, counts) for freedom in _FREEDOMS]
+    are_slips = np.where(are_matches, design.scores, -design.scores) < np.log(_SLIP_RATE)
+    if are_slips.any():
+        for freedom in _FREEDOMS:
+            model, evidence = _fitted(design.scaled(freedom), are_matches, counts * ~are_slips)
+            fits.append((model, evidence + are_slips.sum() * np.log(_SLIP_RATE)))
     return max(fits, key=lambda each: each[1])[0]
 
 
