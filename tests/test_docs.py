@@ -24,11 +24,7 @@ ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "exported/README.md", ROOT / "samples/README.md"]
 COMMANDS = typer.main.get_command(cli._app).commands
-NOT_RUN = {
-    "collections.md",
-    "improving.md",
-    "search.md",
-}
+NOT_RUN = {"search.md"}
 # Their own Keras code must work as a graph too.
 TRACED = {"extending.md", "layers.md"}
 

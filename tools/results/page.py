@@ -10,7 +10,7 @@ import jinja2
 
 from kmatch.report import findings
 from kmatch.report.comparison import spread
-from tools.results import defaults, jobs
+from tools.results import defaults, jobs, whole_tables
 from tools.results.claims import CLAIMS, Claim
 from tools.results.conditions import CONDITIONS, WORTHWHILE
 from tools.results.studies import RECORDS, ROOT, STUDIES
@@ -34,6 +34,7 @@ def render(page: Path) -> str:
         titles={name: each.title for name, each in CONDITIONS.items()},
         defaults=defaults.table(),
         jobs=jobs.lines,
+        tables=whole_tables,
         macro_f1=macro_f1,
         table=table,
         figure=figure,

@@ -99,3 +99,13 @@ def test_a_review_file_is_read_back_and_its_pairs_are_not_asked_again(tmp_path):
     found = kmatch.dedupe(rows, labels=first, review=second, review_size=20)
     assert [frozenset(pair) in merged(found) for pair in asked] == answers
     assert len(asked) == 20 and not set(asked) & {tuple(x.values())[:2] for x in read(second)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_wrong_label_spoils_only_its_own_cluster(seed):
+    rows, person = made_up_people(300, seed)
+    true_pairs, before = pairs_within(person), merged(kmatch.dedupe(rows))
+    slip = min(map(sorted, before & true_pairs))
+    after = merged(kmatch.dedupe(rows, labels=labelled((*slip, 0))))
+    assert frozenset(slip) not in after
+    assert f1(after, true_pairs) > f1(before, true_pairs) - 0.03
