@@ -127,6 +127,15 @@ def inputs():
 
 
 @pytest.fixture(scope="session")
+def cut_from_real_data(real_data):
+    """The folder of small, awkward files that the repository may not hold."""
+    folder = real_data.parent / "inputs/matching"
+    if not folder.exists():
+        pytest.skip("needs inputs/matching beside KMATCH_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def real_data():
     """The folder of real data sets, which the repository does not hold."""
     if not os.environ.get("KMATCH_DATA"):

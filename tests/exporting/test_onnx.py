@@ -122,7 +122,8 @@ def test_int8_quantises_a_transformer_and_a_score_does_not_depend_on_the_batch(t
 
 
 def test_a_model_of_over_2_gb_is_refused_before_it_is_traced():
-    table = types.SimpleNamespace(weights=[types.SimpleNamespace(shape=(550_000, 1024))])
+    weights = [types.SimpleNamespace(shape=(550_000, 1024))]
+    table = types.SimpleNamespace(weights=weights, preprocessor=None)
     model = types.SimpleNamespace(encoder=table, head=types.SimpleNamespace(weights=[]))
     with pytest.raises(kmatch.InputError, match=r"take 2\.3 GB.*at most 2 GB.*SavedModel"):
         general_graph.convert(model)

@@ -220,7 +220,7 @@ def test_an_axis_has_round_ticks_around_its_values():
 def test_reports_and_evaluation_do_not_import_tensorflow():
     modules = (
         "training.run_report",
-        "report.explanation",
+        "report.pages",
         "report.alignment_image",
         "evaluation.baselines",
     )

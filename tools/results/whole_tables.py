@@ -22,7 +22,16 @@ from tools.results.studies import RECORDS
 
 RESULTS = RECORDS / "tables/sets.json"
 LINK = ("restaurants", "abt_buy", "amazon_google", "imdb_tmdb", "febrl4")
-DEDUPE = ("febrl3", "fake_1000", "historical", "childcare", "cora", "cddb", "census", "historical_50k")
+DEDUPE = (
+    "febrl3",
+    "fake_1000",
+    "historical",
+    "childcare",
+    "cora",
+    "cddb",
+    "census",
+    "historical_50k",
+)
 SETS = (*LINK, *DEDUPE)
 
 _PEOPLE = ("febrl4", "febrl3", "fake_1000", "historical", "historical_50k")

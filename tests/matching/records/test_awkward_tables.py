@@ -14,14 +14,6 @@ def awkward(inputs):
     return inputs / "matching"
 
 
-@pytest.fixture(scope="module")
-def cut_from_real_data(real_data):
-    folder = real_data.parent / "inputs/matching"
-    if not folder.exists():
-        pytest.skip("needs inputs/matching beside KMATCH_DATA")
-    return folder
-
-
 @pytest.mark.parametrize(
     "name", ["placeholders", "sparse-rows", "formats", "household", "negation"]
 )

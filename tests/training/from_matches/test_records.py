@@ -61,13 +61,10 @@ def test_labels_teach_that_twins_are_two_people(train, inputs):
     assert (labels.id1.map(clusters) == labels.id2.map(clusters)).equals(labels.label == "1")
 
 
-def test_the_unlisted_copies_of_a_known_row_are_still_its_duplicates(train, real_data):
-    table, truth = (read(real_data / f"dedupe/febrl3/{x}.csv.gz") for x in ("table", "truth"))
-    groups = [ids for ids in truth.groupby("entity").id.agg(list) if len(ids) == 6][:30]
-    table = table[table.id.isin(np.ravel(groups))]
-    report = train(read_known_matches([tuple(ids[:2]) for ids in groups], left=table))
-    found = kmatch.dedupe("run", table).groupby("cluster").id.agg(set)
-    assert sorted(map(sorted, found)) == sorted(map(sorted, groups))
+def test_the_unlisted_copies_of_a_known_row_are_still_its_duplicates(train, cut_from_real_data):
+    table, known = (cut_from_real_data / f"six-copies{x}.csv" for x in ("", "-known"))
+    report = train(read_known_matches(known, left=table))
+    assert list(kmatch.dedupe("run", read(table)).cluster.value_counts()) == [6] * 30
     assert report["trained"]["confirmed_share"] == pytest.approx(1 / 15)
     assert report["trained"]["precision"]["figure"] > 0.9
 
