@@ -123,10 +123,6 @@ class Listing:
         total = -self.counts @ np.log(np.where(self.are_listed, said, 1 - said))
         return total, self.counts * np.where(self.are_listed, -1, said / (1 - said))
 
-    def least_surprise(self, scores: np.ndarray) -> float:
-        """With the completeness that suits these scores best."""
-        return min(self.surprise(scores, each)[0] for each in np.geomspace(1e-4, 1, 40))
-
 
 def fit_to_list(design: Design, listing: Listing) -> MatchModel:
     """Learns from a list of matches that may be incomplete (positive-unlabelled learning).

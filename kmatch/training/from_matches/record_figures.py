@@ -27,7 +27,7 @@ def job_figures(outcome: Outcome) -> dict[str, Any]:
     if reach := _reach_of_list(outcome):
         # Either the list has only the easy matches, or the precision is at most its reach.
         if_random = np.minimum(precision, rng.uniform(0, reach, DRAWS))
-        precision += (if_random - precision) * rng.beta(0.3, 0.3, DRAWS)
+        precision += (if_random - precision) * rng.beta(0.1, 0.3, DRAWS)
     # Half a pair of doubt keeps a few flawless results from giving an interval of no width.
     doubt = rng.gamma(0.5, 2, (2, DRAWS))
     precision = np.clip(precision, found / (given + doubt[0]), 1 - wrong / (given + doubt[0]))
