@@ -52,7 +52,7 @@ def pytest_configure(config):
     names_paths = config.args_source == pytest.Config.ArgsSource.ARGS
     if config.getoption("without_tensorflow"):
         sys.modules.update(dict.fromkeys(_KERAS_HALF))
-        config.option.markexpr = config.option.markexpr or "not tensorflow"
+        config.option.markexpr = config.option.markexpr or "light"
     elif not (names_paths or config.option.markexpr or config.option.keyword):
         config.option.markexpr = "not slow"
 
@@ -65,10 +65,12 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks the slow files, and starts them first, so that no worker is left alone with one."""
+    """Marks the tiers. Slow files start first, so that no worker is left alone with one."""
     for item in items:
         if item.nodeid.startswith(_SLOW):
             item.add_marker("slow")
+        if item.nodeid.split("/")[1] in _LIGHT_CORE and not item.get_closest_marker("tensorflow"):
+            item.add_marker("light")
     items.sort(key=lambda item: not item.nodeid.startswith(_SLOW))
 
 
