@@ -23,7 +23,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 def splink(python: str, name: str) -> dict[str, float]:
-    """Splink's `f1` and `seconds` on a set of people."""
+    """Splink's `f1`, `wider_f1` and `seconds` on a set of people."""
     peer = str(Path(__file__).with_name("splink_peer.py"))
     command = [python, peer, os.environ["KMATCH_DATA"], name]
     return json.loads(subprocess.check_output(command, env=os.environ | _ONE_THREAD))

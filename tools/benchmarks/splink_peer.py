@@ -3,7 +3,8 @@
     python tools/benchmarks/splink_peer.py KMATCH_DATA SET
 
 It needs an environment with splink and pandas, and prints one line of JSON: the pairwise F1 at the
-threshold that suits the truth best, and the CPU seconds to a first result, on one thread.
+threshold that suits the truth best, the same with wider settings, and the example's CPU seconds to
+a first result, on one thread.
 """
 
 import dataclasses
@@ -19,6 +20,7 @@ import splink.comparison_library as cl
 from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
 THRESHOLDS = (0.95, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.99, 0.999)
+_MOST_BLOCKED = 2_000_000
 
 Rules = list[str]
 """Blocking rules, each as its keys joined by `&`."""
@@ -98,6 +100,18 @@ def example(name: str) -> Example:
     )
 
 
+def wider(chosen: Example, table: pandas.DataFrame) -> Example:
+    """Compares every column, and also blocks on each that is selective enough by itself."""
+    columns = [name for name in table if name not in ("id", "both_names")]
+    keys = [name for name in columns if (table[name].value_counts() ** 2).sum() < _MOST_BLOCKED]
+    comparisons = [
+        cl.LevenshteinAtThresholds(name, [1, 2]).configure(term_frequency_adjustments=True)
+        for name in columns
+    ]
+    candidates = list(dict.fromkeys(chosen.candidates + keys))
+    return dataclasses.replace(chosen, comparisons=comparisons, candidates=candidates)
+
+
 def trained(tables: list[pandas.DataFrame], chosen: Example) -> Any:
     """A linker whose parameters are estimated."""
 
@@ -131,16 +145,18 @@ def main(data: Path, name: str) -> None:
     tables = [pandas.read_csv(folder / f"{file}.csv.gz", dtype=str) for file in files]
     if name.startswith("historical"):
         tables[0]["both_names"] = tables[0].first_name + " " + tables[0].surname
-    linker = trained(tables, example(name))
-    pairs = linker.inference.predict(threshold_match_probability=min(THRESHOLDS))
-
-    seconds, scores = None, []
-    for threshold in THRESHOLDS:
-        clustered = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, threshold)
-        found = clustered.as_duckdbpyrelation().df()
-        seconds = seconds or time.process_time() - started
-        scores.append(_f1(found, pandas.read_csv(folder / "truth.csv.gz", dtype=str)))
-    print(json.dumps({"f1": max(scores), "seconds": seconds}))
+    truth = pandas.read_csv(folder / "truth.csv.gz", dtype=str)
+    seconds, best = None, {}
+    for key, chosen in (("f1", example(name)), ("wider_f1", wider(example(name), tables[0]))):
+        linker, scores = trained(tables, chosen), []
+        pairs = linker.inference.predict(threshold_match_probability=min(THRESHOLDS))
+        for threshold in THRESHOLDS:
+            clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(pairs, threshold)
+            found = clusters.as_duckdbpyrelation().df()
+            seconds = seconds or time.process_time() - started
+            scores.append(_f1(found, truth))
+        best[key] = max(scores)
+    print(json.dumps(best | {"seconds": seconds}))
 
 
 def _f1(found: pandas.DataFrame, truth: pandas.DataFrame) -> float:

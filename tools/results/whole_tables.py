@@ -56,7 +56,8 @@ def measure(name: str, splink_python: str | None) -> None:
             "reviewed": _with(job, _reviewed(job, solution, entities), entities),
         }
     if splink_python and name in _PEOPLE:
-        found["splink"] = splink(splink_python, name)["f1"]
+        peer = splink(splink_python, name)
+        found["splink"] = max(peer["f1"], peer["wider_f1"])
     record = _recorded()
     record[name] = record.get(name, {}) | found
     rounded = json.loads(json.dumps(record), parse_float=lambda text: round(float(text), 4))
