@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import ipaddress
+import math
 import socket
 import threading
 from collections.abc import Iterator
@@ -69,6 +70,8 @@ def serving(app: ASGIApp, listener: Listener, timeout: float = 30) -> Iterator[t
         loop="asyncio",
         ws="none",
         limit_concurrency=_MOST_CONNECTIONS,
+        # Its default of 5 seconds is also httpx's, which may then reuse a closing connection.
+        timeout_keep_alive=math.ceil(timeout),
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     server, ended = uvicorn.Server(config), threading.Event()
