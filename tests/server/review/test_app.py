@@ -164,6 +164,7 @@ def test_a_file_that_is_not_for_answers_is_left_alone(people, labels):
         kmatch.review(people, labels=labels, browser=False)
 
 
+@pytest.mark.slow
 def test_the_next_pair_comes_while_the_model_is_still_learning(samples, labels, monkeypatch):
     may_learn, solve = threading.Event(), Job.solve
     with opened(samples / "customers.csv", labels=labels) as page:
