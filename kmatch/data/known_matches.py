@@ -13,7 +13,7 @@ from kmatch.data.id_pairs import LabelledPair, distinct_pairs, read_id_pairs
 from kmatch.data.splitting import connected
 from kmatch.errors import InputError
 from kmatch.tables import role_names
-from kmatch.tables.cell_values import is_missing, is_number, label_key
+from kmatch.tables.cluster_names import cluster_key, means_no_answer, names_cluster
 from kmatch.tables.output_paths import is_same_file
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.records import Fields, Records, read_records, records_of, two_sides
@@ -86,7 +86,7 @@ def read_known_matches(
         table = records_of(whole, fields, cluster=place, every_field=False)
         links = np.array(_links(whole, place, table.texts), np.int64).reshape(-1, 2)
         name, cluster_column = table.source, table.columns[place]
-        clustered_rows = [row for row, x in enumerate(whole.column(place)) if _names_cluster(x)]
+        clustered_rows = [row for row, x in enumerate(whole.column(place)) if names_cluster(x)]
         left_side = right_side = IdLookup(table, grows=True)
     else:
         name = str(data) if isinstance(data, str | os.PathLike) else "The matches"
@@ -167,26 +167,15 @@ def _cluster_column(whole: WholeTable, name: str | None) -> int:
 def _links(whole: WholeTable, place: int, texts: list[str]) -> list[tuple[int, int]]:
     """Pairs each row with the first of its cluster."""
     cells = whole.column(place)
-    keys = {cell: _cluster_key(cell) for cell in filter(_names_cluster, set(cells))}
+    keys = {cell: cluster_key(cell) for cell in filter(names_cluster, set(cells))}
     if merged := len({cell.strip() for cell in keys}) - len(set(keys.values())):
         console.caution(
             f"{whole.table.name}: clusters that differ only in spelling, such as letter case, are "
             f"merged: {merged:,}."
         )
-    if alone := sum(cell not in keys for cell in cells):
+    if alone := sum(cell not in keys and not means_no_answer(cell) for cell in cells):
         console.caution(f"{whole.table.name}: rows with no cluster are each alone: {alone:,}.")
     firsts: dict[str, int] = {}
     rows = [row for row, cell in enumerate(cells) if cell in keys and texts[row]]
     links = [(firsts.setdefault(keys[cells[row]], row), row) for row in rows]
     return [(first, row) for first, row in links if first != row]
-
-
-def _names_cluster(cell: str) -> bool:
-    """Clustering tools give -1 to the rows that are in no cluster."""
-    return not is_missing(cell) and cell.strip() != "-1"
-
-
-def _cluster_key(cell: str) -> str:
-    """A name is the same in any letter case. In a code such as `a7Xq`, case matters."""
-    is_code = any(map(str.isdigit, cell)) and " " not in cell and not is_number(cell)
-    return cell if is_code else label_key(cell)

@@ -121,16 +121,18 @@ class FirstStage:
 
     def meaning(self, terms: Terms) -> np.ndarray:
         """Unit vectors of meaning."""
-        bags = self.bags(terms)
-        used = np.unique(bags.indices)
-        return _unit(bags[:, used] @ self.table[used].astype(np.float32))
+        return unit(self._sums(terms))
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """Each word's meaning as a text of its own. The longer its vector, the more it says."""
+        return self._sums(Terms([[word] for word in words]))
 
     def sketch(self, terms: Terms) -> np.ndarray:
         """Unit vectors whose cosines are near those of the trigrams' TF-IDF."""
         weights = self.spelling.tfidf(terms, "trigrams")
         signed = weights.data * (weights.indices % 2 * 2 - 1).astype(np.float32)
         parts = signed, weights.indices // 2 % SPELLING_WIDTH, weights.indptr
-        return _unit(sparse.csr_array(parts, (terms.size, SPELLING_WIDTH)).toarray())
+        return unit(sparse.csr_array(parts, (terms.size, SPELLING_WIDTH)).toarray())
 
     def bags(self, terms: Terms) -> sparse.csr_array:
         """`[texts, rows of table]`: how often each text has each piece and learned term."""
@@ -145,6 +147,11 @@ class FirstStage:
             known = self.learned[places] == hashes
             bags += _counts(owners[known], len(self.pieces) + places[known], bags.shape)
         return bags
+
+    def _sums(self, terms: Terms) -> np.ndarray:
+        bags = self.bags(terms)
+        used = np.unique(bags.indices)
+        return bags[:, used] @ self.table[used].astype(np.float32)
 
     @functools.cached_property
     def _rows_of(self) -> Callable[[str], list[int]]:
@@ -162,12 +169,13 @@ class FirstStage:
 
 def mixed(meaning: np.ndarray, spelling: np.ndarray, spelling_share: float) -> np.ndarray:
     """Joins the two kinds of unit vector, so that their cosines count by these shares."""
-    return _unit(np.hstack([meaning * (1 - spelling_share) ** 0.5, spelling * spelling_share**0.5]))
+    return unit(np.hstack([meaning * (1 - spelling_share) ** 0.5, spelling * spelling_share**0.5]))
 
 
 def _counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row at length 1, unless it is 0."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

@@ -11,6 +11,7 @@ import numpy as np
 from kmatch.matching.candidate_scorer import CandidateScorer
 from kmatch.matching.candidates import NEIGHBOURS, SEARCH_DEPTH, Candidates
 from kmatch.matching.first_stage import FirstStage
+from kmatch.matching.intents import IntentScorer
 from kmatch.matching.reranker import PairScorer, rerank
 from kmatch.store.first_stage import Sides, StoredFirstStage
 
@@ -26,6 +27,7 @@ class TrainedModel:
         fields: Those of the left and the right side that it was trained on, if it says.
         folder: The run that it is from, if any.
         record_weights: For link and for dedupe, the arguments of the `Start` that it learned.
+        intent_scorer: Takes the place of `scorer` for a table that has its column of intents.
     """
 
     load_first_stage: Callable[[Sequence[str]], FirstStage]
@@ -34,6 +36,7 @@ class TrainedModel:
     fields: Sides = ()
     folder: Path | None = None
     record_weights: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    intent_scorer: IntentScorer | None = None
 
     @classmethod
     def from_stored(
@@ -45,8 +48,15 @@ class TrainedModel:
         """The model of a run on known matches, or of an index."""
         stage = FirstStage.from_stored(stored)
         scorer = CandidateScorer(**stored.scorers["search"]) if stored.scorers else None
-        reranker = functools.cache(load_reranker)
-        return cls(lambda _: stage, reranker, scorer, stored.fields, folder, stored.record_weights)
+        return cls(
+            load_first_stage=lambda _: stage,
+            load_reranker=functools.cache(load_reranker),
+            scorer=scorer,
+            fields=stored.fields,
+            folder=folder,
+            record_weights=stored.record_weights,
+            intent_scorer=IntentScorer(**stored.intent_scorer) if stored.intent_scorer else None,
+        )
 
     def to_stored(self) -> StoredFirstStage:
         """All but the reranker."""
@@ -55,6 +65,7 @@ class TrainedModel:
             fields=self.fields,
             scorers={"search": dataclasses.asdict(self.scorer)} if self.scorer else {},
             record_weights={job: dict(each) for job, each in self.record_weights.items()},
+            intent_scorer=dataclasses.asdict(self.intent_scorer) if self.intent_scorer else None,
         )
 
     def for_texts(self, texts: Sequence[str]) -> "TrainedModel":

@@ -42,6 +42,8 @@ def job_findings(report: Mapping[str, Any]) -> JobFindings:
         * report["collection"]["one_to_one"],
         f"Chosen on dev: {chosen}.",
     ]
+    if intents := report["collection"].get("intents"):
+        notes.append(_intents_note(intents))
     if own["test"]["units"] < _FEW_UNITS:
         notes.append("So few held-out matches give figures that mean little: aim for 300 in all.")
     outcomes = {job: outcome_of(*each["test"]["gain_interval"]) for job, each in jobs.items()}
@@ -51,6 +53,18 @@ def job_findings(report: Mapping[str, Any]) -> JobFindings:
         for number, (job, found) in enumerate(outcomes.items())
     )
     return JobFindings(rows, notes, outcomes[name], verdict)
+
+
+def _intents_note(intents: Mapping[str, Any]) -> str:
+    first, answered, refused = (
+        f"{intents[key]:.0%}" for key in ("first_right", "answered_right", "refused")
+    )
+    return (
+        f'That is for single rows. An index that has the column "{intents["column"]}" scores whole '
+        f"intents instead. In cross-validation it ranks the right one first for {first} of the "
+        f"queries, and gives it as the answer for {answered}. It refuses {refused} of the queries "
+        "whose intent was held out."
+    )
 
 
 def _cells(entry: Mapping[str, Any]) -> list[str]:

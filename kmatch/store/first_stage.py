@@ -33,6 +33,7 @@ class StoredFirstStage:
         terms: The buckets that those texts have a term in.
         counts: For each of `terms`, how many texts do.
         pieces, subwords, learned, table, spelling_share: As in `FirstStage`.
+        intent_scorer: The arguments of its `IntentScorer`, if it was trained on intents.
     """
 
     fields: Sides
@@ -47,6 +48,7 @@ class StoredFirstStage:
     learned: np.ndarray
     table: np.ndarray
     spelling_share: float
+    intent_scorer: dict[str, Any] | None = None
 
 
 def read(run: Path) -> StoredFirstStage:
@@ -70,6 +72,7 @@ def to_bytes(stored: StoredFirstStage) -> bytes:
         "fields": stored.fields,
         "scorers": stored.scorers,
         "record_weights": stored.record_weights,
+        "intent_scorer": stored.intent_scorer,
         "rules": dataclasses.asdict(stored.rules),
         "texts": stored.texts,
         "pieces": stored.pieces,
@@ -92,6 +95,7 @@ def from_bytes(content: bytes, source: Path) -> StoredFirstStage:
         versions.refuse_newer(source, settings, versions.FIRST_STAGE)
         settings = upgrade.first_stage_settings(settings)
         arrays = {name: archives.read_array(archive, f"{name}.npy") for name in _ARRAYS}
+        intents = settings.get("intent_scorer")
         return StoredFirstStage(
             fields=tuple(map(tuple, settings["fields"])),
             scorers={
@@ -104,5 +108,6 @@ def from_bytes(content: bytes, source: Path) -> StoredFirstStage:
             pieces=settings["pieces"],
             subwords=settings["subwords"],
             spelling_share=settings["spelling_share"],
+            intent_scorer=intents and {key: intents[key] for key in ("column", "weights")},
             **arrays,
         )

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kmatch.matching.intents import NO_ANSWER
 from kmatch.matching.search.corpus import Corpus, Ranking
 
 _SURE = 0.95
@@ -29,7 +30,7 @@ class ExactRules:
     Args:
         corpus: What is searched.
         threshold: The probability from which the scores call a row a match.
-        intents: Each text's intent, or -1 if it stands for "no answer". None if there are none.
+        intents: Each text's intent, or `NO_ANSWER`. None if there are none.
     """
 
     def __init__(self, corpus: Corpus, threshold: float, intents: np.ndarray | None) -> None:
@@ -115,7 +116,7 @@ class ExactRules:
         return len(np.unique(self._intents[self._corpus.owners[holders]])) > len(family) / 2
 
     def _may_answer(self, text: int) -> bool:
-        return self._intents is None or self._intents[text] >= 0
+        return self._intents is None or self._intents[text] != NO_ANSWER
 
     def _holders(self, code: str) -> np.ndarray:
         return self._corpus.words.postings(code)

@@ -12,9 +12,10 @@ from kmatch.matching.records.trained import RERANKER, start_and_evidence
 from kmatch.matching.search.corpus import Corpus, Ranking
 from kmatch.matching.search.embedder import Embedder
 from kmatch.matching.search.hybrid import HybridRanker
-from kmatch.matching.search.trained import RowRanker
+from kmatch.matching.search.trained import IntentRanker, RowRanker
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.store.first_stage import Sides, StoredFirstStage
+from kmatch.tables.column_names import name_key
 
 
 class Ranker(Protocol):
@@ -86,6 +87,10 @@ class Trained:
         return self.model.encode(texts)
 
     def ranker(self, corpus: Corpus) -> Ranker:
+        scorer, schema = self.model.intent_scorer, corpus.rows.schema
+        columns = {name_key(name): name for name in schema.columns}
+        if scorer and (column := columns.get(name_key(scorer.column))):
+            return IntentRanker(corpus, self.stage, scorer, column)
         return RowRanker(corpus, self.model)
 
     def guidance(self) -> Guidance | None:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kmatch.matching.candidates import Candidates
+from kmatch.matching.candidates import SEARCH_DEPTH, Candidates
+from kmatch.matching.first_stage import FirstStage
+from kmatch.matching.intents import NO_ANSWER, THRESHOLD, Intents, IntentScorer, numbered
 from kmatch.matching.search.corpus import NOTHING, Corpus, Ranking
 from kmatch.matching.trained_model import TrainedModel
 
@@ -38,4 +40,34 @@ class RowRanker:
         probabilities = self.model.probabilities(found).reshape(positions.shape)
         for query, candidates, chances in zip(asking, positions, probabilities, strict=True):
             rankings[query] = Ranking.of(candidates, chances)
+        return rankings
+
+
+class IntentRanker:
+    """Gives each row the probability of its intent, which stands in `column`."""
+
+    threshold = THRESHOLD
+
+    def __init__(
+        self, corpus: Corpus, stage: FirstStage, scorer: IntentScorer, column: str
+    ) -> None:
+        self._corpus, self._stage, self._scorer = corpus, stage, scorer
+        rows = corpus.rows
+        cells = [rows.row(rows.rows_of(text)[0])[2][column] for text in range(len(rows))]
+        self.intents, names = numbered(cells)
+        vectors_at = corpus.vectors.vectors_at
+        self._intents = Intents(stage, self.intents, names, rows.__getitem__, vectors_at)
+
+    def rank(self, queries: Sequence[str], top: int) -> list[Ranking]:
+        vectors = self._stage.encode(queries)
+        neighbours, _ = self._corpus.vectors.search(vectors, max(SEARCH_DEPTH, top))
+        found = self._intents.candidates(queries, vectors, neighbours)
+        probabilities = self._scorer.probabilities(found)
+        edges = np.searchsorted(found.queries, np.arange(len(queries) + 1))
+        rankings = [NOTHING] * len(queries)
+        for query in np.flatnonzero(vectors.any(axis=1)).tolist():
+            own = slice(edges[query], edges[query + 1])
+            chances = dict(zip(found.intents[own].tolist(), probabilities[own], strict=True))
+            rows = neighbours[query][self.intents[neighbours[query]] != NO_ANSWER]
+            rankings[query] = Ranking.of(rows, np.array([chances[x] for x in self.intents[rows]]))
         return rankings

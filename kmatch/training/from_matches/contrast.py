@@ -16,15 +16,29 @@ from kmatch.matching.spelling import occurrences, slices
 from kmatch.matching.terms import BUCKETS
 from kmatch.objectives.contrastive import contrastive_loss
 
-_BATCH, _ROWS_TOGETHER = 512, 4
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 12, 50, 1000
-_RATE, _SCALE, _DROPOUT = 3e-3, 15.0, 0.1
-# Large clusters, such as intents, gain from seeing more of each at once, and from a sharper loss.
-_LARGE_CLUSTER, _LARGE_BATCH, _LARGE_SCALE = 10, 1024, 18.0
+_ROWS_TOGETHER, _MOST_STEPS = 4, 1000
+_RATE, _DROPOUT = 3e-3, 0.1
+_LARGE_CLUSTER, _FEW_EXAMPLES = 10, 30
 _MOST_LEARNED = 40_000
 
 
-def trained(start: FirstStage, texts: list[str], numbers: np.ndarray, seed: int) -> FirstStage:
+@dataclasses.dataclass(frozen=True)
+class _Schedule:
+    batch: int = 512
+    scale: float = 15.0
+    epochs: int = 12
+    fewest_steps: int = 50
+
+
+# Large clusters gain from seeing more of each at once, and from a sharper loss.
+_FOR_LARGE_CLUSTERS = _Schedule(batch=1024, scale=18.0)
+# A few examples of an intent are soon learned by heart, at the cost of the pretrained meaning.
+_FOR_FEW_EXAMPLES = _Schedule(batch=1024, scale=12.0, epochs=8, fewest_steps=16)
+
+
+def trained(
+    start: FirstStage, texts: list[str], numbers: np.ndarray, seed: int, are_intents: bool = False
+) -> FirstStage:
     """A copy of an untrained stage that has learned which `texts` share a number."""
     rng = np.random.default_rng(seed)
     learned = _repeated_terms(start, texts)
@@ -36,8 +50,12 @@ def trained(start: FirstStage, texts: list[str], numbers: np.ndarray, seed: int)
     stage = dataclasses.replace(start, learned=learned, table=table)
     parts = slices([len(text) for text in texts])
     bags = sparse.vstack([stage.bags(stage.spelling.read(texts[part])) for part in parts], "csr")
+    cluster_size = len(numbers) / len(np.unique(numbers))
+    schedule = _FOR_LARGE_CLUSTERS if cluster_size >= _LARGE_CLUSTER else _Schedule()
+    if are_intents and len(pretrained) and cluster_size < _FEW_EXAMPLES:
+        schedule = _FOR_FEW_EXAMPLES
     if len(used := np.unique(bags.indices)):
-        table[used] = _fit(table[used], bags[:, used], numbers, rng)
+        table[used] = _fit(table[used], bags[:, used], numbers, schedule, rng)
     return dataclasses.replace(stage, table=table.astype(np.float16))
 
 
@@ -54,12 +72,14 @@ def _repeated_terms(stage: FirstStage, texts: list[str]) -> np.ndarray:
 
 
 def _fit(
-    start: np.ndarray, bags: sparse.csr_array, numbers: np.ndarray, rng: np.random.Generator
+    start: np.ndarray,
+    bags: sparse.csr_array,
+    numbers: np.ndarray,
+    schedule: _Schedule,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     table, optimizer = keras.Variable(start, dtype="float32"), keras.optimizers.Adam(_RATE)
     optimizer.build([table])
-    is_large = len(numbers) >= _LARGE_CLUSTER * len(np.unique(numbers))
-    size, scale = (_LARGE_BATCH, _LARGE_SCALE) if is_large else (_BATCH, _SCALE)
     integers = tf.TensorSpec([None], tf.int32)
 
     def step(rows: tf.Tensor, owners: tf.Tensor, counts: tf.Tensor, entities: tf.Tensor) -> None:
@@ -68,14 +88,15 @@ def _fit(
             vectors = ops.segment_sum(terms, owners, ops.shape(entities)[0])
             others = ~ops.eye(ops.shape(entities)[0], dtype="bool")
             are_matches = others & (entities[:, None] == entities)
-            loss = contrastive_loss(vectors, vectors, are_matches, others, scale)
+            loss = contrastive_loss(vectors, vectors, are_matches, others, schedule.scale)
         optimizer.apply([tf.convert_to_tensor(tape.gradient(loss, table.value))], [table])
 
     signature = [integers, integers, tf.TensorSpec([None], tf.float32), integers]
     traced = tf.function(step, signature, autograph=False)
-    steps = min(max(_EPOCHS * -(-len(numbers) // size), _FEWEST_STEPS), _MOST_STEPS)
+    steps = schedule.epochs * -(-len(numbers) // schedule.batch)
+    steps = min(max(steps, schedule.fewest_steps), _MOST_STEPS)
     with console.progress("Training the first stage", steps) as advance:
-        for batch in itertools.islice(_batches(numbers, size, rng), steps):
+        for batch in itertools.islice(_batches(numbers, schedule.batch, rng), steps):
             found = bags[batch].tocoo()
             kept = rng.random(found.nnz) >= _DROPOUT
             rows, owners = (each[kept].astype(np.int32) for each in (found.col, found.row))

@@ -12,12 +12,14 @@ from kmatch import console
 from kmatch.hub import pretrained
 from kmatch.matching.candidate_scorer import CandidateScorer
 from kmatch.matching.first_stage import FirstStage, mixed
+from kmatch.matching.intents import IntentScorer
 from kmatch.matching.spelling import slices
 from kmatch.matching.terms import Reader, Terms
 from kmatch.text.rarity import WordCounts
 from kmatch.text.vectors import NONE
 from kmatch.training.from_matches import contrast, figures, simulations
-from kmatch.training.from_matches.entities import DEV, PARTS, TEST, TRAIN, Entities
+from kmatch.training.from_matches.entities import DEV, PARTS, TRAIN, Entities
+from kmatch.training.from_matches.intent_fitting import IntentExamples, fit_intent_scorer
 from kmatch.training.from_matches.scorer_fitting import Rerank, ScorerFitter
 from kmatch.training.from_matches.simulations import Simulation
 from kmatch.training.settings import Settings
@@ -30,10 +32,12 @@ class Fitting:
     """Trains a first stage on the training split. Its `vectors` are those of `entities`, which of
     very large tables are a part. Its `stage` has seen no held-out match."""
 
-    def __init__(self, entities: Entities, settings: Settings) -> None:
-        self._all, self._seed = entities, settings.seed
+    def __init__(
+        self, entities: Entities, settings: Settings, intents: IntentExamples | None = None
+    ) -> None:
+        self._all, self._seed, self._intents = entities, settings.seed, intents
         self._start = _untrained_stage(entities.texts, settings)
-        self.stage = self._trained(TRAIN)
+        self.stage = self._trained(np.flatnonzero(entities.known_in(TRAIN)))
         if len(entities) > simulations.MOST_ROWS:
             rows = simulations.simulated_rows(
                 entities, self.stage.encode(entities.texts), self._seed
@@ -46,7 +50,9 @@ class Fitting:
         self.entities = entities
         halves = [(self.stage.meaning(x), self.stage.sketch(x)) for x in self._terms()]
         meaning, sketch = map(np.concatenate, zip(*halves, strict=True))
-        self._share = max(_SPELLING_SHARES, key=lambda x: self._dev_mrr(mixed(meaning, sketch, x)))
+        # The measures of an intent are weighed for the first of these.
+        shares = _SPELLING_SHARES[:1] if intents else _SPELLING_SHARES
+        self._share = max(shares, key=lambda x: self._dev_mrr(mixed(meaning, sketch, x)))
         self.vectors = mixed(meaning, sketch, self._share)
         self.stage = dataclasses.replace(self.stage, spelling_share=self._share)
 
@@ -69,17 +75,27 @@ class Fitting:
             "jobs": jobs,
         }
 
+    def intent_scorer(self) -> tuple[IntentScorer | None, dict[str, Any]]:
+        """For a table of intents: their scorer, and its figures for the report."""
+        if not self._intents:
+            return None, {}
+        scorer, about = fit_intent_scorer(self._intents, self._finished, self._seed)
+        return scorer, {"intents": about}
+
     def final_stage(self) -> FirstStage:
         """Trained again on every known match, once the figures are taken."""
-        stage = self._trained(TRAIN, DEV, TEST)
+        return self._finished(np.flatnonzero(self._all.is_known))
+
+    def _finished(self, rows: np.ndarray) -> FirstStage:
+        stage = self._trained(rows)
         # Each job counts the terms of its own tables, so it will know their rare ones.
         spelling = stage.spelling.without_rare_terms()
         return dataclasses.replace(stage, spelling=spelling, spelling_share=self._share)
 
-    def _trained(self, *parts: int) -> FirstStage:
-        rows = np.flatnonzero(self._all.known_in(*parts))
+    def _trained(self, rows: np.ndarray) -> FirstStage:
         texts = [self._all.texts[row] for row in rows.tolist()]
-        return contrast.trained(self._start, texts, self._all.numbers[rows], self._seed)
+        numbers = self._all.numbers[rows]
+        return contrast.trained(self._start, texts, numbers, self._seed, bool(self._intents))
 
     def _terms(self) -> Iterator[Terms]:
         texts = self.entities.texts

@@ -23,6 +23,7 @@ from kmatch.text.vectors import check_source
 from kmatch.training import cluster
 from kmatch.training.folder import RunFolder
 from kmatch.training.from_matches.entities import TRAIN, split_by_entity
+from kmatch.training.from_matches.intent_fitting import IntentExamples
 from kmatch.training.from_matches.near_misses import pairs_for_reranker
 from kmatch.training.from_matches.record_labels import LabelledTables
 from kmatch.training.from_matches.record_training import train_records
@@ -65,7 +66,7 @@ def train_on_matches(
 
     if start:
         start.warn_of_first_stage()
-    fitting = Fitting(entities, fitted)
+    fitting = Fitting(entities, fitted, IntentExamples.of(known, entities))
     name = Path(known.source).name
     data = pairs_for_reranker(fitting.entities, fitting.vectors, name, settings.seed)
     fields = FieldNames(known.left.fields, (known.right or known.left).fields)
@@ -81,6 +82,8 @@ def train_on_matches(
         write_onnx_form(reranker, folder.path)
         score_pairs = functools.partial(rerank, reranker)
         scorer, figures = fitting.scorer(score_pairs)
+        intent_scorer, intent_figures = fitting.intent_scorer()
+        figures |= intent_figures
         taught = list(itertools.compress(entities.texts, entities.known_in(TRAIN)))
         evidence = TrainedEvidence(fitting.stage.encode, score_pairs)
         records = train_records(labelled, evidence, taught, settings.seed)
@@ -89,7 +92,9 @@ def train_on_matches(
         stage = fitting.final_stage()
         sides = fields.text1, fields.text2
         model = TrainedModel(lambda _: stage, lambda: reranker, scorer, sides)
-        model = dataclasses.replace(model, record_weights=records.weights)
+        model = dataclasses.replace(
+            model, record_weights=records.weights, intent_scorer=intent_scorer
+        )
         labels.write(folder.path, labelled.to_stored())
         # This goes last, since it marks the run as finished.
         first_stage.write(folder.path, model.to_stored())
