@@ -17,11 +17,11 @@ THRESHOLD = 0.5
 
 # What `Intents` measures of a query and an intent, with its weight in their ranking.
 RANKING_WEIGHTS = {
-    "centre": 6.0,  # The cosine, in meaning, to the mean of the examples.
+    "centre": 5.0,  # The cosine, in meaning, to the mean of the examples.
     "nearest": 7.0,  # The mean cosine to the nearest few.
     "words": 5.0,  # The share of the query's rare words that have a counterpart there.
     "name": 2.0,  # The cosine to the intent's name.
-    "worst_word": 0.0,  # How far the query's meaning rests on one word that has no counterpart.
+    "worst_word": -2.0,  # How far the query's meaning rests on one word with no counterpart.
 }
 
 _NEAREST, _MOST_EXAMPLES, _MOST_WITHOUT_ANSWER = 3, 300, 5000

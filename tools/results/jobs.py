@@ -21,6 +21,8 @@ SEEDS = 3
 
 Figures = dict[str, float]
 
+_INTENT_FIGURES = ("first_right", "answered_right", "refused", "overall")
+
 
 def link(out: Path, seed: int) -> Figures:
     """Trains on the known catalogues, and links the new ones one to one."""
@@ -40,12 +42,34 @@ def dedupe(out: Path, seed: int) -> Figures:
 
 
 def banking77(out: Path, seed: int) -> Figures:
-    """Whether each test question's first result has its intent."""
+    """Every test question has an answer."""
     train, test = _table("banking77/train.csv.gz"), _table("banking77/test.csv.gz")
-    kmatch.train(read_known_matches(train, clusters=True), out, kmatch.Settings(seed=seed))
-    found = kmatch.index(out, train).search(test.text.tolist(), top=1)
-    intents = [matches[0]["row"]["category"] for matches in found]
-    return {"banking77: the first result has the right intent": np.mean(intents == test.category)}
+    return _intents(train, test, out, seed)
+
+
+def banking50(out: Path, seed: int) -> Figures:
+    """Trains on 50 intents, which the seed draws. The others' test questions have no answer."""
+    train, test = (_table(f"banking77/{x}.csv.gz") for x in ("train", "test"))
+    known = np.random.default_rng(seed).permutation(sorted(set(train.category)))[:50]
+    test["category"] = test.category.where(test.category.isin(known), "oos")
+    return _intents(train[train.category.isin(known)], test, out, seed)
+
+
+def clinc150_10(out: Path, seed: int) -> Figures:
+    """Ten examples of each intent, and none that is off topic."""
+    return _intents(
+        *(_table(f"search/clinc150/{x}.csv.gz") for x in ("train_10", "test")), out, seed
+    )
+
+
+def clinc150(out: Path, seed: int) -> Figures:
+    """A hundred of each, and a hundred that are off topic."""
+    return _intents(*(_table(f"search/clinc150/{x}.csv.gz") for x in ("train", "test")), out, seed)
+
+
+def mattress(out: Path, seed: int) -> Figures:
+    """A shop's own examples, and its customers' real queries."""
+    return _intents(*(_table(f"search/mattress/{x}.csv.gz") for x in ("train", "test")), out, seed)
 
 
 def quora(out: Path, seed: int) -> Figures:
@@ -70,7 +94,8 @@ def quora(out: Path, seed: int) -> Figures:
 
 
 ROWS: dict[str, Callable[[Path, int], Figures]] = {
-    job.__name__: job for job in (link, dedupe, banking77, quora)
+    job.__name__: job
+    for job in (link, dedupe, banking77, banking50, clinc150_10, clinc150, mattress, quora)
 }
 
 
@@ -85,10 +110,36 @@ def lines(*rows: str) -> str:
     """A line of a table for each figure that has been recorded."""
     paths = filter(Path.exists, (RESULTS / f"{row}.json" for row in rows))
     return "\n".join(
-        f"| {name} | {spread(statistics.fmean(each), statistics.stdev(each), 'f1')} |"
+        f"| {name} | {_spread(each)} |"
         for path in paths
         for name, each in json.loads(path.read_bytes()).items()
     )
+
+
+def intent_line(row: str, title: str) -> str:
+    """A line of the table of intents, whose columns are `_INTENT_FIGURES`."""
+    record = json.loads((RESULTS / f"{row}.json").read_bytes())
+    cells = (_spread(record[name]) if name in record else "" for name in _INTENT_FIGURES)
+    return f"| {title} | {' | '.join(cells)} |"
+
+
+def _spread(seeds: list[float]) -> str:
+    return spread(statistics.fmean(seeds), statistics.stdev(seeds), "f1")
+
+
+def _intents(train: pandas.DataFrame, test: pandas.DataFrame, out: Path, seed: int) -> Figures:
+    """Each table has a text and an intent. The test's `oos` rows should be refused."""
+    column = train.columns[1]
+    kmatch.train(read_known_matches(train, clusters=True), out, kmatch.Settings(seed=seed))
+    found = kmatch.index(out, train).search(test.text.tolist(), top=1)
+    is_right = test[column] == [x[0]["row"][column] if x else "" for x in found]
+    is_answered = np.array([bool(x) and x[0]["is_match"] for x in found])
+    has_answer = test[column] != "oos"
+    outcomes = [is_right[has_answer], (is_right & is_answered)[has_answer]]
+    if not has_answer.all():
+        is_handled = np.where(has_answer, is_right & is_answered, ~is_answered)
+        outcomes += [~is_answered[~has_answer], is_handled]
+    return {name: each.mean() for name, each in zip(_INTENT_FIGURES, outcomes, strict=False)}
 
 
 def _path(name: str) -> Path:

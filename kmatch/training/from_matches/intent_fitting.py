@@ -1,6 +1,7 @@
 """Learns when a query has no answer, from intents that the first stage was trained without."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,8 @@ from kmatch.training.from_matches.scorer_fitting import logistic_fit
 
 _FEWEST_INTENTS, _FEWEST_EXAMPLES = 3, 4
 _FOLDS, _MOST_QUERIES = 5, 1000
+# Held-out intents share the table's words. Made-up queries show what foreign ones look like.
+_MOST_MADE_UP, _FOREIGN_WORDS = 60, 2
 # The weights start from the ranking's. The last makes a user's examples with no answer count
 # however few they are.
 _START = np.r_[0.7 * np.array(list(RANKING_WEIGHTS.values())), 0.0, -20.0]
@@ -67,6 +70,7 @@ class _Answers:
     features: np.ndarray
     has_answer: np.ndarray
     is_right: np.ndarray
+    is_made_up: np.ndarray
 
 
 def fit_intent_scorer(
@@ -92,7 +96,7 @@ def fit_intent_scorer(
             asking = rng.permutation(np.flatnonzero(is_held_out))[:_MOST_QUERIES]
             with console.silenced():
                 stage = stage_for(np.flatnonzero(~is_held_out & examples.is_grouped))
-                folds.append(_ask(examples, stage, np.flatnonzero(~is_held_out), asking))
+                folds.append(_ask(examples, stage, np.flatnonzero(~is_held_out), asking, rng))
             advance(1)
     answers = _Answers(*map(np.concatenate, zip(*map(dataclasses.astuple, folds), strict=True)))
 
@@ -103,23 +107,53 @@ def fit_intent_scorer(
         "intents": len(grouped),
         "first_right": float(answers.is_right[answers.has_answer].mean()),
         "answered_right": float((answers.is_right & is_answered)[answers.has_answer].mean()),
-        "refused": float(1 - is_answered[~answers.has_answer].mean()),
+        "refused": float(1 - is_answered[~answers.has_answer & ~answers.is_made_up].mean()),
     }
 
 
 def _ask(
-    examples: IntentExamples, stage: FirstStage, kept: np.ndarray, asking: np.ndarray
+    examples: IntentExamples,
+    stage: FirstStage,
+    kept: np.ndarray,
+    asking: np.ndarray,
+    rng: np.random.Generator,
 ) -> _Answers:
     """Searches the `kept` examples as an index of them would."""
     texts, queries = ([examples.texts[at] for at in each.tolist()] for each in (kept, asking))
     stage, numbers = stage.counting(texts), examples.numbers[kept]
+    has_answer = np.isin(examples.numbers[asking], numbers[numbers != NO_ANSWER])
+    templates = list(itertools.compress(queries, has_answer))
+    made_up = _off_topic(templates[: min(np.sum(~has_answer) // 2, _MOST_MADE_UP)], stage, rng)
+    queries += made_up
+    truth = np.r_[
+        np.where(has_answer, examples.numbers[asking], NO_ANSWER), [NO_ANSWER] * len(made_up)
+    ]
+
     vectors, query_vectors = stage.encode(texts), stage.encode(queries)
     searched = Intents(stage, numbers, examples.names, texts.__getitem__, vectors.__getitem__)
     neighbours, _ = exact(query_vectors, vectors, SEARCH_DEPTH)
     found = searched.candidates(queries, query_vectors, neighbours)
-    truth = examples.numbers[asking[found.queries[found.firsts]]]
-    has_answer = np.isin(truth, numbers) & (truth != NO_ANSWER)
-    return _Answers(found.answer_features(), has_answer, found.intents[found.firsts] == truth)
+    asked = found.queries[found.firsts]
+    return _Answers(
+        features=found.answer_features(),
+        has_answer=truth[asked] != NO_ANSWER,
+        is_right=found.intents[found.firsts] == truth[asked],
+        is_made_up=asked >= len(asking),
+    )
+
+
+def _off_topic(texts: list[str], stage: FirstStage, rng: np.random.Generator) -> list[str]:
+    """Each text with random words in place of some, mostly long ones. It takes pretrained words."""
+    foreign = [piece for piece in stage.pieces if piece.isalpha() and len(piece) > 3]
+    made_up = []
+    for words in map(list, stage.spelling.read(texts).texts):
+        if foreign and words:
+            chances = np.array([len(word) ** 2 for word in words])
+            count = min(_FOREIGN_WORDS, len(words))
+            for place in rng.choice(len(words), count, replace=False, p=chances / chances.sum()):
+                words[place] = foreign[rng.integers(len(foreign))]
+            made_up.append(" ".join(words))
+    return made_up
 
 
 def _fit(answers: _Answers, intent_count: int) -> list[float]:
