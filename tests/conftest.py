@@ -115,6 +115,16 @@ def real_cache(tmp_path_factory):
         yield real
 
 
+@pytest.fixture(scope="module")
+def real_vectors(real_cache):
+    """For tests whose results depend on what words mean. Gives the name of the vectors' model."""
+    from tests.hub.test_real_models import fetched
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KMATCH_CACHE", str(real_cache))
+        yield fetched("hf://sentence-transformers/all-MiniLM-L6-v2")
+
+
 @pytest.fixture(autouse=True)
 def command_line_messages():
     """Tests read notes on standard error, with flags. test_console.py has what Python users get."""

@@ -16,7 +16,6 @@ import typer
 import kmatch
 from kmatch import cli
 from kmatch.training.run import train_on
-from tests.hub.test_real_models import fetched
 from tests.manual import assert_shows, blocks, run_page
 from tests.speed import eagerly
 
@@ -24,7 +23,6 @@ ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "exported/README.md", ROOT / "samples/README.md"]
 COMMANDS = typer.main.get_command(cli._app).commands
-NOT_RUN = {"search.md"}
 # Their own Keras code must work as a graph too.
 TRACED = {"extending.md", "layers.md"}
 
@@ -39,15 +37,6 @@ def has_examples(page):
 
 
 @pytest.fixture(scope="module")
-def real_vectors(real_cache):
-    """The output that the manual shows depends on them."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KMATCH_CACHE", str(real_cache))
-        fetched("hf://sentence-transformers/all-MiniLM-L6-v2")
-        yield
-
-
-@pytest.fixture(scope="module")
 def run(real_vectors, tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual") / "run"
     with contextlib.chdir(ROOT):
@@ -56,7 +45,7 @@ def run(real_vectors, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", [x for x in MANUAL if has_examples(x) and x.name not in NOT_RUN], ids=name_of
+    "page", [x for x in MANUAL if has_examples(x)], ids=name_of
 )
 def test_examples_run_and_print_what_is_shown(page, real_vectors, tmp_path, monkeypatch, request):
     def train_briefly(data, out, settings):

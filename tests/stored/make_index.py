@@ -1,4 +1,4 @@
-"""Makes a stored run on known matches and its indexes, for a format that is not released yet.
+"""Makes a stored run on known matches and each kind of index, for a format that is not released.
 
 python -m tests.stored.make_index
 """
@@ -10,8 +10,11 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pandas
+
 import kmatch
 from kmatch.api.models import open_model
+from kmatch.data import read_known_matches
 from kmatch.matching import inverted_file, neighbours
 from kmatch.store import names
 from tests.tiny_vectors import cache_with_tiny_vectors
@@ -20,6 +23,8 @@ from tests.training.from_matches.shops import catalogues, known_matches
 STORED = Path(__file__).with_name("3")
 LEFT, RIGHT, _ = catalogues(40, seed=1)
 QUERIES = [LEFT[0]["name"], LEFT[4]["name"], "Wasserkocher für Tee"]
+DOCUMENT = "The committee talked for a long while. " * 40 + "Volcanic ash grounded all flights."
+FAQ = pandas.read_csv("samples/faq.csv")[["question", "intent"]][:20].to_dict("records")
 
 
 def store_run(scratch):
@@ -42,11 +47,34 @@ def store_partitioned_index(run):
         mock.patch.object(inverted_file, "_ROWS_PER_PARTITION", 10),
     ):
         built = kmatch.index(run, RIGHT, STORED / "partitioned.index")
-    answers = dict(zip(QUERIES, built.search(QUERIES, top=3), strict=True))
-    (STORED / "partitioned_index_answers.json").write_text(json.dumps(answers))
+    store_answers("partitioned", built, QUERIES)
+
+
+def store_untrained_index():
+    """It has a document of several passages, and has been changed."""
+    path = STORED / "untrained.index"
+    kmatch.index([*RIGHT[:8], {"id": "long", "title": DOCUMENT}], out=path)
+    kmatch.add(path, RIGHT[8:10])
+    kmatch.remove(path, RIGHT[2]["id"])
+    store_answers("untrained", kmatch.load_index(path), [*QUERIES, "volcanic ash"])
+
+
+def store_index_of_intents(scratch):
+    rows = [*FAQ, {"question": "Who won the football?", "intent": "none"}]
+    settings = kmatch.Settings(epochs=1, encoder_options={"hidden": 4, "blocks": 1})
+    kmatch.train(read_known_matches(rows, clusters=True), scratch / "faq", settings)
+    built = kmatch.index(scratch / "faq", rows, STORED / "intents.index")
+    store_answers("intents", built, ["my card is lost", "a new PIN", "who won the chess"])
+
+
+def store_answers(name, index, queries):
+    answers = dict(zip(queries, index.search(queries, top=3), strict=True))
+    (STORED / f"{name}_index_answers.json").write_text(json.dumps(answers))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["KMATCH_CACHE"] = cache_with_tiny_vectors(Path(folder))
         store_partitioned_index(store_run(Path(folder)))
+        store_untrained_index()
+        store_index_of_intents(Path(folder))

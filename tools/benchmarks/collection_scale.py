@@ -1,6 +1,6 @@
 """Measures how linking and searching grow with a collection, on generated product rows.
 
-    python -m tools.benchmarks.collection_scale RUN
+    python -m tools.benchmarks.collection_scale
     python -m tools.benchmarks.collection_scale RUN --link 1000 10000 --search 1000 50000
 
 Each measurement has a process of its own, so that its peak memory is its own too. It needs Linux or
@@ -40,7 +40,7 @@ FEATURES = (
 )
 COLOURS = "black,white,silver,grey,red,blue,green,beige,pink,graphite"
 UNITS = "GB,inch,mm,W,V,oz,L,pack,ft,MP"
-QUERIES = 300
+QUERIES, ADDED = 300, 100
 
 
 def products(count: int, seed: int = 0) -> tuple[list[str], list[str]]:
@@ -110,9 +110,9 @@ def recall(run: str, rows: int) -> dict[str, float]:
     return {"neighbours": opened.search_depth, "recall": float(is_found.mean())}
 
 
-def index(run: str, rows: int, path: Path) -> dict[str, float]:
+def index(run: str | None, rows: int, path: Path) -> dict[str, float]:
     """Builds and saves an index."""
-    _, (wall, cpu) = timed(kmatch.index, run, products(rows)[0], path)
+    _, (wall, cpu) = timed(kmatch.index, model=run, table=products(rows)[0], out=path)
     return {"seconds": wall, "cpu_seconds": cpu, "file_gb": path.stat().st_size / 1e9}
 
 
@@ -135,6 +135,25 @@ def search(rows: int, path: Path) -> dict[str, float]:
     }
 
 
+def add(run: str | None, rows: int, path: Path) -> dict[str, float]:
+    """Adds rows to an index's file, beside building it again with them."""
+    left, right = products(rows + ADDED)
+    kmatch.index(model=run, table=left[:rows], out=path)
+    _, (_, adding) = timed(kmatch.add, path, left[rows:])
+    other = path.with_stem("rebuilt")
+    rebuilt, (_, rebuilding) = timed(kmatch.index, model=run, table=left, out=other)
+    queries = right[rows:] + random.Random(0).sample(right[:rows], min(rows, 9 * ADDED))
+    firsts = [
+        [found[0]["id"] for found in each.search(queries, 1)]
+        for each in (kmatch.load_index(path), rebuilt)
+    ]
+    return {
+        "cpu_seconds": adding,
+        "rebuild_cpu_seconds": rebuilding,
+        "same_first_result": float(np.equal(*firsts).mean()),
+    }
+
+
 def with_peak(job: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
     """A job's figures, and its process's peak memory."""
     figures = job(*arguments)
@@ -153,18 +172,24 @@ def measure(rows: int, job: Callable[..., dict[str, float]], *arguments: Any) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("run", help="A run folder or a .keras file.")
+    parser.add_argument("run", nargs="?", help="A run folder or a .keras file.")
     for job, sizes in (
-        ("link", [10_000, 100_000]),
-        ("recall", [100_000]),
+        ("link", []),
+        ("recall", []),
+        ("add", [200_000]),
         ("search", [10_000, 1_000_000]),
     ):
         parser.add_argument(f"--{job}", type=int, nargs="*", default=sizes, metavar="ROWS")
     given = parser.parse_args()
+    if (given.link or given.recall) and not given.run:
+        parser.error("--link and --recall need a run.")
 
     links = [measure(rows, link, given.run, rows) for rows in given.link]
     for rows in given.recall:
         measure(rows, recall, given.run, rows)
+    for rows in given.add:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(rows, add, given.run, rows, Path(folder) / "products.index")
     searches = []
     for rows in given.search:
         with tempfile.TemporaryDirectory() as folder:

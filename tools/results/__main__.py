@@ -16,7 +16,7 @@ from kmatch.comparison.rule import Rule
 from kmatch.comparison.run import finished_run
 from kmatch.comparison.summary import FinishedRun, gain_over, summarise
 from kmatch.store import names
-from tools.results import chart, defaults, jobs, search, whole_tables
+from tools.results import chart, defaults, documents, jobs, search, whole_tables
 from tools.results.claims import CLAIMS
 from tools.results.conditions import CONDITIONS
 from tools.results.page import PAGES, render
@@ -71,6 +71,12 @@ def train_collections(only: Only = "*", root: Root = RUNS) -> None:
     """Train on known matches, do each job, and write records/collections/JOB.json."""
     for row in _chosen(only, jobs.ROWS):
         jobs.train(row, root / "collections")
+
+
+@app.command("documents")
+def search_documents() -> None:
+    """Search cranfield with no run, and write records/documents.json."""
+    documents.measure()
 
 
 @app.command("tables")
