@@ -114,7 +114,8 @@ def _figures(index: Index, ids: list[str], queries: Queries, truth: Any) -> Sear
     absent = int((~index.corpus.rows.has(relevant)).sum())
     if absent == len(relevant):
         raise InputError("The truth names no row of the index. Its second column must hold ids.")
-    console.caution(f"Relevant rows that the index lacks count as missed: {absent:,}.", absent > 0)
+    if absent:
+        console.caution(f"Relevant rows that the index lacks count as missed: {absent:,}.")
     found = ([match["id"] for match in each] for each in index.search_each(queries, DEPTH))
     judged = [grades[each] for each in ids if each in grades]
     own = [rows for each, rows in zip(ids, found, strict=True) if each in grades]
