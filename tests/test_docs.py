@@ -44,9 +44,7 @@ def run(real_vectors, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "page", [x for x in MANUAL if has_examples(x)], ids=name_of
-)
+@pytest.mark.parametrize("page", [x for x in MANUAL if has_examples(x)], ids=name_of)
 def test_examples_run_and_print_what_is_shown(page, real_vectors, tmp_path, monkeypatch, request):
     def train_briefly(data, out, settings):
         if Path(out) == Path("run"):  # It is finished, and refuses other settings.

@@ -78,3 +78,5 @@ if __name__ == "__main__":
         store_partitioned_index(store_run(Path(folder)))
         store_untrained_index()
         store_index_of_intents(Path(folder))
+    for lock in STORED.glob(".*-lock"):
+        lock.unlink()
