@@ -20,7 +20,7 @@ _FEEDBACK_SHARE = 0.5
 # one product, and feedback would promote the wrong one.
 _FEEDBACK_CHARACTERS = 300
 # The best passage's log odds, from its cosine and the share of the query's rarity that it holds.
-_ODDS_PER_COSINE, _ODDS_PER_COVERAGE, _ODDS_BIAS = 6.0, 4.0, -5.0
+_ODDS_PER_COSINE, _ODDS_PER_COVERAGE, _ODDS_BIAS = 6.0, 4.0, -4.5
 # The others lose this much for each point of score that they lie behind.
 _ODDS_PER_SCORE = 5.0
 

@@ -30,6 +30,8 @@ _RIDGE = 30.0
 # Users are taken to ask about this many intents that the table lacks. So the more it has, the
 # fewer of the queries have no answer.
 _MISSING_INTENTS, _MOST_UNANSWERED_SHARE = 20, 0.27
+# Many examples cover most ways to ask, so a query that is unlike them is likelier to have none.
+_MANY_EXAMPLES, _ODDS_WITH_MANY = 30, 1.4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,7 +102,7 @@ def fit_intent_scorer(
             advance(1)
     answers = _Answers(*map(np.concatenate, zip(*map(dataclasses.astuple, folds), strict=True)))
 
-    weights = _fit(answers, len(grouped))
+    weights = _fit(answers, len(grouped), examples.is_grouped.sum() / len(grouped))
     is_answered = answers.features @ weights[:-1] + weights[-1] >= 0
     return IntentScorer(examples.column, weights), {
         "column": examples.column,
@@ -156,12 +158,14 @@ def _off_topic(texts: list[str], stage: FirstStage, rng: np.random.Generator) ->
     return made_up
 
 
-def _fit(answers: _Answers, intent_count: int) -> list[float]:
+def _fit(answers: _Answers, intent_count: int, examples_each: float) -> list[float]:
     """A wrong answer is left out, since refusing it would not make it right."""
     is_told = answers.is_right | ~answers.has_answer
     *weights, bias = logistic_fit(
         answers.features[is_told], answers.is_right[is_told], _START, _RIDGE
     )
     expected = min(_MISSING_INTENTS / (_MISSING_INTENTS + intent_count), _MOST_UNANSWERED_SHARE)
+    if examples_each >= _MANY_EXAMPLES:
+        bias -= np.log(_ODDS_WITH_MANY)
     simulated = 1 - answers.has_answer.mean()
     return [*weights, float(bias + logit(simulated) - logit(expected))]

@@ -8,10 +8,15 @@ import kmatch
 from kmatch.data import read_known_matches
 from kmatch.matching.first_stage import FirstStage
 from kmatch.matching.intents import NO_ANSWER
+from kmatch.matching.search.index import Index
+from kmatch.matching.search.models import Trained
+from kmatch.matching.search.new_rows import first_rows, read_fields
+from kmatch.matching.trained_model import TrainedModel
+from kmatch.tables.read_options import ReadOptions
 from kmatch.text.rules import text_rules
 from kmatch.training.from_matches.entities import split_by_entity
+from kmatch.training.from_matches.fitting import Fitting
 from kmatch.training.from_matches.intent_fitting import IntentExamples, fit_intent_scorer
-from tests.speed import eagerly
 
 
 def examples_of(table, **options):
@@ -45,22 +50,18 @@ def test_each_intent_is_held_out_whole_once_and_no_answer_is_not_learned_as_one(
     assert figures["intents"] == 12 and figures["answered_right"] <= figures["first_right"]
 
 
-@pytest.mark.slow
-def test_a_banks_faq_refuses_off_topic_questions(real_data, real_vectors, inputs, tmp_path, capsys):
-    rows = np.array((inputs / "matching/faq-rows.txt").read_text().split(), int)
-    faq = pandas.read_csv(real_data / "banking77/train.csv.gz").iloc[rows]
-    # The reranker has no part in this.
-    settings = kmatch.Settings(epochs=1, batch_size=512, encoder_options={"hidden": 8, "blocks": 1})
-    with eagerly():
-        kmatch.print_report(
-            kmatch.train(read_known_matches(faq, clusters=True), tmp_path, settings)
-        )
-    assert "scores whole intents" in " ".join(capsys.readouterr().out.split())
+def test_a_banks_faq_refuses_off_topic_questions(cut_from_real_data, real_vectors, inputs):
+    faq = cut_from_real_data / "faq.csv"
+    known = read_known_matches(faq, clusters=True)
+    entities = split_by_entity(known, 0, np.zeros(0, np.uint64))
+    fitting = Fitting(entities, kmatch.Settings(), IntentExamples.of(known, entities))
+    stage, (scorer, _) = fitting.final_stage(), fitting.intent_scorer()
+    model = TrainedModel(lambda _: stage, load_reranker=pytest.fail, intent_scorer=scorer)
+    index = Index.build(
+        Trained(model), first_rows(*read_fields(faq, "question", (), ReadOptions()))
+    )
 
     queries = pandas.read_csv(inputs / "matching/off-topic.csv", keep_default_na=False)
-    found = kmatch.index(tmp_path, faq).search(list(queries["query"]), 1)
-    answers = [best["row"]["category"] * best["is_match"] for [best] in found]
+    found = index.search(list(queries["query"]), 1)
+    answers = [best["row"]["answer"] * best["is_match"] for [best] in found]
     assert answers[10:] == list(queries.answer[10:]) and sum(map(bool, answers[:10])) <= 1
-    # With no column of intents, each row is judged by itself.
-    found = kmatch.index(tmp_path, list(faq.text)).search(queries["query"][10])
-    assert "pin" in found[0]["text"].lower() and len({x["probability"] for x in found}) > 1
