@@ -203,7 +203,8 @@ def numbered(cells: Sequence[str]) -> tuple[np.ndarray, list[str]]:
     """Each cell's intent, and the intents' names. A row with no intent is one of its own."""
     keys = {cell: cluster_key(cell) for cell in set(cells) if names_cluster(cell)}
     numbers: dict[str | int, int] = {}
-    names, found = [], np.full(len(cells), NO_ANSWER)
+    names: list[str] = []
+    found = np.full(len(cells), NO_ANSWER)
     for row, cell in enumerate(cells):
         if cell in keys or not means_no_answer(cell):
             found[row] = numbers.setdefault(keys.get(cell, row), len(numbers))

@@ -144,7 +144,7 @@ def add(run: str | None, rows: int, path: Path) -> dict[str, float]:
     rebuilt, (_, rebuilding) = timed(kmatch.index, model=run, table=left, out=other)
     queries = right[rows:] + random.Random(0).sample(right[:rows], min(rows, 9 * ADDED))
     firsts = [
-        [found[0]["id"] for found in each.search(queries, 1)]
+        np.array([found[0]["id"] for found in each.search_each(queries, 1)])
         for each in (kmatch.load_index(path), rebuilt)
     ]
     return {

@@ -57,19 +57,20 @@ def banking50(out: Path, seed: int) -> Figures:
 
 def clinc150_10(out: Path, seed: int) -> Figures:
     """Ten examples of each intent, and none that is off topic."""
-    return _intents(
-        *(_table(f"search/clinc150/{x}.csv.gz") for x in ("train_10", "test")), out, seed
-    )
+    train, test = (_table(f"search/clinc150/{x}.csv.gz") for x in ("train_10", "test"))
+    return _intents(train, test, out, seed)
 
 
 def clinc150(out: Path, seed: int) -> Figures:
     """A hundred of each, and a hundred that are off topic."""
-    return _intents(*(_table(f"search/clinc150/{x}.csv.gz") for x in ("train", "test")), out, seed)
+    train, test = (_table(f"search/clinc150/{x}.csv.gz") for x in ("train", "test"))
+    return _intents(train, test, out, seed)
 
 
 def mattress(out: Path, seed: int) -> Figures:
     """A shop's own examples, and its customers' real queries."""
-    return _intents(*(_table(f"search/mattress/{x}.csv.gz") for x in ("train", "test")), out, seed)
+    train, test = (_table(f"search/mattress/{x}.csv.gz") for x in ("train", "test"))
+    return _intents(train, test, out, seed)
 
 
 def quora(out: Path, seed: int) -> Figures:

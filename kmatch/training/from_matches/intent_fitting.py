@@ -125,7 +125,7 @@ def _ask(
     stage, numbers = stage.counting(texts), examples.numbers[kept]
     has_answer = np.isin(examples.numbers[asking], numbers[numbers != NO_ANSWER])
     templates = list(itertools.compress(queries, has_answer))
-    made_up = _off_topic(templates[: min(np.sum(~has_answer) // 2, _MOST_MADE_UP)], stage, rng)
+    made_up = _off_topic(templates[: min(int(np.sum(~has_answer)) // 2, _MOST_MADE_UP)], stage, rng)
     queries += made_up
     truth = np.r_[
         np.where(has_answer, examples.numbers[asking], NO_ANSWER), [NO_ANSWER] * len(made_up)
