@@ -92,7 +92,7 @@ class Clusters:
 
 def find_clusters(table: Any, options: JobOptions) -> Clusters:
     """Deduplicates a table, and writes the files that `options` name."""
-    solved = run_job([table], options, [CLUSTER])
+    solved = run_job([table], options, [CONFIDENCE, CLUSTER])
     solution, ids = solved.solution, solved.cluster_ids
     assert isinstance(solution, Clustering) and ids is not None
     added = {CONFIDENCE: solution.confidence.round(4).tolist(), CLUSTER: ids.tolist()}

@@ -31,7 +31,7 @@ from kmatch.matching.trained_model import TrainedModel
 from kmatch.store import labels as stored_labels
 from kmatch.store import names, runs
 from kmatch.tables.output_paths import check_output, is_same_file
-from kmatch.tables.records import Fields, Records, read_records, two_sides
+from kmatch.tables.records import Fields, Records, read_records, share_a_key, two_sides
 from kmatch.training.own_files import check_file
 
 Location: TypeAlias = str | os.PathLike[str]
@@ -163,6 +163,8 @@ def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
             read_records(tables[0], left, preferred=sides, side="left", **how),
             read_records(tables[1], right or left, preferred=sides[::-1], side="right", **how),
         ]
+        if columns is None and model is None and share_a_key(*records):
+            records = [table.comparing_its_ids() for table in records]
     must_agree = options.must_agree or ()
     return Job(
         *records,

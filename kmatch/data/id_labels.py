@@ -16,6 +16,7 @@ from kmatch.tables.cell_values import (
 from kmatch.tables.column_names import name_key
 from kmatch.tables.record_names import find_record_names, is_id_name, name_words
 from kmatch.tables.records import Records
+from kmatch.tables.role_names import is_cluster_name
 from kmatch.tables.whole_table import WholeTable
 
 _UNDECIDED = frozenset({"maybe", "unsure", "not_sure", "uncertain", "unknown", "skip", "skipped"})
@@ -27,6 +28,7 @@ _ASKS_FOR_MATCH = (
     | column_names.ANY_LABEL
     | {"is", "are", "a", "the", "human", "manual", "final", "clerical", "truth", "ground", "status"}
 )
+_DENIALS = frozenset({"not", "non", "different", "differs", "distinct", "negative", "mismatch"})
 _PROVENANCE = column_names.BOOKKEEPING | {"source", "author", "user", "reviewer", "annotator"}
 _WAY_OUT = 'Name the column of labels "label", with 1 for a match and 0 for none'
 
@@ -36,7 +38,7 @@ def find_label_column(whole: WholeTable) -> int | None:
     table = whole.table
     if len(table.names) < 3:
         return None
-    places = [place for place, name in enumerate(table.names) if not is_id_name(name)]
+    places = [at for at, name in enumerate(table.names) if not _holds_ids(name, whole.column(at))]
     if (named := table.by_name(places, column_names.LABEL[:1], "the label")) is not None:
         return named
     found = [
@@ -93,11 +95,34 @@ def read_answers(
         if problem := _doubt(key, name, matches):
             raise InputError(
                 f'{whole.where(cells.index(cell))}: the label "{cell[:80]}" in column '
-                f"{whole.table.listed([place])} {problem}. {_WAY_OUT}, or give the label of a "
-                "match with --positive-label. If every row is a match, remove the column."
+                f"{whole.table.listed([place])} {problem}. {_WAY_OUT}. To train, you may also "
+                "give the label of a match with --positive-label. If every row is a match, "
+                "remove the column."
             )
     meanings = {cell: key in matches for cell, key in keys.items() if is_known_label(key)}
     return list(map(meanings.get, cells))
+
+
+def check_id_names(whole: WholeTable, ids: Sequence[int], is_one_table: bool) -> None:
+    """Refuses two columns whose names show that they are not the ids of matches."""
+    table = whole.table
+    names = [table.names[place] for place in ids] if table.has_header else []
+    if is_one_table and sum(map(is_cluster_name, names)) == 1:
+        raise InputError(
+            f"{table.name}: {table.listed(ids)} look like an id and its cluster. Give pairs of "
+            'ids here, in columns such as "id1" and "id2".'
+        )
+    if any(_DENIALS.intersection(name_words(name)) for name in names):
+        raise InputError(
+            f"{table.name}: the names {table.listed(ids)} may mean that these pairs do not match. "
+            'Call them "id1" and "id2", and add a column "label" with 1 or 0.'
+        )
+
+
+def _holds_ids(name: str, cells: list[str]) -> bool:
+    """A `label_id` of 0 and 1 does not."""
+    asks = not (MATCH_WORDS | column_names.ANY_LABEL).isdisjoint(name_words(name))
+    return is_id_name(name) and not (asks and _has_label_words(cells))
 
 
 def _doubt(key: str, column: str | None, matches: set[str]) -> str | None:
@@ -113,7 +138,7 @@ def _doubt(key: str, column: str | None, matches: set[str]) -> str | None:
 
 
 def _asks_for_match(column: str) -> bool:
-    words = name_words(column)
+    words = tuple(word for word in name_words(column) if word != "id") or ("id",)
     if name_key(column) in column_names.ANY_LABEL or set(words) <= _ASKS_FOR_MATCH:
         return True
     return words[0] == "same" or words[:2] == ("is", "same")

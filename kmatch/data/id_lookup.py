@@ -12,6 +12,8 @@ from kmatch.text.words import WORD
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
 
+_SHARE_UNCHANGED = 0.7
+
 
 class IdLookup:
     """One table's rows by id. If it `grows`, it takes in the rows that only a review file holds."""
@@ -73,8 +75,9 @@ class IdLookup:
         has_ids = self.table.id_column is not None
         if position is not None:
             ours, theirs = words(self.texts[position]), words(text)
-            # Either may have been read with fewer fields. But a row's number proves little.
-            if ours == theirs or (has_ids and (ours < theirs or theirs < ours)):
+            # A cell may have been edited, or fewer fields read. But a row's number proves little.
+            is_alike = len(ours & theirs) >= _SHARE_UNCHANGED * min(len(ours), len(theirs))
+            if ours == theirs or (has_ids and is_alike):
                 return position
         if not self._grows:
             return None

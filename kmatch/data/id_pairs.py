@@ -92,6 +92,7 @@ def read_id_pairs(
     table.check_computed(range(len(table.names)))
     label = id_labels.find_label_column(whole)
     places = _id_columns(whole, label, left, right)
+    id_labels.check_id_names(whole, places, left is right)
     texts = _review_texts(whole, places)
     found = [
         _rows(whole, place, side, has_texts=bool(texts))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from kmatch.tables.whole_table import WholeTable, read_whole_table
 
 # Text such as `name+brand`, or a sequence of columns.
 Fields = str | Sequence[str | int] | None
+
+_SPARSE_KEY = 20
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -62,6 +65,11 @@ class Records:
             return self.field(self.fields[0])
         places = list(map(self.columns.index, self.fields))
         return [record_text([row[place] for place in places]) for row in self.cells]
+
+    def comparing_its_ids(self) -> "Records":
+        """The same rows, with the column of ids among the fields."""
+        fields = [name for name in self.columns if name in (*self.fields, self.id_column)]
+        return dataclasses.replace(self, fields=tuple(fields))
 
     def values(self) -> list[list[Any]]:
         """Each row under `columns`, with the types that its source has, such as JSON's `null`."""
@@ -138,6 +146,18 @@ def records_of(
     )
     _note_columns(whole, places, id_place, cluster, records.texts)
     return records
+
+
+def share_a_key(left: Records, right: Records) -> bool:
+    """Whether two tables' ids are one key, such as `tax_id`, and not each table's own numbers."""
+    one, other = left.id_column or "id", right.id_column or "id"
+    if name_key(one) != name_key(other) or role_names.is_own_id_name(one):
+        return False
+    # Two counters have values in common too, but they leave few gaps.
+    shared = set(left.ids) & set(right.ids)
+    numbers = [int(digits or 0) for x in shared for digits in [re.sub(r"[^0-9]", "", x)[-18:]]]
+    spread = max(numbers, default=0) - min(numbers, default=0)
+    return spread > _SPARSE_KEY * max(len(left), len(right))
 
 
 def fields_text(columns: Fields) -> str | None:

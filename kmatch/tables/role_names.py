@@ -61,12 +61,14 @@ def is_own_id_name(name: str) -> bool:
 
 def is_serial_name(name: str) -> bool:
     """Whether it could hold ids, as `ticket_no` does, or a part of the text, as `model_no` does."""
-    return not _SERIALS.isdisjoint(name_words(name)[-1:])
+    is_compound = name_key(name).endswith(("nummer", "nr"))  # As Kundennummer.
+    return is_compound or not _SERIALS.isdisjoint(name_words(name)[-1:])
 
 
 def is_truth_name(name: str) -> bool:
     """Whether a column by this name can only say which rows are the same, and not describe one."""
-    return name_key(name) in _TRUTH or name_words(name)[:1] == ("cluster",)
+    words = [word for word in name_words(name) if word != "input"]  # As in an earlier result.
+    return name_key(name) in _TRUTH or words[:1] == ["cluster"]
 
 
 def text_fields(names: dict[int, str]) -> list[int]:

@@ -79,7 +79,9 @@ def write_lines(
     """Hands `write` each line of a table in the form `"csv"`, `"tsv"` or `"json"`."""
     if form == "json":
         for row in rows:
-            write(json_line(dict(zip(names, row, strict=True))))
+            # JSON has no NaN and no infinity.
+            values = (None if isinstance(x, float) and not math.isfinite(x) else x for x in row)
+            write(json_line(dict(zip(names, values, strict=True))))
         return
     delimiter = "\t" if form == "tsv" else separator if separator not in (None, "\t") else ","
     # Only with its own line end does `csv` quote a cell that holds a carriage return.
@@ -140,8 +142,8 @@ def _write_excel(path: Path, rows: Rows, called: str) -> None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 
-    texts = [[_excel_text(value) for value in row] for row in rows]
-    longest = max(len(text) for row in texts for text in row)
+    texts = [[x if isinstance(x, float) else _excel_text(x) for x in row] for row in rows]
+    longest = max(len(str(text)) for row in texts for text in row)
     if len(texts) > _EXCEL_ROWS or longest > _EXCEL_CHARACTERS:
         raise InputError(
             f"{called}: a sheet holds {_EXCEL_ROWS:,} rows, and a cell {_EXCEL_CHARACTERS:,} "
@@ -153,7 +155,8 @@ def _write_excel(path: Path, rows: Rows, called: str) -> None:
         cells = [WriteOnlyCell(sheet, text) for text in row]
         for cell in cells:
             # Text, even if it starts with "=", and still text once someone has edited it.
-            cell.data_type, cell.number_format = "s", "@"
+            if isinstance(cell.value, str):
+                cell.data_type, cell.number_format = "s", "@"
         sheet.append(cells)
     workbook.save(path)
 

@@ -10,20 +10,32 @@ _FILLERS = frozenset(
     | {"unbekannt", "inconnu", "desconocido", "123456789", "1234567890"}
 )
 _ONE_KEY_HELD_DOWN = re.compile(r"0{3,}|9{5,}|x{3,}|(\d)\1{6,}")
+_NO_ADDRESS = re.compile(r"(?:no[\W_]?(?:e?mail|reply)|none|null|unknown)@\S+$", re.IGNORECASE)
 _DENIAL = re.compile(
     r"\b(?:not|never|cannot|without|no(?! \d)|non|"
     r"(?:is|are|was|were|do|does|did|has|have|had|ca|wo|could|would|should)nt|"
     r"nicht|kein\w{0,2}|nie|pas|jamais|nunca|nao|niet|не|нет)\b|[不没沒未]"
 )
+# Short forms are spelled out, and not the reverse, so that a typo in the long form stays a typo.
 _ABBREVIATIONS = """
-    street:st saint:st road:rd avenue:ave av:ave lane:ln drive:dr doctor:dr boulevard:blvd place:pl
-    court:ct square:sq terrace:ter crescent:cres highway:hwy parkway:pkwy apartment:apt flat:apt
-    suite:ste floor:fl building:bldg centre:center ctr:center first:1st second:2nd third:3rd
-    fourth:4th fifth:5th sixth:6th seventh:7th eighth:8th ninth:9th tenth:10th incorporated:inc
-    corporation:corp company:co limited:ltd international:intl university:univ department:dept
-    junior:jr senior:sr
+    st:street saint:street rd:road ave:avenue av:avenue ln:lane dr:drive doctor:drive blvd:boulevard
+    pl:place ct:court sq:square ter:terrace cres:crescent hwy:highway pkwy:parkway apt:apartment
+    flat:apartment ste:suite fl:floor bldg:building centre:center ctr:center first:1st second:2nd
+    third:3rd fourth:4th fifth:5th sixth:6th seventh:7th eighth:8th ninth:9th tenth:10th
+    inc:incorporated corp:corporation co:company ltd:limited intl:international univ:university
+    dept:department jr:junior sr:senior
 """
-_SHORT_FORMS = dict(pair.split(":") for pair in _ABBREVIATIONS.split())
+_LONG_FORMS = dict(pair.split(":") for pair in _ABBREVIATIONS.split())
+# Only those that do not begin as the formal name does. The others are seen to be short forms.
+_NICKNAMES = """
+    bob:robert bobby:robert bill:william billy:william liam:william dick:richard jim:james
+    jimmy:james jack:john chuck:charles hank:henry harry:henry ted:edward ned:edward tony:anthony
+    drew:andrew mike:michael tom:thomas joe:joseph larry:lawrence liz:elizabeth beth:elizabeth
+    betty:elizabeth peggy:margaret maggie:margaret meg:margaret sue:susan sally:sarah molly:mary
+    becky:rebecca trish:patricia cindy:cynthia mandy:amanda tina:christina sandy:alexandra
+"""
+_FORMAL_NAMES = dict(pair.split(":") for pair in _NICKNAMES.split())
+_TITLES = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "jr", "sr", "herr", "frau"})
 _APOSTROPHE = re.compile("['’`]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 # These marks are not punctuation: they tell C++ from C#, A+ from A-, -5 from 5, and < from >.
@@ -60,12 +72,22 @@ def plain(cell: str) -> str:
     """
     words = " ".join(_folded(cell).translate(_LETTERS).split())
     letters = words.replace(" ", "")
+    if _NO_ADDRESS.match(cell):
+        return ""
     return "" if letters in _FILLERS or _ONE_KEY_HELD_DOWN.fullmatch(letters) else words
 
 
-def abbreviated(words: str) -> str:
-    """A plain form with the usual words of addresses and company names in their short forms."""
-    return " ".join(_SHORT_FORMS.get(word, word) for word in words.split())
+def spelled_out(words: str) -> str:
+    """A plain form with the usual words of addresses and company names in one spelling."""
+    return " ".join(_LONG_FORMS.get(word, word) for word in words.split())
+
+
+def given_and_family(cell: str) -> tuple[str, str]:
+    """Those of `Mrs Ann B. Lee` or `Lee, Ann`. One word alone is a given name."""
+    words = plain(" ".join(cell.split(",", 1)[::-1])).split()
+    names = [word for word in words if word not in _TITLES]
+    given, *others = names or [""]
+    return _FORMAL_NAMES.get(given, given), others[-1] if others else ""
 
 
 def unspaced(words: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from kmatch.matching.records import blocking, terms
 from kmatch.matching.records.fields import Dataset, Field
 from kmatch.matching.records.kinds import Kind
-from kmatch.matching.records.similarity import are_typos, similarity
+from kmatch.matching.records.similarity import are_typos, as_people, similarity
 
 LEVELS = ("different", "slightly alike", "partly alike", "alike", "nearly equal", "equal")
 MISSING, DIFFERENT, SLIGHTLY_ALIKE, ALIKE, EQUAL = -1, 0, 1, 3, 5
@@ -33,6 +33,9 @@ _CROWD = 8
 _SPELLING_OF_A_COPY = 0.8
 _GIVEN_NAME = re.compile(
     r"(first|given|fore|christian|\bf)[\W_]?name|^first$|vorname|pr[eé]nom", re.I
+)
+_FULL_NAME = re.compile(
+    r"(full|contact|customer|client|person|patient|member|employee|student)?[\W_]?(name)?", re.I
 )
 _BIRTH = re.compile(r"birth|born|dob|d\.o\.b|geburt|naissance|nacimiento", re.I)
 
@@ -155,7 +158,10 @@ class Comparer:
         values, places = _distinct(one[present], other[present])
 
         alike = np.zeros(len(pairs), np.float32)
-        alike[present] = similarity(field, *values)[places]
+        of_values = similarity(field, *values)
+        if self._identifying.get(field.name) == GIVEN_NAME:
+            of_values = as_people(field, *values, of_values)
+        alike[present] = of_values[places]
         numbers_differ, one_denies = np.zeros((2, len(pairs)), bool)
         is_swapped, is_typo = np.zeros((2, len(pairs)), bool)
         if field.kind in (Kind.NAME, Kind.TEXT):
@@ -296,7 +302,15 @@ def identifying_fields(data: Dataset) -> dict[str, str]:
             found[field.name] = GIVEN_NAME
         elif field.kind == Kind.DATE and _BIRTH.search(field.name):
             found[field.name] = "date of birth"
+    are_people = found or any("mail" in field.name.lower() for field in data.fields)
+    if are_people and GIVEN_NAME not in found.values():
+        found |= {field.name: GIVEN_NAME for field in data.fields if _has_full_names(field)}
     return found
+
+
+def _has_full_names(field: Field) -> bool:
+    is_named = any(map(_FULL_NAME.fullmatch, field.name.split("/")))
+    return is_named and field.kind.has_words and np.mean(field.person_names[:, 1] != "") > 0.5
 
 
 def _neighbourhoods(data: Dataset, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,15 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from kmatch.matching.records import cleaning, terms
-from kmatch.matching.records.kinds import Kind, kind_of, standard_forms
+from kmatch.matching.records.kinds import Kind, detail, kind_of, standard_forms, usual_year
 from kmatch.matching.records.pairing import Columns, Pairing
 from kmatch.matching.records.terms import TermWeights
 
 # More of a cell adds time, and no evidence.
-_MOST_CHARACTERS = 2000
+_MOST_CHARACTERS, _MOST_OF_A_LONG_TEXT = 2000, 100_000
 _ROWS_TO_TELL_SERIAL = 30
 # What people leave out of a name at will: articles, and a company's legal form.
-_OPTIONAL_WORDS = frozenset({"the", "an", "and", "co", "corp", "gmbh", "inc", "llc", "ltd", "plc"})
+_OPTIONAL_WORDS = frozenset(
+    {"the", "an", "and", "company", "corporation", "gmbh", "incorporated", "llc", "limited", "plc"}
+)
 _NUMBER = re.compile(r"(?<!\d)(?<![a-z]{2})\d+")
 _LETTERED = re.compile(
     r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix|[a-z]?(?:plus|minus|sharp)+\d*)(?!\S)"
@@ -109,6 +111,11 @@ class Field:
         kept = ([x for x in value.split() if x not in _OPTIONAL_WORDS] for value in self.values)
         both = zip(kept, self.unspaced, strict=True)
         return np.array(["".join(sorted(words)) or whole for words, whole in both], object)
+
+    @functools.cached_property
+    def person_names(self) -> np.ndarray:
+        """`[values, 2]`: the given name and the family name, if each value is a full name."""
+        return np.array([cleaning.given_and_family(cell) for cell in self.cells], object)
 
     @functools.cached_property
     def denials(self) -> np.ndarray:
@@ -210,15 +217,19 @@ def _field(tables: Sequence[Columns], pairing: Pairing) -> Field:
     """A field with a code for each row."""
     sides = [_cells(*each) for each in zip(tables, (pairing.left, pairing.right), strict=False)]
     kind = kind_of(pairing.name, sorted(set().union(*sides)))
+    year = usual_year(sorted(set().union(*sides)) if kind == Kind.DATE else [])
+    most = _MOST_OF_A_LONG_TEXT if kind == Kind.LONG_TEXT else _MOST_CHARACTERS
     keys_of_rows: list[str] = []
     spellings = {"": ("", "")}
     for cells in sides:  # Each table has its own way to write a date.
         distinct = sorted(set(cells))
-        forms = standard_forms(kind, [cell[:_MOST_CHARACTERS] for cell in distinct])
+        forms = standard_forms(kind, [x[:most] for x in distinct], year, pairing.must_agree)
         keys = {}
         for cell, form in zip(distinct, forms, strict=True):
-            keys[cell] = cleaning.unspaced(form) + cleaning.plain(cell[_MOST_CHARACTERS:])
-            form = cleaning.abbreviated(form) if " " in form else form
+            keys[cell] = cleaning.unspaced(form) + cleaning.plain(cell[most:])
+            if form and (more := detail(kind, cell[:most])):
+                keys[cell] += f" {more}"
+            form = cleaning.spelled_out(form) if " " in form else form
             spellings.setdefault(keys[cell], (form, cell[:_MOST_CHARACTERS]))
         keys_of_rows += [keys[cell] for cell in cells]
     places = {key: place for place, key in enumerate(sorted(spellings))}

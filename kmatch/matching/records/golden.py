@@ -91,6 +91,6 @@ def _values(table: Records, name: str, data: Dataset) -> Callable[[int], Hashabl
     def value_of(row: int) -> Hashable:
         if _ZERO.fullmatch(cells[row]):
             return "0"
-        return (codes and codes[row]) or cleaning.unspaced(cleaning.plain(cells[row]))
+        return codes[row] if codes else cleaning.unspaced(cleaning.plain(cells[row]))
 
     return value_of

@@ -146,7 +146,7 @@ class Job:
                     * (len(self.tables) > 1)
                 )
             found.append((wanted if wanted in fits else fits[0],))
-        return Pairing(found[0], found[-1])
+        return Pairing(found[0], found[-1], must_agree=True)
 
     def _paired(self) -> list[Pairing]:
         fixed = {x.left[0] for x in self._must_agree}, {x.right[0] for x in self._must_agree}

@@ -5,6 +5,7 @@ import datetime
 import enum
 import re
 import statistics
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from dateutil import parser
@@ -29,7 +30,7 @@ class Kind(enum.StrEnum):
         return self in (Kind.NAME, Kind.TEXT, Kind.LONG_TEXT)
 
 
-_SAMPLE = 400
+_SAMPLE, _SAMPLE_CHARACTERS = 400, 500
 _MOST_VALUES = 0.7
 _WORDS_OF_A_NAME, _WORDS_OF_A_TEXT = 2.5, 20
 
@@ -44,9 +45,16 @@ _OTHER_DATE = re.compile(
 _FILLER_DATES = frozenset(
     {"00000000", "00010101", "17530101", "18991230", "18991231", "19000101", "19700101", "99991231"}
 )
+# A price or a size of nothing is unknown.
+_FILLERS = {Kind.DATE: _FILLER_DATES, Kind.NUMBER: {"0.0"}}
+_FULL_YEAR = re.compile(r"(?<![\d:])(?:1[5-9]|2[01])\d\d")
+_TIME = re.compile(r"(\d\d?)(:\d\d(?::\d\d)?(?:\s?[ap]m)?)", re.IGNORECASE)
 _PHONE = re.compile(r"(\+?[\d\s()./-]{7,22}?)\s*(?:(?:x|ext)\.?\s*\d+)?", re.IGNORECASE)
 _PHONE_NAME = re.compile(r"phone|mobile|fax|telef|(?<![a-z])(?:tel|cell)(?![a-z])", re.IGNORECASE)
 _AMOUNT = re.compile(r"(?:[A-Z]{3}|\W{1,2}?)??\s*(-?\d[\d.,'\s]*?)\s*(?:[A-Z]{3}|[^\w\s])?")
+_DIGITS = re.compile(r"-?\d(?:[\d.,']*\d)?")
+_NEGATIVE = re.compile(r"[-−]\D{0,4}\d.*|\(.*\)|.*\d-")
+_LONGEST_AMOUNT = 40
 _AMOUNT_NAME = re.compile(r"price|amount|cost|total|salary|weight|height|length", re.IGNORECASE)
 _DECIMALS = re.compile(r"[.,](\d{1,2}|\d{4,})$|(?<=\b0)[.,](\d+)$|(?<=,\d{3})\.(\d+)$")
 
@@ -54,14 +62,14 @@ _DECIMALS = re.compile(r"[.,](\d{1,2}|\d{4,})$|(?<=\b0)[.,](\d+)$|(?<=,\d{3})\.(
 def kind_of(name: str, cells: Sequence[str]) -> Kind:
     """The kind of a field, from its name and its distinct cells."""
     spread = cells[:: len(cells) // _SAMPLE + 1]
-    sample = [cell.strip() for cell in spread if plain(cell)]
+    sample = [cell.strip()[:_SAMPLE_CHARACTERS] for cell in spread if plain(cell)]
     if not sample:
         return Kind.NAME
 
     def mostly(test: Callable[[str], object]) -> bool:
         return sum(bool(test(cell)) for cell in sample) >= _MOST_VALUES * len(sample)
 
-    if mostly(lambda cell: _date(cell, day_first=False)):
+    if mostly(lambda cell: _date(cell)):
         return Kind.DATE
     has_decimals = sum(bool(_DECIMALS.search(cell)) for cell in sample) >= 0.3 * len(sample)
     if mostly(_PHONE.fullmatch) and (_PHONE_NAME.search(name) or mostly(_is_spaced_phone)):
@@ -76,26 +84,45 @@ def kind_of(name: str, cells: Sequence[str]) -> Kind:
     return Kind.TEXT if words <= _WORDS_OF_A_TEXT else Kind.LONG_TEXT
 
 
-def standard_forms(kind: Kind, cells: Sequence[str]) -> list[str]:
-    """One spelling for each of a column's cells. A missing value or a filler becomes empty."""
+def standard_forms(
+    kind: Kind, cells: Sequence[str], usual_year: int = 2000, keeps_fillers: bool = False
+) -> list[str]:
+    """One spelling for each of a column's cells. A missing value or a filler becomes empty.
+
+    Args:
+        usual_year: A year of two digits is put in the century that brings it nearest to this.
+        keeps_fillers: Whether a filler that may also be a real value, such as 0 or `NA`, stays.
+    """
     forms = [plain(cell) for cell in cells]
-    if kind.has_words:
-        return forms
-    day_first = kind == Kind.DATE and _is_day_first(cells)
-    for place, cell in enumerate(cells):
-        form = forms[place].replace(" ", "")
-        if form and kind == Kind.DATE:
-            form = _date(cell.strip(), day_first) or form
-            form = "" if form in _FILLER_DATES else form
-        elif form and kind == Kind.PHONE:
-            form = _phone(cell.strip()) or form
-        elif form and kind == Kind.NUMBER:
-            form = _number(cell.strip())
-            form = "" if form == "0.0" else form  # A price or a size of nothing is unknown.
-        elif kind == Kind.CODE and cell.endswith(".0"):
-            form = form[:-1]  # A column of whole numbers that went through floats.
+    day_first = _day_first_marks(cells) if kind == Kind.DATE else ""
+    for place, cell in enumerate(map(str.strip, cells)):
+        form = forms[place]
+        if keeps_fillers and not form and (cell == "NA" or re.search(r"\d", cell)):
+            form = re.sub(r"\W", "", cell).lower()
+        if form and not kind.has_words:
+            form = form.replace(" ", "")
+            if kind == Kind.DATE:
+                form = _date(cell, day_first, usual_year) or form
+            elif kind == Kind.PHONE:
+                form = _phone(cell) or form
+            else:
+                form = _amount(cell) if kind == Kind.NUMBER else _code(cell, form)
+            form = "" if form in _FILLERS.get(kind, ()) and not keeps_fillers else form
         forms[place] = form
     return forms
+
+
+def detail(kind: Kind, cell: str) -> str:
+    """What a standard form leaves out, and yet tells two values apart: a time of day, or a unit."""
+    if kind == Kind.DATE and (time := _TIME.search(cell)):
+        return (time[1].zfill(2) + re.sub(r"[:\s]", "", time[2].lower())).rstrip("0")
+    return plain(_DIGITS.sub("", cell)) if kind == Kind.NUMBER and not _number(cell) else ""
+
+
+def usual_year(cells: Sequence[str]) -> int:
+    """The median of the dates whose years have four digits."""
+    years = [int(found[0]) for cell in cells if (found := _FULL_YEAR.search(cell))]
+    return statistics.median_low(years or [2000])
 
 
 def _word_count(cell: str) -> float:
@@ -109,30 +136,42 @@ def _is_code(cell: str) -> bool:
     return has_digits and len(parts) <= 4 and "@" not in cell and bool(re.search(r"\d", cell))
 
 
-def _date(cell: str, day_first: bool) -> str:
+def _date(cell: str, day_first: str = "", usual_year: int = 2000) -> str:
     """`YYYYMMDD`, or empty if the cell is no date."""
     if found := _YEAR_FIRST.fullmatch(cell):
         year, _, month, day = found.groups()
         is_date = found[2] or ("1500" <= year <= "2199" and month <= "12" and day <= "31")
         return year + month + day if is_date else ""
-    is_year_last = _YEAR_LAST.fullmatch(cell) is not None
-    if is_year_last or _OTHER_DATE.fullmatch(cell):
+    year_last = _YEAR_LAST.fullmatch(cell)
+    if year_last or _OTHER_DATE.fullmatch(cell):
         with contextlib.suppress(ValueError, OverflowError):
             start = datetime.datetime(2000, 1, 1)
-            date = parser.parse(cell, default=start, dayfirst=day_first and is_year_last)
-            return f"{date.year:04}{date.month:02}{date.day:02}"
+            is_day_first = year_last is not None and year_last[2] in day_first
+            date = parser.parse(cell, default=start, dayfirst=is_day_first)
+            year = date.year
+            if not re.search(r"\d{4}", cell):
+                year = usual_year + (year - usual_year + 50) % 100 - 50
+            return f"{year:04}{date.month:02}{date.day:02}"
     return ""
 
 
-def _is_day_first(cells: Sequence[str]) -> bool:
-    """By the dates that can be read only one way. The comparison forgives a wrong guess."""
-    dates = [found for cell in cells if (found := _YEAR_LAST.fullmatch(cell.strip()))]
-    return sum(int(date[1]) > 12 for date in dates) >= sum(int(date[3]) > 12 for date in dates)
+def _day_first_marks(cells: Sequence[str]) -> str:
+    """The separators with which the day comes first, by the dates that can be read only one way.
+
+    One column may hold both `22.02.1954` and `12/21/06`. The comparison forgives a wrong guess.
+    """
+    votes: Counter[str] = Counter()
+    for cell in cells:
+        if date := _YEAR_LAST.fullmatch(cell.strip()):
+            votes[date[2]] += (int(date[1]) > 12) - (int(date[3]) > 12)
+    return "".join(mark for mark in "-/." if (votes[mark] or votes.total()) >= 0)
 
 
 def _is_spaced_phone(cell: str) -> bool:
     digits = len(re.findall(r"\d", cell))
-    return 10 <= digits <= 15 and (cell[0] in "+(" or 2 <= len(re.findall(r"\d+", cell)) <= 5)
+    # A longer number that starts like any other is an account's, whose first digits matter.
+    is_grouped = 2 <= len(re.findall(r"\d+", cell)) <= 5 and (digits <= 11 or cell[0] == "0")
+    return 10 <= digits <= 15 and (cell[0] in "+(" or is_grouped)
 
 
 def _phone(cell: str) -> str:
@@ -141,11 +180,25 @@ def _phone(cell: str) -> str:
     return re.sub(r"\D", "", found[1]).lstrip("0")[-9:] if found else ""
 
 
+def _code(cell: str, form: str) -> str:
+    """A spreadsheet drops a number's leading zeros, and may add `.0`. A true fraction counts."""
+    if number := re.fullmatch(r"(\d+)(?:[.,](\d\d?))?", cell):
+        fraction = (number[2] or "").rstrip("0")
+        return (number[1].lstrip("0") or "0") + f".{fraction}" * bool(fraction)
+    return form
+
+
+def _amount(cell: str) -> str:
+    """The cell's value, or else that of its first number, as in `5 kg`."""
+    return _number(cell) or ((digits := _DIGITS.search(cell)) and _number(digits[0])) or ""
+
+
 def _number(cell: str) -> str:
     """The value of `$1,299.50` or `1 299,50 €` as Python writes it, or empty."""
-    if not (found := _AMOUNT.fullmatch(cell)):
+    if len(cell) > _LONGEST_AMOUNT or not (found := _AMOUNT.fullmatch(cell)):
         return ""
     decimals = _DECIMALS.search(found[1])
     whole = found[1][: decimals.start()] if decimals else found[1]
     fraction = decimals[0][1:] if decimals else "0"
-    return repr(float(re.sub(r"[^\d-]", "", whole) + "." + fraction))
+    value = float(re.sub(r"\D", "", whole) + "." + fraction)
+    return repr(-value if value and ("-" in whole or _NEGATIVE.fullmatch(cell)) else value)

@@ -29,6 +29,7 @@ class Pairing:
     left: tuple[str, ...]
     right: tuple[str, ...]
     reason: str = "name"
+    must_agree: bool = False
 
     @property
     def name(self) -> str:
@@ -91,8 +92,17 @@ def _fit(one: _Column, other: _Column) -> float:
     is_telling_kind = one.kind == other.kind and one.kind in (Kind.PHONE, Kind.DATE, Kind.NUMBER)
     # Any two columns of small numbers have values in common.
     is_coincidence = not one.kind.has_words and min(len(one.words), len(other.words)) < 10
+    if one.kind == other.kind == Kind.DATE and not _ranges_meet(one, other):
+        return 0.0
     fit = common * (not is_coincidence) + _RELATED_NAME * (is_related + is_telling_kind)
     return fit if fit >= _ENOUGH_IN_COMMON else 0.0
+
+
+def _ranges_meet(one: _Column, other: _Column) -> bool:
+    """Whether the middle halves of two columns of dates overlap."""
+    ordered = (sorted(column.words) for column in (one, other))
+    (low1, high1), (low2, high2) = ((x[len(x) // 4], x[-1 - len(x) // 4]) for x in ordered)
+    return low1 <= high2 and low2 <= high1
 
 
 def _with_leftovers(
@@ -104,6 +114,9 @@ def _with_leftovers(
     for column in columns:
         if column.name in paired or column.kind not in (Kind.NAME, Kind.TEXT, Kind.CODE):
             continue
+        shared = (word for _, other in pairs for word in column.words if word in other.words)
+        if all(word.isdigit() and len(word) < 3 for word in shared) and len(column.words) < 10:
+            continue  # Small numbers, as of "Net 30", occur in any address.
         shares = [
             column.share_in(other) - column.share_in(own)
             if other.kind in (Kind.NAME, Kind.TEXT)

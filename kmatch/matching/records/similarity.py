@@ -10,6 +10,7 @@ from kmatch.matching.records.kinds import Kind
 # Only equal values reach 1.
 _NEARLY_EQUAL = 0.99
 _ONE_SLIP, _TWO_SLIPS, _PART = 0.85, 0.55, 0.7
+_OTHER_NAME = 0.4
 _CHARACTERS_A_SLIP, _MOST_SLIPS = 13, 5
 
 
@@ -19,6 +20,7 @@ def similarity(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     differ = np.flatnonzero(one != other)
     if len(differ):
         alike = _MEASURES[field.kind](field, one[differ], other[differ])
+        alike[field.values[one[differ]] == field.values[other[differ]]] = 1  # But for a detail.
         found[differ] = np.minimum(alike, _NEARLY_EQUAL)
     return found
 
@@ -32,6 +34,24 @@ def are_typos(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     ]
     allowed = np.minimum((shorter + 8) // _CHARACTERS_A_SLIP, _MOST_SLIPS)
     return (np.minimum(*edits) <= allowed) & (field.numberings[one] == field.numberings[other])
+
+
+def as_people(field: Field, one: np.ndarray, other: np.ndarray, alike: np.ndarray) -> np.ndarray:
+    """Corrects the similarity of names within one family, where only the given name can tell."""
+    (given1, family1), (given2, family2) = field.person_names[one].T, field.person_names[other].T
+    kin = np.flatnonzero((family1 == family2) & (one != other))
+    names = given1[kin], given2[kin]
+    is_full = family1[kin] != ""
+    shorter = np.minimum(*(np.fromiter(map(len, side), int) for side in names))
+    common_start = process.cpdist(*names, scorer=Prefix.similarity)
+    is_short_form = is_full & (common_start >= np.clip(shorter - 1, 1, 3))
+    is_same = is_short_form | (names[0] == names[1])
+    is_other = process.cpdist(*names, scorer=OSA.normalized_distance) > _OTHER_NAME
+    is_other &= is_full & ~is_same & (field.words.overlap(one[kin], other[kin]).containment < 0.99)
+    alike = alike.copy()
+    alike[kin[is_same]] = np.maximum(alike[kin[is_same]], _PART)
+    alike[kin[is_other]] = 0
+    return alike
 
 
 def _names(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -106,7 +126,8 @@ def _dates(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _numbers(field: Field, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The smaller over the larger."""
     first, second = (field.values[codes].astype(float) for codes in (one, other))
-    return np.clip(1 - np.abs(first - second) / np.maximum(np.abs(first), np.abs(second)), 0, 1)
+    larger = np.maximum(np.abs(first), np.abs(second))
+    return np.clip(1 - np.abs(first - second) / np.maximum(larger, np.finfo(float).tiny), 0, 1)
 
 
 _MEASURES = {

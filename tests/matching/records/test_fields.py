@@ -2,6 +2,7 @@
 
 import datetime
 import random
+import string
 
 import pytest
 
@@ -88,3 +89,99 @@ def test_swapped_fields_count_for_a_match():
     swapped = {"first_name": "Quennell", "last_name": "Odalys"}
     found = evidence(made_up_people(200)[0], {}, swapped)
     assert found["first_name"] > 0 and found["last_name"] > 0 and sum(found.values()) > 0
+
+
+def is_one_value(column, one, other, usual):
+    """Whether --must-agree lets two otherwise equal rows match."""
+    cells = [one, other, *usual]
+    rows = [{"name": f"Ann Lee {max(at, 1)}", column: cell} for at, cell in enumerate(cells)]
+    first, second, *_ = kmatch.dedupe(rows, must_agree=column)
+    return first["cluster"] == second["cluster"]
+
+
+AMOUNTS, DATES = ["1.50", "2.75", "9.99", "4.20", "7.10"], ["1961-03-25", "30.11.1972", "4/17/80"]
+
+
+@pytest.mark.parametrize(
+    ("column", "one", "other", "usual", "is_same"),
+    [
+        ("amount", "$250.00", "-$250.00", AMOUNTS, False),
+        ("amount", "(250.00)", "-250", AMOUNTS, True),
+        ("amount", "0.00", "250.00", AMOUNTS, False),
+        ("weight", "5 kg", "7 kg", AMOUNTS, False),
+        ("weight", "5 kg", "5 lb", AMOUNTS, False),
+        ("mg", "2.5", "25", ["75", "200", "30", "40"], False),
+        ("zip", "01814", "1814", ["06103", "02119"], True),
+        ("branch", "000", "001", ["002", "003"], False),
+        ("country", "NA", "ZA", ["DE", "FR"], False),
+        ("country", "unknown", "ZA", ["DE", "FR"], True),
+        ("account", "1111 2222 3333 44", "9999 8222 3333 44", ["1234 5678 9012 34"], False),
+        ("read", "2024-01-05 09:00:00", "2024-01-05 10:00:00", DATES, False),
+        ("read", "2024-01-05 01:00:00", "2024-01-05 10:00:00", DATES, False),
+        ("read", "2024-01-05 00:00:00", "2024-01-05", DATES, True),
+        ("born", "1970-01-01", "1985-06-07", DATES, False),
+        ("born", "1/22/47", "1947-01-22", DATES, True),
+        ("born", "03.04.1950", "4/3/1950", DATES, True),
+    ],
+)
+def test_values_are_the_same_only_if_they_mean_the_same(column, one, other, usual, is_same):
+    assert is_one_value(column, one, other, usual) == is_same
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("International Paper", "Internatonal Paper"),
+        ("Fire Department", "Fire Deparment"),
+        ("12 Oak Blvd", "12 Oak Boulevrd"),
+    ],
+)
+def test_a_typo_in_a_word_that_has_a_short_form_is_a_typo(pair):
+    assert [row["cluster"] for row in kmatch.dedupe(list(pair))] == [1, 1]
+
+
+def test_long_texts_that_share_only_their_start_stay_apart():
+    rng = random.Random(0)
+
+    def words(count):
+        return " ".join("".join(rng.choices(string.ascii_lowercase, k=6)) for _ in range(count))
+
+    template = words(400)
+    texts = [f"{template} {words(2000)}" for _ in range(3)]
+    assert [row["cluster"] for row in kmatch.dedupe([*texts, texts[0][:-7]])] == [1, 2, 3, 1]
+
+
+def test_relatives_are_told_apart_by_the_given_name_in_a_full_name():
+    home = {"street": "18 Orchard Lane", "city": "Eastwick", "email": ""}
+    names = ["Katherine Walsh", "Walsh, Kate", "Mr Peter Walsh"]
+    others = [{"name": "Li Wu", "street": "2 Hill Road", "city": "Ash", "email": "li@example.com"}]
+    rows = [{"name": name} | home for name in names] + others
+    assert [row["cluster"] for row in kmatch.dedupe(rows)] == [1, 1, 2, 3]
+
+
+def test_a_key_that_two_tables_share_is_compared_wherever_it_stands():
+    def fields(*ids):
+        table = [{"tax_id": key, "name": name} for key, name in zip(ids, "ABC", strict=True)]
+        return [field.name for field in kmatch.link(table, table).summary.fields]
+
+    assert "tax_id" in fields("DE811", "DE922", "DE733")
+    assert "tax_id" not in fields("101", "103", "104")
+
+
+def test_dates_of_different_times_are_not_paired():
+    left = [{"name": f"Ann {n}", "order_date": f"2021-03-{n + 10}"} for n in range(12)]
+    right = [{"name": f"Ann {n}", "birth_date": f"1960-03-{n + 10}"} for n in range(12)]
+    assert kmatch.link(left, right).summary.unpaired == ["order_date", "birth_date"]
+
+
+def test_a_nickname_is_no_other_given_name():
+    names = ["Robert Chen", "Bob Chen", "Mary Chen"]
+    rows = [{"name": x, "email": "chen@example.com", "city": "Ash"} for x in names]
+    assert [row["cluster"] for row in kmatch.dedupe(rows)] == [1, 1, 2]
+
+
+def test_a_golden_record_has_a_real_date_and_address_though_fillers_are_more(tmp_path):
+    filler, real = ("01/01/1900", "noemail@noemail.com"), ("1985-03-22", "ann@example.com")
+    rows = [{"name": "Ann Lee", "born": x, "email": y} for x, y in (filler, filler, real)]
+    kmatch.dedupe(rows, labels=[(1, 2), (2, 3)], golden=tmp_path / "golden.csv")
+    assert ",".join(real) in (tmp_path / "golden.csv").read_text()

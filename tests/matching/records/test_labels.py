@@ -109,3 +109,38 @@ def test_one_wrong_label_spoils_only_its_own_cluster(seed):
     after = merged(kmatch.dedupe(rows, labels=labelled((*slip, 0))))
     assert frozenset(slip) not in after
     assert f1(after, true_pairs) > f1(before, true_pairs) - 0.03
+
+
+STRANGERS = [{"id": at, "name": x} for at, x in enumerate(["Ann", "Bob", "Cyd", "Dee"], 1)]
+
+
+@pytest.mark.parametrize("name", ["label_id", "match_id"])
+def test_a_label_column_that_is_named_like_an_id_is_still_the_label(name):
+    labels = [{"id1": 1, "id2": 2, name: 0}, {"id1": 3, "id2": 4, name: 1}]
+    assert merged(kmatch.dedupe(STRANGERS, labels=labels)) == {frozenset("34")}
+
+
+@pytest.mark.parametrize("name", ["cluster", "entity", "different_from", "not_duplicate_of"])
+def test_two_columns_that_are_no_list_of_matches_are_refused(name):
+    with pytest.raises(kmatch.InputError, match=name):
+        kmatch.dedupe(STRANGERS, labels=[{"id": 1, name: 4}, {"id": 2, name: 4}])
+
+
+def test_the_truth_may_have_other_columns_and_rows_with_no_cluster():
+    truth = [{"id": at, "cluster": 7 if at > 2 else -1, "note": "x"} for at in range(1, 5)]
+    assert kmatch.dedupe(STRANGERS, labels=[(3, 4)], truth=truth).summary.accuracy.f1 == 1
+
+
+def test_a_result_never_replaces_a_users_own_clusters(tmp_path):
+    (mine := tmp_path / "mine.csv").write_text("id,text,cluster\n1,Ann,7\n")
+    with pytest.raises(kmatch.InputError, match=r"mine\.csv"):
+        kmatch.dedupe(STRANGERS, out=mine)
+    assert mine.read_text() == "id,text,cluster\n1,Ann,7\n"
+
+
+def test_a_reviewed_pair_keeps_its_label_when_a_note_is_edited(tmp_path):
+    ann = "Ann Lee, 18 Orchard Lane, Eastwick"
+    header = "left_id,right_id,left_text,right_text,probability,label"
+    (labels := tmp_path / "labels.csv").write_text(f'{header}\na,b,"{ann} call","{ann}",0.9,0\n')
+    rows = [{"id": "a", "who": ann, "note": "paid"}, {"id": "b", "who": ann, "note": ""}]
+    assert merged(kmatch.dedupe(rows)) and not merged(kmatch.dedupe(rows, labels=labels))
