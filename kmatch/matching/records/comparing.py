@@ -160,7 +160,7 @@ class Comparer:
         alike = np.zeros(len(pairs), np.float32)
         of_values = similarity(field, *values)
         if self._identifying.get(field.name) == GIVEN_NAME:
-            of_values = as_people(field, *values, of_values)
+            of_values = as_people(field, values[0], values[1], of_values)
         alike[present] = of_values[places]
         numbers_differ, one_denies = np.zeros((2, len(pairs)), bool)
         is_swapped, is_typo = np.zeros((2, len(pairs)), bool)
