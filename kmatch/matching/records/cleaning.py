@@ -10,7 +10,7 @@ _FILLERS = frozenset(
     | {"unbekannt", "inconnu", "desconocido", "123456789", "1234567890"}
 )
 _ONE_KEY_HELD_DOWN = re.compile(r"0{3,}|9{5,}|x{3,}|(\d)\1{6,}")
-_NO_ADDRESS = re.compile(r"(?:no[\W_]?(?:e?mail|reply)|none|null|unknown)@\S+$", re.IGNORECASE)
+_NO_ADDRESS = re.compile(r"(?:no[\W_]?(?:e?mail|reply)|none|null|n/?a|unknown)@\S+$", re.IGNORECASE)
 _DENIAL = re.compile(
     r"\b(?:not|never|cannot|without|no(?! \d)|non|"
     r"(?:is|are|was|were|do|does|did|has|have|had|ca|wo|could|would|should)nt|"
@@ -23,7 +23,9 @@ _ABBREVIATIONS = """
     flat:apartment ste:suite fl:floor bldg:building centre:center ctr:center first:1st second:2nd
     third:3rd fourth:4th fifth:5th sixth:6th seventh:7th eighth:8th ninth:9th tenth:10th
     inc:incorporated corp:corporation co:company ltd:limited intl:international univ:university
-    dept:department jr:junior sr:senior
+    dept:department jr:junior sr:senior mfg:manufacturing svc:services svcs:services grp:group
+    tech:technologies technology:technologies pharma:pharmaceuticals assoc:associates sys:systems
+    assn:association bros:brothers natl:national mgmt:management inst:institute hosp:hospital
 """
 _LONG_FORMS = dict(pair.split(":") for pair in _ABBREVIATIONS.split())
 # Only those that do not begin as the formal name does. The others are seen to be short forms.

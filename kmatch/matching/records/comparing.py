@@ -37,6 +37,7 @@ _GIVEN_NAME = re.compile(
 _FULL_NAME = re.compile(
     r"(full|contact|customer|client|person|patient|member|employee|student)?[\W_]?(name)?", re.I
 )
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 _BIRTH = re.compile(r"birth|born|dob|d\.o\.b|geburt|naissance|nacimiento", re.I)
 
 
@@ -148,7 +149,7 @@ class Comparer:
         whole["identical"] = self._are_identical(pairs)
         whole["crowding"] = self._crowding[pairs].mean(axis=1) * (1 - whole["near copy"])
         whole["behind the best"] = self._best[pairs].mean(axis=1) - whole["spelling"]
-        whole |= self._codes(*pairs.T)
+        whole |= self._codes(*pairs.T) | self._own_address(fields, pairs)
         whole |= {name: measure(pairs) for name, measure in self._measures.items()}
         return Comparisons(pairs, fields, whole, self._identifying)
 
@@ -229,6 +230,26 @@ class Comparer:
                 codes = [numbers.setdefault(text, len(numbers)) for text in texts]
                 found[field.name] = np.array(codes, np.int32)[field.codes]
         return found
+
+    def _own_address(
+        self, fields: dict[str, FieldComparison], pairs: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Whether two records share a rare email address, which stays when its owner moves."""
+        if not self._mail_fields:
+            return {}
+        found = np.zeros(len(pairs), bool)
+        for field in self._mail_fields:
+            is_rare = field.counts[field.codes[pairs[:, 0]]] <= _CROWD
+            found |= (fields[field.name].level == EQUAL) & is_rare
+        for name in self._identifying:  # A family may share one.
+            found &= ~fields[name].differs
+        return {"same email": found}
+
+    @functools.cached_property
+    def _mail_fields(self) -> list[Field]:
+        """With nothing to tell people apart by, an address may be a seller's or a contact's."""
+        fields = self.data.fields if self._identifying else []
+        return [x for x in fields if np.mean([bool(_EMAIL.fullmatch(c)) for c in x.cells]) > 0.5]
 
     def _are_identical(self, pairs: np.ndarray) -> np.ndarray:
         is_same = [np.equal(*field.codes[pairs.T]) for field in self.data.fields]

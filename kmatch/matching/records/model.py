@@ -32,6 +32,7 @@ DEFAULT_WEIGHTS = {
     "codes differ": -1.9,
     "codes alike": 0.8,
     "code shared": 1.6,
+    "same email": 2.5,
     "size": -0.3,
     "match rate": 0.9,
     "bias": -0.7,

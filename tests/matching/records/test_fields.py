@@ -185,3 +185,12 @@ def test_a_golden_record_has_a_real_date_and_address_though_fillers_are_more(tmp
     rows = [{"name": "Ann Lee", "born": x, "email": y} for x, y in (filler, filler, real)]
     kmatch.dedupe(rows, labels=[(1, 2), (2, 3)], golden=tmp_path / "golden.csv")
     assert ",".join(real) in (tmp_path / "golden.csv").read_text()
+
+
+def test_someone_who_moved_is_known_by_name_and_email():
+    rows, _ = made_up_people(200)
+    rows = [row | {"email": f"{row['first_name']}{at}@example.com"} for at, row in enumerate(rows)]
+    stayed = {name: rows[0][name] for name in ("first_name", "last_name", "email")}
+    moved = rows[-1] | stayed | {"id": "moved", "birth_date": ""}
+    found = kmatch.dedupe([*rows[:-1], moved])
+    assert found[0]["cluster"] == found[-1]["cluster"]
