@@ -7,7 +7,7 @@ them apart. Codes are of one family if they differ only in their digits.
 import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _FAMILY = str.maketrans("0123456789", "#" * 10)
 # Letters with at least two digits, or a long number that is not a round amount.
 _is_code = re.compile(r"(?=.*[a-z])(?=(?:.*\d){2})[a-z\d-]+|\d{3,}(?!00)\d\d").fullmatch
 _is_split_code = re.compile(r"[a-z]{1,4} \d{3,}").fullmatch
+_GROUPED_DIGITS = re.compile(r"\d+(?:[ ()./-]{1,2}\d+)+")
+_MOST_GROUPS, _FEWEST_DIGITS = 6, 7
 
 
 class ExactRules:
@@ -53,7 +55,7 @@ class ExactRules:
     def _codes(self, query: str) -> list[str]:
         words = self._corpus.words.stems.words(query)
         pairs = filter(_is_split_code, map(" ".join, itertools.pairwise(words)))
-        joined = (pair.replace(" ", "") for pair in pairs)
+        joined = [*(pair.replace(" ", "") for pair in pairs), *_joined_numbers(query)]
         codes = [*filter(_is_code, words), *(code for code in joined if len(self._holders(code)))]
         return [code for code in dict.fromkeys(codes) if self._tells_rows_apart(code)]
 
@@ -130,3 +132,11 @@ class ExactRules:
         for code in filter(_is_code, self._corpus.words.vocabulary):
             families.setdefault(code.translate(_FAMILY), []).append(code)
         return families
+
+
+def _joined_numbers(text: str) -> Iterator[str]:
+    """How a table may hold a number such as `+1 (978) 555-0107`: as digits, less any prefix."""
+    for number in _GROUPED_DIGITS.findall(text):
+        groups = re.findall(r"\d+", number)[-_MOST_GROUPS:]
+        joins = ("".join(groups[start:]) for start in range(len(groups) - 1))
+        yield from (digits for digits in joins if len(digits) >= _FEWEST_DIGITS)

@@ -76,6 +76,12 @@ def test_a_code_in_a_sentence_gets_its_own_row_and_an_absent_one_no_match(inputs
         )
 
 
+def test_a_number_in_groups_finds_the_row_that_has_its_digits():
+    index = kmatch.index(["Mei Miller 9785550170", "Kevin Cook 9785550107", "Raj Davis 6175550107"])
+    queries = ["(978) 555-0107", "who has +1 978.555.0107?", "978 555 0107", "978-555-0199"]
+    assert answers(index, queries) == ["2", "2", "2", ""]
+
+
 def assert_rows_match_themselves(table):
     index, rows = kmatch.index(table), table.sample(min(300, len(table)), random_state=0)
     by_record = index.search(rows.to_dict("records"), 50)
