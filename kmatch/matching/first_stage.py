@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -104,9 +104,11 @@ class FirstStage:
         """A copy that also knows which terms are rare in these texts."""
         return dataclasses.replace(self, spelling=self.spelling.counting(texts, kinds))
 
-    def forgetting(self, texts: Sequence[str]) -> "FirstStage":
-        """A copy that has no trace of the terms that only these texts have."""
-        return dataclasses.replace(self, spelling=self.spelling.forgetting(texts))
+    def forgetting(
+        self, gone: Sequence[str], kept: Iterable[str], kinds: Sequence[str] = KINDS
+    ) -> "FirstStage":
+        """A copy with no count of the terms that `gone` has and `kept` lacks."""
+        return dataclasses.replace(self, spelling=self.spelling.forgetting(gone, kept, kinds))
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """`[texts, width]` float32, each row of length 1, or 0 for a text with no words."""

@@ -1,7 +1,7 @@
 """How alike texts are in spelling: TF-IDF of several kinds of term."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -40,12 +40,21 @@ class Spelling:
                 np.add.at(counts, occurrences(terms, kind).indices, np.int32(1))
         return Spelling(self.read, counts, self.size + len(sample))
 
-    def forgetting(self, texts: Sequence[str]) -> "Spelling":
-        """A copy that has no trace of the terms that only these texts have."""
-        own = Spelling(self.read)
-        for start in range(0, len(texts), _COUNTED_TEXTS - 1):
-            own = own.counting(texts[start : start + _COUNTED_TEXTS - 1])
-        return Spelling(self.read, self.counts * (self.counts > own.counts), self.size)
+    def forgetting(
+        self, gone: Sequence[str], kept: Iterable[str], kinds: Sequence[str] = KINDS
+    ) -> "Spelling":
+        """A copy with no count of the terms that `gone` has and `kept` lacks.
+
+        The other counts stay as they are, and with them the vectors of `kept`.
+        """
+        is_forgotten = np.zeros(BUCKETS, bool)
+        for hashes in self._hashes(gone, kinds):
+            is_forgotten[hashes] = self.counts[hashes] > 0
+        for hashes in self._hashes(kept, kinds):
+            is_forgotten[hashes] = False
+            if not is_forgotten.any():
+                break
+        return Spelling(self.read, self.counts * ~is_forgotten, self.size)
 
     def without_rare_terms(self) -> "Spelling":
         """A copy that has no trace of the terms of few texts.
@@ -88,6 +97,13 @@ class Spelling:
                 found[part] = np.hstack([*each, codes.agreements(terms, *pairs.reshape(2, -1))])
                 advance(part.stop - part.start)
         return found
+
+    def _hashes(self, texts: Iterable[str], kinds: Sequence[str]) -> Iterator[np.ndarray]:
+        remaining = iter(texts)
+        while some := list(itertools.islice(remaining, _COUNTED_TEXTS)):
+            for part in slices([len(text) for text in some]):
+                terms = self.read(some[part])
+                yield from (terms.of_kind(kind)[1] for kind in kinds)
 
 
 def occurrences(terms: Terms, kind: str) -> sparse.csr_array:

@@ -56,13 +56,14 @@ class ExactRules:
         words = self._corpus.words.stems.words(query)
         pairs = filter(_is_split_code, map(" ".join, itertools.pairwise(words)))
         joined = [*(pair.replace(" ", "") for pair in pairs), *_joined_numbers(query)]
-        codes = [*filter(_is_code, words), *(code for code in joined if len(self._holders(code)))]
+        known = (code for code in joined if len(self._holders(code)) or self._is_unlisted(code))
+        codes = [*filter(_is_code, words), *known]
         return [code for code in dict.fromkeys(codes) if self._tells_rows_apart(code)]
 
     def _by_codes(self, query: str, codes: list[str], ranking: Ranking) -> Ranking:
         corpus, below = self._corpus, self._threshold / 2
-        holders = list(map(self._holders, codes))
-        if not any(map(len, holders)) and any(map(self._is_unlisted, codes)):
+        found = {code.translate(_FAMILY) for code in codes if len(self._holders(code))}
+        if any(self._is_unlisted(x) and x.translate(_FAMILY) not in found for x in codes):
             best = ranking.probabilities[0]
             factor = below / best if best >= self._threshold > 0 else 1
             return Ranking(ranking.passages, ranking.probabilities * factor)
@@ -72,7 +73,10 @@ class ExactRules:
             if self._has_other_code(corpus.owners[ranking.passages[place]], codes):
                 probabilities[place] *= below
         ranking = Ranking.of(ranking.passages, probabilities)
-        rare = [each for each in holders if 0 < len(each) <= _MOST_HOLDERS]
+        if ranking.probabilities[0] >= self._threshold:
+            # A code with none like it, such as `ios17`, may be incidental to a good answer.
+            codes = [code for code in codes if len(self._family(code)) >= _FEWEST_IN_FAMILY]
+        rare = [each for each in map(self._holders, codes) if 0 < len(each) <= _MOST_HOLDERS]
         return self._with_holder_first(query, np.concatenate(rare), ranking) if rare else ranking
 
     def _with_holder_first(self, query: str, holders: np.ndarray, ranking: Ranking) -> Ranking:

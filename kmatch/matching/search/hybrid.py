@@ -39,7 +39,7 @@ class HybridRanker:
     encode: Callable[[Sequence[str]], np.ndarray]
     unrelated_cosine: float = 0.0
     threshold = THRESHOLD
-    intents = None
+    intents = intent_column = None
 
     def rank(self, queries: Sequence[str], top: int) -> list[Ranking]:
         vectors, depth = self.encode(queries), max(_CANDIDATES, top)

@@ -21,6 +21,7 @@ from kmatch.matching.search.new_rows import NewRows, read_fields
 from kmatch.matching.search.record_queries import RECORD_THRESHOLD, linked, rows_to_link
 from kmatch.matching.search.stems import Stems
 from kmatch.store import index as index_file
+from kmatch.tables.cluster_names import means_no_answer
 from kmatch.tables.column_names import beside
 from kmatch.tables.formats.dataframe import is_pandas
 from kmatch.tables.read_options import ReadOptions
@@ -33,7 +34,6 @@ TOP = 5
 
 _PAIRS_AT_ONCE, _USUAL_CANDIDATES = 20_000, 30
 _CHECKED_TEXTS = 3
-# Removing rows changes how rare some terms are, and so moves the others' vectors a little.
 _MOST_VECTOR_DRIFT = 0.5
 _FRAME_COLUMNS: tuple[str, ...] = ("query", "rank", "id", "text", "probability", "is_match")
 
@@ -219,7 +219,8 @@ class Index:
 
     def _without(self, ids: Sequence[str]) -> tuple[SearchModel, Corpus]:
         corpus, gone = self.corpus.without(ids)
-        return self._model.forgetting(gone) if gone else self._model, corpus
+        kept = (corpus.rows[text] for text in range(len(corpus.rows)))
+        return self._model.forgetting(gone, kept) if gone else self._model, corpus
 
     def _rankings(self, texts: Sequence[str], top: int) -> Iterator[Ranking]:
         queries_at_once = _PAIRS_AT_ONCE // max(_USUAL_CANDIDATES, top)
@@ -237,6 +238,8 @@ class Index:
             for passage, probability in zip(ranking.passages, ranking.probabilities, strict=True)
             for number in corpus.rows.rows_of(corpus.owners[passage])
         )
+        if column := self._ranker.intent_column:
+            results = (each for each in results if not means_no_answer(each["row"][column]))
         return list(itertools.islice(results, top))
 
     def _link(self, queries: Records, top: int, threshold: float) -> Iterator[list[SearchResult]]:

@@ -1,7 +1,7 @@
 """The two kinds of model that an index can hold, behind one interface."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -17,6 +17,9 @@ from kmatch.matching.trained_model import TrainedModel
 from kmatch.store.first_stage import Sides, StoredFirstStage
 from kmatch.tables.column_names import name_key
 
+# With no run, vectors are all that the counts are for.
+_COUNTED = ("trigrams",)
+
 
 class Ranker(Protocol):
     """Answers queries from one corpus."""
@@ -28,6 +31,10 @@ class Ranker(Protocol):
     @property
     def intents(self) -> np.ndarray | None:
         """As for `ExactRules`."""
+
+    @property
+    def intent_column(self) -> str | None:
+        """The column that `intents` come from."""
 
     def rank(self, queries: Sequence[str], top: int) -> list[Ranking]:
         """At least the `top` best texts of each query, if there are so many."""
@@ -59,10 +66,10 @@ class Pretrained:
         return None
 
     def counting(self, texts: Sequence[str]) -> "Pretrained":
-        return self if self.embedder else Pretrained(self.stage.counting(texts, ["trigrams"]))
+        return self if self.embedder else Pretrained(self.stage.counting(texts, _COUNTED))
 
-    def forgetting(self, texts: Sequence[str]) -> "Pretrained":
-        return dataclasses.replace(self, stage=self.stage.forgetting(texts))
+    def forgetting(self, gone: Sequence[str], kept: Iterable[str]) -> "Pretrained":
+        return dataclasses.replace(self, stage=self.stage.forgetting(gone, kept, _COUNTED))
 
     def to_stored(self) -> tuple[StoredFirstStage, dict[str, bytes]]:
         return self.stage.to_stored(), self.embedder.files if self.embedder else {}
@@ -99,8 +106,8 @@ class Trained:
     def counting(self, texts: Sequence[str]) -> "Trained":
         return self.with_stage(self.stage.counting(texts))
 
-    def forgetting(self, texts: Sequence[str]) -> "Trained":
-        return self.with_stage(self.stage.forgetting(texts))
+    def forgetting(self, gone: Sequence[str], kept: Iterable[str]) -> "Trained":
+        return self.with_stage(self.stage.forgetting(gone, kept))
 
     def with_stage(self, stage: FirstStage) -> "Trained":
         return Trained(dataclasses.replace(self.model, load_first_stage=lambda _: stage))

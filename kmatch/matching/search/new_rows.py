@@ -84,5 +84,11 @@ def _names_in_index(schema: Schema, records: Records) -> list[str]:
     known = {name_key(name): name for name in schema.columns}
     names = [x if x in schema.columns else known.get(name_key(x), x) for x in records.columns]
     if len(schema.fields) == len(records.fields) == 1 and schema.fields[0] not in names:
-        names[records.columns.index(records.fields[0])] = schema.fields[0]
+        place = records.columns.index(records.fields[0])
+        if names[place] in schema.columns:
+            raise InputError(
+                f'{records.source}: has no column "{schema.fields[0]}", which the index searches. '
+                "A row replaces the whole row of its id, so give all its columns."
+            )
+        names[place] = schema.fields[0]
     return names

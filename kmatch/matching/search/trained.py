@@ -10,6 +10,7 @@ from kmatch.matching.first_stage import FirstStage
 from kmatch.matching.intents import NO_ANSWER, THRESHOLD, Intents, IntentScorer, numbered
 from kmatch.matching.search.corpus import NOTHING, Corpus, Ranking
 from kmatch.matching.trained_model import TrainedModel
+from kmatch.tables.cluster_names import means_no_answer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,7 +19,7 @@ class RowRanker:
 
     corpus: Corpus
     model: TrainedModel
-    intents = None
+    intents = intent_column = None
 
     def __post_init__(self) -> None:
         if self.model.needs_reranker():
@@ -52,8 +53,12 @@ class IntentRanker:
         self, corpus: Corpus, stage: FirstStage, scorer: IntentScorer, column: str
     ) -> None:
         self._corpus, self._stage, self._scorer = corpus, stage, scorer
-        rows = corpus.rows
-        cells = [rows.row(rows.rows_of(text)[0])[2][column] for text in range(len(rows))]
+        self.intent_column, rows = column, corpus.rows
+        # Of the rows that share a text, the first with an answer speaks for it.
+        cells = [
+            min((rows.row(row)[2][column] for row in rows.rows_of(text)), key=means_no_answer)
+            for text in range(len(rows))
+        ]
         self.intents, names = numbered(cells)
         vectors_at = corpus.vectors.vectors_at
         self._intents = Intents(stage, self.intents, names, rows.__getitem__, vectors_at)

@@ -117,3 +117,28 @@ def test_an_index_of_format_1_keeps_all_its_rows_and_takes_more(name, tmp_path, 
     found = kmatch.search(path, "copper kettle", top=1000)
     assert found[0]["text"] == "copper kettle"
     assert sorted([x["id"], x["text"], list(x["row"].values())] for x in found[1:]) == sorted(rows)
+
+
+def test_removing_added_rows_leaves_the_vectors_of_the_others_right(tmp_path):
+    rows = [f"Invoice number INV-2024-{number:05}" for number in range(1000)]
+    kmatch.index(rows[:500], out=(path := tmp_path / "invoices.index"))
+    kmatch.add(path, rows[500:])
+    kmatch.remove(path, range(501, 1001))
+    stored = index_file.read(path)
+    expected = FirstStage.from_stored(stored.first_stage).encode(rows[:500])
+    assert abs(stored.vectors["vectors"] - expected).max() < 1e-3
+    assert kmatch.search(path, rows[7])[0]["id"] == "8"
+
+
+def test_a_word_leaves_no_count_when_its_last_row_goes_in_a_later_call(tmp_path):
+    kmatch.index(["my card", "Qwxyzzy", "Qwxyzzy card"], out=(path := tmp_path / "a.index"))
+    kmatch.index(["my card"], out=tmp_path / "b.index")
+    kmatch.remove(path, 2)
+    kmatch.remove(path, 3)
+    left, never = (index_file.read(x).first_stage.terms for x in (path, tmp_path / "b.index"))
+    assert left.tolist() == never.tolist()
+
+
+def test_another_column_does_not_take_the_place_of_the_searched_one(path):
+    with pytest.raises(kmatch.InputError, match='no column "question"'):
+        kmatch.add(path, [{"id": "a", "answer": "Click on Forgot."}])

@@ -82,3 +82,10 @@ def test_it_can_be_emptied(path):
     assert kmatch.search(path, "Who won the football?") == []
     kmatch.remove(path, 21)
     assert kmatch.search(path, "card") == []
+
+
+def test_a_text_that_also_has_an_intent_is_answered_with_that_alone(path):
+    rows = [("Who won the football?", "sport"), ("I lost my card", "oos")]
+    kmatch.add(path, [{"question": text, "intent": intent} for text, intent in rows])
+    assert answer(path, rows[0][0]) == "sport"
+    assert {x["row"]["intent"] for x in kmatch.search(path, rows[1][0], top=3)} == {"lost_card"}

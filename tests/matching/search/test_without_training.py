@@ -82,6 +82,17 @@ def test_a_number_in_groups_finds_the_row_that_has_its_digits():
     assert answers(index, queries) == ["2", "2", "2", ""]
 
 
+def test_each_kind_of_code_is_judged_by_itself_and_a_lone_one_yields_to_a_match(offline):
+    index = kmatch.index([f"KT-{number} electric kettle IP67" for number in (590, 608, 330)])
+    queries = ["KT-608 kettle IP67", "KT-777 electric kettle IP67", "KT 777 electric kettle"]
+    assert answers(index, queries) == ["2", "", ""]
+    index = kmatch.index(["How do I reset my password?", "Does the app run on iOS17?", *FAQ[::2]])
+    assert answers(index, ["How do I reset my password on iOS17", "any news on iOS17"]) == [
+        "1",
+        "2",
+    ]
+
+
 def assert_rows_match_themselves(table):
     index, rows = kmatch.index(table), table.sample(min(300, len(table)), random_state=0)
     by_record = index.search(rows.to_dict("records"), 50)
