@@ -43,6 +43,8 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 # These marks are not punctuation: they tell C++ from C#, A+ from A-, -5 from 5, and < from >.
 _SIGN = re.compile(r"(?<=\b[a-z])(?:\+\+?|#)(?!\w)|(?<=\b[abo])-(?!\S)|(?<!\S)-(?=\d)| [<>] ")
 _SIGN_NAMES = str.maketrans({"+": "plus", "#": "sharp", "-": "minus", "<": "under", ">": "over"})
+# A few letters after a slash are the end of a code, as in NS700H/B.
+_SLASH_BETWEEN_CODES = re.compile(r"/(?![a-z]{1,3}\b)")
 _SPACE_OUTSIDE_NUMBERS = re.compile(r"(?<!\d) | (?!\d)")
 
 
@@ -99,7 +101,7 @@ def unspaced(words: str) -> str:
 
 def codes(cell: str) -> list[str]:
     """The words that hold a digit, each with its punctuation removed, as `pslx350h`."""
-    chunks = _folded(cell).replace("/", " ").split()
+    chunks = _SLASH_BETWEEN_CODES.sub(" ", _folded(cell)).split()
     numbered = (chunk for chunk in chunks if not chunk.isalpha() and re.search(r"\d", chunk))
     return [chunk.translate(_LETTERS).replace(" ", "") for chunk in numbered]
 

@@ -29,7 +29,7 @@ DEFAULT_WEIGHTS = {
     "identical": 20.0,
     "missing values": -0.5,
     "crowding": -9.0,
-    "codes differ": -1.9,
+    "codes differ": -3.0,
     "codes alike": 0.8,
     "code shared": 1.6,
     "same email": 2.5,
