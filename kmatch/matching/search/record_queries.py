@@ -1,5 +1,6 @@
 """Answers queries that are records, by linking them to an index's rows."""
 
+import dataclasses
 from collections.abc import Iterable
 
 import numpy as np
@@ -31,7 +32,10 @@ def linked(
     """For each query, the best of the rows `numbers` with their probabilities, the best first."""
     if not len(numbers):
         return [[] for _ in queries.ids]
-    solution = Job(queries, rows.table(numbers.tolist()), guidance=guidance).solve()
+    # A field that a form left empty is one that was not asked for.
+    filled = tuple(name for name in queries.fields if any(queries.field(name)))
+    asked = dataclasses.replace(queries, fields=filled or queries.fields)
+    solution = Job(asked, rows.table(numbers.tolist()), guidance=guidance).solve()
     records = solution.data.record_of.tolist()
     rows_of: dict[int, list[int]] = {}
     for record, number in zip(records[len(queries) :], numbers.tolist(), strict=True):

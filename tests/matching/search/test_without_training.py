@@ -166,3 +166,11 @@ def test_a_truth_that_does_not_fit_is_refused(tmp_path, truth, message):
     (path := tmp_path / "qrels.csv").write_text(truth)
     with pytest.raises(kmatch.InputError, match=message):
         kmatch.search(kmatch.index(FAQ), queries=["card"], truth=path)
+
+
+def test_an_empty_field_of_a_record_changes_nothing(samples):
+    index, asked = (
+        kmatch.index(samples / "customers.csv"),
+        {"name": "Kathy Walsh", "city": "Eastwick"},
+    )
+    assert index.search(asked | {"email": "", "street": None}) == index.search(asked)
