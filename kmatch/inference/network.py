@@ -64,7 +64,7 @@ class OnnxNetwork:
         if words is not None:
             describer = Describer(files[export.WORD_TABLES], **words)
             self._word_cache = WordCache(functools.partial(_described, describer, self._prepare))
-            self._word_cache.having([words["vocabulary"].split(" ", _COMMON_WORDS)[:_COMMON_WORDS]])
+            self._word_cache.having([_common_words(words["vocabulary"], words["pieces"])])
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
         """`[pairs, width]` probabilities."""
@@ -146,6 +146,12 @@ class OnnxNetwork:
             arrays[f"tokens{side}"] = np.fromiter(tokens, np.int64)
             arrays[f"splits{side}"] = np.cumsum([0, *map(len, texts)], dtype=np.int64)
         return self._general(arrays)[0]
+
+
+def _common_words(vocabulary: str, pieces: str) -> list[str]:
+    """The model lists few words, so the pretrained ones follow. Both come commonest first."""
+    whole = (piece for piece in pieces.split(" ") if len(piece) > 2 and piece.isalpha())
+    return list(itertools.islice(itertools.chain(vocabulary.split(" "), whole), _COMMON_WORDS))
 
 
 def _described(

@@ -36,7 +36,7 @@ class Linkage:
         """The probabilities of pairs of records."""
         keys = pair_keys(pairs)
         places = np.searchsorted(self._keys, keys)
-        is_new = np.append(self._keys, -1)[places] != keys
+        is_new = np.searchsorted(self._keys, keys, side="right") == places
         if is_new.any():
             new = np.unique(keys[is_new])
             at = np.searchsorted(self._keys, new)

@@ -18,7 +18,7 @@ from kmatch.training.from_matches.record_weights import Outcome, improvement, me
 
 LABEL_FREE, FITTED = "label_free", "fitted"
 
-_MOST_ROWS = 12_000
+_MOST_ROWS = 4000
 _NEIGHBOURS = 10
 
 

@@ -23,7 +23,7 @@ FOLDS = 4
 # A gain is clear from this many standard errors.
 _CLEAR = 2.0
 _LIST_FREEDOM, _LEAD_FREEDOM = 4.0, 0.5
-_MOST_PAIRS = 30_000
+_MOST_PAIRS, _RUNAWAY = 30_000, 4
 # Of a random list's accepted pairs, half are in the surer half. Of a review's, next to none.
 _LEAST_SURE_SHARE = 0.3
 
@@ -74,7 +74,8 @@ def improvement(rival: Outcome, evidence: Evidence | None, seed: int) -> Outcome
     if not _is_clear(rival.errors, rival.labelled.units):
         return None
     outcomes = _CrossValidation(rival, evidence, seed).outcomes()
-    return max((x for x in outcomes if x.beats(rival)), key=lambda x: x.merit, default=None)
+    better = (each for each in outcomes if each and each.beats(rival))
+    return max(better, key=lambda x: x.merit, default=None)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,7 +108,7 @@ class _CrossValidation:
         by_size = np.lexsort((self._rng.random(entities.max() + 1), np.bincount(entities)))
         self._folds = (np.argsort(by_size) % FOLDS)[entities]
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def outcomes(self) -> Iterator[Outcome | None]:
         labelled, found = self._labelled, self._unfitted.found
         if self._rival.is_sample:
             examples = self._examples(found)
@@ -120,16 +121,20 @@ class _CrossValidation:
             pairs = blocking.distinct_pairs(np.r_[matches, data.record_of[labelled.non_matches]])
             yield self._outcome(_fit_to_labels, self._examples(self._unfitted.comparer(pairs)))
 
-    def _outcome(self, fit: _Fit, examples: _Examples) -> Outcome:
+    def _outcome(self, fit: _Fit, examples: _Examples) -> Outcome | None:
+        """None if the weights run away, and accept so much that clustering would take minutes."""
         # New weights change how often matches reach each level, which they are then fitted at.
         first = fit(dataclasses.replace(self._unfitted.model, weights=self._prior), examples)
         model = dataclasses.replace(self._solved(first).model, weights=self._prior)
-        counts = self._rival.counts
+        final = fit(model, examples)
+        solution, counts = self._solved(final), self._rival.counts
+        usual = max(np.sum(self._rival.solution.scores > 0), examples.listing.are_listed.sum())
+        most = max(_RUNAWAY * usual, len(solution.data))
         for fold in range(FOLDS):
             result = self._solved(fit(model, examples.without(fold)))
+            if max(np.sum(each.scores > 0) for each in (solution, result)) > most:
+                return None
             counts = self._labelled.counts(result).where(self._folds == fold, counts)
-        final = fit(model, examples)
-        solution = self._solved(final)
         return Outcome(self._labelled, _start(final), solution, counts, self._rival.is_sample)
 
     def _solved(self, model: MatchModel) -> Solution:
