@@ -14,6 +14,8 @@ from tests.tiny_vectors import cache_with_tiny_vectors
 
 # The slow tier: these, and tests marked `slow`. Plain `pytest` leaves it out.
 _SLOW = (
+    "tests/cli/test_calibrate.py",
+    "tests/cli/test_scores.py",
     "tests/comparison/",
     "tests/exporting/",
     "tests/hub/test_real_models.py",

@@ -50,6 +50,7 @@ def loaded(path):
     return capped(LOAD, path, seconds=8)
 
 
+@pytest.mark.slow
 def test_20_000_words_a_side_are_aligned_and_explained():
     said = capped(ALIGN_AND_EXPLAIN, seconds=60)
     assert said.startswith("(2000, 2000)") and "first 1,000 words of text1" in said

@@ -75,7 +75,7 @@ def train_collections(only: Only = "*", root: Root = RUNS) -> None:
 
 @app.command("documents")
 def search_documents() -> None:
-    """Search cranfield with no run, and write records/documents.json."""
+    """Search cranfield with no run, and write records/collections/cranfield.json."""
     documents.measure()
 
 

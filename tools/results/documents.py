@@ -12,7 +12,7 @@ from kmatch.matching.search.index import Index
 from kmatch.tables.records import read_records
 from tools.results.studies import RECORDS
 
-RESULTS = RECORDS / "documents.json"
+RESULTS = RECORDS / "collections/cranfield.json"
 EMBEDDER = "hf://sentence-transformers/all-MiniLM-L6-v2"
 
 _TITLES = {
