@@ -35,8 +35,6 @@ class WordPreprocessor(Preprocessor):
         for side, values in enumerate(tf.split(columns, sizes)):
             shape = tf.concat([tf.shape(masks[side], tf.int64), [3]], 0)
             padded = tf.ensure_shape(tf.scatter_nd(rows[side], values, shape), [None, None, 3])
-            # With nothing to scatter, ONNX Runtime before 1.32 leaves its output uninitialised.
-            padded *= tf.cast(masks[side], padded.dtype)[..., None]
             batch[f"ids{side + 1}"] = padded[..., 0]
             batch[f"shared{side + 1}"] = padded[..., 1:]
             batch[f"mask{side + 1}"] = masks[side]
