@@ -38,7 +38,7 @@ def find_label_column(whole: WholeTable) -> int | None:
     table = whole.table
     if len(table.names) < 3:
         return None
-    places = [at for at, name in enumerate(table.names) if not _holds_ids(name, whole.column(at))]
+    places = [place for place in range(len(table.names)) if not _holds_ids(whole, place)]
     if (named := table.by_name(places, column_names.LABEL[:1], "the label")) is not None:
         return named
     found = [
@@ -119,10 +119,11 @@ def check_id_names(whole: WholeTable, ids: Sequence[int], is_one_table: bool) ->
         )
 
 
-def _holds_ids(name: str, cells: list[str]) -> bool:
+def _holds_ids(whole: WholeTable, place: int) -> bool:
     """A `label_id` of 0 and 1 does not."""
+    name = whole.table.names[place]
     asks = not (MATCH_WORDS | column_names.ANY_LABEL).isdisjoint(name_words(name))
-    return is_id_name(name) and not (asks and _has_label_words(cells))
+    return is_id_name(name) and not (asks and _has_label_words(whole.column(place)))
 
 
 def _doubt(key: str, column: str | None, matches: set[str]) -> str | None:

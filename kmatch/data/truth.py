@@ -10,7 +10,7 @@ from kmatch.data.id_pairs import read_labelled_pairs
 from kmatch.data.splitting import connected
 from kmatch.errors import InputError
 from kmatch.tables import role_names
-from kmatch.tables.cell_values import is_missing
+from kmatch.tables.cluster_names import means_no_cluster
 from kmatch.tables.column_names import name_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.records import Records
@@ -61,6 +61,6 @@ def _entities(
             )
         if said.setdefault(own, entity) != entity:
             raise InputError(f'{whole.where(place)}: the id "{own[:80]}" has another entity above.')
-        if not is_missing(entity) and entity != "-1":  # As scikit-learn marks no cluster.
+        if not means_no_cluster(entity):
             numbers[rows[own]] = firsts.setdefault(entity, rows[own])
     return numbers

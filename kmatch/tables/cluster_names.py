@@ -10,9 +10,14 @@ def means_no_answer(cell: str) -> bool:
     return label_key(cell) in _NO_ANSWER
 
 
-def names_cluster(cell: str) -> bool:
+def means_no_cluster(cell: str) -> bool:
     """Clustering tools give -1 to the rows that are in no cluster."""
-    return not (is_missing(cell) or cell.strip() == "-1" or means_no_answer(cell))
+    return is_missing(cell) or cell.strip() == "-1"
+
+
+def names_cluster(cell: str) -> bool:
+    """Whether the rows that share this cell belong together."""
+    return not (means_no_cluster(cell) or means_no_answer(cell))
 
 
 def cluster_key(cell: str) -> str:

@@ -74,10 +74,10 @@ def plain(cell: str) -> str:
         >>> plain("Hélène O'Neil, Jr."), plain("N/A")
         ('helene oneil jr', '')
     """
-    words = " ".join(_folded(cell).translate(_LETTERS).split())
-    letters = words.replace(" ", "")
     if _NO_ADDRESS.match(cell):
         return ""
+    words = " ".join(_folded(cell).translate(_LETTERS).split())
+    letters = words.replace(" ", "")
     return "" if letters in _FILLERS or _ONE_KEY_HELD_DOWN.fullmatch(letters) else words
 
 

@@ -216,8 +216,9 @@ def _are_sparse(codes: np.ndarray) -> np.ndarray:
 def _field(tables: Sequence[Columns], pairing: Pairing) -> Field:
     """A field with a code for each row."""
     sides = [_cells(*each) for each in zip(tables, (pairing.left, pairing.right), strict=False)]
-    kind = kind_of(pairing.name, sorted(set().union(*sides)))
-    year = usual_year(sorted(set().union(*sides)) if kind == Kind.DATE else [])
+    of_both = sorted(set().union(*sides))
+    kind = kind_of(pairing.name, of_both)
+    year = usual_year(of_both if kind == Kind.DATE else [])
     most = _MOST_OF_A_LONG_TEXT if kind == Kind.LONG_TEXT else _MOST_CHARACTERS
     keys_of_rows: list[str] = []
     spellings = {"": ("", "")}

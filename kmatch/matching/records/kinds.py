@@ -69,7 +69,7 @@ def kind_of(name: str, cells: Sequence[str]) -> Kind:
     def mostly(test: Callable[[str], object]) -> bool:
         return sum(bool(test(cell)) for cell in sample) >= _MOST_VALUES * len(sample)
 
-    if mostly(lambda cell: _date(cell)):
+    if mostly(_date):
         return Kind.DATE
     has_decimals = sum(bool(_DECIMALS.search(cell)) for cell in sample) >= 0.3 * len(sample)
     if mostly(_PHONE.fullmatch) and (_PHONE_NAME.search(name) or mostly(_is_spaced_phone)):

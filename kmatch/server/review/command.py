@@ -47,18 +47,7 @@ def review(
         >>> kmatch.review("customers.csv", labels="labels.csv")
     """
     model, tables = model_and_either(sources, None)
-    options = JobOptions(
-        model=model,
-        labels=labels,
-        must_agree=must_agree,
-        threshold=threshold,
-        one_to_one=one_to_one,
-        columns=columns,
-        skip_bad_rows=skip_bad_rows,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-    )
+    options = JobOptions.given_in(locals())
     with (
         Listener(port) as listener,
         open_session(tables, options) as session,

@@ -130,9 +130,11 @@ class _CrossValidation:
         solution, counts = self._solved(final), self._rival.counts
         usual = max(np.sum(self._rival.solution.scores > 0), examples.listing.are_listed.sum())
         most = max(_RUNAWAY * usual, len(solution.data))
+        if np.sum(solution.scores > 0) > most:
+            return None
         for fold in range(FOLDS):
             result = self._solved(fit(model, examples.without(fold)))
-            if max(np.sum(each.scores > 0) for each in (solution, result)) > most:
+            if np.sum(result.scores > 0) > most:
                 return None
             counts = self._labelled.counts(result).where(self._folds == fold, counts)
         return Outcome(self._labelled, _start(final), solution, counts, self._rival.is_sample)
