@@ -162,7 +162,8 @@ class _ClassOnDemand:
 
 def _register_with(keras: ModuleType) -> None:
     layers = dict.fromkeys(("DIMDiscriminator", "ESIMAttention", "RE2Block"), "kmatch.layers")
-    for name, module in {"Matcher": _HOMES["Matcher"], **layers}.items():
+    models = {"Matcher": _HOMES["Matcher"], "AssistedMatcher": "kmatch.model.assisted"}
+    for name, module in (models | layers).items():
         keras.saving.get_custom_objects().setdefault(f"kmatch>{name}", _ClassOnDemand(module, name))
 
 

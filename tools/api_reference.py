@@ -54,13 +54,13 @@ _RESULTS |= {"RecordExplanation"}
 # Keras and kmatch call these, and users do not.
 _PLUMBING = {
     *("build", "get_config", "from_config", "compute_mask", "compute_output_shape"),
-    *("train_step", "test_step", "predict_step", "metrics_names", "traced_logits", "feed_logits"),
-    *("warn_of_cuts", "as_first_release", "is_transformer", "matches_softly"),
+    *("train_step", "test_step", "predict_step", "metrics_names", "traced_logits"),
+    *("warn_of_cuts", "as_first_release", "is_transformer", "matches_softly", "helpers"),
     *("calibrated", "calibration", "check_labels", "search_each", "prepare", "positive", "where"),
     *("on_layout", "score_owners", "label_ids", "encode_strings", "choose_head", "start_head"),
     *("local_maps", "read_queries", "strength", "classify", "logits", "for_epoch"),
     *("fingerprint", "token_features", "read", "inputs", "feature_width"),
-    *("write", "adding", "without", "read_query_table"),
+    *("write", "adding", "without", "read_query_table", "has_transformer"),
 }
 # These are as in any `keras.Model`.
 _STOCK = {"train_on_batch", "test_on_batch", "predict_on_batch", "summary"}

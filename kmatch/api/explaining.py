@@ -11,11 +11,17 @@ from kmatch.api.scorers import MatcherScorer
 from kmatch.errors import InputError, KmatchWarning
 from kmatch.evaluation import explanation
 from kmatch.evaluation.explanation import Explanation
+from kmatch.inference.gate import FIRST_STAGE, SECOND_STAGE
 from kmatch.matching.review.explanation import RecordExplanation, explain_rows
 from kmatch.matching.review.pages import pair_html
 from kmatch.matching.review.row_view import RowView
 from kmatch.report.pages import explanation_page
 from kmatch.tables.records import Fields
+
+_STAGE_NOTES = {
+    FIRST_STAGE: "Stage 1 gave this answer: the small model was sure enough.",
+    SECOND_STAGE: "Stage 2 gave this answer. The alignment is the small model's.",
+}
 
 
 def explain(
@@ -86,6 +92,8 @@ def _explain_texts(model: Any, text1: str, text2: str, *, out: Location | None) 
     # It would count every trial pair as cut, where the user gave one.
     with warnings.catch_warnings(action="ignore", category=KmatchWarning):
         found = explanation.explain(scorer.model, text1, text2)
+    if prediction.stage:
+        found = dataclasses.replace(found, notes=[*found.notes, _STAGE_NOTES[prediction.stage]])
     if prediction.truncated:
         notes = [*found.notes, f"The pair was cut at {scorer.limit}."]
         found = dataclasses.replace(found, notes=notes, truncated=True)

@@ -39,6 +39,7 @@ class Summary(TypedDict, total=False):
     path: str
     versions: list[int]
     encoder: str
+    assistant: str
     fields: dict[str, list[str]] | None
     scale: list[float]
     positive_label: str | None

@@ -21,7 +21,7 @@ from kmatch.tables.read_options import ColumnChoice
 from kmatch.tables.writing import write_table
 from kmatch.training.own_files import check_file
 
-_TRUNCATED = "truncated"
+_TRUNCATED, _STAGE = "truncated", "stage"
 _QUIET_ROWS = 64
 
 
@@ -99,12 +99,13 @@ class PairsToScore:
         """The names and the rows of a table in the format `form`, with the answers added."""
         task, scored = self.scorer.task, self.scored(shows_progress)
         self.scorer.threshold  # noqa: B018  A model that cannot load fails before a header is out.
+        flags = [_TRUNCATED, _STAGE] if self.scorer.is_assisted else [_TRUNCATED]
         if form == "json":
-            ours = [*task.outputs, _TRUNCATED]
+            ours = [*task.outputs, *flags]
             rows = ([*cells, *(getattr(each, name) for name in ours)] for cells, each in scored)
             return [*beside(self.names, ours), *ours], rows
-        names = [*self.names, *distinct_names([*task.columns(), _TRUNCATED], taken=self.names)]
-        return names, ([*cells, *_cells(each, task, form)] for cells, each in scored)
+        names = [*self.names, *distinct_names([*task.columns(), *flags], taken=self.names)]
+        return names, ([*cells, *_cells(each, task, form, flags)] for cells, each in scored)
 
 
 def _in_memory(data: Any, scorer: Scorer, how: Mapping[str, Any]) -> tuple[list[Row], list[str]]:
@@ -141,13 +142,11 @@ def _quietly(rows: Iterable[Row]) -> Iterator[Row]:
         yield from some
 
 
-def _cells(prediction: Prediction, task: Task, form: str) -> list[Any]:
-    answer = (
+def _cells(prediction: Prediction, task: Task, form: str, flags: list[str]) -> list[Any]:
+    answer: list[Any] = (
         [prediction.label, *prediction.probabilities.values()]
         if task.labels
         else [prediction.score]
     )
-    return [
-        *answer,
-        prediction.truncated if form == "parquet" else str(prediction.truncated).lower(),
-    ]
+    truncated = prediction.truncated if form == "parquet" else str(prediction.truncated).lower()
+    return [*answer, truncated, prediction.stage] if _STAGE in flags else [*answer, truncated]

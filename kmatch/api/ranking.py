@@ -28,6 +28,7 @@ class RankedCandidate:
         text: What the model read.
         truncated: Whether the pair was cut at a limit on length.
         is_match: Whether the model decides for that class; None if it ranks by no class.
+        stage: As in `Prediction`.
     """
 
     rank: int
@@ -36,6 +37,7 @@ class RankedCandidate:
     text: str
     truncated: bool
     is_match: bool | None
+    stage: int | None
 
 
 def rank(
@@ -98,6 +100,7 @@ def rank(
             text=texts[line],
             truncated=answers[line].truncated,
             is_match=answers[line].label == label if label else None,
+            stage=answers[line].stage,
         )
         for place, line in enumerate(best_first[:top], 1)
     ]

@@ -16,6 +16,7 @@ from kmatch.inference import export
 from kmatch.inference.cores import cores
 from kmatch.inference.limits import NO_LIMITS
 from kmatch.model.saved import Saved
+from kmatch.model.scored import Scored
 from kmatch.model.tasks import Task, task_for
 from kmatch.store import names
 from kmatch.tables.field_names import FieldNames
@@ -28,8 +29,6 @@ _LISTED = 5
 
 Row = tuple[str, str, Sequence[Any]]
 """Two texts, and the cells that travel with them."""
-_Scores = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Probabilities, the task's decisions, and whether each pair was cut."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,12 +40,14 @@ class Prediction:
         probabilities: Each class's probability.
         score: What a model of scores answers; None for classes.
         truncated: Whether the pair was cut at a limit on length.
+        stage: 1 if the small model answered, and 2 if its assistant joined in; None if it has none.
     """
 
     label: str | None = None
     probabilities: dict[str, float] = dataclasses.field(default_factory=dict)
     score: float | None = None
     truncated: bool = False
+    stage: int | None = None
 
 
 class Scorer(abc.ABC):
@@ -55,6 +56,7 @@ class Scorer(abc.ABC):
     name: str
     task: Task
     fields: FieldNames | None
+    is_assisted: bool
 
     @property
     @abc.abstractmethod
@@ -67,7 +69,7 @@ class Scorer(abc.ABC):
         """What long pairs are cut at, in words."""
 
     @abc.abstractmethod
-    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> _Scores: ...
+    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> Scored: ...
 
     def predictions(
         self, rows: Iterable[Row], advance: Callable[[int], None] = lambda _: None
@@ -75,14 +77,13 @@ class Scorer(abc.ABC):
         """Scores rows in order and in bounded memory."""
         for chunk in _chunks(rows):
             texts1, texts2, _ = zip(*chunk, strict=True)
-            probabilities, predicted, truncated = self._score(texts1, texts2)
-            if not np.isfinite(probabilities).all():
+            found = self._score(texts1, texts2)
+            if not np.isfinite(found.probabilities).all():
                 raise KmatchError(f"{self.name}: a score is not a number. Train it again.")
-            records = self.task.records(probabilities, predicted)
-            flags = truncated.tolist()
-            answers = (
-                Prediction(**x, truncated=cut) for x, cut in zip(records, flags, strict=True)
-            )
+            records = self.task.records(found.probabilities, found.predicted)
+            stages = [None] * len(chunk) if found.stages is None else found.stages.tolist()
+            flagged = zip(records, found.truncated.tolist(), stages, strict=True)
+            answers = (Prediction(**x, truncated=cut, stage=stage) for x, cut, stage in flagged)
             yield from zip(chunk, answers, strict=True)
             advance(len(chunk))
 
@@ -110,6 +111,7 @@ class MatcherScorer(Scorer):
         self._source = Saved(source) if is_named else source
         self.name = str(source) if is_named else "The model"
         self.task, self.fields = self._source.task, self._source.fields
+        self.is_assisted = self._source.is_assisted if is_named else hasattr(source, "assistant")
 
     @property
     def model(self) -> Any:
@@ -122,14 +124,13 @@ class MatcherScorer(Scorer):
 
     @property
     def limit(self) -> str:
-        return f"the model's limit of {self.model.encoder.preprocessor.max_length:,} tokens"
+        return f"the model's limit of {self.model.max_length:,} tokens"
 
-    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> _Scores:
+    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> Scored:
         model = self.model
         from kmatch.model import scoring
 
-        scored = scoring.score(model, Pairs(texts1, texts2))
-        return scored.probabilities, scored.predicted, scored.truncated
+        return scoring.score(model, Pairs(texts1, texts2))
 
 
 class ExportScorer(Scorer):
@@ -140,16 +141,18 @@ class ExportScorer(Scorer):
     def __init__(self, lite: "Model", name: str) -> None:
         self._lite, self.name, self.fields = lite, name, lite.fields
         self.task = task_for(lite.labels, lite.positive_label, lite.scale)
+        self.is_assisted = lite.assistant is not None
 
     @property
     def threshold(self) -> float:
         return 0.5 if self._lite.threshold is None else self._lite.threshold
 
-    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> _Scores:
-        predictions, truncated = self._lite.answer(texts1, texts2)
-        if not self.task.labels:
-            return predictions, predictions, truncated
-        return predictions, self.task.decide(predictions, np.float32(self.threshold)), truncated
+    def _score(self, texts1: Sequence[str], texts2: Sequence[str]) -> Scored:
+        answer = self._lite.answer(texts1, texts2)
+        predicted = answer.predictions
+        if self.task.labels:
+            predicted = self.task.decide(predicted, np.float32(self.threshold))
+        return Scored(answer.predictions, predicted, answer.truncated, stages=answer.stages)
 
 
 def open_scorer(model: Any) -> Scorer:

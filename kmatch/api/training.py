@@ -29,6 +29,8 @@ def train(
     review: Any = None,
     objectives: Sequence[Any] | None = None,
     init: PathLike | None = None,
+    assist: PathLike | None = None,
+    assist_share: float | None = None,
     seed: int | None = None,
     dev: Any = None,
     test: Any = None,

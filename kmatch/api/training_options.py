@@ -44,7 +44,7 @@ def settings_from(options: Options, base: Settings) -> Settings:
 
 def splits_from(options: Options, settings: Settings) -> Splits:
     """The pairs, read by the fields of any model that the run goes on from or is taught by."""
-    data, earlier = options["data"], settings.init or settings.teacher
+    data, earlier = options["data"], settings.init or next(iter(settings.helpers), None)
     fields = Saved(earlier).fields if earlier else None
     if fields and isinstance(data, Splits | Pairs):
         fields.check_same(data.train.fields if isinstance(data, Splits) else data.fields)

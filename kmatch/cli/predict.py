@@ -58,7 +58,8 @@ def _print(model: str, data: str | None, pair: Any, how: dict[str, Any], form: s
     rows = PairsToScore(scorer, data, pair, how)
     if pair and form != "json":
         ((_, prediction),) = rows.scored(shows_progress=False)
-        output.say(scorer.task.in_words(vars(prediction), scorer.threshold))
+        stage = f", from stage {prediction.stage}" if prediction.stage else ""
+        output.say(scorer.task.in_words(vars(prediction), scorer.threshold) + stage)
         return
     file, is_terminal = output.utf8_stdout(), sys.stdout.isatty()
     shown = console.printable if is_terminal and form != "json" else str

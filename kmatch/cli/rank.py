@@ -41,8 +41,10 @@ def rank(
                 {key: value for key, value in vars(each).items() if value is not None}
             )
         return
-    has_class = ranked[0].is_match is not None
-    output.say(f"{'rank':>6}  {'score':>8}{'  match' * has_class}  {'line':>6}  candidate")
+    has_class, has_stage = ranked[0].is_match is not None, ranked[0].stage is not None
+    headings = "  match" * has_class + "  stage" * has_stage
+    output.say(f"{'rank':>6}  {'score':>8}{headings}  {'line':>6}  candidate")
     for each in ranked:
-        match = f"  {'yes' if each.is_match else 'no':>5}" * has_class
-        output.say(f"{each.rank:>6}  {each.score:8.4f}{match}  {each.line:>6}  {each.text}")
+        cells = f"  {'yes' if each.is_match else 'no':>5}" * has_class
+        cells += f"  {each.stage!s:>5}" * has_stage
+        output.say(f"{each.rank:>6}  {each.score:8.4f}{cells}  {each.line:>6}  {each.text}")

@@ -44,6 +44,17 @@ def train(
         str | None,
         typer.Option(metavar="RUN", help="Go on from this trained model: a run or a .keras file."),
     ] = None,
+    assist: Annotated[
+        str | None,
+        typer.Option(
+            metavar="auto|hf://NAME|RUN",
+            help="Borrow from a pretrained transformer, as a teacher or for the least sure pairs.",
+        ),
+    ] = None,
+    assist_share: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="The share of pairs that it reads, from 0 to 1."),
+    ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Decides the split and all other randomness.")
     ] = 0,

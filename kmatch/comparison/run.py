@@ -22,7 +22,7 @@ from kmatch.store import names
 from kmatch.store.runs import read_record
 from kmatch.text.vectors import AUTO, check_source
 from kmatch.training import cluster, defaults, own_files
-from kmatch.training.distillation.unseen import unseen_by_teacher
+from kmatch.training.distillation.unseen import unseen_by_teachers
 from kmatch.training.folder import RunFolder
 from kmatch.training.settings import Settings
 from kmatch.training.stored_split import with_stored_split
@@ -49,8 +49,8 @@ def compare_on(
         for name, arm in planned.items()
     ]
     data = with_stored_split(data, out.glob("*/seed*"))
-    for teacher in dict.fromkeys(arm.settings.teacher for arm in planned.values()):
-        data = unseen_by_teacher(data, teacher, out.glob("*/seed*"))
+    helpers = (each for arm in planned.values() for each in arm.settings.helpers)
+    data = unseen_by_teachers(data, helpers, out.glob("*/seed*"))
     _check(data, out, planned)
     # Whatever is wrong with the last folder is said before hours go into the first.
     finished = {folder: finished_run(data, folder, given) for _, given, folder in runs_due}

@@ -97,7 +97,7 @@ def write_version(
             "This model's vocabulary lists the words of its training text, and so will the "
             "export, to keep its scores. A model that is trained now lists none."
         )
-    if hasattr(model.encoder, "transformer"):
+    if model.has_transformer:
         limits.setdefault("max_request_tokens", TRANSFORMER_REQUEST_TOKENS)
     about = metadata.describe(model, source) | {"limits": dataclasses.asdict(Limits(**limits))}
     if int8:

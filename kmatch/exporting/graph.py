@@ -8,7 +8,9 @@ import keras
 import tensorflow as tf
 
 from kmatch.exporting import guards, joined_pair, one_pair
+from kmatch.inference.gate import FIRST_STAGE, SECOND_STAGE
 from kmatch.inference.limits import Limits
+from kmatch.model.assisted import AssistedMatcher
 from kmatch.model.feed import Collator
 from kmatch.model.matcher import Matcher
 from kmatch.tokenizers.slices import SLICE_TOKENS, by_length, first_tokens
@@ -26,10 +28,40 @@ def serving_module(model: Matcher, limits: Limits) -> tuple[tf.Module, dict[str,
 
     Stock exports would also ship the critics, the optimiser or a second copy of each weight.
     """
+    preprocessor, threshold = model.encoder.preprocessor, model.calibration.threshold
+    stages = [model, model.assistant] if isinstance(model, AssistedMatcher) else [model]
+
+    def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
+        logits, is_cut = _scores(model, limits, text1, text2)
+        flags = {"truncated": is_cut}
+        if isinstance(model, AssistedMatcher):
+            logits, flags = _second_stage(model, limits, text1, text2, logits, is_cut)
+        return model.task.served(calibrated(model, logits), threshold) | flags
+
+    def encode(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        texts, is_long = guards.cut_texts(text[None], limits)
+        lengths = tf.minimum(preprocessor.tokenize(texts[0]).row_lengths(), preprocessor.max_length)
+        with guards.within(limits, max_request_tokens=tf.reduce_sum(lengths)):
+            answers = model.encoder.encode_strings(texts[0])
+        return answers | {"truncated": answers["truncated"] | is_long[0]}
+
+    signatures = {"serving_default": _signature(serve, "text1", "text2")}
+    if model.labels:
+        signatures["labels"] = _signature(lambda: {"labels": tf.constant(list(model.labels))})
+    if hasattr(model.encoder, "encode_strings"):
+        signatures["encode"] = _signature(encode, "text")
+    module = tf.Module()
+    folded = {id(weight) for each in stages for weight in _dense_weights(each)}
+    weights = [w for each in stages for w in (*each.encoder.weights, *each.head.weights)]
+    module.weights = [each.value for each in weights if id(each) not in folded]
+    module.tables = [t for each in stages for t in each.encoder.preprocessor.tokenizer.tables]
+    return module, signatures
+
+
+def _scores(model: Matcher, limits: Limits, text1: tf.Tensor, text2: tf.Tensor) -> one_pair.Scores:
+    """What one stage makes of a request."""
     preprocessor = model.encoder.preprocessor
     feeder = Collator(preprocessor, model.symmetric, SLICE_TOKENS, rounded=False)
-    threshold = model.calibration.threshold
-    weights = [*model.encoder.weights, *model.head.weights]
     folded, has_shortcut = _dense_weights(model), joined_pair.suits(model)
 
     def score(*tokens: tf.RaggedTensor) -> tf.Tensor:
@@ -54,30 +86,33 @@ def serving_module(model: Matcher, limits: Limits) -> tuple[tf.Module, dict[str,
         )
         return logits, is_cut | preprocessor.is_cut(*sides)
 
-    def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
-        if has_shortcut:
-            with _as_constants(folded):  # Once, for both ways.
-                logits, is_cut = one_pair.with_shortcut(model, limits, score_all, text1, text2)
-        else:
-            logits, is_cut = score_all(text1, text2)
-        return model.task.served(calibrated(model, logits), threshold) | {"truncated": is_cut}
+    if not has_shortcut:
+        return score_all(text1, text2)
+    with _as_constants(folded):  # Once, for both ways.
+        return one_pair.with_shortcut(model, limits, score_all, text1, text2)
 
-    def encode(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        texts, is_long = guards.cut_texts(text[None], limits)
-        lengths = tf.minimum(preprocessor.tokenize(texts[0]).row_lengths(), preprocessor.max_length)
-        with guards.within(limits, max_request_tokens=tf.reduce_sum(lengths)):
-            answers = model.encoder.encode_strings(texts[0])
-        return answers | {"truncated": answers["truncated"] | is_long[0]}
 
-    signatures = {"serving_default": _signature(serve, "text1", "text2")}
-    if model.labels:
-        signatures["labels"] = _signature(lambda: {"labels": tf.constant(list(model.labels))})
-    if hasattr(model.encoder, "encode_strings"):
-        signatures["encode"] = _signature(encode, "text")
-    module = tf.Module()
-    module.weights = [each.value for each in weights if not any(each is w for w in folded)]
-    module.tables = list(preprocessor.tokenizer.tables)
-    return module, signatures
+def _second_stage(
+    model: AssistedMatcher,
+    limits: Limits,
+    text1: tf.Tensor,
+    text2: tf.Tensor,
+    logits: tf.Tensor,
+    is_cut: tf.Tensor,
+) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+    """The first stage's logits as the assistant revises them, and each row's flags."""
+    rows = model.unsure_rows(logits)
+
+    def ask() -> one_pair.Scores:
+        theirs, cut = _scores(
+            model.assistant, limits, *(tf.gather(x, rows) for x in (text1, text2))
+        )
+        either = tf.tensor_scatter_nd_update(is_cut, rows[:, None], cut | tf.gather(is_cut, rows))
+        return model.joined(logits, rows, theirs), either
+
+    joined, truncated = tf.cond(tf.size(rows) > 0, one_pair.apart(ask), lambda: (logits, is_cut))
+    stages = tf.where(model.gate.is_unsure(logits, keras.ops), SECOND_STAGE, FIRST_STAGE)
+    return joined, {"truncated": truncated, "stage": stages}
 
 
 def _signature(function: Callable[..., Any], *names: str) -> Any:

@@ -48,7 +48,7 @@ def with_shortcut(
     return tf.cond(
         (tf.reduce_min(lengths) > 0) & (tf.size(words) <= most_tokens),
         lambda: (pair_logits(model, _read(model, words), cells, lengths), tf.constant([False])),
-        lambda: _apart(general)(text1, text2),
+        lambda: apart(general)(text1, text2),
     )
 
 
@@ -60,7 +60,7 @@ def _split(tokenizer: Any, text1: tf.Tensor, text2: tf.Tensor, most_bytes: int) 
     def any_script() -> Any:
         return tf.cond(
             is_one & (tf.reduce_max(tf.strings.length(texts)) <= most_bytes),
-            lambda: _apart(tokenizer.splitter.few)(texts),
+            lambda: apart(tokenizer.splitter.few)(texts),
             lambda: (tf.constant([], tf.string), tf.zeros([0, 2], tf.int64)),
         )
 
@@ -92,11 +92,11 @@ def _read(model: Matcher, words: tf.Tensor) -> Words:
     rows = tf.cond(
         tf.reduce_min(places) > 0,
         lambda: tf.gather(table, places),
-        lambda: _apart(lambda words: tf.concat(describe(words), 1))(words),
+        lambda: apart(lambda words: tf.concat(describe(words), 1))(words),
     )
     return Words(tf.unique(words).idx, *tf.split(rows, widths, 1))
 
 
-def _apart(function: Callable[..., Any]) -> Callable[..., Any]:
+def apart(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps a function's ops out of the graph, whose every op a request visits, run or not."""
     return tf.function(function, autograph=False, experimental_attributes={"_noinline": True})

@@ -80,6 +80,14 @@ def subwords_for(
     return Subwords(DEFAULT_VECTORS, rules, default_pieces(rules, width))
 
 
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether English models suit some texts, or nothing shows that others suit them better."""
+    try:
+        return _suits_english(Sample(texts), None)
+    except _UnreadableError:
+        return True
+
+
 def default_pieces(rules: TextRules, width: int | None) -> Pieces | None:
     """The default vectors, or None, with a warning, if they are out of reach."""
     try:

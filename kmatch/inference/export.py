@@ -13,6 +13,8 @@ from kmatch.store.runs import read_if_whole
 METADATA, CHECKSUMS = names.EXPORT_METADATA, "checksums.json"
 TEXT, WORD_TABLES = "text.json", "words.npz"
 GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH = "model.onnx", "short.onnx", "words.onnx"
+ASSISTANT = "assistant-"
+"""Goes before the names of a second stage's files."""
 
 _ADVICE = "Write one with `kmatch export RUN DIR --format onnx`."
 
@@ -69,11 +71,12 @@ def read(version: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
         raise InputError(f"{version} is not an ONNX export. {_ADVICE}")
     files = {}
     checksums = _json(version, CHECKSUMS)
-    for name in (TEXT, WORD_TABLES, GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH):
-        if name in checksums or name in (TEXT, GENERAL_GRAPH):
-            files[name] = _bytes(version, name)
-            if zlib.crc32(files[name]) != checksums.get(name):
-                raise damaged(version, f"{name} has changed since it was written")
+    for stage in ("", ASSISTANT) if "assistant" in about else ("",):
+        for kind in (TEXT, WORD_TABLES, GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH):
+            if (name := stage + kind) in checksums or kind in (TEXT, GENERAL_GRAPH):
+                files[name] = _bytes(version, name)
+                if zlib.crc32(files[name]) != checksums.get(name):
+                    raise damaged(version, f"{name} has changed since it was written")
     return about, files
 
 

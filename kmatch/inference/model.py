@@ -11,7 +11,9 @@ import numpy as np
 
 from kmatch.errors import InputError, positive, warn
 from kmatch.inference import export, inputs
+from kmatch.inference.assisted import SecondStage
 from kmatch.inference.cores import cores
+from kmatch.inference.gate import FIRST_STAGE, SECOND_STAGE
 from kmatch.inference.limits import Limits
 from kmatch.inference.network import OnnxNetwork
 from kmatch.inference.request import RequestReader
@@ -19,11 +21,28 @@ from kmatch.inference.tokenizers import tokenizer_of
 from kmatch.tables.field_names import FieldNames
 
 
-class Answer(NamedTuple):
-    """What `predict` returns, and for each pair whether a text was cut to fit a limit."""
-
+class _Unpacked(NamedTuple):
     predictions: np.ndarray
     truncated: np.ndarray
+
+
+class Answer(_Unpacked):
+    """A model's answers. It unpacks as `predictions, truncated`.
+
+    Attributes:
+        predictions: What `predict` returns.
+        truncated: For each pair, whether a text was cut to fit a limit.
+        stages: For each pair, 1 if the small model answered and 2 if its assistant joined in.
+            `None` if the model has no second stage.
+    """
+
+    stages: np.ndarray | None = None
+
+    def take(self, rows: slice) -> "Answer":
+        """The answers to some of the pairs."""
+        part = Answer(self.predictions[rows], self.truncated[rows])
+        part.stages = None if self.stages is None else self.stages[rows]
+        return part
 
 
 class Model:
@@ -38,6 +57,7 @@ class Model:
         scale: The lowest and the highest score, or `None` for classes.
         fields: The columns that it was trained on, as `fields.text1` and `fields.text2`, or `None`.
         limits: What one request may cost.
+        assistant: The name of the transformer that is its second stage, or `None`.
     """
 
     def __init__(
@@ -74,6 +94,13 @@ class Model:
         tokens, prompt = self._tokenizer.tokens, text.get("prompt")
         self._tokens = (lambda each: tokens(prompt + each)) if prompt else tokens
         self._network = OnnxNetwork(files, threads, is_int8="int8" in about, **text["network"])
+        self.assistant: str | None = about.get("assistant")
+        self._second = None
+        if self.assistant is not None:
+            prefix, stage = export.ASSISTANT, text["second_stage"]
+            own = {k.removeprefix(prefix): v for k, v in files.items() if k.startswith(prefix)}
+            second = Model({**about, **stage["assistant"], "assistant": None}, own, threads)
+            self._second = SecondStage(stage["gate"], about["temperature"], second._probabilities)
 
     def predict(self, texts1: Any, texts2: Any = None) -> np.ndarray:
         """Returns `[pairs, classes]` probabilities or `[pairs]` scores, in the order given.
@@ -86,7 +113,7 @@ class Model:
                 array of pairs, or a table with the model's `fields`, or with `text1` and `text2`.
             texts2: Each pair's second text or record.
         """
-        predictions, cut = self._run(texts1, texts2)
+        predictions, cut, _ = self._run(texts1, texts2)
         if cut:
             warn(
                 f"{len(set(cut)):,} of {len(predictions):,} pairs pass a limit on length and are "
@@ -97,10 +124,13 @@ class Model:
 
     def answer(self, texts1: Any, texts2: Any = None) -> Answer:
         """As `predict`, with a flag for each pair in place of the warning that some are cut."""
-        predictions, cut = self._run(texts1, texts2)
-        truncated = np.zeros(len(predictions), bool)
-        truncated[cut] = True
-        return Answer(predictions, truncated)
+        predictions, cut, unsure = self._run(texts1, texts2)
+        answer = Answer(predictions, np.zeros(len(predictions), bool))
+        answer.truncated[cut] = True
+        if self._second:
+            answer.stages = np.full(len(predictions), FIRST_STAGE)
+            answer.stages[unsure] = SECOND_STAGE
+        return answer
 
     def decide(self, probabilities: np.ndarray) -> list[str]:
         """The label of each row of probabilities, by the model's threshold if it has two."""
@@ -119,17 +149,28 @@ class Model:
             ids = np.where(is_match, self._positive, 1 - self._positive)
         return [self.labels[index] for index in ids.tolist()]
 
+    def rehearse(self, texts1: list[str], texts2: list[str]) -> None:
+        """Runs every stage on all of some pairs, which is the most that they could cost."""
+        self._probabilities(texts1, texts2)
+        if self._second:
+            self._second.read(texts1, texts2)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, self._origin
 
-    def _run(self, texts1: Any, texts2: Any) -> tuple[np.ndarray, list[int]]:
+    def _run(self, texts1: Any, texts2: Any) -> tuple[np.ndarray, list[int], list[int]]:
+        """The predictions, the rows that were cut, and those that a second stage read."""
         sides = inputs.two_lists(texts1, texts2, self.fields)
-        pairs, cut = self._reader.read(*sides, self._tokens)
-        probabilities = self._network(pairs)
+        probabilities, cut = self._probabilities(*sides)
+        unsure, more = self._second.revise(*sides, probabilities) if self._second else ([], [])
         if self.scale is None:
-            return probabilities, cut
+            return probabilities, cut + more, unsure
         low, high = self.scale
-        return low + (high - low) * probabilities[:, 1], cut
+        return low + (high - low) * probabilities[:, 1], cut + more, unsure
+
+    def _probabilities(self, texts1: list[str], texts2: list[str]) -> tuple[np.ndarray, list[int]]:
+        pairs, cut = self._reader.read(texts1, texts2, self._tokens)
+        return self._network(pairs), cut
 
 
 def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:

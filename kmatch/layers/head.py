@@ -18,7 +18,12 @@ _FEATURES: dict[str, Callable[[Tensor, Tensor], list[Tensor]]] = {
     "full": lambda v1, v2: [v1, v2, v1 - v2, v1 * v2],
     "abs_diff": lambda v1, v2: [v1, v2, ops.abs(v1 - v2), v1 * v2],
     "distance": lambda v1, v2: [v1, v2, ops.abs(v1 - v2)],
+    "cosine": lambda v1, v2: [ops.sum(_unit(v1) * _unit(v2), axis=-1, keepdims=True)],
 }
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Head(Part):
     Args:
         features: What the classifier reads. `"simple"` is `[v1; v2]`, `"full"` adds `v1 - v2` and
             `v1 * v2`, `"abs_diff"` adds `|v1 - v2|` and `v1 * v2`, `"distance"` adds `|v1 - v2|`,
-            and `"pooled"` is the encoder's own vector for the pair.
+            `"cosine"` is that one number, and `"pooled"` is the encoder's own vector for the pair.
         hidden: The width of the hidden GELU layer, or `None` for a linear classifier.
         dropout: The rate before each layer.
         bottleneck: `"sides"` makes a Gaussian code of each vector, `"fused"` makes one of the

@@ -20,6 +20,7 @@ from kmatch.evaluation import calibration
 from kmatch.inference.limits import Limits
 from kmatch.model import datasets, inputs
 from kmatch.model.feed import PairBatches, Targets, is_collated, teacher_inputs
+from kmatch.model.scored import Logits
 from kmatch.model.summary import summary_lines
 from kmatch.model.trainable import TrainableNetwork
 from kmatch.objectives.distillation import NO_SCORES, Distillation
@@ -191,8 +192,9 @@ class Matcher(TrainableNetwork):
         for start in range(0, rows, _PREDICT_CHUNK):
             chunk = pairs.take(slice(start, min(start + _PREDICT_CHUNK, rows)))
             feed = PairBatches(self.feeder, chunk, batch_size)
-            logits.append(self.feed_logits(feed, **options))
-            truncated += int(feed.truncated().sum())
+            found = self.read(feed, **options)
+            logits.append(found.values)
+            truncated += int(found.truncated.sum())
         self.warn_of_cuts(truncated, rows)
         return self._calibrated(np.concatenate(logits))
 
@@ -382,15 +384,13 @@ class Matcher(TrainableNetwork):
         elif not self.objectives:
             console.warn("No objective reads these pairs' teacher_logits: add `Distillation`.")
 
-    def feed_logits(
-        self, feed: PairBatches, verbose: int | str = 0, callbacks: Any = None
-    ) -> np.ndarray:
+    def read(self, feed: PairBatches, verbose: int | str = 0, callbacks: Any = None) -> Logits:
         """The logits of a feed's rows, in their order."""
         if verbose or callbacks or self.distribute_strategy.num_replicas_in_sync > 1:
             by_length = super().predict(feed.by_length, verbose=verbose, callbacks=callbacks)
         else:  # Keras's loop would add nothing but a wrapper that it traces for each new shape.
             by_length = np.concatenate([self.traced_logits(x) for x in feed.inputs_by_length()])
-        return by_length[np.argsort(np.concatenate(feed.sorted_batches))]
+        return Logits(by_length[np.argsort(np.concatenate(feed.sorted_batches))], feed.truncated())
 
     def _calibrated(self, logits: np.ndarray) -> np.ndarray:
         return self.task.predictions(self.task.answer(logits, self.calibration)[0])
@@ -398,9 +398,9 @@ class Matcher(TrainableNetwork):
     def warn_of_cuts(self, cut: int, rows: int) -> None:
         """Warns if any rows pass the length limit."""
         if cut:
-            limit = self.encoder.preprocessor.max_length
             console.warn(
-                f"{cut:,} of {rows:,} pairs pass the limit of {limit:,} tokens and are cut."
+                f"{cut:,} of {rows:,} pairs pass the limit of {self.max_length:,} tokens and are "
+                "cut."
             )
 
 

@@ -105,6 +105,16 @@ class Network(keras.Model):
         """The column of `positive_label`."""
         return self.task.positive
 
+    @property
+    def max_length(self) -> int:
+        """The limit on tokens, past which a pair is cut."""
+        return self.encoder.preprocessor.max_length
+
+    @property
+    def has_transformer(self) -> bool:
+        """Whether a pretrained transformer is among its layers."""
+        return hasattr(self.encoder, "transformer")
+
     def call(self, inputs: Any, training: bool = False) -> Tensor:
         """Probabilities or scores for two tensors of strings, or for a `Collator`'s output."""
         if not is_collated(inputs):

@@ -58,6 +58,11 @@ class Saved:
         """The columns that it reads, if it was trained on a table."""
         return FieldNames.from_json(self.config.get("fields"))
 
+    @property
+    def is_assisted(self) -> bool:
+        """Whether it has a second stage."""
+        return "assistant" in self.config
+
     @functools.cached_property
     def report(self) -> dict[str, Any]:
         """Its run's `report.json`, or nothing if it has none that can be read."""
@@ -93,8 +98,8 @@ class Saved:
             tick = keras.callbacks.LambdaCallback(
                 on_predict_batch_end=lambda batch, logs: advance(len(feed.sorted_batches[batch]))
             )
-            logits = model.feed_logits(feed, callbacks=[tick])
-        return scoring.from_logits(model, feed, logits), logits
+            logits = model.read(feed, callbacks=[tick])
+        return scoring.from_logits(model, feed, logits), logits.values
 
     def save_with(self, fitted: Calibration, path: Path) -> None:
         """Saves a copy of the model with another temperature and threshold."""

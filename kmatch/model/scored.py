@@ -1,8 +1,17 @@
 """What scoring gives. It stands apart so that reports need no TensorFlow."""
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Logits(NamedTuple):
+    """Each row's logits, whether it was cut and, if the model has two, the stage that answered."""
+
+    values: np.ndarray
+    truncated: np.ndarray
+    stages: np.ndarray | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,3 +25,4 @@ class Scored:
     predicted: np.ndarray
     truncated: np.ndarray
     unknown_rate: float | None = None
+    stages: np.ndarray | None = None

@@ -29,3 +29,18 @@ class Axis:
         """The value's pixel."""
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return round(self.start + share * (self.end - self.start), 1)
+
+
+class LogAxis(Axis):
+    """An axis whose ticks are powers of ten."""
+
+    @classmethod
+    def covering(cls, values: Iterable[float], start: float, end: float) -> "LogAxis":
+        powers = list(map(math.log10, values))
+        first = math.floor(min(powers))
+        last = max(math.ceil(max(powers)), first + 1)
+        return cls([10.0**power for power in range(first, last + 1)], start, end)
+
+    def at(self, value: float) -> float:
+        share = math.log(value / self.ticks[0], self.ticks[-1] / self.ticks[0])
+        return round(self.start + share * (self.end - self.start), 1)

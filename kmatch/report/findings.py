@@ -47,10 +47,11 @@ class Contender:
 
 
 def contenders(report: Mapping[str, Any]) -> list[Contender]:
-    """The model, any teacher, then each baseline."""
-    split, teacher = report["headline"]["split"], report.get("teacher")
-    teachers = [Contender("teacher", teacher[split], teacher["verdict"])] if teacher else []
-    return [Contender("model", report[split]), *teachers] + [
+    """The model, any teacher or unassisted model, then each baseline."""
+    split, unassisted = report["headline"]["split"], report.get("assist", {}).get("unassisted")
+    others = {"teacher": report.get("teacher"), "unassisted": unassisted}
+    rivals = [Contender(name, one[split], one["verdict"]) for name, one in others.items() if one]
+    return [Contender("model", report[split]), *rivals] + [
         Contender(name, report["baselines"][key][split], report["verdicts"][key])
         for key, name in BASELINE_NAMES.items()
         if key in report["baselines"]
@@ -210,6 +211,8 @@ def cautions(report: Mapping[str, Any]) -> list[str]:
             f"{'and the threshold' if report['labels'] else 'and its temperature'}, "
             "so its figures lean high."
         )
+        if report.get("assist", {}).get("share"):
+            found[-1] += " The second stage was fitted on it too."
     if leak := report.get("teacher", {}).get("leak"):
         found.append(leak)
     leaks = []

@@ -10,8 +10,8 @@ import jinja2
 from kmatch.console import printable
 from kmatch.evaluation.explanation import Explanation
 from kmatch.evaluation.metrics import MATCH_METRICS
-from kmatch.report import findings, jobs, records
-from kmatch.report.charts import Axis
+from kmatch.report import assist, findings, jobs, records
+from kmatch.report.charts import Axis, LogAxis
 from kmatch.store import names
 
 
@@ -62,7 +62,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(findings=findings, jobs=jobs, records=records, axis=Axis.covering)
+    environment.globals.update(assist=assist, findings=findings, jobs=jobs, records=records)
+    environment.globals.update(axis=Axis.covering, log_axis=LogAxis.covering)
     environment.filters.update(
         figure=findings.figure,
         span=findings.span,

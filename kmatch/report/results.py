@@ -50,6 +50,7 @@ class Figures(TypedDict, total=False):
     cut_rows: int
     cut_rate: float
     unknown_rate: float | None
+    second_stage_share: float
     trained_rows: int
     calibrated_rows: int
     against: Against
@@ -72,6 +73,7 @@ class Report(TypedDict, total=False):
     best_baseline: str
     verdicts: dict[str, Any]
     teacher: dict[str, Any]
+    assist: dict[str, Any]
     calibrated: dict[str, Any]
     collection: dict[str, Any]
     leakage: dict[str, dict[str, int]]

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from kmatch.evaluation.explanation import Explanation
 from kmatch.evaluation.metrics import MATCH_METRICS
-from kmatch.report import findings, jobs, records
+from kmatch.report import assist, findings, jobs, records
 from kmatch.report.printing import COLOURS, cell, new_table, say, screen, shown
 
 _MAX_CONFUSION = 5
@@ -52,6 +52,8 @@ def print_report(report: Mapping[str, Any]) -> None:
         if key not in (metric, *MATCH_METRICS)
     )
     say(console, f"Also on {split}: {', '.join(others)}. {findings.coverage(entry)}")
+    if assisted := assist.sentences(report):
+        say(console, " ".join(assisted))
     for caution in findings.cautions(report):
         say(console, caution, "yellow")
     outcome, sentence = findings.verdict(report)

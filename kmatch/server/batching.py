@@ -57,4 +57,4 @@ class Batcher:
                 batch.answer = job.served.answer(batch.texts1, batch.texts2)
         if batch.answer is None:
             return job.run()
-        return job.reply(Answer(batch.answer.predictions[own], batch.answer.truncated[own]))
+        return job.reply(batch.answer.take(own))

@@ -41,6 +41,7 @@ _SCALAR = {"type": ["string", "number", "boolean", "null"]}
 _SIDE, _RECORD = _ref("TextOrRecord"), _ref("Record")
 _SIGNATURE = {"enum": ["serving_default", "label_names", ""]}
 _OUTPUTS = {"label": _TEXT, "probabilities": _list(_NUMBER), "score": _NUMBER, "truncated": _FLAG}
+_OUTPUTS["stage"] = {"type": "integer", "enum": [1, 2]}
 _PAIR = _any(_object("text1", "text2", text1=_SIDE, text2=_SIDE), _RECORD)
 _PAIRS = _object("text1", "text2", text1=_some(_SIDE), text2=_some(_SIDE))
 

@@ -30,7 +30,7 @@ class ServedModel:
         self.task = task_for(model.labels, model.positive_label, model.scale)
         self.answer([""], [""])  # Opens the graph that would otherwise keep a request waiting.
         sample = [text for text, _ in model.limits.untouched([(_SAMPLE, _SAMPLE)] * 4)]
-        seconds = _cpu_seconds(lambda: self.answer(sample, sample))
+        seconds = _cpu_seconds(lambda: model.rehearse(sample, sample))
         self._seconds_per_token = seconds / _tokens(sample, sample)
 
     def answer(self, texts1: list[str], texts2: list[str]) -> lite.Answer:

@@ -76,6 +76,8 @@ def metadata(catalogue: Catalogue, path: Mapping[str, Any]) -> dict[str, Any]:
     texts = {"text1": ("DT_STRING",), "text2": ("DT_STRING",)}
     classes = {"label": ("DT_STRING",), "probabilities": ("DT_FLOAT", width)}
     outputs = (classes if width else {"score": ("DT_FLOAT",)}) | {"truncated": ("DT_BOOL",)}
+    if served.model.assistant:
+        outputs["stage"] = ("DT_INT32",)
     signatures = {_DEFAULT: _signature(texts, outputs)}
     if width:
         names = {"labels": ("DT_STRING", width)}
@@ -138,13 +140,13 @@ def _texts(served: ServedModel, columns: Columns, place: Callable[..., str]) -> 
 
 def _outputs(served: ServedModel, answer: Answer) -> Columns:
     predictions, truncated = answer
+    flags = {"truncated": truncated.tolist()}
+    if answer.stages is not None:
+        flags["stage"] = answer.stages.tolist()
     if not served.model.labels:
-        return {"score": predictions.tolist(), "truncated": truncated.tolist()}
-    return {
-        "label": served.model.decide(predictions),
-        "probabilities": predictions.tolist(),
-        "truncated": truncated.tolist(),
-    }
+        return {"score": predictions.tolist(), **flags}
+    labels = served.model.decide(predictions)
+    return {"label": labels, "probabilities": predictions.tolist(), **flags}
 
 
 def _label_names(served: ServedModel, given: Any, has_rows: bool) -> Work[Any]:

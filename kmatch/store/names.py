@@ -10,6 +10,7 @@ TEACHER_SCORES = "teacher.npz"
 FIRST_STAGE = "first_stage.npz"
 RERANKER = "reranker.zip"
 LABELS = "labels.npz"
+TRIALS = ".trials"
 MATCHES_FILES = (FIRST_STAGE, RERANKER, LABELS)
 RUN_FILES = (
     *(RECORD, MODEL, REPORT, REPORT_PAGE, SCORES),

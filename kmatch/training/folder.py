@@ -85,8 +85,9 @@ class RunFolder:
         given["vectors"] = _identify(settings.vectors)
         if settings.init is not None:
             given["init"] = _identify_model(settings.init)
-        if settings.teacher is not None:
-            given["teacher"] = _identify_model(settings.teacher)
+        for name in ("teacher", "assist"):
+            if (source := getattr(settings, name)) in settings.helpers:
+                given[name] = _identify_model(source)
         prints: dict[str, Any]
         if isinstance(data, str):
             prints = dict.fromkeys(("train", "dev", "test", "labels")) | {"collection": data}

@@ -90,7 +90,7 @@ class Keeper(keras.callbacks.Callback):
 
     def _dev_figures(self) -> dict[str, float]:
         twin, task = self.twin, self.twin.task
-        logits = twin.feed_logits(self.feed)
+        logits = twin.read(self.feed).values
         if not np.isfinite(logits).all():
             raise _diverged("a dev score", self.model)
         if self.weighs_classes and task.positive is not None:
@@ -98,7 +98,7 @@ class Keeper(keras.callbacks.Callback):
             fitted, shift = calibrate_with_shift(logits, ids, task.positive, aim)
             shifts = shift * np.eye(2, dtype=np.float32)[task.positive]
             twin.head.output_layer.bias.assign_add(shifts)
-            logits = twin.feed_logits(self.feed)  # Exactly what the saved model will give.
+            logits = twin.read(self.feed).values  # Exactly what the saved model will give.
         else:
             fitted = task.calibrate(logits, self.dev, self.monitor)
         twin.temperature.assign(fitted.temperature)

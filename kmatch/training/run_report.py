@@ -14,6 +14,7 @@ from kmatch import atomic
 from kmatch.data import Pairs, Splits
 from kmatch.evaluation.intervals import Bootstrap
 from kmatch.evaluation.outcomes import SplitOutcomes
+from kmatch.inference.gate import SECOND_STAGE
 from kmatch.model.scored import Scored
 from kmatch.model.tasks import Task, task_for
 from kmatch.report import findings
@@ -47,11 +48,14 @@ def build_report(
     settings: Mapping[str, Any],
     training: Mapping[str, Any],
     taught: Taught | None = None,
+    assist: Mapping[str, Any] | None = None,
+    unassisted: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, Any]:
     """Measures a model and the baselines, and compares them on test data, or else on dev.
 
     `scored` is the model's output by split. The baselines and any teacher make their choices on
-    dev, as the model does. `settings` and `training` are stored as given.
+    dev, as the model does. `settings`, `training` and `assist` are stored as given.
+    `unassisted` is the `scores.npz` of the model as it was before an assistant changed it.
     """
     # scikit-learn takes a second to import, which reading or printing a report does not need.
     from kmatch.data.leakage import leakage
@@ -80,7 +84,7 @@ def build_report(
             figures[name]["intervals"] = intervals
         return figures, samples[final].gain_over(theirs[final], metric)
 
-    baselines, verdicts, teacher = {}, {}, {}
+    baselines, verdicts, helpers = {}, {}, {}
     for method, baseline in task.baselines(train, held_out, monitor).items():
         figures, verdicts[method] = measured(baseline)
         baselines[method] = {"settings": baseline.settings, **figures}
@@ -90,7 +94,16 @@ def build_report(
         for name, logits in taught.logits.items():
             rival.probabilities[name], rival.predicted[name] = task.answer(logits, fit)
         figures, verdict = measured(rival)
-        teacher["teacher"] = {**taught.about, **figures, "verdict": verdict}
+        helpers["teacher"] = {**taught.about, **figures, "verdict": verdict}
+    if assist:
+        helpers["assist"] = dict(assist)
+    if unassisted:
+        rival = Baseline({}, {}, {})
+        for name in held_out:
+            rival.probabilities[name] = unassisted[f"{name}_probabilities"]
+            rival.predicted[name] = unassisted[f"{name}_predicted"]
+        figures, verdict = measured(rival)
+        helpers["assist"]["unassisted"] = {**figures, "verdict": verdict}
     return _plain(
         {
             "format_version": versions.RUN,
@@ -105,7 +118,7 @@ def build_report(
             "baselines": baselines,
             "best_baseline": findings.best_baseline(baselines, metric),
             "verdicts": verdicts,
-            **teacher,
+            **helpers,
             "leakage": leakage(splits),
         }
     )
@@ -160,6 +173,9 @@ def _evaluate(
 ) -> tuple[dict[str, Any], Bootstrap]:
     sample = Bootstrap(outcomes)
     truncated = np.asarray(scored.truncated, bool)[outcomes.rows]
+    stages = {}
+    if scored.stages is not None:
+        stages["second_stage_share"] = np.mean(scored.stages[outcomes.rows] == SECOND_STAGE)
     entry = {
         **sample.figures,
         "intervals": sample.intervals(),
@@ -167,6 +183,7 @@ def _evaluate(
         "cut_rows": truncated.sum(),
         "cut_rate": truncated.mean(),
         "unknown_rate": scored.unknown_rate,
+        **stages,
         **outcomes.details(),
         "worst_errors": _worst_errors(pairs, outcomes, truncated),
     }

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RANKING_MONITORS = ("map", "mrr")
 MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS, "ndcg", "spearman", "pearson")
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+AUTO_ASSIST = "auto"
 _HEAD_ARGUMENTS = ("features", "hidden", "dropout", "bottleneck", "weight_norm")
 _MOST_MINED = 10_000
 
@@ -36,10 +37,14 @@ class Settings:
             the vectors, the head and the labels.
         head: Arguments for `kmatch.Head`, in place of the encoder's default head.
         objectives: Names as on the command line, or `Objective`s, or their classes.
-        teacher: A run folder, a `.keras` file or an `hf://` reranker whose scores to learn from.
-            It adds `Distillation()`, unless `objectives` has one.
+        teacher: A run folder, a `.keras` file, or an `hf://` reranker or embedder, whose scores to
+            learn from. It adds `Distillation()`, unless `objectives` has one.
         transfer: A file of pairs, or `Pairs`, for the teacher to score. Labels there are ignored.
         mine: How many extra pairs to generate per training pair, for the teacher to label.
+        assist: A pretrained transformer to borrow from, as a teacher and as a second stage,
+            whichever helps on dev data: `"auto"`, `hf://NAME`, its folder, or a run.
+        assist_share: The share of pairs that go to the second stage. By default, the smallest that
+            keeps nearly all of its gain.
         epochs: The maximum number of epochs.
         patience: Early stopping: how many evaluations with no gain on dev data end training.
         batch_size: The maximum number of pairs in a batch, over all replicas. The default grows
@@ -74,6 +79,8 @@ class Settings:
     teacher: str | os.PathLike[str] | None = None
     transfer: "str | os.PathLike[str] | Pairs | None" = None
     mine: float = 0.0
+    assist: str | os.PathLike[str] | None = None
+    assist_share: float | None = None
     epochs: int | None = None
     patience: int | None = None
     batch_size: int | None = None
@@ -137,8 +144,22 @@ class Settings:
             raise InputError("teacher names a saved model: a run, a .keras file or hf://NAME.")
         if not 0 <= self.mine <= _MOST_MINED:
             raise InputError(f"mine must be from 0 to {_MOST_MINED:,}, not {self.mine}.")
-        if self.teacher is None and (self.mine or self.transfer is not None):
+        if not isinstance(self.assist, str | os.PathLike | None):
+            raise InputError('assist is "auto", or names a run, a .keras file or hf://NAME.')
+        if self.assist_share is not None and self.assist is None:
+            raise InputError("--assist-share needs --assist, such as --assist auto.")
+        if not 0 <= (self.assist_share or 0) <= 1:
+            raise InputError(
+                f"--assist-share is from 0 to 1, such as 0.2, not {self.assist_share}."
+            )
+        if not (self.teacher or self.assist) and (self.mine or self.transfer is not None):
             raise InputError("Transfer and mined pairs have no labels, so they need a --teacher.")
+
+    @property
+    def helpers(self) -> list[str | os.PathLike[str]]:
+        """The trained models that it names as teacher or assistant."""
+        named = self.teacher, None if self.assist == AUTO_ASSIST else self.assist
+        return [each for each in named if each is not None]
 
     @property
     def is_transformer(self) -> bool:

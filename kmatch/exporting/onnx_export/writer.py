@@ -1,5 +1,6 @@
 """Writes and checks an ONNX export."""
 
+import dataclasses
 import io
 import json
 import shlex
@@ -15,13 +16,14 @@ from kmatch.exporting.onnx_export import short_graph, text
 from kmatch.exporting.onnx_export.check import check_export
 from kmatch.inference import export as layout
 from kmatch.layers.soft_match import PieceTable
+from kmatch.model.assisted import AssistedMatcher
 from kmatch.model.matcher import Matcher
 from kmatch.tokenizers.soft_tokenizer import SoftMatchTokenizer
 
 
 def save(model: Matcher, folder: Path, about: Mapping[str, Any]) -> None:
     """Writes the files, and their checksums. kmatch-lite finds the limits in the metadata."""
-    if "int8" in about and not hasattr(model.encoder, "transformer"):
+    if "int8" in about and not model.has_transformer:
         raise InputError(
             f"--int8 is for transformers. {type(model.encoder).__name__} is too small to gain."
         )
@@ -62,6 +64,12 @@ def files(model: Matcher, *, int8: bool = False, general: bool = True) -> dict[s
         tables = io.BytesIO()
         np.savez(tables, vectors=encoder.table.vectors.numpy(), idf=encoder.table.idf.numpy())
         found[layout.WORD_TABLES] = tables.getvalue()
+    if isinstance(model, AssistedMatcher):
+        assistant = model.assistant
+        labels = {"labels": assistant.labels, "scale": assistant.scale, "positive_label": None}
+        settings["second_stage"] = {"gate": dataclasses.asdict(model.gate), "assistant": labels}
+        for name, content in files(assistant, int8=int8).items():
+            found[layout.ASSISTANT + name] = content
     found[layout.TEXT] = json.dumps(settings, ensure_ascii=False, separators=(",", ":")).encode()
     if short_graph.suits(model):
         found[layout.WORD_GRAPH] = short_graph.word_graph(encoder)
@@ -70,6 +78,7 @@ def files(model: Matcher, *, int8: bool = False, general: bool = True) -> dict[s
         from kmatch.exporting.onnx_export import general_graph  # tf2onnx is slow to import.
 
         graph = general_graph.convert(model)
-        graph = general_graph.quantized(graph) if int8 else graph
+        if int8 and hasattr(encoder, "transformer"):
+            graph = general_graph.quantized(graph)
         found[layout.GENERAL_GRAPH] = graph.SerializeToString()
     return found

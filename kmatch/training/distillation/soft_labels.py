@@ -1,7 +1,6 @@
 """Turns a teacher's logits into calibrated ones for the student's task."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from kmatch.model.tasks import Task
 from kmatch.store.archives import read_npz, write_npz
 from kmatch.tables.cell_values import label_key
 from kmatch.training import cluster, defaults
+from kmatch.training.distillation.regression import Regression, regress, wanted_shares
 from kmatch.training.distillation.teacher_model import Teacher
 from kmatch.training.folder import RunFolder
 from kmatch.training.run_report import Taught
@@ -29,7 +29,10 @@ def teach(
     assert settings.teacher is not None
     teacher = Teacher(settings.teacher)
     task = defaults.task_of(data, settings)
-    columns = _columns(teacher, task)
+    # A preset's classes need not be the data's, even where they have the same names.
+    is_regressed = teacher.is_preset and max(teacher.task.width, task.width) > 2
+    is_regressed &= bool(np.any(task.targets(train) >= 0))
+    columns = slice(None) if is_regressed else _columns(teacher, task)
     parts = {"train": train, "dev": data.dev} | ({"test": data.test} if data.test else {})
     every = sum((Pairs(each.texts1, each.texts2) for each in parts.values()), Pairs([], []))
     key = teacher.identity + every.fingerprint()
@@ -43,13 +46,18 @@ def teach(
     teacher.free()
 
     logits, targets = logits[:, columns].astype(np.float64), task.targets(train)
-    fit = _calibration(teacher, task, logits[: len(train)], targets)
+    fit: _Fit | Regression
+    if is_regressed:
+        labelled = np.flatnonzero(targets >= 0)
+        fit = regress(logits[labelled], wanted_shares(task, targets[labelled]))
+        console.note(f"Fitted the teacher's classes to {len(labelled):,} labelled training pairs.")
+    else:
+        fit = _calibration(teacher, task, logits[: len(train)], targets)
     ends = np.cumsum([len(each) for each in parts.values()])[:-1]
     by_split = dict(zip(parts, np.split(fit.apply(logits), ends), strict=True))
     about: dict[str, Any] = {
-        # Reports get passed around, so they name the teacher, not its folder.
-        "name": teacher.name if teacher.name.startswith("hf://") else Path(teacher.name).name,
-        **dataclasses.asdict(fit),
+        "name": teacher.public_name,
+        **(dataclasses.asdict(fit) if isinstance(fit, _Fit) else {}),
         "transfer_rows": int(np.sum(targets < 0)),
     }
     return train.replace(teacher_logits=by_split.pop("train")), Taught(about, by_split)
@@ -81,7 +89,7 @@ def _columns(teacher: Teacher, task: Task) -> list[int]:
             "same names, unless both have just two, or scores. Rename the labels, or train the "
             "teacher on this data."
         )
-    if theirs or ours:
+    if (theirs or ours) and teacher.task.positive_label != task.positive_label:
         meanings = (
             f'"{each.positive_label}"' if each.labels else "highest score"
             for each in (teacher.task, task)

@@ -15,7 +15,7 @@ from kmatch.model.tasks import task_for
 from kmatch.report.terminal import print_report
 from kmatch.training.distillation import soft_labels, teacher_model
 from kmatch.training.distillation.score_cache import ScoreCache, pair_keys
-from kmatch.training.distillation.unseen import unseen_by_teacher
+from kmatch.training.distillation.unseen import unseen_by_teachers
 from kmatch.training.folder import RunFolder
 from tests.made_up import pairs_of
 from tests.speed import eagerly
@@ -82,9 +82,9 @@ def test_a_run_is_a_teacher_at_its_own_temperature_with_classes_matched_by_name(
 
 def test_held_out_pairs_that_the_teacher_learned_from_are_left_out(run, tmp_path):
     resplit = dataclasses.replace(DATA, train=DATA.test, dev=DATA.train.take(range(9)) + DATA.dev)
-    found = unseen_by_teacher(dataclasses.replace(resplit, test=DATA.train), run[0], [tmp_path])
+    found = unseen_by_teachers(dataclasses.replace(resplit, test=DATA.train), run[:1], [tmp_path])
     assert (found.dev, found.test) == (DATA.dev, None)
-    with pytest.raises(InputError, match="Every dev pair is one that the teacher was trained on"):
+    with pytest.raises(InputError, match=r"Every dev pair is one that .*student.* was trained on"):
         kmatch.train(
             dataclasses.replace(resplit, dev=DATA.train), tmp_path, Settings(teacher=run[0])
         )
@@ -97,14 +97,14 @@ def test_scores_outlast_a_stop_and_are_never_computed_twice(tmp_path, monkeypatc
     expected = np.log(model.predict(pairs, verbose=0))
 
     def load(_, compile):
-        def feed_logits(feed):
+        def read(feed):
             sizes.append(len(feed))
             if len(sizes) == 2:
                 raise KeyboardInterrupt
-            return model.feed_logits(feed)
+            return model.read(feed)
 
         shared = ("labels", "positive_label", "scale", "calibration", "feeder")
-        return SimpleNamespace(feed_logits=feed_logits, **{n: getattr(model, n) for n in shared})
+        return SimpleNamespace(read=read, **{n: getattr(model, n) for n in shared})
 
     monkeypatch.setattr(teacher_model, "_CHUNK_PAIRS", 10)
     monkeypatch.setattr(teacher_model.loading, "load", load)

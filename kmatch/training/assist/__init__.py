@@ -1,0 +1,1 @@
+"""`--assist`: borrows from a pretrained transformer, as a teacher and as a second stage."""

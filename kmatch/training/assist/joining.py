@@ -1,0 +1,124 @@
+"""Fits a second stage on dev data: whether it helps, how it joins in, and which pairs it reads."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from kmatch.data import Pairs
+from kmatch.inference.gate import Gate, centred, margins
+from kmatch.model.tasks import Task
+from kmatch.training.distillation.regression import regress, wanted_shares
+
+_FOLDS = 5
+_KEPT_GAIN = 0.95
+# A second stage costs most of the speed, so its gain must be clear, and large enough to see.
+_LEAST_STANDARD_ERRORS, _LEAST_GAIN = 2, 0.002
+_EVERY_MARGIN = 1e30
+
+
+@dataclasses.dataclass(frozen=True)
+class DevSet:
+    """Labelled dev pairs, and what the small model makes of them.
+
+    Attributes:
+        own: Its centred logits, after its `temperature`.
+        monitor: The figure to raise.
+        symmetric: Whether it reads both orders of a pair, as its assistant then must.
+    """
+
+    pairs: Pairs
+    task: Task
+    own: np.ndarray
+    temperature: float
+    monitor: str
+    symmetric: bool = False
+
+    @property
+    def wanted(self) -> np.ndarray:
+        return wanted_shares(self.task, self.task.targets(self.pairs))
+
+    def take(self, rows: np.ndarray) -> Self:
+        return dataclasses.replace(self, pairs=self.pairs.take(rows), own=self.own[rows])
+
+    def figure(self, logits: np.ndarray) -> float:
+        """The monitored figure of some logits, once they are calibrated as a model's would be."""
+        fitted = self.task.calibrate(logits, self.pairs, self.monitor)
+        outcomes = self.task.outcomes(self.pairs, *self.task.answer(logits, fitted))
+        return float(outcomes.figures()[self.monitor])
+
+    def figure_alone(self, theirs: np.ndarray) -> float:
+        """That of an assistant by itself."""
+        return self.figure(regress(theirs, self.wanted).apply(theirs))
+
+    def held_out_gains(self, theirs: np.ndarray) -> np.ndarray:
+        """How far an assistant lowers each pair's log loss, by cross-validation.
+
+        It is set against a fit with no assistant, since a new bias alone may gain as much.
+        """
+        wanted, gains = self.wanted, np.zeros(len(theirs))
+        folds = np.random.default_rng(0).permutation(len(theirs)) % _FOLDS
+        for is_held in (folds == fold for fold in np.unique(folds) if len(folds) > 1):
+            for sign, logits in ((1, theirs), (-1, 0 * theirs)):
+                fit = regress(logits[~is_held], wanted[~is_held], self.own[~is_held])
+                logs = special.log_softmax(fit.apply(logits[is_held], self.own[is_held]), axis=1)
+                gains[is_held] += sign * np.sum(wanted[is_held] * logs, axis=1)
+        return gains
+
+
+class Joining:
+    """An assistant's logits on a `DevSet`, joined to the small model's."""
+
+    def __init__(self, dev: DevSet, theirs: np.ndarray) -> None:
+        self._dev, self._theirs = dev, theirs
+        self._fit = regress(theirs, dev.wanted, dev.own)
+        self._joined = self._fit.apply(theirs, dev.own)
+        self._margins = margins(dev.own)
+
+    def helps(self) -> bool:
+        """Whether the log loss clearly falls, and the monitored figure rises."""
+        gains = self._dev.held_out_gains(self._theirs)
+        is_clear = gains.sum() > _LEAST_STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
+        return bool(is_clear and self.figure(1) - self.figure(0) >= _LEAST_GAIN)
+
+    def smallest_share(self) -> float:
+        """The share of the pairs, least sure first, that holds nearly all of the gain.
+
+        Counting the corrected answers of a few hundred pairs would be mostly noise. This adds up
+        the gain that the joined probabilities lead one to expect of each pair.
+        """
+        before, after = (special.softmax(x, axis=1) for x in (self._dev.own, self._joined))
+        if self._dev.monitor == "accuracy":
+            gains = after.max(axis=1) - after[np.arange(len(after)), before.argmax(axis=1)]
+        else:  # Orders and thresholds depend on the whole probability: the Brier score's gain.
+            gains = np.sum((after - before) ** 2, axis=1)
+        kept = np.cumsum(gains[np.argsort(self._margins)])
+        return float(np.searchsorted(kept, _KEPT_GAIN * kept[-1]) + 1) / len(kept)
+
+    def logits(self, share: float) -> np.ndarray:
+        """The dev logits when that share of the pairs goes to the second stage."""
+        is_unsure = self._margins < self._cutoff(share)
+        return np.where(is_unsure[:, None], self._joined, self._dev.own)
+
+    def figure(self, share: float) -> float:
+        return self._dev.figure(self.logits(share))
+
+    def gate(self, share: float) -> Gate:
+        """The same, for logits before the small model's temperature."""
+        (own_weight, *others), scale = self._fit, self._dev.temperature
+        kernel, bias = ((scale * each).tolist() for each in others)
+        return Gate(scale * self._cutoff(share), own_weight, kernel, bias)
+
+    def _cutoff(self, share: float) -> float:
+        """Midway between two dev margins, so that rounding moves no dev pair across it."""
+        ordered = np.sort(self._margins)
+        if not (count := round(share * len(ordered))):
+            return 0.0
+        higher = ordered[ordered > ordered[count - 1]]
+        return float(ordered[count - 1] + higher[0]) / 2 if len(higher) else _EVERY_MARGIN
+
+
+def own_logits(logits: np.ndarray, temperature: float) -> np.ndarray:
+    """A model's logits as `DevSet.own`."""
+    return centred(logits.astype(np.float64)) / temperature

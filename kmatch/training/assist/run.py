@@ -1,0 +1,176 @@
+"""An assisted run: the small model, a student of the assistant, then a second stage."""
+
+import dataclasses
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kmatch import console
+from kmatch.data import Splits
+from kmatch.model import loading
+from kmatch.model.assisted import AssistedMatcher
+from kmatch.model.feed import PairBatches
+from kmatch.model.matcher import SCORE_BATCH, Matcher
+from kmatch.model.saved import Saved
+from kmatch.model.scoring import score
+from kmatch.report import findings
+from kmatch.store import names
+from kmatch.store.archives import read_npz
+from kmatch.training import graph_memory
+from kmatch.training.assist import speeds
+from kmatch.training.assist.candidates import assistant_logits, candidates_for, try_out
+from kmatch.training.assist.joining import DevSet, Joining, own_logits
+from kmatch.training.assist.teaching import mined_per_pair
+from kmatch.training.distillation.teacher_model import Teacher
+from kmatch.training.folder import RunFolder, as_json, write_scores
+from kmatch.training.run_report import build_report, write_report
+from kmatch.training.settings import AUTO_ASSIST, Settings
+from kmatch.training.trained_pairs import SeenPairs
+
+TrainIn = Callable[[RunFolder, Splits, Settings], dict[str, Any]]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Trial:
+    """An ordinary run inside the assisted one."""
+
+    path: Path
+    report: dict[str, Any]
+    model: Matcher
+    dev: DevSet
+
+    @property
+    def figure(self) -> float:
+        return float(self.report["dev"][self.dev.monitor])
+
+
+class AssistedRun:
+    """Fills `folder`. Its trials resume as any run does, and the assistant's scores are cached.
+
+    Args:
+        train_in: Trains a run that has no assistant.
+    """
+
+    def __init__(
+        self, folder: RunFolder, data: Splits, settings: Settings, train_in: TrainIn
+    ) -> None:
+        self._folder, self._data, self._settings, self._train_in = folder, data, settings, train_in
+        self._unassisted = dataclasses.replace(settings, **_without_assistant(settings))
+        self._about: dict[str, Any] = {"name": None, "is_teacher": False, "share": 0.0}
+
+    @graph_memory.released_afterwards()
+    def carry_out(self) -> None:
+        source = self._settings.assist
+        assert source is not None
+        assistant = None if source == AUTO_ASSIST else Teacher(source)  # A wrong name fails now.
+        self._folder.begin({})
+        plain = small = self._trial("plain", self._unassisted)
+        self._about |= {"metric": plain.dev.monitor, "plain": plain.figure}
+        model, assistant = plain.model, assistant or self._chosen(plain.dev)
+        if assistant:
+            theirs = assistant_logits(assistant, plain.dev.pairs, model.symmetric)
+            self._about |= {"name": assistant.public_name, "alone": plain.dev.figure_alone(theirs)}
+            small = self._better_taught(plain, assistant)
+            model = self._with_second_stage(small, assistant, theirs)
+        self._finish(model, small, plain)
+
+    def _trial(self, name: str, settings: Settings, subfolder: str = "") -> _Trial:
+        outer, dev = self._folder, self._data.dev
+        path = outer.path / names.TRIALS / (subfolder or name)
+        folder = RunFolder(path, settings, self._data, outer.kept_defaults, outer.inherited)
+        folder.logs = outer.logs / name
+        report = self._train_in(folder, self._data, settings)
+        model = loading.load(path, compile=False)
+        dev = dev.take(model.task.targets(dev) >= 0)
+        logits = model.read(PairBatches(model.feeder, dev, SCORE_BATCH)).values
+        temperature, monitor = model.calibration.temperature, report["settings"]["monitor"]
+        own = own_logits(logits, temperature)
+        dev_set = DevSet(dev, model.task, own, temperature, monitor, model.symmetric)
+        return _Trial(path, report, model, dev_set)
+
+    def _chosen(self, dev: DevSet) -> Teacher | None:
+        best, self._about["tried"] = try_out(candidates_for(self._data), dev)
+        if best:
+            console.note(f"Taking {best.name} as the assistant.")
+        return best
+
+    def _better_taught(self, plain: _Trial, assistant: Teacher) -> _Trial:
+        """A student of the assistant, if that does better on dev."""
+        given = self._settings
+        is_asked_for = given.mine or given.transfer is not None
+        if given.teacher is not None or not (is_asked_for or self._about["alone"] > plain.figure):
+            return plain
+        ours, theirs = (
+            findings.figure(each, plain.dev.monitor)
+            for each in (plain.figure, self._about["alone"])
+        )
+        console.note(f"On dev the assistant has {theirs}, and the small model {ours}. It teaches.")
+        mine = given.mine or mined_per_pair(assistant.model(), self._data.train)
+        assistant.free()
+        teaching = {"teacher": assistant.name, "transfer": given.transfer, "mine": mine}
+        settings = dataclasses.replace(self._unassisted, **teaching)
+        student = self._trial("taught", settings, f"taught-{assistant.identity[:8]}")
+        self._about |= {"taught": student.figure, "is_teacher": student.figure > plain.figure}
+        return student if self._about["is_teacher"] else plain
+
+    def _with_second_stage(self, small: _Trial, assistant: Teacher, theirs: np.ndarray) -> Matcher:
+        """The small model, with a second stage if that helps on dev."""
+        joining, share = Joining(small.dev, theirs), self._settings.assist_share
+        if not joining.helps():
+            share = 0.0
+        elif share is None:
+            share = joining.smallest_share()
+        seconds = speeds.seconds_per_pair(small.model, assistant.model(), small.dev.pairs)
+        self._about |= {"share": share, "curve": speeds.curve(joining, share, seconds)}
+        self._about["alone_pairs_per_second"] = 1 / seconds[1]
+        if not share:
+            return small.model
+        name, gate, dev = assistant.public_name, joining.gate(share), small.dev
+        model = AssistedMatcher.joining(small.model, assistant.model(), name, gate)
+        fitted = dev.task.calibrate(joining.logits(share) * dev.temperature, dev.pairs, dev.monitor)
+        model.temperature, model.threshold = fitted.temperature, fitted.threshold
+        return model
+
+    def _finish(self, model: Matcher, small: _Trial, plain: _Trial) -> None:
+        folder, data, given = self._folder, self._data, as_json(self._settings)
+        held_out = {"dev": data.dev, "test": data.test}
+        with console.progress("Measuring the model"):
+            scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
+        fitted = {
+            "temperature": model.calibration.temperature,
+            "threshold": None if model.positive is None else model.calibration.threshold,
+        }
+        report = build_report(
+            data,
+            labels=model.labels,
+            positive=model.positive,
+            scored=scored,
+            monitor=small.dev.monitor,
+            settings=small.report["settings"] | {k: given[k] for k in ("assist", "assist_share")},
+            training=small.report["training"] | fitted,
+            assist=self._about,
+            unassisted=None if model is plain.model else read_npz(plain.path / names.SCORES),
+        )
+        model.save(folder.model)
+        folder.checkpoint.touch()  # Without it, scores and no report would pass for a damaged run.
+        write_scores(folder.scores, scored, self._seen(small))
+        write_report(report, folder.path)
+        folder.checkpoint.unlink()
+        shutil.rmtree(folder.path / names.TRIALS)
+
+    def _seen(self, small: _Trial) -> SeenPairs:
+        """What either stage was trained on, as far as there is a record."""
+        seen, source = SeenPairs.read(small.path), self._settings.assist
+        if self._about["share"] and source != AUTO_ASSIST and (saved := Saved(source or "")).file:
+            theirs = SeenPairs.read(saved.folder)
+            keys = np.union1d(seen.trained, theirs.trained)
+            return SeenPairs(keys, is_complete=seen.is_complete and theirs.is_complete)
+        return seen
+
+
+def _without_assistant(settings: Settings) -> dict[str, Any]:
+    changes: dict[str, Any] = {"assist": None, "assist_share": None}
+    return changes if settings.teacher is not None else changes | {"transfer": None, "mine": 0.0}
