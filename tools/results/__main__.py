@@ -16,7 +16,7 @@ from kmatch.comparison.rule import Rule
 from kmatch.comparison.run import finished_run
 from kmatch.comparison.summary import FinishedRun, gain_over, summarise
 from kmatch.store import names
-from tools.results import chart, defaults, documents, jobs, search, whole_tables
+from tools.results import assisted, chart, defaults, documents, jobs, search, whole_tables
 from tools.results.claims import CLAIMS
 from tools.results.conditions import CONDITIONS
 from tools.results.page import PAGES, render
@@ -66,6 +66,13 @@ def train_defaults(only: Only = "*", root: Root = RUNS) -> None:
         defaults.train(row, root / "defaults")
 
 
+@app.command("assisted")
+def train_assisted(only: Only = "*", root: Root = RUNS) -> None:
+    """Train with --assist auto on each data set, and write records/assisted/SET.json."""
+    for name in _chosen(only, assisted.SETS):
+        assisted.train(name, root)
+
+
 @app.command("collections")
 def train_collections(only: Only = "*", root: Root = RUNS) -> None:
     """Train on known matches, do each job, and write records/collections/JOB.json."""
@@ -101,7 +108,7 @@ def write_pages() -> None:
     """Write both pages, and the README's picture, from records/."""
     for page in PAGES:
         atomic.write_text(page, render(page))
-    chart.write(defaults.RESULTS)
+    chart.write(defaults.RESULTS, assisted.RESULTS)
 
 
 def _chosen(pattern: str, among: Collection[str] = STUDIES) -> list[str]:

@@ -1,4 +1,4 @@
-"""The README's picture: the default model beside the best cheap baseline."""
+"""The README's picture: the default model beside the best cheap baseline, and with `--assist`."""
 
 import json
 import statistics
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kmatch import atomic
 from kmatch.report import findings
+from tools.results.assisted import mean
 
 ROOT = Path(__file__).parents[2]
 JOBS = {
@@ -17,23 +18,25 @@ JOBS = {
     "amazon_google": ("Amazon-Google", "Product records"),
 }
 # Middle tones, which can be read on a white page and on a dark one.
-GREY, BLUE = "#747d88", "#2f7fe8"
-_WIDTH, _LEFT, _RIGHT, _TOP, _ROW_HEIGHT = 720, 240, 655, 62, 40
+GREY, BLUE, ORANGE = "#747d88", "#2f7fe8", "#d9730d"
+_WIDTH, _LEFT, _RIGHT, _TOP, _ROW_HEIGHT = 720, 200, 655, 70, 48
 
 
 class Row(NamedTuple):
-    """One data set's mean over seeds, and the higher of its baselines."""
+    """One data set's mean over seeds, the higher of its baselines, and any assisted mean."""
 
     name: str
     job: str
     metric: str
     ours: float
     baseline: float
+    assisted: float | None
 
 
-def write(results: Path, root: Path = ROOT) -> None:
+def write(results: Path, assisted_results: Path, root: Path = ROOT) -> None:
     """Redraws the picture, with the sets that `results` has."""
-    rows = [_row(path) for name in JOBS if (path := results / f"{name}.json").exists()]
+    paths = (results / f"{name}.json" for name in JOBS)
+    rows = [_row(path, mean(path.stem, assisted_results)) for path in paths if path.exists()]
     atomic.write_text(root / "docs" / "images" / "defaults.svg", chart(rows))
 
 
@@ -46,7 +49,8 @@ def chart(rows: list[Row]) -> str:
         return round(_LEFT + (_RIGHT - _LEFT) * (10 * value - lowest) / max(10 - lowest, 1), 1)
 
     parts = [dot(_LEFT, 18, GREY), text(_LEFT + 12, 23, "Best cheap baseline")]
-    parts += [dot(_LEFT + 190, 18, BLUE), text(_LEFT + 202, 23, "kmatch, no flags", BLUE)]
+    parts += [dot(_LEFT + 180, 18, BLUE), text(_LEFT + 192, 23, "kmatch, no flags", BLUE)]
+    parts += [dot(_LEFT + 340, 18, ORANGE), text(_LEFT + 352, 23, "--assist auto", ORANGE)]
     for tenth in range(lowest, 11):
         x = x_of(tenth / 10)
         parts.append(f'<path d="M{x} 40V{bottom}" stroke="{GREY}" stroke-opacity="0.25"/>')
@@ -63,6 +67,9 @@ def chart(rows: list[Row]) -> str:
             parts.append(dot(x_of(value), y, colour))
             figure = findings.figure(value, row.metric)
             parts.append(text(x_of(value) + gap, y + 5, figure, colour, anchor))
+        if row.assisted is not None:  # Its figure goes above, as it may be level with the other.
+            x, figure = x_of(row.assisted), findings.figure(row.assisted, row.metric)
+            parts += [dot(x, y - 14, ORANGE), text(x + 11, y - 9, figure, ORANGE)]
     return svg(parts, bottom + 24)
 
 
@@ -72,10 +79,10 @@ def svg(parts: list[str], height: int) -> str:
     return "\n".join([start, *parts, "</svg>\n"])
 
 
-def _row(path: Path) -> Row:
+def _row(path: Path, assisted: float | None) -> Row:
     record = json.loads(path.read_bytes())
     ours, baseline = statistics.fmean(record["figures"]), max(record["baselines"].values())
-    return Row(*JOBS[path.stem], record["metric"], ours, baseline)
+    return Row(*JOBS[path.stem], record["metric"], ours, baseline, assisted)
 
 
 def dot(x: float, y: float, colour: str) -> str:

@@ -10,7 +10,7 @@ import jinja2
 
 from kmatch.report import findings
 from kmatch.report.comparison import spread
-from tools.results import defaults, documents, jobs, whole_tables
+from tools.results import assisted, defaults, documents, jobs, whole_tables
 from tools.results.claims import CLAIMS, Claim
 from tools.results.conditions import CONDITIONS, WORTHWHILE
 from tools.results.studies import RECORDS, ROOT, STUDIES
@@ -33,6 +33,7 @@ def render(page: Path) -> str:
         conditions=conditions(),
         titles={name: each.title for name, each in CONDITIONS.items()},
         defaults=defaults.table(),
+        assisted=assisted.table(),
         documents=documents.lines,
         intents=jobs.intent_line,
         jobs=jobs.lines,
