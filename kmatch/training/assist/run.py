@@ -110,8 +110,9 @@ class AssistedRun:
         console.note(f"On dev the assistant has {theirs}, and the small model {ours}. It teaches.")
         mine = given.mine or mined_per_pair(assistant.model(), self._data.train)
         assistant.free()
-        teaching = {"teacher": assistant.name, "transfer": given.transfer, "mine": mine}
-        settings = dataclasses.replace(self._unassisted, **teaching)
+        settings = dataclasses.replace(
+            self._unassisted, teacher=assistant.name, transfer=given.transfer, mine=mine
+        )
         student = self._trial("taught", settings, f"taught-{assistant.identity[:8]}")
         self._about |= {"taught": student.figure, "is_teacher": student.figure > plain.figure}
         return student if self._about["is_teacher"] else plain
