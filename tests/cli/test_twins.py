@@ -55,7 +55,8 @@ def test_rank_takes_a_list_records_or_a_table(cli, run, model, write):
     texts = ["kip kot rum", "bip ben bax"]
     printed = cli("rank", run, "bax ben bip", write("a.txt", "\n".join(texts)), "--json").records()
     for given in (texts, [{"text": text} for text in texts], pandas.DataFrame({"text": texts})):
-        assert list(map(vars, kmatch.rank(model, "bax ben bip", given))) == printed
+        found = list(map(vars, kmatch.rank(model, "bax ben bip", given)))
+        assert found == [each | {"stage": None} for each in printed]
 
 
 def test_explain_and_inspect_return_what_their_commands_print(cli, run, model, splits):

@@ -31,7 +31,7 @@ def teach(
     task = defaults.task_of(data, settings)
     # A preset's classes need not be the data's, even where they have the same names.
     is_regressed = teacher.is_preset and max(teacher.task.width, task.width) > 2
-    is_regressed &= bool(np.any(task.targets(train) >= 0))
+    is_regressed = is_regressed and bool(np.any(task.targets(train) >= 0))
     columns = slice(None) if is_regressed else _columns(teacher, task)
     parts = {"train": train, "dev": data.dev} | ({"test": data.test} if data.test else {})
     every = sum((Pairs(each.texts1, each.texts2) for each in parts.values()), Pairs([], []))

@@ -191,3 +191,13 @@ def test_a_folder_from_before_there_were_teachers_is_adopted(tmp_path):
         del record["settings"][name]
     (tmp_path / "run.json").write_text(json.dumps(record))
     assert folder.earlier_choices() == {"epochs": 3}
+
+
+@eagerly()
+def test_a_preset_teaches_classes_that_it_does_not_have(reranker, tmp_path):
+    scores = teacher_model.Teacher(reranker).logits(DATA.train)[:, 1]
+    ids = np.searchsorted(np.quantile(scores, [1 / 3, 2 / 3]), scores)
+    labels = ("low", "middle", "high")
+    train = DATA.train.replace(labels=[labels[each] for each in ids])
+    pairs, _ = taught(Splits(train, train, None, labels, ""), reranker, tmp_path)
+    assert np.mean(pairs.teacher_logits.argmax(axis=1) == ids) > 0.8
