@@ -60,7 +60,7 @@ _PLUMBING = {
     *("on_layout", "score_owners", "label_ids", "encode_strings", "choose_head", "start_head"),
     *("local_maps", "read_queries", "strength", "classify", "logits", "for_epoch"),
     *("fingerprint", "token_features", "read", "inputs", "feature_width"),
-    *("write", "adding", "without", "read_query_table", "has_transformer"),
+    *("write", "adding", "without", "read_query_table", "has_transformer", "stages"),
 }
 # These are as in any `keras.Model`.
 _STOCK = {"train_on_batch", "test_on_batch", "predict_on_batch", "summary"}

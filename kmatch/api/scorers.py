@@ -111,7 +111,7 @@ class MatcherScorer(Scorer):
         self._source = Saved(source) if is_named else source
         self.name = str(source) if is_named else "The model"
         self.task, self.fields = self._source.task, self._source.fields
-        self.is_assisted = self._source.is_assisted if is_named else hasattr(source, "assistant")
+        self.is_assisted = self._source.is_assisted if is_named else source.assistant is not None
 
     @property
     def model(self) -> Any:

@@ -92,7 +92,7 @@ def write_version(
     check_format(format, int8)
     if not inside and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise _taken(folder)
-    if model.encoder.preprocessor.tokenizer.holds_training_words:
+    if any(each.encoder.preprocessor.tokenizer.holds_training_words for each in model.stages()):
         console.warn(
             "This model's vocabulary lists the words of its training text, and so will the "
             "export, to keep its scores. A model that is trained now lists none."

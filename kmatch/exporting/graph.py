@@ -29,7 +29,6 @@ def serving_module(model: Matcher, limits: Limits) -> tuple[tf.Module, dict[str,
     Stock exports would also ship the critics, the optimiser or a second copy of each weight.
     """
     preprocessor, threshold = model.encoder.preprocessor, model.calibration.threshold
-    stages = [model, model.assistant] if isinstance(model, AssistedMatcher) else [model]
 
     def serve(text1: tf.Tensor, text2: tf.Tensor) -> dict[str, tf.Tensor]:
         logits, is_cut = _scores(model, limits, text1, text2)
@@ -51,10 +50,12 @@ def serving_module(model: Matcher, limits: Limits) -> tuple[tf.Module, dict[str,
     if hasattr(model.encoder, "encode_strings"):
         signatures["encode"] = _signature(encode, "text")
     module = tf.Module()
-    folded = {id(weight) for each in stages for weight in _dense_weights(each)}
-    weights = [w for each in stages for w in (*each.encoder.weights, *each.head.weights)]
+    folded = {id(weight) for each in model.stages() for weight in _dense_weights(each)}
+    weights = [w for each in model.stages() for w in (*each.encoder.weights, *each.head.weights)]
     module.weights = [each.value for each in weights if id(each) not in folded]
-    module.tables = [t for each in stages for t in each.encoder.preprocessor.tokenizer.tables]
+    module.tables = [
+        t for each in model.stages() for t in each.encoder.preprocessor.tokenizer.tables
+    ]
     return module, signatures
 
 

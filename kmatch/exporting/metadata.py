@@ -23,7 +23,7 @@ def describe(model: "Matcher", source: str | os.PathLike[str] | None = None) -> 
     report = {} if source is None else _report(Path(source).expanduser())
     return {
         "encoder": type(model.encoder).__name__,
-        **({"assistant": model.assistant_name} if hasattr(model, "assistant") else {}),
+        **({"assistant": model.assistant_name} if model.assistant is not None else {}),
         "fields": model.fields
         and {"text1": list(model.fields.text1), "text2": list(model.fields.text2)},
         "labels": list(model.labels),
@@ -67,6 +67,6 @@ def _fingerprint(model: "Matcher") -> str:
     digest = hashlib.sha256(json.dumps(model.scale or model.labels).encode())
     for weight in (*model.encoder.weights, *model.head.weights, model.temperature, model.threshold):
         digest.update(weight.numpy().tobytes())
-    if hasattr(model, "assistant"):
+    if model.assistant is not None:
         digest.update(json.dumps([_fingerprint(model.assistant), vars(model.gate)]).encode())
     return digest.hexdigest()[:16]

@@ -37,20 +37,12 @@ class AssistedMatcher(Matcher):
         self.assistant, self.assistant_name, self.gate = assistant, assistant_name, gate
 
     @classmethod
-    def joining(cls, small: Matcher, assistant: Matcher, name: str, gate: Gate) -> Self:
+    def from_stages(cls, small: Matcher, assistant: Matcher, name: str, gate: Gate) -> Self:
         """Both models' layers, without their objectives. It has yet to be calibrated."""
         assistant.encoder.trained_head = None  # The head that is passed on has those weights.
         second = Matcher(**_parts(assistant), symmetric=small.symmetric or assistant.symmetric)
         own = {name: getattr(small, name) for name in ("symmetric", "seed", "fields")}
         return cls(**_parts(small), **own, assistant=second, assistant_name=name, gate=gate)
-
-    @property
-    def max_length(self) -> int:
-        return min(super().max_length, self.assistant.max_length)
-
-    @property
-    def has_transformer(self) -> bool:
-        return super().has_transformer or self.assistant.has_transformer
 
     def read(self, feed: PairBatches, verbose: int | str = 0, callbacks: Any = None) -> Logits:
         logits, truncated, _ = super().read(feed, verbose, callbacks)

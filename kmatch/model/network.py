@@ -29,6 +29,9 @@ _RESERVED = ("loss", "task", "accuracy", "mae")
 class Network(keras.Model):
     """The forward pass of `Matcher`, on tensors. Its arguments are described there."""
 
+    # The second stage, which only an `AssistedMatcher` has.
+    assistant: Any = None
+
     def __init__(
         self,
         encoder: Encoder,
@@ -108,12 +111,16 @@ class Network(keras.Model):
     @property
     def max_length(self) -> int:
         """The limit on tokens, past which a pair is cut."""
-        return self.encoder.preprocessor.max_length
+        return min(each.encoder.preprocessor.max_length for each in self.stages())
 
     @property
     def has_transformer(self) -> bool:
         """Whether a pretrained transformer is among its layers."""
-        return hasattr(self.encoder, "transformer")
+        return any(hasattr(each.encoder, "transformer") for each in self.stages())
+
+    def stages(self) -> list[Any]:
+        """The model itself, and any assistant."""
+        return [self] if self.assistant is None else [self, self.assistant]
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
         """Probabilities or scores for two tensors of strings, or for a `Collator`'s output."""

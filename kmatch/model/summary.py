@@ -11,7 +11,7 @@ def summary_lines(model: keras.Model) -> list[str]:
     """A row for each part, and under it one for each of its weights."""
     rows = [("Part", "Shape", "Weights", "Trainable")]
     parts = [("encoder", model.encoder), ("head", model.head)]
-    if hasattr(model, "assistant"):
+    if model.assistant is not None:
         parts.append(("assistant", model.assistant))
     for role, part in [*parts, *(("objective", each) for each in model.objectives)]:
         counts = (f"{_count(each):,}" for each in (part.weights, part.trainable_weights))

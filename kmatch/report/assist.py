@@ -27,7 +27,9 @@ def sentences(report: Mapping[str, Any]) -> list[str]:
     elif report["settings"]["assist_share"] == 0:
         found.append("There is no second stage, as you asked.")
     else:
-        found.append("As a second stage it gave no clear gain on dev, so there is none.")
+        share = report["settings"]["assist_share"]
+        asked = f" for {share:.1%} of the pairs" if share else ""
+        found.append(f"As a second stage{asked} it gave no clear gain on dev, so there is none.")
     if not (about["share"] or about["is_teacher"]):
         found.append("This is the small model, unchanged.")
     return found

@@ -87,12 +87,16 @@ def padded_length(lengths: tf.Tensor, rounded: bool) -> tf.Tensor:
 
 
 def _fingerprint(tokens: tf.RaggedTensor) -> tf.Tensor:
-    rows = tokens.value_rowids()
-    places = tf.range(tf.size(rows, tf.int64)) - tf.gather(tokens.row_starts(), rows)
     if tokens.dtype == tf.string:
         keys = tf.strings.to_hash_bucket_fast(tokens.values, _PRIME)
     else:
         keys = tokens.values % _PRIME
+    # With a spare token in a spare row no tensor is empty, which in ONNX fails `value_rowids`.
+    keys, splits = tf.pad(keys, [[0, 1]]), tokens.row_splits
+    size = tf.size(keys, tf.int64)
+    rows = tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(splits), splits, size)) - 1
+    places = tf.range(size) - tf.gather(splits, rows)
     mixed = (keys + 40503 * places + 1) % _PRIME
     mixed = (mixed * mixed % _PRIME) * (keys + 7) % _PRIME
-    return tf.cast(tf.math.unsorted_segment_sum(mixed, rows, tokens.nrows()) % _PRIME, tf.int32)
+    sums = tf.math.unsorted_segment_sum(mixed, rows, tf.size(splits, tf.int64))
+    return tf.cast(sums[:-1] % _PRIME, tf.int32)

@@ -71,7 +71,7 @@ def _going_on(
                 f"{type(each).__name__} needs a head with a bottleneck, and the model has none. "
                 "Leave out that objective, or train a new model without --init."
             )
-    if hasattr(earlier, "assistant"):
+    if earlier.assistant is not None:
         console.caution("Only the small model goes on. --assist fits a second stage again.")
     if fields is None or fields.are_whole_texts:  # Such texts stood for the model's own fields.
         fields = earlier.fields or fields

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -78,16 +79,17 @@ class RunFolder:
         self.scores = self.path / names.SCORES
         self.teacher = self.path / names.TEACHER_SCORES
         self.first_stage = self.path / names.FIRST_STAGE
+        self.trials = self.path / names.TRIALS
         self._record = self.path / names.RECORD
         self.pretrained: str | None = None
         transfer = _identify_pairs(settings.transfer)
         given = as_json(settings) | {"transfer": transfer}
         given["vectors"] = _identify(settings.vectors)
         if settings.init is not None:
-            given["init"] = _identify_model(settings.init)
+            given["init"] = identify_model(settings.init)
         for name in ("teacher", "assist"):
             if (source := getattr(settings, name)) in settings.helpers:
-                given[name] = _identify_model(source)
+                given[name] = identify_model(source)
         prints: dict[str, Any]
         if isinstance(data, str):
             prints = dict.fromkeys(("train", "dev", "test", "labels")) | {"collection": data}
@@ -213,6 +215,14 @@ class RunFolder:
             record["kept_defaults"] = self.kept_defaults
         atomic.write_text(self._record, json.dumps(record, indent=2, default=str) + "\n")
 
+    def remove_trials(self) -> None:
+        """Deletes the runs that an assisted run made on its way, and nothing else."""
+        with contextlib.suppress(OSError):  # The folder may be read-only, or hold other files.
+            for record in self.trials.glob(f"*/{names.RECORD}"):
+                if record.parent.name.partition("-")[0] in ("plain", "taught"):
+                    shutil.rmtree(record.parent)
+            self.trials.rmdir()
+
     def save(self, progress: Progress, variables: Sequence[Any]) -> None:
         """Stores all that resuming needs."""
         state = np.frombuffer(json.dumps(dataclasses.asdict(progress)).encode(), np.uint8)
@@ -278,7 +288,8 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _identify_model(source: str | os.PathLike[str]) -> str:
+def identify_model(source: str | os.PathLike[str]) -> str:
+    """A model as `run.json` has it: by its name on the hub, or else by its content."""
     place = loading.locate(source)
     if isinstance(place, str) and place.startswith("hf://"):
         return place
@@ -303,7 +314,7 @@ def _identify(vectors: str | os.PathLike[str] | None) -> str | None:
     if vectors is None or vectors == NONE:
         return None
     if is_model_folder(vectors):
-        return _identify_model(vectors)
+        return identify_model(vectors)
     if vectors == AUTO or not Path(vectors).is_file():
         return str(vectors)
     with Path(vectors).open("rb") as file:

@@ -69,6 +69,7 @@ def train_in(folder: RunFolder, data: Splits, settings: Settings) -> dict[str, A
             from kmatch.training.trainer import run_training
 
             run_training(data, pairs, settings, chosen or fresh_choices | inferred, folder)
+        folder.remove_trials()
     return read_report(folder.path)
 
 
@@ -87,6 +88,7 @@ def _train_assisted(folder: RunFolder, data: Splits, settings: Settings) -> dict
             from kmatch.training.assist.run import AssistedRun
 
             AssistedRun(folder, data, settings, train_in).carry_out()
+        folder.remove_trials()
     return read_report(folder.path)
 
 

@@ -56,7 +56,7 @@ def _figures(reports: list[Any]) -> dict[str, Any]:
 def _speeds(run: Path, pairs: Pairs) -> dict[str, float]:
     """The model and any second stage alone, in turns: in bulk, in float32, on one thread."""
     model = kmatch.load(run)
-    models: dict[str, Any] = {"model": model, "assistant": getattr(model, "assistant", None)}
+    models: dict[str, Any] = {"model": model, "assistant": model.assistant}
     count = _TIMED_CHARACTERS * len(pairs) // sum(map(len, pairs.texts1 + pairs.texts2))
     sample = pairs.take(np.random.default_rng(0).permutation(len(pairs))[:count])
     rates: dict[str, list[float]] = {name: [] for name, each in models.items() if each is not None}

@@ -17,12 +17,12 @@ ENTAILMENT = "hf://cross-encoder/nli-MiniLM2-L6-H768"
 SIMILARITY = "hf://cross-encoder/stsb-distilroberta-base"
 RELEVANCE = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RELEVANCE = "hf://cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-# A trial reads the least sure dev pairs, where an assistant matters: fewer if they are long.
-_TRIAL_PAIRS, _TRIAL_CHARACTERS = (100, 400), 60_000
+# A try-out reads the least sure dev pairs, where an assistant matters: fewer if they are long.
+_TRIED_PAIRS, _TRIED_CHARACTERS = (100, 400), 60_000
 
 
-class Trials(NamedTuple):
-    """The `best` candidate, if any gained, and each one's fall in log loss on the trial pairs."""
+class Choice(NamedTuple):
+    """The `best` candidate, if any gained, and each one's fall in log loss in its try-out."""
 
     best: Teacher | None
     gains: dict[str, float]
@@ -40,7 +40,7 @@ def candidates_for(data: Splits) -> list[str]:
     return [ENTAILMENT, *alike] if data.labels else alike
 
 
-def try_out(names: list[str], dev: DevSet) -> Trials:
+def try_out(names: list[str], dev: DevSet) -> Choice:
     """Finds which of the models adds most to the small one. Those out of reach are passed over."""
     sample, found, gains = dev.take(_least_sure(dev)), {}, {}
     for name in names:
@@ -56,11 +56,11 @@ def try_out(names: list[str], dev: DevSet) -> Trials:
         found[name].free()
     if not gains:
         raise InputError(
-            "No assistant could be loaded. Give --assist a copy of one's folder, or leave it out. "
-            "The same command goes on from the small model, which is kept."
+            "No assistant could be loaded. Try again, or give --assist a copy of one's folder. "
+            "Either goes on from the small model, which is kept."
         )
     best = max(gains, key=gains.__getitem__)
-    return Trials(found[best] if gains[best] > 0 else None, gains)
+    return Choice(found[best] if gains[best] > 0 else None, gains)
 
 
 def assistant_logits(assistant: Teacher, pairs: Pairs, symmetric: bool) -> np.ndarray:
@@ -72,6 +72,6 @@ def assistant_logits(assistant: Teacher, pairs: Pairs, symmetric: bool) -> np.nd
 
 
 def _least_sure(dev: DevSet) -> np.ndarray:
-    rows = np.argsort(margins(dev.own), kind="stable")[: _TRIAL_PAIRS[1]]
+    rows = np.argsort(margins(dev.own), kind="stable")[: _TRIED_PAIRS[1]]
     sizes = np.cumsum([len(dev.pairs.texts1[row]) + len(dev.pairs.texts2[row]) for row in rows])
-    return rows[: max(int(np.searchsorted(sizes, _TRIAL_CHARACTERS)), _TRIAL_PAIRS[0])]
+    return rows[: max(int(np.searchsorted(sizes, _TRIED_CHARACTERS)), _TRIED_PAIRS[0])]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from kmatch.data import Pairs
+from kmatch.evaluation.calibration import Calibration
 from kmatch.inference.gate import Gate, centred, margins
 from kmatch.model.tasks import Task
 from kmatch.training.distillation.regression import regress, wanted_shares
@@ -39,6 +40,13 @@ class DevSet:
     def wanted(self) -> np.ndarray:
         return wanted_shares(self.task, self.task.targets(self.pairs))
 
+    @property
+    def units(self) -> np.ndarray:
+        """What counts as independent evidence: each pair's group or query, if there are several."""
+        answers = self.task.answer(self.own, Calibration())
+        groups = self.task.outcomes(self.pairs, *answers).groups
+        return groups if groups.max() >= _FOLDS else np.arange(len(groups))
+
     def take(self, rows: np.ndarray) -> Self:
         return dataclasses.replace(self, pairs=self.pairs.take(rows), own=self.own[rows])
 
@@ -58,8 +66,9 @@ class DevSet:
         It is set against a fit with no assistant, since a new bias alone may gain as much.
         """
         wanted, gains = self.wanted, np.zeros(len(theirs))
-        folds = np.random.default_rng(0).permutation(len(theirs)) % _FOLDS
-        for is_held in (folds == fold for fold in np.unique(folds) if len(folds) > 1):
+        units = self.units
+        folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS
+        for is_held in (folds == fold for fold in np.unique(folds) if units.any()):
             for sign, logits in ((1, theirs), (-1, 0 * theirs)):
                 fit = regress(logits[~is_held], wanted[~is_held], self.own[~is_held])
                 logs = special.log_softmax(fit.apply(logits[is_held], self.own[is_held]), axis=1)
@@ -67,7 +76,7 @@ class DevSet:
         return gains
 
 
-class Joining:
+class JoinedFit:
     """An assistant's logits on a `DevSet`, joined to the small model's."""
 
     def __init__(self, dev: DevSet, theirs: np.ndarray) -> None:
@@ -76,11 +85,11 @@ class Joining:
         self._joined = self._fit.apply(theirs, dev.own)
         self._margins = margins(dev.own)
 
-    def helps(self) -> bool:
-        """Whether the log loss clearly falls, and the monitored figure rises."""
-        gains = self._dev.held_out_gains(self._theirs)
+    def helps(self, share: float) -> bool:
+        """Whether the log loss clearly falls, and the monitored figure rises at that share."""
+        gains = np.bincount(self._dev.units, self._dev.held_out_gains(self._theirs))
         is_clear = gains.sum() > _LEAST_STANDARD_ERRORS * gains.std() * np.sqrt(len(gains))
-        return bool(is_clear and self.figure(1) - self.figure(0) >= _LEAST_GAIN)
+        return bool(is_clear and self.figure(share) - self.figure(0) >= _LEAST_GAIN)
 
     def smallest_share(self) -> float:
         """The share of the pairs, least sure first, that holds nearly all of the gain.

@@ -1,7 +1,6 @@
 """An assisted run: the small model, a student of the assistant, then a second stage."""
 
 import dataclasses
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,10 +21,10 @@ from kmatch.store.archives import read_npz
 from kmatch.training import graph_memory
 from kmatch.training.assist import speeds
 from kmatch.training.assist.candidates import assistant_logits, candidates_for, try_out
-from kmatch.training.assist.joining import DevSet, Joining, own_logits
+from kmatch.training.assist.joining import DevSet, JoinedFit, own_logits
 from kmatch.training.assist.teaching import mined_per_pair
 from kmatch.training.distillation.teacher_model import Teacher
-from kmatch.training.folder import RunFolder, as_json, write_scores
+from kmatch.training.folder import RunFolder, write_scores
 from kmatch.training.run_report import build_report, write_report
 from kmatch.training.settings import AUTO_ASSIST, Settings
 from kmatch.training.trained_pairs import SeenPairs
@@ -60,6 +59,7 @@ class AssistedRun:
         self._folder, self._data, self._settings, self._train_in = folder, data, settings, train_in
         self._unassisted = dataclasses.replace(settings, **_without_assistant(settings))
         self._about: dict[str, Any] = {"name": None, "is_teacher": False, "share": 0.0}
+        self._seconds = 0.0
 
     @graph_memory.released_afterwards()
     def carry_out(self) -> None:
@@ -79,10 +79,11 @@ class AssistedRun:
 
     def _trial(self, name: str, settings: Settings, subfolder: str = "") -> _Trial:
         outer, dev = self._folder, self._data.dev
-        path = outer.path / names.TRIALS / (subfolder or name)
+        path = outer.trials / (subfolder or name)
         folder = RunFolder(path, settings, self._data, outer.kept_defaults, outer.inherited)
         folder.logs = outer.logs / name
         report = self._train_in(folder, self._data, settings)
+        self._seconds += report["training"]["seconds"]
         model = loading.load(path, compile=False)
         dev = dev.take(model.task.targets(dev) >= 0)
         logits = model.read(PairBatches(model.feeder, dev, SCORE_BATCH)).values
@@ -108,7 +109,7 @@ class AssistedRun:
             for each in (plain.figure, self._about["alone"])
         )
         console.note(f"On dev the assistant has {theirs}, and the small model {ours}. It teaches.")
-        mine = given.mine or mined_per_pair(assistant.model(), self._data.train)
+        mine = given.mine if is_asked_for else mined_per_pair(assistant.model(), self._data.train)
         assistant.free()
         settings = dataclasses.replace(
             self._unassisted, teacher=assistant.name, transfer=given.transfer, mine=mine
@@ -119,28 +120,31 @@ class AssistedRun:
 
     def _with_second_stage(self, small: _Trial, assistant: Teacher, theirs: np.ndarray) -> Matcher:
         """The small model, with a second stage if that helps on dev."""
-        joining, share = Joining(small.dev, theirs), self._settings.assist_share
-        if not joining.helps():
-            share = 0.0
-        elif share is None:
-            share = joining.smallest_share()
+        fit, share = JoinedFit(small.dev, theirs), self._settings.assist_share
+        share = fit.smallest_share() if share is None else share
+        share = share if fit.helps(share) else 0.0
         seconds = speeds.seconds_per_pair(small.model, assistant.model(), small.dev.pairs)
-        self._about |= {"share": share, "curve": speeds.curve(joining, share, seconds)}
+        self._about |= {"share": share, "curve": speeds.curve(fit, share, seconds)}
         self._about["alone_pairs_per_second"] = 1 / seconds[1]
         if not share:
             return small.model
-        name, gate, dev = assistant.public_name, joining.gate(share), small.dev
-        model = AssistedMatcher.joining(small.model, assistant.model(), name, gate)
-        fitted = dev.task.calibrate(joining.logits(share) * dev.temperature, dev.pairs, dev.monitor)
+        name, gate, dev = assistant.public_name, fit.gate(share), small.dev
+        model = AssistedMatcher.from_stages(small.model, assistant.model(), name, gate)
+        fitted = dev.task.calibrate(fit.logits(share) * dev.temperature, dev.pairs, dev.monitor)
         model.temperature, model.threshold = fitted.temperature, fitted.threshold
         return model
 
     def _finish(self, model: Matcher, small: _Trial, plain: _Trial) -> None:
-        folder, data, given = self._folder, self._data, as_json(self._settings)
+        folder, data, given, name = self._folder, self._data, self._settings, self._about["name"]
+        settings = small.report["settings"] | {"assist_share": given.assist_share}
+        settings["assist"] = AUTO_ASSIST if given.assist == AUTO_ASSIST else name
+        if self._about["is_teacher"]:
+            settings["teacher"] = name
         held_out = {"dev": data.dev, "test": data.test}
         with console.progress("Measuring the model"):
             scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
         fitted = {
+            "seconds": round(self._seconds, 1),
             "temperature": model.calibration.temperature,
             "threshold": None if model.positive is None else model.calibration.threshold,
         }
@@ -150,7 +154,7 @@ class AssistedRun:
             positive=model.positive,
             scored=scored,
             monitor=small.dev.monitor,
-            settings=small.report["settings"] | {k: given[k] for k in ("assist", "assist_share")},
+            settings=settings,
             training=small.report["training"] | fitted,
             assist=self._about,
             unassisted=None if model is plain.model else read_npz(plain.path / names.SCORES),
@@ -160,7 +164,6 @@ class AssistedRun:
         write_scores(folder.scores, scored, self._seen(small))
         write_report(report, folder.path)
         folder.checkpoint.unlink()
-        shutil.rmtree(folder.path / names.TRIALS)
 
     def _seen(self, small: _Trial) -> SeenPairs:
         """What either stage was trained on, as far as there is a record."""

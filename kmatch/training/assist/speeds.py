@@ -7,7 +7,7 @@ import numpy as np
 from kmatch.data import Pairs
 from kmatch.model.matcher import Matcher
 from kmatch.model.scoring import score
-from kmatch.training.assist.joining import Joining
+from kmatch.training.assist.joining import JoinedFit
 
 _SHARES = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 _SMALL_CHARACTERS, _ASSISTANT_CHARACTERS = 200_000, 8_000
@@ -20,12 +20,12 @@ def seconds_per_pair(small: Matcher, assistant: Matcher, pairs: Pairs) -> tuple[
     return own, orders * _timed(assistant, pairs, _ASSISTANT_CHARACTERS)
 
 
-def curve(joining: Joining, chosen: float, seconds: tuple[float, float]) -> list[dict[str, float]]:
+def curve(fit: JoinedFit, chosen: float, seconds: tuple[float, float]) -> list[dict[str, float]]:
     """A point for each of some shares, the `chosen` one among them."""
     return [
         {
             "share": share,
-            "figure": joining.figure(share),
+            "figure": fit.figure(share),
             "pairs_per_second": 1 / (seconds[0] + share * seconds[1]),
         }
         for share in sorted({*_SHARES, chosen})

@@ -10,7 +10,6 @@ from kmatch import console
 from kmatch.data import Pairs, Splits
 from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.errors import InputError
-from kmatch.evaluation.calibration import calibrate
 from kmatch.model.tasks import Task
 from kmatch.store.archives import read_npz, write_npz
 from kmatch.tables.cell_values import label_key
@@ -29,10 +28,13 @@ def teach(
     assert settings.teacher is not None
     teacher = Teacher(settings.teacher)
     task = defaults.task_of(data, settings)
-    # A preset's classes need not be the data's, even where they have the same names.
-    is_regressed = teacher.is_preset and max(teacher.task.width, task.width) > 2
-    is_regressed = is_regressed and bool(np.any(task.targets(train) >= 0))
-    columns = slice(None) if is_regressed else _columns(teacher, task)
+    columns = _columns(teacher, task)
+    if columns is None and not np.any(task.targets(train) >= 0):
+        named = [", ".join(each.labels) or "none, but scores" for each in (teacher.task, task)]
+        raise InputError(
+            f"The teacher's classes are {named[0]}, and the data's are {named[1]}. Label some "
+            "training pairs, so that kmatch can learn how they relate."
+        )
     parts = {"train": train, "dev": data.dev} | ({"test": data.test} if data.test else {})
     every = sum((Pairs(each.texts1, each.texts2) for each in parts.values()), Pairs([], []))
     key = teacher.identity + every.fingerprint()
@@ -45,9 +47,10 @@ def teach(
             write_npz(folder.teacher, key=key, logits=logits)
     teacher.free()
 
-    logits, targets = logits[:, columns].astype(np.float64), task.targets(train)
+    logits, targets = logits[:, columns or slice(None)].astype(np.float64), task.targets(train)
     fit: _Fit | Regression
-    if is_regressed:
+    # A preset's classes may mean something else than the data's, even under the same names.
+    if columns is None or (teacher.is_preset and task.width > 2 and np.any(targets >= 0)):
         labelled = np.flatnonzero(targets >= 0)
         fit = regress(logits[labelled], wanted_shares(task, targets[labelled]))
         console.note(f"Fitted the teacher's classes to {len(labelled):,} labelled training pairs.")
@@ -74,8 +77,8 @@ class _Fit:
         return logits * self.scale + self.bias * np.eye(logits.shape[1])[-1]
 
 
-def _columns(teacher: Teacher, task: Task) -> list[int]:
-    """The teacher's column for each of the student's."""
+def _columns(teacher: Teacher, task: Task) -> list[int] | None:
+    """The teacher's column for each of the student's, if they correspond."""
     theirs, ours = ([label_key(name) for name in each.labels] for each in (teacher.task, task))
     # A reranker's "1" means a match, whatever "1" means in the data.
     is_unnamed = teacher.is_preset and theirs == [NO_MATCH, MATCH]
@@ -83,12 +86,7 @@ def _columns(teacher: Teacher, task: Task) -> list[int]:
         return [theirs.index(key) for key in ours]
     column, own_column = teacher.task.rising_column, task.rising_column
     if column is None or own_column is None:
-        named = [", ".join(each.labels) or "none, but scores" for each in (teacher.task, task)]
-        raise InputError(
-            f"The teacher's classes are {named[0]}, and the data's are {named[1]}. They need the "
-            "same names, unless both have just two, or scores. Rename the labels, or train the "
-            "teacher on this data."
-        )
+        return None
     if (theirs or ours) and teacher.task.positive_label != task.positive_label:
         meanings = (
             f'"{each.positive_label}"' if each.labels else "highest score"
@@ -106,10 +104,7 @@ def _calibration(teacher: Teacher, task: Task, logits: np.ndarray, targets: np.n
     if not len(logits):
         console.note("With no labelled training pairs, the teacher's scores are used as they are.")
         return _Fit(1.0)
-    if logits.shape[1] == 2:
-        fit = _Fit(*platt(logits[:, 1] - logits[:, 0], targets))
-    else:
-        fit = _Fit(1 / calibrate(logits, targets, None).temperature)
+    fit = _Fit(*platt(logits[:, 1] - logits[:, 0], targets))
     console.note(
         f"Fitted the teacher's scores to {len(logits):,} labelled training pairs: "
         f"scale {fit.scale:.3g}, bias {fit.bias:+.3g}."

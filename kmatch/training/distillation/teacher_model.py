@@ -123,6 +123,9 @@ def _load(place: Path | str) -> Matcher:
 def _identity(place: Path | str) -> str:
     if isinstance(place, Path):
         files = [place]
+    elif not place.startswith("hf://"):  # A folder's pooling or prompt may be edited at any time.
+        kinds = (".json", ".safetensors", ".txt")
+        files = sorted(each for each in Path(place).rglob("*") if each.suffix in kinds)
     else:
         preset = Preset(place)
         read = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")

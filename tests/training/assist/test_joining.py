@@ -7,7 +7,7 @@ from kmatch.data import Pairs, Splits
 from kmatch.inference.gate import centred
 from kmatch.model.tasks import task_for
 from kmatch.training.assist import candidates
-from kmatch.training.assist.joining import DevSet, Joining
+from kmatch.training.assist.joining import DevSet, JoinedFit
 from kmatch.training.distillation.regression import regress
 
 LABELS = ("a", "b", "c")
@@ -31,12 +31,12 @@ def test_the_regression_agrees_with_scikit_learn():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_an_informed_assistant_helps_and_a_small_share_keeps_its_gain_on_new_pairs(seed):
-    joining = Joining(*made_up(seed, temperature=2.0))
-    assert joining.helps()
-    share = joining.smallest_share()
+    fit = JoinedFit(*made_up(seed, temperature=2.0))
+    share = fit.smallest_share()
+    assert fit.helps(share) and not fit.helps(0.0001)
     assert 0.15 < share < 0.6
     new, theirs = made_up(seed + 10, 20_000)
-    gate, own = joining.gate(share), 2.0 * new.own
+    gate, own = fit.gate(share), 2.0 * new.own
     is_unsure, joined = gate.is_unsure(own), gate.joined(own, theirs)
     small, mixed, full = (
         np.mean(logits.argmax(1) == new.wanted.argmax(1))
@@ -49,15 +49,15 @@ def test_an_informed_assistant_helps_and_a_small_share_keeps_its_gain_on_new_pai
 @pytest.mark.parametrize("seed", range(5))
 def test_noise_and_an_echo_of_the_small_model_do_not_help(seed):
     dev, theirs = made_up(seed)
-    assert not Joining(dev, np.random.default_rng(seed).permutation(theirs)).helps()
-    assert not Joining(dev, 3 * dev.own).helps()
-    assert not Joining(dev, 0 * theirs).helps()
+    assert not JoinedFit(dev, np.random.default_rng(seed).permutation(theirs)).helps(1)
+    assert not JoinedFit(dev, 3 * dev.own).helps(1)
+    assert not JoinedFit(dev, 0 * theirs).helps(1)
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_the_gate_sends_on_the_share_that_was_asked_for(share):
     dev, theirs = made_up(0, temperature=0.5)
-    gate = Joining(dev, theirs).gate(share)
+    gate = JoinedFit(dev, theirs).gate(share)
     assert gate.is_unsure(0.5 * dev.own).mean() == share
     assert gate.is_unsure(np.array([[90.0, 0, 0]])) == (share == 1)
 
@@ -78,3 +78,13 @@ def test_candidates_suit_the_task_and_language(
     pairs = Pairs(["a", "a"], ["b", "c"], list(labels), groups)
     found = candidates.candidates_for(Splits(pairs, pairs, None, labels, ""))
     assert (found[0], len(found)) == (first, count)
+
+
+def test_rows_of_one_query_are_not_independent_evidence():
+    kept = 0
+    for seed in range(20):
+        dev, theirs = made_up(seed, 12)
+        rows = np.repeat(np.arange(12), 40)
+        noise = np.random.default_rng(seed).normal(size=theirs.shape)
+        kept += JoinedFit(dev.take(rows), noise[rows]).helps(1)
+    assert kept <= 1

@@ -152,14 +152,16 @@ def test_the_saved_model_agrees(model, data, answers, tmp_path):
 def test_when_nothing_helps_the_small_model_is_kept(reranker, tmp_path, capsys):
     data = Splits(pairs_of(200), pairs_of(60, 1), None, ("no", "yes"), "made up")
     settings = dataclasses.replace(TINY, epochs=3, batch_size=64, learning_rate=0.02)
+    (tmp_path / ".trials").mkdir()
+    (tmp_path / ".trials/mine.txt").touch()
     report = kmatch.train(data, tmp_path, settings, assist=reranker)
+    assert [path.name for path in (tmp_path / ".trials").iterdir()] == ["mine.txt"]
     assert type(kmatch.load(tmp_path)) is kmatch.Matcher
     assert report["dev"]["accuracy"] == report["assist"]["plain"]
     kmatch.print_report(report)
     assert "This is the small model, unchanged." in " ".join(capsys.readouterr().out.split())
 
 
-@eagerly()
 def test_an_embedder_assists_by_its_cosine_in_both_orders(tmp_path):
     folder = write_tiny_backbone(tmp_path / "embedder")
     (folder / "modules.json").write_text("[]")
@@ -167,6 +169,10 @@ def test_an_embedder_assists_by_its_cosine_in_both_orders(tmp_path):
     cosines = np.sum(encoder.encode(pairs.texts1) * encoder.encode(pairs.texts2), axis=1)
     logits = assistant_logits(Teacher(folder), pairs, symmetric=True)
     np.testing.assert_allclose(logits[:, 1] - logits[:, 0], 4 * cosines, atol=1e-4)
+    model = Teacher(folder).model()
+    lite = kmatch_lite.load(kmatch.export(model, tmp_path / "onnx", format="onnx"))
+    for texts in ([""], ["dog"]), (["dog"], [""]), ([""], [""]):
+        np.testing.assert_allclose(lite.predict(*texts), model.predict(texts, verbose=0), atol=1e-4)
 
 
 def test_what_cannot_work_is_refused_before_any_training(run, data, tmp_path):

@@ -77,13 +77,16 @@ def test_a_run_is_a_teacher_at_its_own_temperature_with_classes_matched_by_name(
     expected = kmatch.load(run[0]).predict(DATA.train, verbose=0)[:, ::-1]
     np.testing.assert_allclose(special.softmax(pairs.teacher_logits, axis=1), expected, atol=1e-5)
     with pytest.raises(InputError, match="classes are no, yes, and the data's are a, b, c"):
-        taught(dataclasses.replace(DATA, labels=("a", "b", "c")), run[0], tmp_path)
+        unlabelled = Pairs(DATA.train.texts1, DATA.train.texts2)
+        taught(Splits(unlabelled, DATA.dev, None, ("a", "b", "c"), ""), run[0], tmp_path)
 
 
 def test_held_out_pairs_that_the_teacher_learned_from_are_left_out(run, tmp_path):
     resplit = dataclasses.replace(DATA, train=DATA.test, dev=DATA.train.take(range(9)) + DATA.dev)
     found = unseen_by_teachers(dataclasses.replace(resplit, test=DATA.train), run[:1], [tmp_path])
     assert (found.dev, found.test) == (DATA.dev, None)
+    RunFolder(tmp_path / "begun", Settings(assist="auto"), resplit).begin({})
+    assert unseen_by_teachers(resplit, run[:1], [tmp_path / "begun"]).dev == DATA.dev
     with pytest.raises(InputError, match=r"Every dev pair is one that .*student.* was trained on"):
         kmatch.train(
             dataclasses.replace(resplit, dev=DATA.train), tmp_path, Settings(teacher=run[0])
