@@ -53,7 +53,7 @@ def train(
     ] = None,
     assist_share: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="The share of pairs that it reads, from 0 to 1."),
+        typer.Option(metavar="SHARE", help="The share of pairs that it reads, such as 0.2."),
     ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Decides the split and all other randomness.")

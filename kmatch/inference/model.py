@@ -38,6 +38,10 @@ class Answer(_Unpacked):
 
     stages: np.ndarray | None = None
 
+    def __repr__(self) -> str:
+        stages = "" if self.stages is None else f", stages={self.stages!r}"
+        return f"{super().__repr__()[:-1]}{stages})"
+
     def take(self, rows: slice) -> "Answer":
         """The answers to some of the pairs."""
         part = Answer(self.predictions[rows], self.truncated[rows])

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _CONFIG, _WEIGHTS = "config.json", "model.weights.h5"
 _WANTED = "Name a run folder, a .keras file or a reranker as hf://NAME."
+_HUB_NAME = re.compile(r"(?!runs/)[\w-]+/\w+-[\w-]+")
 # Twice what a vocabulary of two million words takes.
 _LARGEST_SETTINGS = 64 << 20
 # Keras does not compress. This leaves room for a file that someone has zipped again.
@@ -88,7 +90,8 @@ def locate(source: str | os.PathLike[str]) -> Path | str:
         return "hf://" + name.removeprefix("hf:").lstrip("/")  # `Path` drops one of the slashes.
     path = Path(name).expanduser()
     if not name or not path.exists():
-        raise InputError(f"{name or 'A file with no name'} does not exist. {_WANTED}")
+        on_hub = f" If it is on the hub, write hf://{name}." * bool(_HUB_NAME.fullmatch(name))
+        raise InputError(f"{name or 'A file with no name'} does not exist. {_WANTED}{on_hub}")
     if path.is_dir():
         if (run := path / names.RECORD).is_file():
             with _reading(run):

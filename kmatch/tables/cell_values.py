@@ -21,12 +21,12 @@ MATCH_WORDS = _YES | {
     "+", "positive", "pos", "entailment", "entails", "entailed", "duplicate", "is_duplicate", "dup",
     "match", "matches", "matched", "paraphrase", "equivalent", "same", "similar", "relevant",
     "related", "correct", "answer", "supports", "good", "dupe", "confirmed", "accept", "accepted",
-    "approved", "alike", "identical", "equal",
+    "approved", "alike", "identical", "equal", "agree", "agrees", "consistent",
 }
 NO_MATCH_WORDS = _NO | {
     "-1", "-", "negative", "neg", "neutral", "contradiction", "none", "different", "mismatch",
     "irrelevant", "incorrect", "wrong", "bad", "other", "distinct", "unique", "reject", "rejected",
-    "unlike",
+    "unlike", "conflict", "conflicts", "contradicts", "refutes",
 }
 # fmt: on
 _NEGATIONS = ("not_", "non_", "no_", "not", "non", "un", "in", "dis")

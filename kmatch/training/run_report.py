@@ -185,13 +185,13 @@ def _evaluate(
         "unknown_rate": scored.unknown_rate,
         **stages,
         **outcomes.details(),
-        "worst_errors": _worst_errors(pairs, outcomes, truncated),
+        "worst_errors": _worst_errors(pairs, outcomes, truncated, scored.stages),
     }
     return _plain(entry), sample
 
 
 def _worst_errors(
-    pairs: Pairs, outcomes: SplitOutcomes, truncated: np.ndarray
+    pairs: Pairs, outcomes: SplitOutcomes, truncated: np.ndarray, stages: np.ndarray | None
 ) -> list[dict[str, Any]]:
     source = pairs.source or ""  # Reports get passed around, so they name the file, not its folder.
     return [
@@ -201,6 +201,7 @@ def _worst_errors(
             "text2": _excerpt(pairs.texts2[outcomes.rows[i]]),
             **error,
             "truncated": truncated[i],
+            **({} if stages is None else {"stage": stages[outcomes.rows[i]]}),
         }
         for i, error in outcomes.worst_errors(_WORST_ERRORS).items()
     ]

@@ -146,6 +146,8 @@ class Settings:
             raise InputError(f"mine must be from 0 to {_MOST_MINED:,}, not {self.mine}.")
         if not isinstance(self.assist, str | os.PathLike | None):
             raise InputError('assist is "auto", or names a run, a .keras file or hf://NAME.')
+        if isinstance(self.assist, str) and self.assist.casefold() == AUTO_ASSIST:
+            object.__setattr__(self, "assist", AUTO_ASSIST)
         if self.assist_share is not None and self.assist is None:
             raise InputError("--assist-share needs --assist, such as --assist auto.")
         if not 0 <= (self.assist_share or 0) <= 1:

@@ -44,7 +44,7 @@ def try_out(names: list[str], dev: DevSet) -> Choice:
     """Finds which of the models adds most to the small one. Those out of reach are passed over."""
     sample, found, gains = dev.take(_least_sure(dev)), {}, {}
     for name in names:
-        console.note(f"Trying {name} on the {len(sample.pairs):,} least sure dev pairs.")
+        console.note(f"Trying {name} on {len(sample.pairs):,} dev pairs.")
         try:
             found[name] = Teacher(name)
             with console.silenced():

@@ -14,6 +14,8 @@ from kmatch.training.distillation.regression import regress, wanted_shares
 
 _FOLDS = 5
 _KEPT_GAIN = 0.95
+# Past this, little speed is left to save, and so weak a small model also errs where it is sure.
+_MOST_PARTIAL_SHARE = 0.8
 # A second stage costs most of the speed, so its gain must be clear, and large enough to see.
 _LEAST_STANDARD_ERRORS, _LEAST_GAIN = 2, 0.002
 _EVERY_MARGIN = 1e30
@@ -103,7 +105,8 @@ class JoinedFit:
         else:  # Orders and thresholds depend on the whole probability: the Brier score's gain.
             gains = np.sum((after - before) ** 2, axis=1)
         kept = np.cumsum(gains[np.argsort(self._margins)])
-        return float(np.searchsorted(kept, _KEPT_GAIN * kept[-1]) + 1) / len(kept)
+        share = float(np.searchsorted(kept, _KEPT_GAIN * kept[-1]) + 1) / len(kept)
+        return share if share <= _MOST_PARTIAL_SHARE else 1.0
 
     def logits(self, share: float) -> np.ndarray:
         """The dev logits when that share of the pairs goes to the second stage."""

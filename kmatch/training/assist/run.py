@@ -108,7 +108,7 @@ class AssistedRun:
             findings.figure(each, plain.dev.monitor)
             for each in (plain.figure, self._about["alone"])
         )
-        console.note(f"On dev the assistant has {theirs}, and the small model {ours}. It teaches.")
+        console.note(f"Trying it as a teacher: on dev it has {theirs}, and the small model {ours}.")
         mine = given.mine if is_asked_for else mined_per_pair(assistant.model(), self._data.train)
         assistant.free()
         settings = dataclasses.replace(
@@ -141,7 +141,8 @@ class AssistedRun:
         if self._about["is_teacher"]:
             settings["teacher"] = name
         held_out = {"dev": data.dev, "test": data.test}
-        with console.progress("Measuring the model"):
+        console.note("Measuring the final model.")
+        with console.progress("Scoring"):
             scored = {name: score(model, pairs) for name, pairs in held_out.items() if pairs}
         fitted = {
             "seconds": round(self._seconds, 1),

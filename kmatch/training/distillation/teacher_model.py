@@ -63,8 +63,6 @@ class Teacher:
             console.note(f"{self.name} scores {len(missing):,} pairs{rest}, in {self._cache.path}.")
             missing.sort(key=lambda row: len(pairs.texts1[row]) + len(pairs.texts2[row]))
             self._score(pairs.take(missing), [keys[row] for row in missing])
-        else:
-            console.note(f"The scores of {self.name} are all in {self._cache.path} already.")
         return self._cache.logits(keys)
 
     def free(self) -> None:
