@@ -73,6 +73,7 @@ class Match:
         teacher_weights: With them, `[batch]`: zero for a row that the teacher did not score, and
             for the others what makes a mean over all rows one over the scored.
         are_matches: Computes `[batch]` booleans: whether each label says that its texts match.
+        pooled: As in `Encoding`.
     """
 
     sides: tuple[Side, Side]
@@ -90,3 +91,4 @@ class Match:
     teacher_logits: Tensor | None = None
     teacher_weights: Tensor | None = None
     are_matches: Callable[[], Tensor] | None = None
+    pooled: Tensor | None = None

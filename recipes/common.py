@@ -26,10 +26,11 @@ def paper_settings(encoder: str, dataset: str) -> dict[str, Any]:
     return settings | {"patience": _UNREACHED, "batch_tokens": _UNREACHED}
 
 
-def run_folder(name: str, seed: int, paper: bool, **unusual: Any) -> Path:
+def run_folder(name: str, seed: int | None, paper: bool, **unusual: Any) -> Path:
     """A folder under `runs/`, named also for each of the `unusual` values that is given."""
     details = "".join(f"-{key}{value}" for key, value in given(**unusual).items())
-    return Path("runs", f"{name}{details}{'-paper' if paper else ''}-seed{seed}")
+    ending = ("-paper" if paper else "") + ("" if seed is None else f"-seed{seed}")
+    return Path("runs", f"{name}{details}{ending}")
 
 
 def paper_weights(encoder: str, dataset: str) -> list[float] | None:

@@ -31,7 +31,8 @@ def main(
         Option(help="The control has RMIB's head and zero weights."),
     ] = "rmib",
     weights: Annotated[
-        tuple[float, float, float] | None, Option(help="a1 a2 a3: the published, or else 0.02.")
+        tuple[float, float, float] | None,
+        Option(help="a1 a2 a3. By default, set from the gradients."),
     ] = None,
     search: Annotated[bool, Option("--search", help="Choose the weights on dev.")] = False,
     without: Annotated[list[Term] | None, Option(help="A term to switch off.")] = None,
@@ -70,10 +71,10 @@ def main(
         options |= given(encoder=encoder, vectors=vectors, preset=preset, epochs=epochs, seed=seed)
         data = kmatch.data.load(dataset)
 
-        def ablated(point: Sequence[float]) -> tuple[float, ...]:
+        def ablated(point: Sequence[float | None]) -> tuple[float | None, ...]:
             return tuple(0.0 if term in off else a for term, a in zip(Term, point, strict=True))
 
-        def with_rmib(point: Sequence[float]) -> kmatch.Settings:
+        def with_rmib(point: Sequence[float | None]) -> kmatch.Settings:
             rmib = kmatch.objectives.RMIB(*ablated(point), inadequacy=inadequacy)
             return kmatch.Settings(objectives=[rmib], **options)
 
@@ -81,8 +82,10 @@ def main(
             points = sorted(set(map(ablated, itertools.product(GRID, repeat=3))))
             candidates = {"-".join(map(str, point)): with_rmib(point) for point in points}
             settings = kmatch.best_on_dev(data, out / "search", candidates)
-        elif is_rmib:
+        elif is_rmib and paper:
             settings = with_rmib(weights or paper_weights(encoder, dataset) or [0.02] * 3)
+        elif is_rmib:
+            settings = with_rmib(weights or [None] * 3)
         else:
             settings = kmatch.Settings(objectives=[objective], **options)
         train_and_export(data, settings, out, export)

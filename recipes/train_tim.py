@@ -9,21 +9,35 @@ from typer import Option
 
 import kmatch
 
-# As `--objective tim-segment`. The paper's segments of word indices carry no information.
-SEGMENTS_THAT_LEARN = {"features": "vectors", "weight": 0.1, "units": 64}
+PAPER_TIM: dict[str, Any] = {
+    "weight": 1.0,
+    "features": "indices",
+    "segment_size": 12,
+    "bound": "dv",
+    "units": 512,
+    "all_maps": True,
+}
+# D and M in the paper's Table 2.
+SWEEP = ((6, 5), (6, 10), (12, 10), (20, 10), (20, 20))
 
 
 def main(
     mode: Annotated[
-        Literal["word", "segment", "none"], Option(help="Segments suit long texts.")
+        Literal["word", "segment", "none"], Option(help="Segments are faster on long texts.")
     ] = "segment",
     dataset: Annotated[str, Option(help="A data set's name, a folder or a file.")] = "docstrings",
-    segment_size: Annotated[int, Option("--segment-size", "-D", help="Words a segment.")] = 12,
+    segment_size: Annotated[
+        int | None, Option("--segment-size", "-D", help="Words a segment; suits each text.")
+    ] = None,
     map_size: Annotated[
         int | None, Option("--map-size", "-M", help="Words or segments a map.")
     ] = None,
-    weight: Annotated[float | None, Option(help="TIM's weight; --paper makes it 1.")] = None,
-    bound: Annotated[Literal["dv", "jsd", "infonce"], Option(help="The estimator.")] = "dv",
+    sweep: Annotated[bool, Option("--sweep", help="Compare the paper's five -D and -M.")] = False,
+    seeds: Annotated[int, Option(help="With --sweep, how many seeds each has.")] = 3,
+    weight: Annotated[float | None, Option(help="By default, set from the gradients.")] = None,
+    bound: Annotated[
+        Literal["dv", "jsd", "infonce"] | None, Option(help="The estimator; infonce by default.")
+    ] = None,
     vectors: Annotated[str | None, Option(help="auto, none, a file or hf://NAME.")] = None,
     paper: Annotated[bool, Option("--paper", help=PAPER_HELP)] = False,
     epochs: Annotated[int | None, Option(help="The default suits the data.")] = None,
@@ -33,32 +47,33 @@ def main(
 ) -> None:
     """Trains RE2 with TIM, reports on it, and exports it for TF Serving."""
     with kmatch.command_line():
+        sizes = given(segment_size=segment_size, map_size=map_size)
+        if sweep and (sizes or seed or mode != "segment"):
+            raise kmatch.InputError("--sweep is for --mode segment, with no -D, -M or --seed.")
+        usual = PAPER_TIM if paper else {}
         out = out or run_folder(
-            f"tim-{mode}-{Path(dataset).stem}",
-            seed,
+            f"tim-{'sweep' if sweep else mode}-{Path(dataset).stem}",
+            None if sweep else seed,
             paper,
-            D=None if segment_size == 12 else segment_size,
+            D=None if segment_size == usual.get("segment_size") else segment_size,
             M=map_size,
             weight=weight,
-            bound=None if bound == "dv" else bound,
+            bound=None if bound == usual.get("bound") else bound,
         )
         options = paper_settings("re2", dataset) if paper else {}
+        options |= given(vectors=vectors, epochs=epochs, seed=seed)
+        form = usual | given(weight=weight, bound=bound)
         data = kmatch.data.load(dataset)
 
-        objectives = []
-        if mode != "none":
-            form: dict[str, Any] = {}
-            if paper:
-                form = {"weight": 1.0, "all_maps": True}
-            elif mode == "segment":
-                form = dict(SEGMENTS_THAT_LEARN)
-            form |= given(weight=weight, map_size=map_size)
-            tim = kmatch.objectives.TIM(mode, segment_size=segment_size, bound=bound, **form)
-            objectives.append(tim)
+        def with_tim(**sizes: Any) -> kmatch.Settings:
+            objectives = [] if mode == "none" else [kmatch.objectives.TIM(mode, **form | sizes)]
+            return kmatch.Settings(objectives=objectives, **options)
 
-        options |= given(vectors=vectors, epochs=epochs)
-        settings = kmatch.Settings(objectives=objectives, seed=seed, **options)
-        train_and_export(data, settings, out, export)
+        if sweep:
+            arms = {f"D{d}-M{m}": with_tim(segment_size=d, map_size=m) for d, m in SWEEP}
+            kmatch.compare(data, out, {"plain": kmatch.Settings(**options), **arms}, seeds=seeds)
+        else:
+            train_and_export(data, with_tim(**sizes), out, export)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,10 @@ def compare_on(
 def _kept_defaults(folders: Iterable[Path]) -> dict[str, Any]:
     kept: dict[str, Any] = {}
     for folder in folders:
-        kept |= read_record(folder).get("kept_defaults", {})
+        found = read_record(folder).get("kept_defaults", {})
+        # Each arm knows only the options of its own objectives.
+        options = kept.get("objective_options", {}) | found.get("objective_options", {})
+        kept |= found | ({"objective_options": options} if options else {})
     return kept
 
 

@@ -16,10 +16,11 @@ from kmatch.errors import InputError
 from kmatch.evaluation.calibration import Calibration
 from kmatch.layers.head import Decision, Head
 from kmatch.match import Encoding, Match, Tensor
+from kmatch.model import balancing
 from kmatch.model import config as configs
 from kmatch.model.feed import Collator, is_collated
 from kmatch.model.tasks import task_for
-from kmatch.objectives import Objective
+from kmatch.objectives import Estimate, Objective
 from kmatch.runtime import check_process
 from kmatch.tables.field_names import FieldNames
 
@@ -182,7 +183,7 @@ class Network(keras.Model):
         return self._scorer({name: x[name] for name in self.feeder.spec})
 
     def _make_weights(self) -> list[str]:
-        """Runs every part once. Returns the names of the objectives' terms."""
+        """Runs every part once. Returns the names of what the objectives log."""
         x = self.feeder.from_strings(["a b", "c"], ["d", "e f"])
         self.head.prepare(self.encoder(x["given"]), self.task.width)
         x |= {"teacher_logits": tf.zeros([2, self.task.width]), "teacher_weights": tf.ones([2])}
@@ -190,7 +191,9 @@ class Network(keras.Model):
         self.encoder.start_head(self.head)
         names: list[str] = []
         for part in self._parts():
-            for name in part(match):
+            terms = part(match)
+            added = [name for name, term in terms.items() if not isinstance(term, Estimate)]
+            for name in [*terms, *map(balancing.log_name, added if part.weight is None else ())]:
                 if name in (*_RESERVED, *names):
                     raise InputError(f'Two terms are named "{name}": give each objective once.')
                 names.append(name)
@@ -231,6 +234,7 @@ class Network(keras.Model):
             teacher_logits=x.get("teacher_logits"),
             teacher_weights=x.get("teacher_weights"),
             are_matches=functools.partial(self.task.are_matches, y),
+            pooled=encoding.pooled,
         )
 
 

@@ -9,8 +9,8 @@ from keras import ops
 
 from kmatch.errors import InputError
 from kmatch.match import Tensor
+from kmatch.model import balancing, step
 from kmatch.model import metrics as measures
-from kmatch.model import step
 from kmatch.model.network import Network
 from kmatch.objectives import Estimate
 
@@ -116,18 +116,27 @@ class TrainableNetwork(Network):
     def _gradients(
         self, x: dict[str, Any], y: Tensor, weights: Tensor, share: Tensor, seed: Tensor
     ) -> tuple[list[Tensor], dict[str, Tensor], Tensor]:
-        with tf.GradientTape() as tape, step.seeded(self, seed):
+        balances = any(part.weight is None for part in self._parts())
+        with tf.GradientTape(persistent=balances) as tape, step.seeded(self, seed):
             match = self._match(x, y, weights, training=True)
             probabilities = keras.activations.softmax(match.logits)
-            loss = self._task_loss(x, y, weights, probabilities, training=True)
-            terms = {"task": loss}
+            loss = task = self._task_loss(x, y, weights, probabilities, training=True)
+            terms, unweighted = {"task": task}, {}
             for part in self._parts():
                 for name, term in part(match, training=True).items():
                     if isinstance(term, Estimate):
                         terms[name] = ops.cast(term.value, "float32")
+                        continue
+                    terms[name] = ops.cast(term, "float32")
+                    if part.weight is None:
+                        unweighted[name] = part, terms[name]
                     else:
-                        terms[name] = ops.cast(term, "float32")
                         loss += part.weight * terms[name]
+            if balances:
+                with tape.stop_recording():
+                    found = balancing.balanced_weights(tape, match, task, unweighted)
+                loss += sum(weight * terms[name] for name, weight in found.items())
+                terms |= {balancing.log_name(name): weight for name, weight in found.items()}
             scaled = self.optimizer.scale_loss(loss * share)
         gradients = tape.gradient(scaled, self.trainable_weights)
         return gradients, {"loss": loss, **terms}, probabilities

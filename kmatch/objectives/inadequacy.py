@@ -18,7 +18,7 @@ class Inadequacy(Objective):
     """Keeps either code alone from giving the label away.
 
     Args:
-        weight: RMIB's `a3`.
+        weight: RMIB's `a3`. By default it is set from the gradients, and is at most 0.02.
         form: `"adapter"`, as in the paper's runs, passes a code through a linear layer into the
             classifier, and takes the cross-entropy toward the wrong classes, spread evenly. With
             two classes that layer can simply flip the label. In the `"adversarial"` form, a probe
@@ -30,7 +30,7 @@ class Inadequacy(Objective):
 
     needs_classes = True
 
-    def __init__(self, weight: float = 0.02, form: str = "adapter", **kwargs: Any) -> None:
+    def __init__(self, weight: float | None = None, form: str = "adapter", **kwargs: Any) -> None:
         super().__init__(weight, **kwargs)
         self.form = one_of("form", form, ["adapter", "adversarial"])
 

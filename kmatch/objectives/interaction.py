@@ -18,14 +18,14 @@ class Interaction(Objective):
     fake takes `z2` from a pair that shares neither text.
 
     Args:
-        weight: RMIB's `a2`.
+        weight: RMIB's `a2`. By default it is set from the gradients, and is at most 0.02.
         units: The width of the critic's hidden layer.
 
     Example:
         >>> model = kmatch.Matcher(encoder, labels, objectives=[Interaction(0.02)])
     """
 
-    def __init__(self, weight: float = 0.02, *, units: int = 200, **kwargs: Any) -> None:
+    def __init__(self, weight: float | None = None, *, units: int = 200, **kwargs: Any) -> None:
         super().__init__(weight, **kwargs)
         self.hidden = keras.layers.Dense(units, "relu")
         self.score = keras.layers.Dense(1, "sigmoid", dtype="float32")

@@ -27,19 +27,25 @@ class Objective(Part):
     A subclass writes `call`, and adds its own arguments to `get_config`.
 
     Args:
-        weight: What each term is multiplied by. Terms are logged before that.
+        weight: What each term is multiplied by. Terms are logged before that. With `None`, each
+            step sets each term's weight from its gradient, and logs it as `weight_TERM`.
 
     Attributes:
         needs_codes: Whether the default head must have a Gaussian bottleneck.
         needs_classes: Whether it reads the labels as classes, and so cannot train on scores.
+        gradient_share: With no `weight`, the most that a term's gradient may be of the task's.
+            Both are measured at the encoder's output.
+        largest_weight: With no `weight`, that of a term which stays within its share anyway.
     """
 
     needs_codes = False
     needs_classes = False
+    gradient_share = 0.05
+    largest_weight = 0.02
 
-    def __init__(self, weight: float = 1.0, **kwargs: Any) -> None:
+    def __init__(self, weight: float | None = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if not (math.isfinite(weight) and weight >= 0):
+        if weight is not None and not (math.isfinite(weight) and weight >= 0):
             raise InputError(f"An objective's weight must be zero or more, not {weight}.")
         self.weight = weight
 

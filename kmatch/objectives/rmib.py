@@ -16,6 +16,7 @@ class RMIB(Objective):
 
     `loss = a1 * (KL(z1) + KL(z2)) - a2 * DV(z1; z2) + a3 * (inadequacy(z1) + inadequacy(z2))`
 
+    A weight that is not given is set at each step from the gradients. The paper has 0.01 to 0.03.
     A weight of zero switches its term off and leaves the head as it is. So `RMIB(a1, 0, 0)` is the
     plain information bottleneck, and `RMIB(0, 0, 0)` is the control to compare with.
 
@@ -33,9 +34,9 @@ class RMIB(Objective):
 
     def __init__(
         self,
-        a1: float = 0.02,
-        a2: float = 0.02,
-        a3: float = 0.02,
+        a1: float | None = None,
+        a2: float | None = None,
+        a3: float | None = None,
         *,
         inadequacy: str = "adapter",
         **kwargs: Any,

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -47,6 +47,18 @@ def alignment_image(
         fill = tuple(colours[row, column].astype(int).tolist())
         draw.rectangle((x, y, x + _CELL - 2, y + _CELL - 2), fill)
     return np.array(image)
+
+
+def side_by_side(images: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Pictures from `alignment_image` in a row, each under its title."""
+    width = sum(each.shape[1] + _CELL for each in images.values())
+    height = max(len(each) for each in images.values()) + _CELL
+    row, left = Image.new("RGB", (width, height), "white"), 0
+    for title, pixels in images.items():
+        row.paste(Image.fromarray(pixels), (left, height - len(pixels)))
+        ImageDraw.Draw(row).text((left + _GAP, 1), title, _INK, _fonts()[0])
+        left += pixels.shape[1] + _CELL
+    return np.array(row)
 
 
 def _labels(tokens: Sequence[str]) -> list[Image.Image]:

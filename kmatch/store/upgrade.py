@@ -14,6 +14,21 @@ import numpy as np
 from kmatch.store import versions
 from kmatch.tables.record_text import record_text
 
+# What the names of objectives stood for in format 2.
+_FIXED_TIM = {
+    "weight": 0.01,
+    "features": "indices",
+    "segment_size": 12,
+    "bound": "dv",
+    "units": 512,
+}
+_FIXED_OBJECTIVES: dict[str, dict[str, Any]] = {
+    "tim-word": _FIXED_TIM,
+    "tim-segment": _FIXED_TIM | {"weight": 0.1, "features": "vectors", "units": 64},
+    "ib": {"weight": 0.02},
+    "rmib": {"a1": 0.02, "a2": 0.02, "a3": 0.02},
+}
+
 
 def model_config(config: dict[str, Any]) -> dict[str, Any]:
     """The config of a `Matcher`, before Keras makes its parts."""
@@ -29,6 +44,8 @@ def run_record(stored: dict[str, Any]) -> dict[str, Any]:
     record: dict[str, Any] = {"kept_defaults": {}} | copy.deepcopy(stored)
     if record["format_version"] < 2:
         _run_to_format_2(record)
+    if record["format_version"] < 3:
+        _run_to_format_3(record)
     return record | {"format_version": versions.RUN}
 
 
@@ -40,11 +57,19 @@ def _run_to_format_2(record: dict[str, Any]) -> None:
     if settings.get("encoder") not in ("bert", "sbert") and "encoder_options" in chosen:
         chosen["encoder_options"] = kept["word_encoder_options"] | chosen["encoder_options"]
     if "tim-segment" in settings.get("objectives", ()):
-        kept["objective_options"] = {"tim-segment": {}}
+        kept["objective_options"] = {"tim-segment": dict(_FIXED_TIM)}
     if settings.get("vectors") is None:
         settings["vectors"] = "auto"  # Exact matches take no vectors unless some are named.
     if settings.get("weight_averaging") is None:
         chosen.setdefault("weight_averaging", 0.0)
+
+
+def _run_to_format_3(record: dict[str, Any]) -> None:
+    """Format 2 set no objective's weight from its gradient."""
+    objectives, kept = record["settings"].get("objectives", ()), record["kept_defaults"]
+    fixed = {name: dict(each) for name, each in _FIXED_OBJECTIVES.items() if name in objectives}
+    if fixed:
+        kept["objective_options"] = fixed | kept.get("objective_options", {})
 
 
 def comparison(stored: dict[str, Any]) -> dict[str, Any]:

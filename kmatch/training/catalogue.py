@@ -33,12 +33,10 @@ class NamedObjective:
     arguments: tuple[Any, ...] = ()
     needs_codes: bool = False
     needs_classes: bool = False
-    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def make(self, options: Mapping[str, Any] | None = None) -> "Objective":
-        """A new objective, which imports Keras. `options` replace the usual ones."""
-        options = self.options if options is None else options
-        return getattr(kmatch.objectives, self.class_name)(*self.arguments, **options)
+        """A new objective, which imports Keras. `options` replace the class's defaults."""
+        return getattr(kmatch.objectives, self.class_name)(*self.arguments, **options or {})
 
 
 ENCODERS = {
@@ -49,9 +47,7 @@ ENCODERS = {
 }
 OBJECTIVES = {
     "tim-word": NamedObjective("TIM", ("word",)),
-    "tim-segment": NamedObjective(
-        "TIM", ("segment",), options={"features": "vectors", "weight": 0.1, "units": 64}
-    ),
+    "tim-segment": NamedObjective("TIM", ("segment",)),
     "control": NamedObjective("Compression", (0.0,), needs_codes=True),
     "ib": NamedObjective("Compression", needs_codes=True),
     "rmib": NamedObjective("RMIB", needs_codes=True, needs_classes=True),

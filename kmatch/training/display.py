@@ -123,7 +123,7 @@ class Board(keras.callbacks.Callback):
 
 def _tag(name: str) -> str:
     group, _, rest = name.partition("_")
-    if group in ("dev", "information"):
+    if group in ("dev", "information", "weight"):
         return f"{group}/{rest}"
     if name in ("epoch", "learning_rate", "pairs_per_second"):
         return f"run/{name}"

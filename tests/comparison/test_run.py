@@ -185,6 +185,21 @@ def test_an_older_run_differs_only_where_it_does_and_a_teachers_leak_is_said(tra
     assert sorted(hparams_view(tmp_path)[0]) == ["arm", "objectives", "seed"]
 
 
+def test_new_seeds_of_an_older_comparison_keep_each_arms_weights(trainer, tmp_path, monkeypatch):
+    kmatch.compare(DATA, tmp_path, ["ib", "rmib"], seeds=1)
+    for path in tmp_path.glob("*/seed0/run.json"):
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 2}))
+    kept = {}
+
+    def train(folder, data, settings):
+        kept.update(folder.kept_defaults["objective_options"])
+        trainer(data, folder.path, settings)
+
+    monkeypatch.setattr("kmatch.comparison.side_by_side.train_in", train)
+    kmatch.compare(DATA, tmp_path, ["ib", "rmib"], seeds=2)
+    assert kept == {"ib": {"weight": 0.02}, "rmib": {"a1": 0.02, "a2": 0.02, "a3": 0.02}}
+
+
 def test_runs_that_missed_the_default_vectors_are_not_compared(trainer, tmp_path):
     kmatch.compare(DATA, tmp_path, ["ib"], seeds=1)
     report = read_report(tmp_path / "ib/seed0")

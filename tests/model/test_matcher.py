@@ -38,7 +38,7 @@ def assert_same_weights(first, second, rounding=0):
 
 
 def test_it_learns_and_logs_no_false_validation_terms():
-    model = new_model([RMIB(), TIM(units=8)], eager=False, hidden=16)
+    model = new_model([RMIB(0.02, 0.02, 0.02), TIM(weight=0.01, units=8)], eager=False, hidden=16)
     logs = model.fit(pairs_of(400), validation_data=pairs_of(50, 1), epochs=5, verbose=0).history
     assert logs["val_accuracy"][-1] > 0.95
     assert {name for name in logs if name.startswith("val_")} == {"val_loss", "val_accuracy"}
@@ -152,7 +152,7 @@ def test_graphs_are_traced_once_whatever_the_shapes(monkeypatch):
 
 
 def test_xla_on_padded_batches_takes_the_same_step_as_packed_tokens():
-    packed, padded = (new_model([TIM(units=8)], dropout=0.0) for _ in range(2))
+    packed, padded = (new_model([TIM("segment", units=8)], dropout=0.0) for _ in range(2))
     padded.set_weights(packed.get_weights())
     packed.compile("sgd", run_eagerly=True)
     padded.compile("sgd", jit_compile=True)
@@ -169,7 +169,7 @@ def test_xla_on_padded_batches_takes_the_same_step_as_packed_tokens():
 def test_mixed_precision_keeps_terms_and_logits_in_float32(policy):
     from kmatch.training.assembly import copy_in_precision
 
-    exact = new_model([TIM(units=8), RMIB()])
+    exact = new_model([TIM("segment", units=8), RMIB()])
     mixed = copy_in_precision(exact, policy)
     mixed.compile(run_eagerly=True)
     assert mixed.encoder.blocks[0].compute_dtype != "float32"

@@ -155,23 +155,54 @@ def test_word_maps_are_filled_with_zeros_and_padding_makes_none():
 
 
 def test_segments_hold_indices_scaled_into_the_unit_range():
-    tim = TIM("segment", segment_size=2, map_size=2)
+    tim = TIM("segment", features="indices", segment_size=2, map_size=2)
     maps, _, counted = map(array, tim.local_maps(side_of([5, 2]), 11))
     expected = [[[1, 2], [3, 4]], [[5, 0], [0, 0]], [[6, 7], [0, 0]]]
     np.testing.assert_allclose(maps[counted > 0], np.array(expected) / 10, atol=1e-6)
 
 
 def test_segments_of_vectors_hold_their_scaled_sums():
-    tim = TIM("segment", features="vectors", segment_size=4)
+    tim = TIM("segment", segment_size=4)
     maps, owners, counted = map(array, tim.local_maps(side_of([5, 2]), 11))
     np.testing.assert_allclose(maps[counted > 0, 0, 0], np.array([1 + 2 + 3 + 4, 5, 6 + 7]) / 2)
     assert owners[counted > 0].tolist() == [0, 0, 1]
-    assert TIM.from_config(tim.get_config()).features == "vectors"
+
+
+@pytest.mark.parametrize("map_size", [1, 3])
+def test_segments_are_a_quarter_of_each_text_and_at_most_12_words(map_size):
+    side, sizes = side_of([61, 10, 3, 0, 48]), [12, 3, 1, 1, 12]
+    maps, owners, counted = map(array, TIM("segment", map_size=map_size).local_maps(side, 11))
+    for row, size in enumerate(sizes):
+        words = array(side.embeddings)[row, array(side.mask)[row] > 0, 0]
+        sums = [words[at : at + size].sum() / size**0.5 for at in range(0, len(words), size)]
+        found = maps[(owners == row) & (counted > 0)].ravel()
+        np.testing.assert_allclose(found, sums + [0] * (-len(sums) % map_size), rtol=1e-5)
+
+
+def test_a_config_keeps_the_form_of_its_segments():
+    for features, size in (("vectors", None), ("indices", 12)):
+        copy = TIM.from_config(TIM("segment", features=features).get_config())
+        assert (copy.features, copy.segment_size, copy.weight) == (features, size, None)
+    stored = {"weight": 0.01, "mode": "segment", "map_size": 10, "segment_size": 12}
+    stored |= {"bound": "dv", "units": 512, "name": "tim", "trainable": True}
+    assert TIM.from_config(stored).features == "indices"
+    assert TIM.from_config(stored).get_config() == stored
+
+
+def test_the_estimate_of_a_perfect_critic_is_the_log_of_the_samples(monkeypatch):
+    def scores(maps, vectors, owners):
+        return ops.ones((2, len(maps), 1)) * ops.array([[[50.0]], [[-50.0]]])
+
+    side = side_of([8, 3])
+    match = dataclasses.replace(match_of(V1[:2], V2[:2]), sides=(side, side))
+    for tim, expected in (TIM("segment"), np.log(4 + 3 + 1)), (TIM("segment", bound="dv"), 100):
+        monkeypatch.setattr(tim.discriminator, "score_owners", scores)
+        assert float(tim(match)["information_segment1"].value) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("packed", [False, True])
 def test_tim_takes_the_bound_at_each_location(packed):
-    side, tim = side_of([5, 2]), TIM("word", units=8)
+    side, tim = side_of([5, 2]), TIM("word", bound="dv", units=8)
     match = dataclasses.replace(match_of(V1[:2], V2[:2], packed=packed), sides=(side, side))
     terms = tim(match)
     maps = np.array([[1, 2], [3, 4], [5, 0], [6, 7]], "float32")[..., None]
@@ -184,7 +215,7 @@ def test_tim_takes_the_bound_at_each_location(packed):
 
 
 def test_tim_scores_an_even_sample_of_very_many_maps():
-    side, tim = side_of([3000, 1500]), TIM("word", map_size=1, units=8)
+    side, tim = side_of([3000, 1500]), TIM("word", map_size=1, bound="dv", units=8)
     side = dataclasses.replace(side, embeddings=side.embeddings / 4500)
     match = dataclasses.replace(match_of(V1[:2], V2[:2], packed=True), sides=(side, side))
     sampled = float(tim(match)["tim_word1"])

@@ -107,6 +107,19 @@ def test_only_the_paper_has_segments_of_indices(settings_of):
     )
     assert usual.features == "vectors" and config(usual) == config(OBJECTIVES["tim-segment"].make())
     assert (paper.features, paper.map_size, paper.units) == ("indices", 10, 512) and paper.all_maps
+    assert (paper.weight, paper.bound, paper.segment_size) == (1, "dv", 12)
+
+
+def test_the_sweep_compares_the_papers_sizes_with_no_objective(monkeypatch):
+    seen = {}
+    monkeypatch.setattr(kmatch.data, "load", lambda _: DATA)
+    monkeypatch.setattr(kmatch, "compare", lambda _, out, arms, seeds: seen.update(arms))
+    assert invoke("train_tim", "--sweep --paper --dataset news").exit_code == 0
+    assert not seen.pop("plain").objectives
+    sizes = {(tim.segment_size, tim.map_size) for each in seen.values() for tim in each.objectives}
+    assert sizes == {(12, 10), (20, 10), (20, 20), (6, 10), (6, 5)}
+    refused = invoke("train_tim", "--sweep -D 3")
+    assert refused.exit_code == 1 and "no -D" in refused.stderr
 
 
 def test_the_papers_grids_have_a_folder_for_each_point(settings_of):
@@ -136,9 +149,10 @@ def test_every_cell_of_rmibs_table_has_settings(encoder, settings_of):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("", [0.02, 0.02, 0.02]),
-        ("--encoder bert --dataset sick", [0.03, 0.01, 0.02]),
-        ("--objective ib", [0.02, 0, 0]),
+        ("", [None, None, None]),
+        ("--paper --dataset sick", [0.02, 0.02, 0.02]),
+        ("--paper --encoder bert --dataset sick", [0.03, 0.01, 0.02]),
+        ("--objective ib", [None, 0, 0]),
         ("--objective control", [0, 0, 0]),
         ("--weights 0.1 0.2 0.3 --without interaction", [0.1, 0, 0.3]),
     ],

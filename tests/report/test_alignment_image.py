@@ -1,6 +1,6 @@
 import numpy as np
 
-from kmatch.report.alignment_image import alignment_image
+from kmatch.report.alignment_image import alignment_image, side_by_side
 
 
 def test_the_full_colour_lies_where_the_weight_is():
@@ -24,6 +24,13 @@ def test_a_long_text_is_cropped_and_shows_by_how_much():
     assert images[0].shape == images[1].shape
     assert max(images[0].shape) < 1000
     assert (images[0] != images[1]).any()
+
+
+def test_pictures_stand_side_by_side_under_their_titles():
+    dark, grey = (np.full((30, 50, 3), shade, np.uint8) for shade in (0, 128))
+    row = side_by_side({"one": dark, "two": grey})
+    assert (row[20:, :50] == dark).all() and (row[20:, 70:120] == grey).all()
+    assert row[:20, :50].min() < 255 and (row[:20, :50] != row[:20, 70:120]).any()
 
 
 def test_empty_texts_give_a_picture():

@@ -6,6 +6,7 @@ import pytest
 from kmatch import InputError
 from kmatch.store import names, versions
 from kmatch.store.runs import read_comparison, read_record
+from kmatch.training.catalogue import OBJECTIVES
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -28,12 +29,28 @@ def test_a_comparison_of_format_1_has_had_one_look():
     assert read_comparison(STORED / "1/comparison")["looks"] == [2]
 
 
-def test_an_old_run_keeps_its_form_of_tim_segment(tmp_path):
-    stored = json.loads((STORED / "1/unfinished" / names.RECORD).read_bytes())
-    stored["settings"]["objectives"] = ["tim-segment"]
+_TIM = {"weight": 0.01, "features": None, "segment_size": 12, "bound": "dv", "units": 512}
+
+
+@pytest.mark.parametrize(
+    ("version", "name", "expected"),
+    [
+        (1, "tim-segment", _TIM | {"map_size": 10}),
+        (2, "tim-segment", _TIM | {"weight": 0.1, "features": "vectors", "units": 64}),
+        (1, "tim-word", _TIM | {"map_size": 2}),
+        (2, "rmib", {"a1": 0.02, "a2": 0.02, "a3": 0.02}),
+        (2, "ib", {"weight": 0.02}),
+        (3, "rmib", {"a1": None, "a2": None, "a3": None}),
+    ],
+)
+def test_an_old_run_keeps_the_form_of_its_objective(version, name, expected, tmp_path):
+    stored = json.loads((STORED / f"{version}/unfinished" / names.RECORD).read_bytes())
+    stored["settings"]["objectives"] = [name]
     (tmp_path / names.RECORD).write_text(json.dumps(stored))
-    assert read_record(tmp_path)["kept_defaults"]["objective_options"] == {"tim-segment": {}}
-    assert "objective_options" not in read_record(STORED / "1/unfinished")["kept_defaults"]
+    options = read_record(tmp_path)["kept_defaults"].get("objective_options", {})
+    assert options.keys() <= {name}
+    config = OBJECTIVES[name].make(options.get(name)).get_config()
+    assert {key: config.get(key) for key in expected} == expected
 
 
 @pytest.mark.parametrize(

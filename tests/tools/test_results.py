@@ -26,7 +26,7 @@ def test_the_pages_are_what_the_records_give(path):
 def test_studies_list_their_controls_and_share_only_equal_runs():
     for study in studies.STUDIES.values():
         arms = {arm: study.settings(arm) for arm in study.arms}
-        assert list(plan(arms)) == list(arms)
+        assert study.against_first or list(plan(arms)) == list(arms)
         for arm in (arm for arm in arms if study.arms[arm].same_as):
             name, original = study.arms[arm].same_as.split("/")
             other = studies.STUDIES[name]
@@ -88,12 +88,37 @@ def test_a_claim_is_judged_against_the_arm_that_it_names(monkeypatch, tmp_path):
 
     tool.run("made", tmp_path / "runs")
     over_plain, over_control = page.claims().splitlines()[2:]
-    assert "| plain | +5.0 | +100.0 (" in over_plain and over_plain.endswith("| better |  |")
-    assert "| +0.0 (" in over_control and over_control.endswith("| undecided |  |")
+    assert "| +5.0 | +100.0 (" in over_plain and "| holds |" in over_plain
+    assert "| +0.0 (" in over_control and "| undecided |" in over_control
 
-    for published in (1.5, -0.05):
-        claims[:] = [page.Claim("It differs", "made", "ib", "plain", published)]
-        assert page.claims().endswith("| better | yes |")
+
+@pytest.mark.parametrize(
+    ("published", "interval", "fragile", "verdict"),
+    [
+        (2, [1, 3], False, "holds"),
+        (2, [1, 3], True, "undecided"),
+        (2, [-1, 3], False, "undecided"),
+        (2, [-1, 1], False, "does not hold"),
+        (-2, [-3, -1], False, "holds"),
+        (-2, [1, 3], False, "does not hold"),
+    ],
+)
+def test_a_claim_has_one_verdict(published, interval, fragile, verdict):
+    claim = page.Claim("It differs.", "made", "ib", "plain", published)
+    assert claim.verdict({"interval": interval, "fragile": fragile}) == verdict
+
+
+def test_a_study_can_compare_every_arm_with_its_first(monkeypatch, tmp_path):
+    trainer = stand_in(monkeypatch)
+    arms = {"plain": studies.arm(), "rmib": studies.arm("rmib")}
+    study = studies.Study(lambda: DATA, arms, seeds=1, against_first=True)
+    monkeypatch.setitem(studies.STUDIES, "made", study)
+    monkeypatch.setattr(kmatch, "train", trainer)
+    for module in (tool, page):
+        monkeypatch.setattr(module, "RECORDS", tmp_path)
+    tool.run("made", tmp_path / "runs")
+    assert trainer.calls == [("plain", 0), ("rmib", 0)]
+    assert "| rmib | plain | 1 |" in page.table("made")
 
 
 def test_a_study_that_adds_seeds_to_another_is_a_second_look(monkeypatch, tmp_path):

@@ -63,7 +63,7 @@ def test_tensorboard_gets_every_term_the_settings_and_the_alignment(run):
     assert set(events.PluginTagToContent("scalars")) >= {
         *(f"train/{name}" for name in ("loss", "task", "kl", "interaction", "tim_segment1")),
         *("information/segment1", "information/segment2", "dev/accuracy", "dev/macro_f1"),
-        *("run/learning_rate", "run/pairs_per_second"),
+        *("run/learning_rate", "run/pairs_per_second", "weight/kl", "weight/tim_segment1"),
     }
     assert len(events.PluginTagToContent("images")) == 3
     assert b"hidden" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]

@@ -11,16 +11,25 @@ import typer
 
 import kmatch
 from kmatch import atomic, console
-from kmatch.comparison.arms import plan
+from kmatch.comparison.arms import Arm, plan
 from kmatch.comparison.rule import Rule
 from kmatch.comparison.run import finished_run
 from kmatch.comparison.summary import FinishedRun, gain_over, summarise
 from kmatch.store import names
-from tools.results import assisted, chart, defaults, documents, jobs, search, whole_tables
+from tools.results import (
+    alignments,
+    assisted,
+    chart,
+    defaults,
+    documents,
+    jobs,
+    search,
+    whole_tables,
+)
 from tools.results.claims import CLAIMS
 from tools.results.conditions import CONDITIONS
 from tools.results.page import PAGES, render
-from tools.results.studies import PAPER_STUDIES, RECORDS, RUNS, STUDIES, arm_folder, runs
+from tools.results.studies import PAPER_STUDIES, RECORDS, RUNS, STUDIES, Study, arm_folder, runs
 
 Only = Annotated[str, typer.Option(metavar="PATTERN", help="The studies, as in 'sick-*'.")]
 Root = Annotated[Path, typer.Option("--runs", help="The folder of the studies' runs.")]
@@ -36,6 +45,7 @@ def papers(root: Root = RUNS) -> None:
     for name in PAPER_STUDIES:
         run(name, root)
     train_conditions("*", root)
+    draw_alignments(root)
     write_pages()
 
 
@@ -47,7 +57,11 @@ def run(only: Only = "*", root: Root = RUNS) -> None:
         arms = {arm: study.settings(arm, root) for arm in study.arms}
         for arm in arms:
             _link(root / name / arm, arm_folder(name, arm, root))
-        kmatch.compare(study.load(), root / name, arms, seeds=study.seeds)
+        if study.against_first:  # `compare` would add the controls.
+            for each in runs(root, name):
+                kmatch.train(each.load(), each.folder, each.settings())
+        else:
+            kmatch.compare(study.load(), root / name, arms, seeds=study.seeds)
         _record(name, root)
 
 
@@ -57,6 +71,12 @@ def train_conditions(only: Only = "*", root: Root = RUNS) -> None:
     for name in _chosen(only, CONDITIONS):
         record = search.carry_out(name, root / "conditions")
         _write(RECORDS / "conditions" / f"{name}.json", record, root)
+
+
+@app.command("alignments")
+def draw_alignments(root: Root = RUNS) -> None:
+    """Draw a wikiqa question's alignment with and without TIM, in docs/images/."""
+    alignments.draw(root)
 
 
 @app.command("defaults")
@@ -142,7 +162,7 @@ def _record(name: str, root: Path) -> None:
         return
     if not found:
         return
-    arms = plan({arm: study.settings(arm, root) for arm in study.arms})
+    arms = _planned(study, root)
     rule = Rule(study.seeds, earlier_looks=study.earlier_looks)
     result = summarise(arms, found, next(arm for arm in study.arms if arm in found), rule)
     for arm, entry in result["arms"].items():
@@ -156,6 +176,14 @@ def _record(name: str, root: Path) -> None:
             gain = gain_over(found[claim.arm], theirs, "test", study.metric, rule)
             entry.setdefault("other_gains", {})[claim.against] = gain
     _write(path, result, root)
+
+
+def _planned(study: Study, root: Path) -> dict[str, Arm]:
+    given = {arm: study.settings(arm, root) for arm in study.arms}
+    if not study.against_first:
+        return plan(given)
+    first = next(iter(given))
+    return {arm: Arm(each, None if arm == first else first) for arm, each in given.items()}
 
 
 def _write(path: Path, record: dict[str, Any], root: Path) -> None:

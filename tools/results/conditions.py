@@ -11,14 +11,10 @@ from typing import Any
 
 from kmatch.data import Splits
 from tools.results import data as sets
-from tools.results.studies import GLOVE, Arm, arm, later
+from tools.results.studies import FIXED_RMIB, GLOVE, Arm, arm, fixed_segment, fixed_word, later
 
 SEARCH_SEED = 100
 WORTHWHILE = 0.02
-
-
-def _segment(weight: float) -> Arm:
-    return arm(later("TIM", "segment", weight, features="vectors", units=64))
 
 
 def _adversarial(weight: float) -> Arm:
@@ -27,16 +23,16 @@ def _adversarial(weight: float) -> Arm:
 
 SETTINGS = {
     "RMIB": {
-        "rmib-0.02": arm("rmib"),
+        "rmib-0.02": arm(FIXED_RMIB),
         "rmib-0.2": arm(later("RMIB", 0.2, 0.2, 0.2)),
         "adversarial-0.1": _adversarial(0.1),
         "adversarial-1": _adversarial(1.0),
     },
     "TIM": {
-        "word-0.01": arm("tim-word"),
-        "word-0.3": arm(later("TIM", "word", 0.3)),
-        "segment-0.1": arm("tim-segment"),
-        "segment-1": _segment(1.0),
+        "word-0.01": arm(fixed_word(0.01)),
+        "word-0.3": arm(fixed_word(0.3)),
+        "segment-0.1": arm(fixed_segment(0.1)),
+        "segment-1": arm(fixed_segment(1.0)),
     },
 }
 # The same head and data, with no added loss.

@@ -29,16 +29,21 @@ def shared_file(name: str) -> Path:
 
 
 @functools.cache
-def news_hard() -> Splits:
-    """The matches of news, with hard negatives drawn within each split."""
+def news_hard(rows: int | None = None) -> Splits:
+    """The matches of news, with hard negatives drawn within each split. `rows` limits training."""
 
     def matches(pairs: Pairs | None) -> Pairs:
         assert pairs and pairs.labels
         return pairs.take([label == "1" for label in pairs.labels]).replace(labels=None)
 
     train, dev, test = map(matches, (news().train, news().dev, news().test))
-    data = kmatch.data.load(train, dev=dev, test=test, negatives="hard")
+    data = kmatch.data.load(train.take(slice(rows)), dev=dev, test=test, negatives="hard")
     return dataclasses.replace(data, name="news-hard")
+
+
+def few_of_news_hard() -> Splits:
+    """Small enough to sweep TIM's sizes on a CPU."""
+    return news_hard(400)
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from kmatch.report.comparison import spread
 from tools.results import assisted, defaults, documents, jobs, whole_tables
 from tools.results.claims import CLAIMS, Claim
 from tools.results.conditions import CONDITIONS, WORTHWHILE
-from tools.results.studies import RECORDS, ROOT, STUDIES
+from tools.results.studies import RECORDS, ROOT, STUDIES, SWEEP
 
 PAGES = [ROOT / "docs" / name for name in ("results.md", "claims.md")]
 _NOT_RUN = "not run yet"
@@ -42,13 +42,15 @@ def render(page: Path) -> str:
         table=table,
         figure=figure,
         gain=gain,
+        nats=nats,
+        baseline=baseline,
+        sweep=SWEEP,
     )
 
 
 def claims() -> str:
     """The table of the papers' claims."""
-    titles = ["What is added", "Study", "Against", "The paper's gain", "Ours (95% interval)"]
-    titles += ["Verdict", "Rules out the paper's gain"]
+    titles = ["Claim", "The paper's gain", "Ours (95% interval)", "Verdict", "Study"]
     return _table(titles, map(_claim_row, CLAIMS))
 
 
@@ -56,18 +58,13 @@ def _claim_row(claim: Claim) -> list[str]:
     metric, entry = STUDIES[claim.study].metric, _entry(claim.study, claim.arm)
     is_ranking = metric in findings.RANKING_METRICS
     published = f"{claim.published:+.3f}" if is_ranking else f"{100 * claim.published:+.1f}"
-    cells = [claim.text, f"[{claim.study}](#{claim.study})", claim.against, published]
     found = None
     if entry and entry["compared_with"] == claim.against:
         found = entry["test"][metric]["gain"]
     elif entry:
         found = entry.get("other_gains", {}).get(claim.against)
-    if not found:
-        return [*cells, _NOT_RUN, "", ""]
-    low, high = found["interval"]
-    is_short = high < claim.published if claim.published > 0 else low > claim.published
-    is_less = is_short and claim.against != "control"
-    return [*cells, findings.gain(found), _verdict(found), "yes" if is_less else ""]
+    ours = [findings.gain(found), claim.verdict(found)] if found else [_NOT_RUN, ""]
+    return [claim.text, published, *ours, f"[{claim.study}](#{claim.study})"]
 
 
 def conditions() -> str:
@@ -136,11 +133,26 @@ def table(study: str, but_not_in: str | None = None) -> str:
 def _row(study: str, arm: str, entry: dict[str, Any]) -> list[str]:
     found = entry["test"][STUDIES[study].metric]["gain"]
     gains = [gain(study, arm, split) for split in ("dev", "test")]
-    nats = ""
-    if None not in entry["information"]:
-        sides = zip(*entry["information"], strict=True)
-        nats = " / ".join(f"{statistics.fmean(side):z.2f}" for side in sides)
-    return [arm, entry["compared_with"], str(found["seeds"]), *gains, _verdict(found), nats]
+    cells = [arm, entry["compared_with"], str(found["seeds"]), *gains]
+    return [*cells, _verdict(found), nats(study, arm)]
+
+
+def nats(study: str, arm: str) -> str:
+    """`0.74 / 0.75`: TIM's estimate for each side, or nothing for an arm without TIM."""
+    if not (entry := _entry(study, arm)):
+        return _NOT_RUN
+    if None in entry["information"]:
+        return ""
+    sides = zip(*entry["information"], strict=True)
+    return " / ".join(f"{statistics.fmean(side):z.2f}" for side in sides)
+
+
+def baseline(study: str, name: str) -> str:
+    """A baseline's figure on test data."""
+    metric, record = STUDIES[study].metric, _read(study)
+    return (
+        findings.figure(record["baselines"][name]["test"][metric], metric) if record else _NOT_RUN
+    )
 
 
 def _verdict(gain: dict[str, Any]) -> str:

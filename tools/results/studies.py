@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import kmatch
 from kmatch.data import Splits
-from tools.results.data import docstrings, news_hard, shared_file, sick, wikiqa
+from tools.results.data import docstrings, few_of_news_hard, news_hard, shared_file, sick, wikiqa
 
 ROOT = Path(__file__).parents[2]
 RECORDS = Path(__file__).with_name("records")
@@ -54,6 +54,7 @@ class Study:
         seeds: How many runs an arm has.
         metric: The figure on the page.
         earlier_looks: The numbers of seeds at which these runs were given verdicts before.
+        against_first: Whether every arm is compared with the first, and not with its own control.
     """
 
     load: Callable[[], Splits]
@@ -62,6 +63,7 @@ class Study:
     seeds: int = 3
     metric: str = "accuracy"
     earlier_looks: tuple[int, ...] = ()
+    against_first: bool = False
 
     def settings(self, arm: str, root: Path = RUNS) -> kmatch.Settings:
         """An arm's settings."""
@@ -83,28 +85,83 @@ def later(objective: str, *arguments: Any, **options: Any) -> Callable[[], Any]:
 
 
 def shuffled_tim() -> Any:
-    """`tim-segment`, with each text's segments set beside another text's vector."""
+    """`fixed_segment(0.1)`, with each text's segments set beside another text's vector."""
     from tools.results.shuffled import ShuffledTIM  # TensorFlow is slow to import.
 
-    return ShuffledTIM("segment", 0.1, features="vectors", units=64)
+    return ShuffledTIM("segment", 0.1, segment_size=12, bound="dv")
 
 
+def fixed_word(weight: float) -> Callable[[], Any]:
+    """TIM on words, with the paper's bound and discriminator."""
+    return later("TIM", "word", weight, bound="dv", units=512)
+
+
+def fixed_segment(weight: float) -> Callable[[], Any]:
+    """TIM on sums of word vectors, with the paper's bound and size of segment."""
+    return later("TIM", "segment", weight, segment_size=12, bound="dv")
+
+
+FIXED_RMIB = later("RMIB", 0.02, 0.02, 0.02)
+# D and M in TIM's Table 2, each with its accuracy on news.
+SWEEP = {(6, 5): 0.9470, (6, 10): 0.9511, (12, 10): 0.9659, (20, 10): 0.9583, (20, 20): 0.9545}
 _NLI_MODEL = "hf://cross-encoder/nli-MiniLM2-L6-H768"
 _NLI_TEACHER = Path("sick-nli/tuned/seed0")
 
 PAPER_STUDIES = {
+    "sick-defaults": Study(
+        sick,
+        {
+            "plain": arm(same_as="sick/plain"),
+            **{name: arm(name) for name in ("tim-segment", "tim-word", "rmib")},
+        },
+        seeds=5,
+        against_first=True,
+    ),
+    "docstrings-defaults": Study(
+        docstrings, {"tim-segment": arm("tim-segment")}, seeds=1, against_first=True
+    ),
+    "wikiqa-defaults": Study(
+        wikiqa,
+        {
+            "plain": arm(same_as="wikiqa/plain"),
+            **{name: arm(name) for name in ("tim-word", "tim-segment")},
+        },
+        seeds=1,
+        metric="map",
+    ),
+    "sick-ddr": Study(
+        sick,
+        {
+            "plain": arm(same_as="sick/plain"),
+            "rmib": arm("rmib", same_as="sick-defaults/rmib"),
+            **{name: arm(name) for name in ("ddr-js", "ddr-mmd", "ddr-wd")},
+        },
+        seeds=2,
+        against_first=True,
+    ),
+    "news-sweep": Study(
+        few_of_news_hard,
+        {
+            "plain": arm(),
+            **{
+                f"D{d}-M{m}": arm(later("TIM", "segment", segment_size=d, map_size=m))
+                for d, m in SWEEP
+            },
+        },
+        seeds=1,
+    ),
     "sick": Study(
         sick,
         {
             "plain": arm(),
             "control": arm("control"),
-            "ib": arm("ib"),
-            "rmib": arm("rmib"),
+            "ib-0.02": arm(later("Compression", 0.02)),
+            "rmib-0.02": arm(FIXED_RMIB),
             "no-compression": arm(later("RMIB", 0.0, 0.02, 0.02)),
             "no-interaction": arm(later("RMIB", 0.02, 0.0, 0.02)),
             "no-inadequacy": arm(later("RMIB", 0.02, 0.02, 0.0)),
-            "tim-word": arm("tim-word"),
-            "tim-segment": arm("tim-segment"),
+            "word-0.01": arm(fixed_word(0.01)),
+            "segment-0.1": arm(fixed_segment(0.1)),
         },
         seeds=6,
     ),
@@ -113,22 +170,26 @@ PAPER_STUDIES = {
         {
             "plain": arm(same_as="sick/plain"),
             "control": arm("control", same_as="sick/control"),
-            "rmib": arm("rmib", same_as="sick/rmib"),
+            "rmib-0.02": arm(FIXED_RMIB, same_as="sick/rmib-0.02"),
             "no-interaction": arm(later("RMIB", 0.02, 0.0, 0.02), same_as="sick/no-interaction"),
-            "tim-segment": arm("tim-segment", same_as="sick/tim-segment"),
+            "segment-0.1": arm(fixed_segment(0.1), same_as="sick/segment-0.1"),
         },
         seeds=11,
         earlier_looks=(6,),
     ),
     "news-hard": Study(
         news_hard,
-        {"plain": arm(), "tim-word": arm("tim-word"), "tim-segment": arm("tim-segment")},
+        {
+            "plain": arm(),
+            "word-0.01": arm(fixed_word(0.01)),
+            "segment-0.1": arm(fixed_segment(0.1)),
+        },
         seeds=5,
         earlier_looks=(3,),
     ),
     "docstrings": Study(
         docstrings,
-        {"plain": arm(), "tim-segment": arm("tim-segment"), "shuffled": arm(shuffled_tim)},
+        {"plain": arm(), "segment-0.1": arm(fixed_segment(0.1)), "shuffled": arm(shuffled_tim)},
         seeds=1,
     ),
     "wikiqa": Study(
@@ -136,15 +197,15 @@ PAPER_STUDIES = {
         {
             "plain": arm(),
             "control": arm("control"),
-            "rmib": arm("rmib"),
-            "tim-word": arm("tim-word"),
-            "tim-segment": arm("tim-segment"),
+            "rmib-0.02": arm(FIXED_RMIB),
+            "word-0.01": arm(fixed_word(0.01)),
+            "segment-0.1": arm(fixed_segment(0.1)),
         },
         metric="map",
     ),
     "sick-esim": Study(
         sick,
-        {"control": arm("control"), "rmib": arm("rmib")},
+        {"control": arm("control"), "rmib-0.02": arm(FIXED_RMIB)},
         shared={"encoder": "esim"},
     ),
 }
