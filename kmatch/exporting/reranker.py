@@ -13,8 +13,8 @@ from kmatch.exporting import metadata
 from kmatch.exporting.check import tolerance_for
 from kmatch.exporting.onnx_export import short_graph, writer
 from kmatch.exporting.onnx_export.check import TOLERANCE
+from kmatch.inference.batches import SHORT_PRODUCT
 from kmatch.inference.limits import NO_LIMITS
-from kmatch.inference.network import SHORT_PRODUCT
 from kmatch.matching.reranker import OnnxScorer, PairScorer
 from kmatch.model.matcher import Matcher
 from kmatch.store import names

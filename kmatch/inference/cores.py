@@ -1,8 +1,11 @@
-"""How many cores a process may use, which in a container is fewer than it can see."""
+"""How many cores a process may use, and how one call's work is spread over them."""
 
 import contextlib
 import math
 import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
@@ -21,3 +24,27 @@ def cores() -> int:
             if quota > 0:
                 return min(visible, math.ceil(quota / period))
     return visible
+
+
+def run_jobs(jobs: Iterator[Callable[[], None]], threads: int) -> None:
+    """Runs jobs side by side. The threads take turns at making them, which needs Python's lock."""
+    turn, stopped = threading.Lock(), threading.Event()
+
+    def work() -> None:
+        try:
+            while not stopped.is_set():
+                with turn:
+                    job = next(jobs, None)
+                if job is None:
+                    break
+                job()
+        finally:
+            stopped.set()  # After an error or Ctrl-C, the other threads take no more.
+
+    if threads <= 1:
+        return work()
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        work()
+    for other in others:
+        other.result()

@@ -12,7 +12,8 @@ from kmatch.store.runs import read_if_whole
 
 METADATA, CHECKSUMS = names.EXPORT_METADATA, "checksums.json"
 TEXT, WORD_TABLES = "text.json", "words.npz"
-GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH = "model.onnx", "short.onnx", "words.onnx"
+GENERAL_GRAPH, SHORT_GRAPH, BATCHES_GRAPH = "model.onnx", "short.onnx", "batches.onnx"
+WORD_GRAPH = "words.onnx"  # Only in format 2.
 ASSISTANT = "assistant-"
 """Goes before the names of a second stage's files."""
 
@@ -72,7 +73,7 @@ def read(version: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     files = {}
     checksums = _json(version, CHECKSUMS)
     for stage in ("", ASSISTANT) if "assistant" in about else ("",):
-        for kind in (TEXT, WORD_TABLES, GENERAL_GRAPH, SHORT_GRAPH, WORD_GRAPH):
+        for kind in (TEXT, WORD_TABLES, GENERAL_GRAPH, SHORT_GRAPH, BATCHES_GRAPH, WORD_GRAPH):
             if (name := stage + kind) in checksums or kind in (TEXT, GENERAL_GRAPH):
                 files[name] = _bytes(version, name)
                 if zlib.crc32(files[name]) != checksums.get(name):

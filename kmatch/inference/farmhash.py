@@ -18,7 +18,7 @@ def fingerprint(data: bytes) -> int:
         first, last = struct.unpack("<II", data[:4] + data[-4:])
         return _join(size + (first << 3), last, factor)
     if size <= 16:
-        first, last = _numbers(data[:8] + data[-8:])
+        first, last = struct.unpack("<QQ", data[:8] + data[-8:])
         first += _K2
         c, d = _rotate(last, 37) * factor + first, (_rotate(first, 25) + last) * factor
         return _join(c, d, factor)
@@ -80,4 +80,6 @@ def _mix(value: int) -> int:
 
 
 def _join(first: int, second: int, factor: int) -> int:
-    return _mix((second ^ _mix((first ^ second) * factor)) * factor) * factor & _MASK
+    mixed = (first ^ second) * factor & _MASK
+    mixed = (second ^ mixed ^ mixed >> 47) * factor & _MASK
+    return (mixed ^ mixed >> 47) * factor & _MASK

@@ -173,8 +173,8 @@ class Model:
         return low + (high - low) * probabilities[:, 1], cut + more, unsure
 
     def _probabilities(self, texts1: list[str], texts2: list[str]) -> tuple[np.ndarray, list[int]]:
-        pairs, cut = self._reader.read(texts1, texts2, self._tokens)
-        return self._network(pairs), cut
+        request = self._reader.read(texts1, texts2, self._tokens)
+        return self._network(request), request.cut
 
 
 def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:

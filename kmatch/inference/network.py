@@ -1,41 +1,43 @@
-"""From tokens to probabilities: decides which pairs share a batch, and which graph reads it."""
+"""From tokens to probabilities: decides which graph reads each pair, and runs it."""
 
-import collections
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from kmatch.inference import export
-from kmatch.inference.request import Pair
+from kmatch.inference import batches, export
+from kmatch.inference.batches import Arrays, Numbered
+from kmatch.inference.cores import run_jobs
+from kmatch.inference.request import Pair, Part, Request
 from kmatch.inference.session import Session
-from kmatch.inference.tokenizers import Token
 from kmatch.inference.words import Describer, Tables, WordCache
 
-Numbered = Callable[[Iterable[Token]], Iterable[int]]
-
 # Batches of this many tokens keep their activations in the processor's cache.
-_SHORT_BATCH, _GENERAL_BATCH = 384, 1024
-# The short graph holds several scores for every two tokens of a batch at once.
-SHORT_PRODUCT, _SHORT_LENGTH = 2**20, 4096
-# Words are described for this many tokens at once, which bounds their tables.
-_CHUNK_TOKENS = 200_000
-# Describing a word alone takes twenty times as long as among many, so loading does the commonest.
-_COMMON_WORDS = 4096
+_SHORT_BATCH, _GENERAL_BATCH = 640, 1024
+# Starting a batch costs as much as this many tokens.
+_MOST_PADDING = 40
+# A request is read in parts of this many tokens, which bounds their words' tables. For padded
+# batches, each core gets several parts, unless they would be smaller than is efficient.
+_PART, _SMALLEST_PADDED_PART, _LARGEST_PADDED_PART, _PARTS_A_CORE = 200_000, 8192, 32_768, 6
+# A word takes several times as long to describe alone as among many, so loading does the commonest.
+_COMMON_WORDS = 12_000
+
+Job = tuple[np.ndarray, Callable[[], np.ndarray]]
+"""Some pairs' rows, and what computes their probabilities."""
 
 
 class OnnxNetwork:
     """An export's graphs.
 
-    The general graph reads any pairs. The default model also has a short graph, which is much
-    faster, for a batch whose pairs all have the same two lengths.
+    The general graph reads any pairs. The default model also has two much faster ones, for all but
+    empty and very long texts: the short graph for one pair, and one for a list of padded batches.
+    Exports of format 2 lack the last, and their short graph also reads a batch of equal lengths.
 
     Args:
         files: The export's files. Without a general graph, pairs that need it get NaN.
-        threads: How many batches may run side by side.
+        threads: How many cores one call may use.
         is_int8: Whether the graph quantises. It scales a batch's activations together, so each
             pair then runs alone: its score must not depend on the others.
         width: The number of probabilities.
@@ -55,140 +57,100 @@ class OnnxNetwork:
         self._threads, self._width, self._symmetric = threads, width, symmetric
         self._batch_tokens = 0 if is_int8 else _GENERAL_BATCH
         self._general_graph = files.get(export.GENERAL_GRAPH)
-        self._general = self._short = self._prepare = self._word_cache = None
-        if export.SHORT_GRAPH in files:
-            self._short = Session(files[export.SHORT_GRAPH])
-            self._prepare = Session(files[export.WORD_GRAPH])
-        else:
-            self._general = Session(files[export.GENERAL_GRAPH])
+        self._short, self._padded, word_graph = (
+            Session(files[name]) if name in files else None
+            for name in (export.SHORT_GRAPH, export.BATCHES_GRAPH, export.WORD_GRAPH)
+        )
+        self._general = None if self._short else Session(files[export.GENERAL_GRAPH])
+        self._word_cache = None
         if words is not None:
             describer = Describer(files[export.WORD_TABLES], **words)
-            self._word_cache = WordCache(functools.partial(_described, describer, self._prepare))
+            self._word_cache = WordCache(describer, word_graph)
             self._word_cache.having([_common_words(words["vocabulary"], words["pieces"])])
 
-    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
+    def __call__(self, request: Request) -> np.ndarray:
         """`[pairs, width]` probabilities."""
-        if len(pairs) == 1 and self._word_cache and self._is_short(*map(len, pairs[0])):
-            numbers, tables = self._word_cache.having(pairs[0])
-            return self._run_short(pairs, functools.partial(map, numbers.__getitem__), tables)
-        parts = [self._score(chunk) for chunk in _chunks(pairs)]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-    def _score(self, pairs: Sequence[Pair]) -> np.ndarray:
-        numbered: Numbered = iter
-        tables: Tables = {}
-        if self._word_cache:
-            numbers, tables = self._word_cache.having(itertools.chain.from_iterable(pairs))
-            numbered = functools.partial(map, numbers.__getitem__)
-        batches = list(self._batches(pairs))
-        probabilities = np.empty((len(pairs), self._width), np.float32)
-
-        def run(batch: tuple[Callable[..., np.ndarray], list[int]]) -> None:
-            graph, rows = batch
-            probabilities[rows] = graph([pairs[row] for row in rows], numbered, tables)
-
-        if min(self._threads, len(batches)) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(run, batches))
+        if len(request) == 1 and self._short:
+            (pair,) = request.pairs([0])
+            if batches.is_short(len(pair[0]), len(pair[1])):
+                return self._run_alone(pair)
+            return self._run([(np.arange(1), [pair])], 1, threads=1)
+        tokens = request.likely_tokens
+        if self._padded:  # Each part is one job.
+            share = tokens // (_PARTS_A_CORE * self._threads) if self._threads > 1 else tokens
+            part = job = min(max(share, _SMALLEST_PADDED_PART), _LARGEST_PADDED_PART)
         else:
-            list(map(run, batches))
+            part, job = _PART, self._batch_tokens + 1
+        threads = min(self._threads, len(request), tokens // job + 1)
+        return self._run(request.parts(part), len(request), threads)
+
+    def _run(self, parts: Iterable[Part], count: int, threads: int) -> np.ndarray:
+        probabilities = np.empty((count, self._width), np.float32)
+
+        def run(rows: np.ndarray, compute: Callable[[], np.ndarray]) -> None:
+            probabilities[rows] = compute()
+
+        jobs = (job for part in parts for job in self._jobs(*part))
+        run_jobs((functools.partial(run, *job) for job in jobs), threads)
         return probabilities
 
-    def _is_short(self, length1: int, length2: int) -> bool:
-        fits = 0 < length1 * length2 <= SHORT_PRODUCT and length1 + length2 <= _SHORT_LENGTH
-        return fits and self._short is not None
+    def _run_alone(self, pair: Pair) -> np.ndarray:
+        assert self._word_cache
+        rows, tables = self._word_cache.having(pair)
+        orders = (pair, pair[::-1]) if self._symmetric else (pair,)
+        return _probabilities(self._short, [batches.alone(each, rows) | tables for each in orders])
 
-    def _batches(self, pairs: Sequence[Pair]) -> Iterator[tuple[Callable[..., Any], list[int]]]:
-        by_lengths = collections.defaultdict(list)
-        for row, (tokens1, tokens2) in enumerate(pairs):
-            by_lengths[len(tokens1), len(tokens2)].append(row)
-        others = []
-        for (length1, length2), rows in by_lengths.items():
-            total = length1 + length2
-            if self._is_short(length1, length2):
-                size = _SHORT_BATCH // total + 1
-                for start in range(0, len(rows), size):
-                    yield self._run_short, rows[start : start + size]
-            else:
-                others += [(total, length1 or 1, length2 or 1, row) for row in rows]
-        batch: list[int] = []
-        width1 = width2 = 0
-        for _, length1, length2, row in sorted(others):
-            width1, width2 = max(width1, length1), max(width2, length2)
-            if batch and (width1 + width2) * (len(batch) + 1) > self._batch_tokens:
-                yield self._run_general, batch
-                batch, width1, width2 = [], length1, length2
-            batch.append(row)
-        if batch:
-            yield self._run_general, batch
+    def _jobs(self, rows: np.ndarray, pairs: list[Pair]) -> Iterator[Job]:
+        word_rows = None
+        tables: Tables = {}
+        if self._word_cache:
+            word_rows, tables = self._word_cache.only(itertools.chain.from_iterable(pairs))
+        numbered = Numbered.of(pairs, word_rows)
+        lengths1, lengths2 = numbered.lengths.T
+        is_short = batches.is_short(lengths1, lengths2) & (self._short is not None)
+        if is_short.any():
+            # Up and down by turns, so that a batch can go on from one first length to the next.
+            order = np.lexsort((lengths2 * (-1) ** lengths1, lengths1))
+            order = order[is_short[order]]
+            yield from self._short_jobs(rows[order], numbered.take(order), tables)
+        if not is_short.all():
+            order = np.lexsort((lengths1, lengths1 + lengths2))
+            order = order[~is_short[order]]
+            for run in batches.runs(np.maximum(numbered.lengths[order], 1), self._batch_tokens):
+                job = functools.partial(self._run_general, numbered.take(order[run]), tables)
+                yield rows[order[run]], job
 
-    def _run_short(self, pairs: Sequence[Pair], numbered: Numbered, tables: Tables) -> np.ndarray:
-        logs = self._short_logs(pairs, numbered, tables)
-        if not self._symmetric:
-            return np.exp(logs)
-        logs = (logs + self._short_logs([pair[::-1] for pair in pairs], numbered, tables)) / 2
-        return np.exp(logs - np.logaddexp.reduce(logs, 1, keepdims=True))
+    def _short_jobs(self, rows: np.ndarray, pairs: Numbered, tables: Tables) -> Iterator[Job]:
+        runs = batches.runs(pairs.lengths, _SHORT_BATCH, _MOST_PADDING if self._padded else 0)
+        orders = (pairs, pairs.swapped()) if self._symmetric else (pairs,)
+        by_order = [list(batches.padded(order, runs)) for order in orders]
+        if self._padded:
+            inputs = [batches.as_lists(each) | tables for each in by_order]
+            yield rows, functools.partial(_probabilities, self._padded, inputs)
+            return
+        # Here the pairs of a batch all have the same places, and the graph takes them once.
+        for run, *both in zip(runs, *by_order, strict=True):
+            inputs = [x | tables | {"places": x["places"][: len(x["window"])]} for x in both]
+            yield rows[run], functools.partial(_probabilities, self._short, inputs)
 
-    def _short_logs(self, pairs: Sequence[Pair], numbered: Numbered, tables: Tables) -> np.ndarray:
-        assert self._short
-        tokens = itertools.chain.from_iterable(itertools.chain.from_iterable(pairs))
-        words = np.fromiter(numbered(tokens), np.int64).reshape(len(pairs), 1, -1)
-        return self._short({"words": words, **_layout(*map(len, pairs[0])), **tables})[0]
-
-    def _run_general(self, pairs: Sequence[Pair], numbered: Numbered, tables: Tables) -> np.ndarray:
+    def _run_general(self, pairs: Numbered, tables: Tables) -> np.ndarray:
         if self._general_graph is None:
-            return np.full((len(pairs), self._width), np.nan, np.float32)
+            return np.full((len(pairs.lengths), self._width), np.nan, np.float32)
         # Opening it takes longer than all the rest of loading, and it may never be needed.
         self._general = self._general or Session(self._general_graph)
-        arrays = dict(tables)
-        for side, texts in enumerate(zip(*pairs, strict=True), 1):
-            tokens = numbered(itertools.chain.from_iterable(texts))
-            arrays[f"tokens{side}"] = np.fromiter(tokens, np.int64)
-            arrays[f"splits{side}"] = np.cumsum([0, *map(len, texts)], dtype=np.int64)
-        return self._general(arrays)[0]
+        return self._general(batches.ragged(pairs) | tables)[0]
+
+
+def _probabilities(graph: Any, orders: list[Arrays]) -> np.ndarray:
+    """Runs a graph of log probabilities on one order of some pairs, or averages both orders."""
+    logs = graph(orders[0])[0]
+    if len(orders) == 1:
+        return np.exp(logs)
+    logs = (logs + graph(orders[1])[0]) / 2
+    return np.exp(logs - np.logaddexp.reduce(logs, 1, keepdims=True))
 
 
 def _common_words(vocabulary: str, pieces: str) -> list[str]:
     """The model lists few words, so the pretrained ones follow. Both come commonest first."""
     whole = (piece for piece in pieces.split(" ") if len(piece) > 2 and piece.isalpha())
     return list(itertools.islice(itertools.chain(vocabulary.split(" "), whole), _COMMON_WORDS))
-
-
-def _described(
-    describer: Describer, prepare: Session | None, words: Sequence[str], first: int
-) -> Tables:
-    tables = describer(words)
-    if prepare:
-        rows = np.arange(first, first + len(words), dtype=np.float32)[:, None]
-        tables.update(zip(prepare.outputs, prepare({"rows": rows, **tables}), strict=True))
-    return tables
-
-
-def _chunks(pairs: Sequence[Pair]) -> Iterator[Sequence[Pair]]:
-    start = size = 0
-    for row, (tokens1, tokens2) in enumerate(pairs):
-        size += len(tokens1) + len(tokens2)
-        if size > _CHUNK_TOKENS and row > start:
-            yield pairs[start:row]
-            start, size = row, len(tokens1) + len(tokens2)
-    yield pairs[start:]
-
-
-@functools.lru_cache(512)
-def _layout(length1: int, length2: int) -> Tables:
-    """Where the tokens of two joined texts stand.
-
-    `places` has each token's side, earliness and text length. `window` has its left neighbour,
-    itself and its right one, where -1 is none.
-    """
-    window = np.arange(length1 + length2)[:, None] + np.arange(-1, 2)
-    window[length1, 0] = window[length1 - 1, 2] = window[-1, 2] = -1
-    places = np.concatenate([_places(length1, -0.5), _places(length2, 0.5)])
-    return {"lengths": np.array([length1, length2]), "window": window, "places": places}
-
-
-@functools.lru_cache(256)
-def _places(length: int, side: float) -> np.ndarray:
-    places = np.full((length, 3), (side, 0, np.log1p(length) / 2 - 1.3), np.float32)
-    places[:, 1] = 1 / (1 + np.arange(length) / 3)
-    return places

@@ -1,6 +1,8 @@
 """ONNX Runtime, on one thread a call."""
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -25,6 +27,6 @@ class Session:
         self.outputs = [output.name for output in self._session.get_outputs()]
         self._inputs = [each.name for each in self._session.get_inputs()]
 
-    def __call__(self, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+    def __call__(self, arrays: Mapping[str, Any]) -> list[np.ndarray]:
         """The graph's outputs. It takes what it needs from `arrays`."""
         return self._session.run(self.outputs, {name: arrays[name] for name in self._inputs})

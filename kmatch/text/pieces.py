@@ -16,9 +16,9 @@ def longest_pieces(
     """
     found, start, mark = [], 0, ""
     while start < len(word):
-        end = min(len(word), start + longest)
-        while end > start and (piece := mark + word[start:end]) not in pieces:
-            end -= 1
-        found.append(piece if end > start else "")
-        start, mark = max(end, start + 1), later
+        piece = mark + word[start : start + longest]
+        while piece != mark and piece not in pieces:
+            piece = piece[:-1]
+        found.append("" if piece == mark else piece)
+        start, mark = start + (len(piece) - len(mark) or 1), later
     return found

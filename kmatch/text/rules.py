@@ -96,7 +96,12 @@ class TextRules:
             {"marks": dict(zip(self.marks, self.mark_order, strict=True))},
             *({"pattern": pattern, "replacement": new} for pattern, new in self.steps),
         ]
-        return {"steps": steps, "plain": f"[A-Za-z]{{1,{LONGEST_WORD}}}"}
+        plain = f"[A-Za-z]{{1,{LONGEST_WORD}}}|[0-9]{{1,{LONGEST_WORD}}}"
+        return {
+            "steps": steps,
+            "plain": plain,
+            "wrapped": f'(["(]{{0,2}})({plain})([!"),.:;?]{{0,3}})',
+        }
 
     @functools.cached_property
     def words(self) -> Callable[[str], list[str]]:

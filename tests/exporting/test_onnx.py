@@ -15,8 +15,8 @@ from kmatch.exporting import reranker
 from kmatch.exporting.export import write_next_version
 from kmatch.exporting.onnx_export import general_graph, short_graph
 from kmatch.exporting.onnx_export.check import check_export
+from kmatch.inference import batches
 from kmatch.inference import export as layout
-from kmatch.inference import network
 from kmatch.match import Encoding, Side
 from kmatch.matching.reranker import OnnxScorer
 from tests.exporting.tiny import tiny_re2
@@ -65,7 +65,7 @@ def version(default, tmp_path_factory):
 @pytest.mark.parametrize("graph", ["short", "general"])
 def test_each_graph_of_the_default_model_agrees_with_keras(graph, default, version, monkeypatch):
     if graph == "general":
-        monkeypatch.setattr(network, "SHORT_PRODUCT", 0)
+        monkeypatch.setattr(batches, "SHORT_PRODUCT", 0)
     lite, expected = kmatch_lite.load(version), keras_answers(default)
     assert (version / "short.onnx").exists() and expected.std(0).min() > 0.01
     np.testing.assert_allclose(lite.predict(*TEXTS), expected, atol=1e-5)
@@ -161,6 +161,14 @@ def test_collections_are_reranked_in_onnx_and_a_text_with_no_word_matches_nothin
     expected = np.where(have_words, model.task.match_strength(keras_answers(model)), 0)
     np.testing.assert_allclose(scorer.score(*TEXTS), expected, atol=1e-4)
     assert type(scorer) is OnnxScorer
+
+
+def test_the_short_graphs_read_no_further_than_the_models_max_length():
+    model = shaken(tiny_re2(max_length=6))
+    scorer, texts = reranker.pair_scorer(model), (PLAIN.texts1, [f"{x} {x}" for x in PLAIN.texts2])
+    expected = keras_answers(model, texts)[:, 1]
+    np.testing.assert_allclose(scorer.score(*texts), expected, atol=1e-5)
+    np.testing.assert_allclose(scorer.score(texts[0][:1], texts[1][:1]), expected[:1], atol=1e-5)
 
 
 def test_a_reranker_with_other_layers_is_stored_with_its_general_graph():

@@ -6,17 +6,22 @@ import pytest
 
 import kmatch_lite
 
-STORED = Path(__file__).parents[1] / "stored" / "2"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(scope="session")
 def stored():
-    return STORED / "onnx"
+    return STORED / "3" / "onnx"
 
 
 @pytest.fixture(scope="session")
 def model(stored):
     return kmatch_lite.load(stored, threads=1)
+
+
+@pytest.fixture(scope="session")
+def without_fields():
+    return kmatch_lite.load(STORED / "2" / "onnx", threads=1)
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
+import functools
+import itertools
 import os
+import threading
 
 import pytest
 
@@ -26,3 +29,25 @@ def test_a_containers_quota_bounds_the_threads(files, expected, stored, tmp_path
     monkeypatch.setattr(cores, "_CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     assert kmatch_lite.load(stored)._network._threads == expected
+
+
+def test_jobs_run_side_by_side_and_each_once():
+    meeting, done = threading.Barrier(2, timeout=60), []
+
+    def job(number):
+        meeting.wait()
+        done.append(number)
+
+    cores.run_jobs((functools.partial(job, n) for n in range(6)), threads=2)
+    assert sorted(done) == list(range(6))
+
+
+def test_a_failed_job_stops_the_others_and_is_raised():
+    started = itertools.count()
+
+    def job():
+        if next(started) == 3:
+            raise ValueError("the fourth")
+
+    with pytest.raises(ValueError, match="the fourth"):
+        cores.run_jobs(itertools.repeat(job), threads=3)

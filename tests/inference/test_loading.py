@@ -8,7 +8,7 @@ import pytest
 import kmatch_lite
 from kmatch_lite import InputError
 
-FILES = ["model.onnx", "short.onnx", "words.onnx", "words.npz", "text.json", "checksums.json"]
+FILES = ["model.onnx", "short.onnx", "batches.onnx", "words.npz", "text.json", "checksums.json"]
 
 
 @pytest.mark.parametrize("format", ["2", "3"])
@@ -18,6 +18,8 @@ def test_a_stored_export_scores_as_its_keras_model_did(stored, format):
     recorded = json.loads((folder / "onnx_answers.json").read_bytes())
     probabilities = model.predict(*recorded["texts"])
     np.testing.assert_allclose(probabilities, recorded["probabilities"], atol=1e-5)
+    alone = [model.predict([a], [b])[0] for a, b in zip(*recorded["texts"], strict=True)]
+    np.testing.assert_allclose(alone, recorded["probabilities"], atol=1e-5)
     assert model.decide(probabilities) == recorded["labels"]
     assert set(recorded["labels"]) == set(model.labels)
 

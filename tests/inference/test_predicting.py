@@ -9,7 +9,7 @@ import pytest
 
 import kmatch_lite
 from kmatch.data import Pairs
-from kmatch.inference import network, tokenizers, words
+from kmatch.inference import batches, network, tokenizers, words
 from kmatch.inference.limits import Limits, tokens_of
 from kmatch_lite import InputError, KmatchWarning
 from tests.scripts import random_texts
@@ -54,9 +54,9 @@ def test_every_form_of_input_gives_the_same(arguments, model):
         (({"q": TEXTS1, "a": TEXTS2},), r"The columns are \['q', 'a'\]"),
     ],
 )
-def test_bad_input_is_refused_with_its_place(arguments, message, model):
+def test_bad_input_is_refused_with_its_place(arguments, message, without_fields):
     with pytest.raises(InputError, match=message):
-        model.predict(*arguments)
+        without_fields.predict(*arguments)
 
 
 def test_a_missing_text_is_scored_as_an_empty_one(model):
@@ -68,8 +68,35 @@ def test_a_missing_text_is_scored_as_an_empty_one(model):
 def test_a_text_of_one_word_gets_the_general_graphs_score(model, monkeypatch):
     pairs = [("dog", "dog"), ("dog", "a cat runs"), ("the dog runs", "cat"), ("a", "the man")] * 9
     found = model.predict(pairs)
-    monkeypatch.setattr(network, "SHORT_PRODUCT", 0)
+    monkeypatch.setattr(batches, "SHORT_PRODUCT", 0)
     np.testing.assert_allclose(found, model.predict(pairs), atol=1e-5)
+
+
+@pytest.mark.parametrize("format", ["2", "3"])
+def test_a_score_does_not_depend_on_its_request(stored, format, monkeypatch):
+    def load(threads):
+        return kmatch_lite.load(stored.parents[1] / format / "onnx", threads)
+
+    pairs = [*zip(*MANY, strict=True), ("1 dog", "2 dogs of 1"), ("1", "1"), ("", "a")] * 2
+    first = load(threads=1)  # It meets each word alone, and the others meet them all at once.
+    alone = [first.predict([text1], [text2])[0] for text1, text2 in pairs]
+    np.testing.assert_allclose(load(threads=1).predict(pairs), alone, atol=2e-6)
+    for name in ("_PART", "_LARGEST_PADDED_PART"):
+        monkeypatch.setattr(network, name, 200)
+    np.testing.assert_allclose(load(threads=3).predict(pairs), alone, atol=2e-6)
+
+
+@pytest.mark.parametrize(("word", "is_scored_in_part"), [("dog ", False), ("東", True)])
+def test_too_many_tokens_are_refused_at_once_or_else_when_reached(
+    word, is_scored_in_part, edited, monkeypatch
+):
+    monkeypatch.setattr(network, "_LARGEST_PADDED_PART", 20)
+    limited = kmatch_lite.load(edited(max_request_tokens=1000), threads=2)
+    graph, calls = limited._network._padded, []
+    limited._network._padded = lambda arrays: calls.append(1) or graph(arrays)
+    with pytest.raises(InputError, match="limit of 1,000 tokens"):
+        limited.predict([word * 8] * 100, [word * 8] * 100)
+    assert bool(calls) == is_scored_in_part
 
 
 def test_no_pairs_give_no_rows(model):
@@ -119,7 +146,7 @@ def test_threads_get_the_same_answers_while_the_caches_overflow(stored, model, m
     expected = model.predict(*MANY)
     monkeypatch.setattr(words, "_CACHED_WORDS", 100)
     monkeypatch.setattr(tokenizers, "_CACHED_STRETCHES", 20)
-    monkeypatch.setattr(network, "_CHUNK_TOKENS", 300)
+    monkeypatch.setattr(network, "_LARGEST_PADDED_PART", 100)
     shared = kmatch_lite.load(stored, threads=2)
     parts = [slice(start, start + size) for size in (1, 5, 60) for start in range(0, 120, size)]
     with ThreadPoolExecutor(4) as pool:

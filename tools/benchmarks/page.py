@@ -49,8 +49,19 @@ def figures(record: Record) -> str:
         "\n".join(f"| {' | '.join(row)} |" for row in rows)
         + f"\n\nA new process with kmatch-lite gives its first answer after {ours:.2f} seconds. "
         f"`import tensorflow` alone\ntakes {theirs:.1f} seconds.\n\n"
-        f"Hardware and versions: {record['machine']}."
+        f"{_gains(record)}Hardware and versions: {record['machine']}."
     )
+
+
+def _gains(record: Record) -> str:
+    """A paragraph on the last release, if it was timed."""
+    gains: dict[str, list[str]] = {}
+    for case in record["rates"]:
+        if case["cores"] == 1 and "earlier" in case["rounds"]:
+            gain = f"{_ratio(case, 'earlier'):.2f}× on {case['set']}"
+            gains.setdefault(_WAYS[case["function"]].lower(), []).append(gain)
+    ways = "; ".join(f"{way}, {' and '.join(each)}" for way, each in gains.items())
+    return f"Against kmatch-lite 0.2 on one core: {ways}.\n\n" if gains else ""
 
 
 def headline(record: Record) -> str:

@@ -45,13 +45,13 @@ PEERS = {
     "minilm": Peer("cross-encoder/ms-marco-MiniLM-L6-v2", 256),
 }
 SCRIPTS = {"lite": "lite", "saved_model": "served", "tinybert": "int8", "minilm": "int8"}
-# The most test pairs in a round, which keeps each within about two seconds.
+# The most test pairs in a round, which keeps each within about a second.
 ROWS = {
-    ("sick", "predict"): {"minilm": 600},
-    ("sick", "one_by_one"): {"saved_model": 600, "tinybert": 2000, "minilm": 150},
-    ("wikiqa", "predict"): {"tinybert": 3000, "minilm": 300},
-    ("wikiqa", "one_by_one"): {"lite": 2000, "saved_model": 400, "tinybert": 1000, "minilm": 100},
-    ("news", "predict"): {"tinybert": 200, "minilm": 16},
+    ("sick", "predict"): {"minilm": 300},
+    ("sick", "one_by_one"): {"lite": 2000, "saved_model": 600, "tinybert": 2000, "minilm": 150},
+    ("wikiqa", "predict"): {"tinybert": 3000, "minilm": 150},
+    ("wikiqa", "one_by_one"): {"lite": 2000, "saved_model": 400, "tinybert": 2000, "minilm": 100},
+    ("news", "predict"): {"lite": 400, "saved_model": 200, "tinybert": 150, "minilm": 12},
 }
 SETS = ("sick", "wikiqa", "news")
 _WARM_UP_ROWS = 500
@@ -63,17 +63,33 @@ Options = dict[str, dict[str, dict[str, Any]]]
 
 def main(
     runs: Annotated[Path, typer.Argument(help="Holds a default run of sick, wikiqa and news.")],
-    rounds: Annotated[int, typer.Option(min=1)] = 3,
+    rounds: Annotated[int, typer.Option(min=0, help="With 0, it only fills --keep.")] = 3,
+    keep: Annotated[
+        Path | None, typer.Option(help="Keeps the exports here, and reuses those that it finds.")
+    ] = None,
+    earlier: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(
+            metavar="CHECKOUT EXPORTS",
+            help="Also times kmatch-lite 0.2, on its own ONNX exports, named after their sets.",
+        ),
+    ] = None,
 ) -> None:
     """Rewrites the figures in docs/speed.md, their plot and record, and the README's headline."""
     with console.command_line(), tempfile.TemporaryDirectory() as folder:
+        if earlier and not (earlier[0] / "lite" / "kmatch_lite").is_dir():
+            raise kmatch.InputError(f"{earlier[0]} is not a checkout of kmatch 0.2.")
         data = {name: kmatch.data.load(name) for name in SETS}
-        options = _prepare(runs, Path(folder), data)
+        options = _prepare(runs, keep or Path(folder), data, earlier[1] if earlier else None)
+        if not rounds:
+            return
         tests = {name: each.test for name, each in data.items() if each.test}
         record: dict[str, Any] = {"machine": _machine(), "rates": []}
         for cores in (1, 2):
             with _pinned(cores), ExitStack() as stack:
                 workers = {name: stack.enter_context(Worker(x)) for name, x in SCRIPTS.items()}
+                if earlier:
+                    workers["earlier"] = stack.enter_context(Worker("lite", earlier[0] / "lite"))
                 record["rates"] += _rates(workers, tests, options, cores, rounds)
                 if cores == 2:
                     record["wikiqa_map"] = _accuracy(workers, tests["wikiqa"], options["wikiqa"])
@@ -82,21 +98,27 @@ def main(
     print(page.write(record))
 
 
-def _prepare(runs: Path, folder: Path, data: dict[str, Any]) -> Options:
+def _prepare(runs: Path, folder: Path, data: dict[str, Any], earlier: Path | None) -> Options:
+    folder.mkdir(parents=True, exist_ok=True)
     peers = {}
     for name, peer in PEERS.items():
-        logging.disable(logging.WARNING)  # The quantiser advises fusing, which is done.
-        write_int8(peer.name, graph := folder / f"{name}.onnx")
-        logging.disable(logging.NOTSET)
+        if not (graph := folder / f"{name}.onnx").exists():
+            logging.disable(logging.WARNING)  # The quantiser advises fusing, which is done.
+            write_int8(peer.name, graph)
+            logging.disable(logging.NOTSET)
         tokenizer = hf_hub_download(peer.name, "tokenizer.json")
         peers[name] = {"graph": str(graph), "tokenizer": tokenizer, "batch": peer.batch_tokens}
     options: Options = {}
     for name in SETS:
-        console.note(f"Exporting {runs / name}")
-        model, exports = kmatch.load(runs / name, compile=False), {}
+        exports = {}
         for contender, format in (("lite", "onnx"), ("saved_model", "tf_saved_model")):
-            model.export(path := folder / f"{name}-{contender}", format, check=False)
+            if not (path := folder / f"{name}-{contender}").exists():
+                console.note(f"Exporting {runs / name} as {format}")
+                kmatch.load(runs / name, compile=False).export(path, format, check=False)
             exports[contender] = {"export": str(path)}
+        if earlier and (earlier / name).exists():
+            # It comes just before kmatch-lite, so that the two meet the same machine.
+            exports = {"earlier": {"export": str(earlier / name)}} | exports
         dev = _sample(data[name].dev, _WARM_UP_ROWS)
         warm_up = {"warm_up": (dev.texts1, dev.texts2)}
         options[name] = {key: each | warm_up for key, each in (exports | peers).items()}
@@ -111,9 +133,9 @@ def _rates(
         console.note(f"{name}, {function}, on {cores} of the cores")
         rates = defaultdict(list)
         for _ in range(rounds):
-            for contender, worker in workers.items():
-                pairs = _sample(tests[name], rows.get(contender, len(tests[name])))
-                reply = worker.ask(_job(function, pairs, options[name][contender]))
+            for contender, own in options[name].items():
+                most = rows.get("lite" if contender == "earlier" else contender, len(tests[name]))
+                reply = workers[contender].ask(_job(function, _sample(tests[name], most), own))
                 # On one core, CPU time is the time that the work takes when nothing else runs.
                 rates[contender].append(round(reply["cpu_rate" if cores == 1 else "rate"], 1))
                 busy_shares.append(1 - reply["rate"] / reply["cpu_rate"])

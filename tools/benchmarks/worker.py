@@ -1,6 +1,7 @@
 """A script of contenders/ in a process of its own, which times a round whenever it is asked."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,11 +13,16 @@ CONTENDERS = Path(__file__).with_name("contenders")
 
 
 class Worker(subprocess.Popen[str]):
-    """It may use the cores that this process may use when it starts."""
+    """It may use the cores that this process may use when it starts.
 
-    def __init__(self, script: str) -> None:
+    Args:
+        code: A folder whose packages it imports in place of the installed ones.
+    """
+
+    def __init__(self, script: str, code: Path | None = None) -> None:
         command = [sys.executable, str(CONTENDERS / f"{script}.py")]
-        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        env = os.environ | {"PYTHONPATH": str(code)} if code else None
+        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
 
     def ask(self, job: dict[str, Any] | None = None) -> dict[str, Any]:
         """The figures of one round of `job`, or of the last job again."""

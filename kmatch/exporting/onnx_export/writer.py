@@ -72,8 +72,8 @@ def files(model: Matcher, *, int8: bool = False, general: bool = True) -> dict[s
             found[layout.ASSISTANT + name] = content
     found[layout.TEXT] = json.dumps(settings, ensure_ascii=False, separators=(",", ":")).encode()
     if short_graph.suits(model):
-        found[layout.WORD_GRAPH] = short_graph.word_graph(encoder)
         found[layout.SHORT_GRAPH] = short_graph.pair_graph(model)
+        found[layout.BATCHES_GRAPH] = short_graph.batches_graph(model)
     if general:
         from kmatch.exporting.onnx_export import general_graph  # tf2onnx is slow to import.
 
