@@ -4,10 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from kmatch import console
 from kmatch.api import models
-from kmatch.api.frames import Frame, with_columns
+from kmatch.api.frames import Frame, computed, in_partitions_like, with_columns
 from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
 from kmatch.data.previous import CLUSTER, CONFIDENCE
+from kmatch.matching.records import dask_workers
 from kmatch.matching.records.review_file import REVIEW_SIZE
 from kmatch.matching.records.solution import Clustering
 from kmatch.matching.records.summary import JobSummary
@@ -32,6 +34,7 @@ def dedupe(
     review: Location | None = None,
     review_size: int = REVIEW_SIZE,
     columns: Fields = None,
+    scheduler: "dask_workers.Scheduler | None" = None,
     skip_bad_rows: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
@@ -56,6 +59,8 @@ def dedupe(
         review_size: How many pairs that file gets.
         columns: The fields to compare, as in `"name+brand"`. By default, those that the model
             was trained on, or else all.
+        scheduler: A Dask client, or a scheduler's address, whose workers then do the work. A
+            `.parquet` `out` is then a folder of parts.
         skip_bad_rows: Leaves out rows with the wrong number of cells.
         encoding: The file's encoding. By default it is detected, as are the next two.
         separator: What stands between its cells.
@@ -63,8 +68,8 @@ def dedupe(
 
     Returns:
         The rows in their order, each with `cluster`, a number from 1, and `cluster_probability`,
-        how surely it belongs there. A pandas, polars or Arrow table gives one of its kind, with
-        the summary in `attrs["summary"]`, or as JSON in Arrow's metadata. Anything else gives
+        how surely it belongs there. A pandas, polars, Arrow or Dask table gives one of its kind,
+        with the summary in `attrs["summary"]`, or as JSON in Arrow's metadata. Anything else gives
         dicts whose cells are strings.
 
     Example:
@@ -73,9 +78,10 @@ def dedupe(
     """
     model, (table,) = model_and_tables(sources, model, {"table": table})
     options = JobOptions.given_in(locals())
+    given, table = table, computed(table, scheduler)
     found = find_clusters(table, options)
     if is_frame(table):
-        return with_columns(table, found.added, found.summary)
+        return in_partitions_like([given], with_columns(table, found.added, found.summary))
     names = [*beside(found.table.columns, list(found.added)), *found.added]
     rows = zip(found.table.cells, *found.added.values(), strict=True)
     return Result((dict(zip(names, [*x, *more], strict=True)) for x, *more in rows), found.summary)
@@ -97,5 +103,6 @@ def find_clusters(table: Any, options: JobOptions) -> Clusters:
     assert isinstance(solution, Clustering) and ids is not None
     added = {CONFIDENCE: solution.confidence.round(4).tolist(), CLUSTER: ids.tolist()}
     if options.out is not None:
-        write_records(options.out, solved.job.tables[0], added)
+        with console.progress("Writing", shown=solved.job.is_large):
+            write_records(options.out, solved.job.tables[0], added, in_parts=options.writes_parts)
     return Clusters(solved.job.tables[0], added, solved.summary)

@@ -1,23 +1,48 @@
-"""Results as the kind of table that was given: pandas's, polars's or Arrow's."""
+"""Results as the kind of table that was given: pandas's, polars's, Arrow's or Dask's."""
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from kmatch.matching.records import dask_workers
 from kmatch.matching.records.summary import JobSummary
 from kmatch.tables.column_names import beside
-from kmatch.tables.formats.dataframe import is_frame, is_pandas, is_polars
+from kmatch.tables.formats.dataframe import is_dask, is_frame, is_pandas, is_polars
 from kmatch.tables.records import Records
 
 if TYPE_CHECKING:
+    import dask.dataframe
     import pandas
     import polars
     import pyarrow
 
-Frame: TypeAlias = "pandas.DataFrame | polars.DataFrame | pyarrow.Table"
+Frame: TypeAlias = "pandas.DataFrame | polars.DataFrame | pyarrow.Table | dask.dataframe.DataFrame"
+
+
+def computed(table: Any, scheduler: "dask_workers.Scheduler | None") -> Any:
+    """A Dask DataFrame as pandas's, and anything else as it is.
+
+    It is computed just once, since Dask may give the rows in another order the next time.
+    """
+    if not is_dask(table):
+        return table
+    with dask_workers.client_of(scheduler) as client:
+        return table.compute(scheduler=client)
+
+
+def in_partitions_like(tables: Sequence[Any], result: Any) -> Frame:
+    """A pandas result as Dask's, if any of the tables was."""
+    if (like := next(filter(is_dask, tables), None)) is None or not is_pandas(result):
+        return result
+    import dask.dataframe
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dask.dataframe.from_pandas(result, npartitions=like.npartitions, sort=False)
+    frame.attrs = result.attrs
+    return frame
 
 
 def with_columns(frame: Any, added: Mapping[str, list[Any]], summary: JobSummary) -> Frame:

@@ -6,9 +6,11 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from kmatch import console
 from kmatch.api import models
-from kmatch.api.frames import Frame, new_frame, own_ids
+from kmatch.api.frames import Frame, computed, in_partitions_like, new_frame, own_ids
 from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
+from kmatch.matching.records import dask_workers
 from kmatch.matching.records.review_file import REVIEW_SIZE
 from kmatch.matching.records.solution import Linking
 from kmatch.matching.records.summary import JobSummary
@@ -42,6 +44,7 @@ def link(
     review: Location | None = None,
     review_size: int = REVIEW_SIZE,
     columns: str | Sequence[Fields] | None = None,
+    scheduler: "dask_workers.Scheduler | None" = None,
     skip_bad_rows: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
@@ -66,14 +69,16 @@ def link(
         review_size: How many pairs that file gets.
         columns: Each table's fields, as in `"name+brand,title"`. By default, those that the
             model was trained on, or else all.
+        scheduler: A Dask client, or a scheduler's address, whose workers then do the work. A
+            `.parquet` `out` is then a folder of parts.
         skip_bad_rows: Leaves out rows with the wrong number of cells.
         encoding: The files' encoding. By default it is detected, as are the next two.
         separator: What stands between their cells.
         header: Whether their first rows name the columns.
 
     Returns:
-        The links, in the order of `left`. If either table is pandas's, polars's or Arrow's, so is
-        the result: its ids keep their type, and the summary is where `dedupe` has it.
+        The links, in the order of `left`. If either table is pandas's, polars's, Arrow's or Dask's,
+        so is the result: its ids keep their type, and the summary is where `dedupe` has it.
 
     Example:
         >>> kmatch.link("shop.csv", "market.csv", one_to_one=True)
@@ -81,11 +86,12 @@ def link(
     """
     model, tables = model_and_tables(sources, model, {"left": left, "right": right})
     options = JobOptions.given_in(locals())
+    given, tables = tables, [computed(table, scheduler) for table in tables]
     found = find_links(tables, options)
     if (like := next(filter(is_frame, tables), None)) is not None:
         sides = zip(tables, (found.left, found.right), found.pairs.T, strict=True)
         values = [*(own_ids(*side, like) for side in sides), found.probabilities]
-        return new_frame(like, list(LINK_COLUMNS), values, found.summary)
+        return in_partitions_like(given, new_frame(like, list(LINK_COLUMNS), values, found.summary))
     links = (Link(left_id=one, right_id=other, probability=p) for one, other, p in found.rows())
     return Result(links, found.summary)
 
@@ -102,7 +108,8 @@ class Links:
 
     def rows(self) -> Iterator[tuple[str, str, float]]:
         """Each link, under `LINK_COLUMNS`."""
-        for (one, other), probability in zip(self.pairs, self.probabilities.tolist(), strict=True):
+        columns = *self.pairs.T.tolist(), self.probabilities.tolist()
+        for one, other, probability in zip(*columns, strict=True):
             yield self.left.ids[one], self.right.ids[other], probability
 
 
@@ -114,5 +121,12 @@ def find_links(tables: Sequence[Any], options: JobOptions) -> Links:
     pairs = solution.links - [0, len(left)]
     found = Links(left, right, pairs, solution.probabilities.round(6), solved.summary)
     if options.out is not None:
-        write_table(options.out, LINK_COLUMNS, found.rows(), left.separator)
+        with console.progress("Writing", shown=solved.job.is_large):
+            write_table(
+                options.out,
+                LINK_COLUMNS,
+                found.rows(),
+                left.separator,
+                in_parts=options.writes_parts,
+            )
     return found

@@ -16,7 +16,7 @@ from kmatch.data.id_pairs import REVIEW_COLUMNS, read_labelled_pairs
 from kmatch.data.previous import read_previous
 from kmatch.data.truth import read_truth
 from kmatch.errors import InputError
-from kmatch.matching.records import memory
+from kmatch.matching.records import dask_workers, memory, parallel
 from kmatch.matching.records.golden import GOLDEN_COLUMNS, write_golden
 from kmatch.matching.records.job import Guidance, Job
 from kmatch.matching.records.lasting_ids import lasting_ids
@@ -30,7 +30,7 @@ from kmatch.matching.review.row_view import RowView
 from kmatch.matching.trained_model import TrainedModel
 from kmatch.store import labels as stored_labels
 from kmatch.store import names, runs
-from kmatch.tables.output_paths import check_output, is_same_file
+from kmatch.tables.output_paths import check_output, format_of, is_same_file
 from kmatch.tables.records import Fields, Records, read_records, share_a_key, two_sides
 from kmatch.training.own_files import check_file
 
@@ -63,6 +63,7 @@ class JobOptions:
     review_size: int = REVIEW_SIZE
     columns: str | Sequence[Fields] | None = None
     one_to_one: bool = False
+    scheduler: "dask_workers.Scheduler | None" = None
     skip_bad_rows: bool = False
     encoding: str | None = None
     separator: str | None = None
@@ -73,6 +74,12 @@ class JobOptions:
         """The options among a call's `locals()`."""
         names = {field.name for field in dataclasses.fields(cls)}
         return cls(**{name: arguments[name] for name in names & arguments.keys()})
+
+    @property
+    def writes_parts(self) -> bool:
+        """Whether `out` is a folder of Parquet files, as a cluster's other jobs would write."""
+        is_parquet = self.out is not None and format_of(self.out) == "parquet"
+        return is_parquet and self.scheduler is not None
 
     @property
     def label_sources(self) -> list[Any]:
@@ -120,13 +127,18 @@ def run_job(tables: Sequence[Any], options: JobOptions, out_columns: Sequence[st
     """Checks the files that will be written, solves the job, and writes all but `out`."""
     _check_outputs(tables, options, out_columns)
     review = None if options.review is None else ReviewFile(options.review, options.review_size)
-    job = open_job(tables, options)
-    labels = read_labels(job, options.label_sources, options.skip_bad_rows)
-    entities = None if options.truth is None else read_truth(options.truth, job.tables)
-    previous = None if options.previous is None else read_previous(options.previous, job.tables[0])
+    with dask_workers.connected(options.scheduler) as workers:
+        job = open_job(tables, options)
+        labels = read_labels(job, options.label_sources, options.skip_bad_rows)
+        entities = None if options.truth is None else read_truth(options.truth, job.tables)
+        previous = None
+        if options.previous is not None:
+            previous = read_previous(options.previous, job.tables[0])
+        with parallel.on(workers):
+            solution = job.solve(labels)
 
-    solution = job.solve(labels)
-    summary = summarise(job, solution, labels, entities)
+    with parallel.stage("Deciding", job.is_large):
+        summary = summarise(job, solution, labels, entities)
     cluster_ids = solution.clusters if isinstance(solution, Clustering) else None
     if cluster_ids is not None and previous:
         cluster_ids, changes = lasting_ids(cluster_ids, previous)
@@ -155,16 +167,17 @@ def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
         "header": options.header,
     }
     columns: Any = options.columns
-    if len(tables) == 1:
-        records = [read_records(tables[0], columns, preferred=sides, **how)]
-    else:
-        left, right = two_sides(columns)
-        records = [
-            read_records(tables[0], left, preferred=sides, side="left", **how),
-            read_records(tables[1], right or left, preferred=sides[::-1], side="right", **how),
-        ]
-        if columns is None and model is None and share_a_key(*records):
-            records = [table.comparing_its_ids() for table in records]
+    with console.progress("Reading"):
+        if len(tables) == 1:
+            records = [read_records(tables[0], columns, preferred=sides, **how)]
+        else:
+            left, right = two_sides(columns)
+            records = [
+                read_records(tables[0], left, preferred=sides, side="left", **how),
+                read_records(tables[1], right or left, preferred=sides[::-1], side="right", **how),
+            ]
+            if columns is None and model is None and share_a_key(*records):
+                records = [table.comparing_its_ids() for table in records]
     must_agree = options.must_agree or ()
     return Job(
         *records,
@@ -172,11 +185,14 @@ def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
         threshold=options.threshold,
         must_agree=[must_agree] if isinstance(must_agree, str) else must_agree,
         guidance=_guidance(model, records) if model else None,
+        screens=True,
     )
 
 
 def read_labels(job: Job, sources: Sequence[Any], skip_bad_rows: bool = False) -> Labels:
     """Pairs of ids, as pairs of the job's rows."""
+    if not sources:
+        return Labels()
     left, right = (*job.tables, None)[:2]
     assert left is not None
     pairs, are_matches = read_labelled_pairs(sources, left, right, skip_bad_rows=skip_bad_rows)
@@ -199,8 +215,10 @@ def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence
             raise InputError(f"{path}: cannot be both {flag} and {other_flag}. Give each a name.")
     if options.out is not None:
         out = Path(options.out).expanduser()
-        check_file(out)
-        check_output(out, columns, [*inputs, *_training_file(options.model, out)])
+        check_file(out, may_be_folder=options.writes_parts)
+        check_output(
+            out, columns, [*inputs, *_training_file(options.model, out)], options.writes_parts
+        )
     if options.review is not None:
         check_file(Path(options.review).expanduser())
         check_output(options.review, REVIEW_COLUMNS, inputs)

@@ -35,6 +35,7 @@ def dedupe(
             "trained on, or else all.",
         ),
     ] = None,
+    scheduler: record_options.Scheduler = None,
     as_json: options.Json = False,
     **shared: Any,
 ) -> None:
@@ -47,7 +48,13 @@ def dedupe(
     from kmatch.api.record_jobs import JobOptions
 
     job = JobOptions(
-        model=run, out=out, previous=previous, golden=golden, columns=columns, **shared
+        model=run,
+        out=out,
+        previous=previous,
+        golden=golden,
+        columns=columns,
+        scheduler=scheduler,
+        **shared,
     )
     found = find_clusters(table, job)
     rows, sizes = len(found.table), Counter(found.added[CLUSTER]).values()

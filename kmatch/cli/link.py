@@ -19,6 +19,7 @@ def link(
     out: record_options.Out,
     one_to_one: record_options.OneToOne = False,
     columns: record_options.Columns = None,
+    scheduler: record_options.Scheduler = None,
     as_json: options.Json = False,
     **shared: Any,
 ) -> None:
@@ -30,7 +31,9 @@ def link(
     from kmatch.api.linking import find_links
     from kmatch.api.record_jobs import JobOptions
 
-    job = JobOptions(model=run, out=out, one_to_one=one_to_one, columns=columns, **shared)
+    job = JobOptions(
+        model=run, out=out, one_to_one=one_to_one, columns=columns, scheduler=scheduler, **shared
+    )
     found = find_links(tables, job)
     counts = {
         "path": str(out),

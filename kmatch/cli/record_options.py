@@ -52,6 +52,10 @@ ReviewFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Also write the pairs whose labels would help most."),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Do the work on the workers of this Dask scheduler."),
+]
 ReviewSize = Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs to review.")]
 
 

@@ -19,6 +19,7 @@ _FORMATS = {
     ".parquet": "parquet",
     ".xlsx": "excel",
 }
+_PART = re.compile(r"part\.\d+\.parquet")
 _UNWRITTEN = (".xls", ".xlsm", ".ods", ".gz", ".zip", ".keras")
 _LIBRARIES = {"parquet": "pyarrow", "excel": "openpyxl"}
 
@@ -37,7 +38,10 @@ def format_of(path: str | os.PathLike[str]) -> str:
 
 
 def check_output(
-    path: str | os.PathLike[str], last_columns: Sequence[str], inputs: Iterable[object] = ()
+    path: str | os.PathLike[str],
+    last_columns: Sequence[str],
+    inputs: Iterable[object] = (),
+    in_parts: bool = False,
 ) -> None:
     """Refuses to replace any file but an earlier result of the same job.
 
@@ -45,6 +49,7 @@ def check_output(
         path: The file to be written.
         last_columns: The columns that this job's results end with, which tell an earlier one.
         inputs: What the job reads, or its model learned from. Only paths among them matter.
+        in_parts: Whether a folder of Parquet files will be written.
     """
     path = Path(path).expanduser()
     format_of(path)
@@ -55,7 +60,8 @@ def check_output(
             raise InputError(f"{path}: is a file being read, or learned from. Write to another.")
     if not path.exists():
         return
-    if not path.is_file():
+    is_own_folder = path.is_dir() and all(_PART.fullmatch(x.name) for x in path.iterdir())
+    if not (path.is_file() or (in_parts and is_own_folder)):
         raise InputError(f"{path}: is a folder or a device. Give the name of a file.")
     # A column that the input had too was written with a number after its name.
     found = [re.sub(r"_\d+$", "", name) for name in _columns(path)[-len(last_columns) :]]

@@ -144,7 +144,7 @@ def records_of(
         arrow_types=table.grid.arrow_types[: len(columns)],
         read_values=whole.values if table.grid.values else None,
     )
-    _note_columns(whole, places, id_place, cluster, records.texts)
+    _note_columns(whole, places, id_place, cluster)
     return records
 
 
@@ -219,8 +219,11 @@ def _only_identifies(whole: WholeTable, place: int) -> bool:
 
 
 def _id_problem(whole: WholeTable, place: int) -> str | None:
+    cells = whole.column(place)
+    if all(cells) and len(set(cells)) == len(cells):
+        return None
     first_seen: dict[str, int] = {}
-    for position, cell in enumerate(whole.column(place)):
+    for position, cell in enumerate(cells):
         if not cell:
             return f"{whole.where(position)}: the id is empty"
         if (first := first_seen.setdefault(cell, position)) != position:
@@ -278,14 +281,13 @@ def _describes(whole: WholeTable, place: int) -> bool:
 
 
 def _note_columns(
-    whole: WholeTable,
-    places: list[int],
-    id_place: int | None,
-    cluster: int | None,
-    texts: list[str],
+    whole: WholeTable, places: list[int], id_place: int | None, cluster: int | None
 ) -> None:
-    table = whole.table
-    if not any(texts):
+    table, rows = whole.table, len(whole.rows)
+    empty: Sequence[int] = range(rows)
+    for place in places:
+        empty = [at for at in empty if not whole.rows[at][place].strip()]
+    if len(empty) == rows:
         raise InputError(f"{table.name}: has no text in {table.listed(places) or 'any column'}.")
     roles = [f"text = {' + '.join(table.listed([place]) for place in places)}"]
     roles.append("ids are row numbers" if id_place is None else f"id = {table.listed([id_place])}")
@@ -294,14 +296,14 @@ def _note_columns(
     unused = table.listed(place for place in range(len(table.names)) if place not in used)
     is_guess = table.source is not None and not table.has_header
     console.note(
-        f"{table.name}: {len(texts):,} row{'s' * (len(texts) > 1)}"
+        f"{table.name}: {console.counted(rows, 'row')}"
         f"{', no header (if it has one: --header)' * is_guess}. Columns: {', '.join(roles)}."
         + f" Not compared: {unused}."
         * bool(unused)
     )
-    if empty := texts.count(""):
-        rows = "1 row has" if empty == 1 else f"{empty:,} rows have"
+    if empty:
+        counted = "1 row has" if len(empty) == 1 else f"{len(empty):,} rows have"
         console.caution(
-            f"{table.name}: {rows} no text and can match nothing, "
-            f"{'the first ' * (empty > 1)}at {table.unit} {whole.lines[texts.index('')]}."
+            f"{table.name}: {counted} no text and can match nothing, "
+            f"{'the first ' * (len(empty) > 1)}at {table.unit} {whole.lines[empty[0]]}."
         )

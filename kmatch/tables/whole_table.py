@@ -1,9 +1,11 @@
 """Reads all the rows of a table: a file, a DataFrame, or a list of texts or dicts."""
 
+import contextlib
 import dataclasses
+import gc
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from kmatch import console
@@ -19,7 +21,7 @@ from kmatch.tables.single_texts import holds_lines, open_texts_tables
 from kmatch.tables.table import Table, open_tables
 from kmatch.tables.totals import ends_in_totals
 
-MAX_ROWS = 2_000_000
+MAX_ROWS = 10_000_000
 
 _TOP_ROWS, _TITLE_ROWS = 30, 5
 
@@ -71,6 +73,19 @@ class WholeTable:
         return self.table.where(self.lines[position])
 
 
+@contextlib.contextmanager
+def _without_sweeps() -> Iterator[None]:
+    """Python would search the growing rows for cycles again and again, for half of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_sweeps()
 def read_whole_table(
     source: Any,
     options: ReadOptions,

@@ -1,11 +1,13 @@
 """Writes a table as CSV, TSV, JSON Lines, Parquet or Excel, whole or not at all."""
 
+import contextlib
 import csv
 import itertools
 import json
 import math
 import os
 import re
+import tempfile
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -28,6 +30,7 @@ _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028,
 # What XML cannot hold, and text that Excel would take for its own escape of such a character.
 _EXCEL_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_576, 32_767
+_ROWS_A_PART = 250_000
 
 
 def write_table(
@@ -36,6 +39,7 @@ def write_table(
     rows: Rows,
     separator: str | None = None,
     arrow_types: Sequence[Any] = (),
+    in_parts: bool = False,
 ) -> None:
     """Writes rows in the format that the file's name says.
 
@@ -43,11 +47,15 @@ def write_table(
         rows: Values of any type. JSON Lines and Parquet keep the types; the others hold text.
         separator: The input's separator, which a CSV file keeps.
         arrow_types: For Parquet, the types of the first columns. Others are inferred.
+        in_parts: Whether to write a folder of Parquet files, as Dask does.
     """
     form = format_of(path)
+    if in_parts:
+        _write_parts(Path(path).expanduser(), _arrow_table(names, rows, arrow_types))
+        return
     with atomic.writing(Path(path).expanduser()) as draft:
         if form == "parquet":
-            _write_parquet(draft, names, rows, arrow_types)
+            _write_parquet(draft, _arrow_table(names, rows, arrow_types))
         elif form == "excel":
             _write_excel(draft, itertools.chain([names], rows), called=str(path))
         else:
@@ -60,13 +68,14 @@ def write_records(
     records: Records,
     added: Mapping[str, Sequence[Any]],
     positions: Sequence[int] | None = None,
+    in_parts: bool = False,
 ) -> None:
     """Writes the user's own rows, or those at `positions`, with the `added` columns after them."""
     own = records.values() if format_of(path) in ("json", "parquet") else records.cells
     chosen = own if positions is None else [own[position] for position in positions]
     rows = ([*row, *more] for row, *more in zip(chosen, *added.values(), strict=True))
     names = [*beside(records.columns, list(added)), *added]
-    write_table(path, names, rows, records.separator, records.arrow_types)
+    write_table(path, names, rows, records.separator, records.arrow_types, in_parts)
 
 
 def write_lines(
@@ -83,21 +92,33 @@ def write_lines(
             values = (None if isinstance(x, float) and not math.isfinite(x) else x for x in row)
             write(json_line(dict(zip(names, values, strict=True))))
         return
-    delimiter = "\t" if form == "tsv" else separator if separator not in (None, "\t") else ","
+    delimiter = "\t" if form == "tsv" else separator if separator and separator != "\t" else ","
     # Only with its own line end does `csv` quote a cell that holds a carriage return.
     lines = types.SimpleNamespace(write=lambda line: write(f"{line[:-2]}\n"))
-    plain = csv.writer(lines, delimiter=delimiter or ",")
+    plain = csv.writer(lines, delimiter=delimiter)
     quoting = csv.writer(lines, plain.dialect, quoting=csv.QUOTE_ALL)
+    # A quote, a line end, or what may start a cell that needs quotes or escaping.
+    needs_care = re.compile(
+        rf"""["\r\n,;\t{re.escape(delimiter)}](?:(?<=["\r\n])| |[\s']*[{formulas.SIGNS}])"""
+    ).search
     for row in itertools.chain([names], rows):
-        texts = (str(value) if isinstance(value, float) else cell_text(value) for value in row)
-        cells = list(map(formulas.escaped, texts))
-        (quoting if any(map(_needs_quotes, cells)) else plain).writerow(cells)
+        cells = [x if type(x) is str else _written(x) for x in row]
+        line = delimiter.join(cells)
+        if line and line.count(delimiter) < len(cells) and not needs_care(f",{line}"):
+            write(f"{line}\n")  # As most rows are, in a fraction of the time.
+        else:
+            cells = list(map(formulas.escaped, cells))
+            (quoting if any(map(_needs_quotes, cells)) else plain).writerow(cells)
 
 
 def json_line(value: Any) -> str:
     """A value as one line of JSON, line end included."""
     line = json.dumps(value, ensure_ascii=False, default=_json_value)
     return (line if line.isascii() else line.translate(_JSON_ESCAPES)) + "\n"
+
+
+def _written(value: Any) -> str:
+    return str(value) if isinstance(value, float) else cell_text(value)
 
 
 def _needs_quotes(cell: str) -> bool:
@@ -111,13 +132,33 @@ def _json_value(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else cell_text(value)
 
 
-def _write_parquet(path: Path, names: Sequence[str], rows: Rows, known: Sequence[Any]) -> None:
-    import pyarrow
+def _write_parquet(path: Path, table: Any) -> None:
     import pyarrow.parquet
+
+    pyarrow.parquet.write_table(table, path)
+
+
+def _write_parts(folder: Path, table: Any) -> None:
+    """A folder cannot take another's place in one step, so an earlier one first moves aside."""
+    folder = Path(os.path.realpath(folder))
+    with contextlib.ExitStack() as cleanup, atomic.writing(folder) as draft:
+        draft.mkdir()
+        for number, start in enumerate(range(0, max(len(table), 1), _ROWS_A_PART)):
+            _write_parquet(draft / f"part.{number}.parquet", table.slice(start, _ROWS_A_PART))
+        if folder.exists():
+            aside = tempfile.TemporaryDirectory(prefix=atomic.DRAFT_PREFIX, dir=folder.parent)
+            earlier = folder.rename(Path(cleanup.enter_context(aside), folder.name))
+            cleanup.callback(lambda: folder.exists() or earlier.rename(folder))
+            if earlier.is_dir():
+                atomic.copy_permissions(earlier, draft)
+
+
+def _arrow_table(names: Sequence[str], rows: Rows, known: Sequence[Any]) -> Any:
+    import pyarrow
 
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
     arrays = list(itertools.starmap(_arrow_array, itertools.zip_longest(columns, known)))
-    pyarrow.parquet.write_table(pyarrow.table(arrays, names=list(names)), path)
+    return pyarrow.table(arrays, names=list(names))
 
 
 def _arrow_array(values: Sequence[Any], arrow_type: Any) -> Any:

@@ -29,9 +29,9 @@ def refuse_foreign(folder: Path, files: Iterable[str]) -> None:
             )
 
 
-def check_file(path: Path, may_be_index: bool = False) -> None:
+def check_file(path: Path, may_be_index: bool = False, may_be_folder: bool = False) -> None:
     """Refuses a place where no file could be put, or where one would spoil a stored model."""
-    if path.exists() and not path.is_file():
+    if path.exists() and not (path.is_file() or (may_be_folder and path.is_dir())):
         raise InputError(f"{path}: is a folder or a device. Give --out the name of a file.")
     if not may_be_index and is_index(path):
         raise InputError(f"{path}: is an index. Give --out another name.")

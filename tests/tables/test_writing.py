@@ -121,3 +121,12 @@ def test_only_an_earlier_result_of_the_same_job_may_be_replaced(tmp_path, suffix
         write_table(path, names, [["1"] * len(names)])
         with pytest.raises(InputError, match="is not an earlier result of this command"):
             check_output(path, ours)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "|"])
+def test_plain_and_awkward_rows_are_written_alike(tmp_path, separator):
+    rows = [["a", "b c"], ["", ""], ["a,b", "c;d"], ["a|b", ""], ['"', "\r"], ["a\nb", " c"]]
+    write_table(tmp_path / "out.csv", ["x", "y"], [*rows, ["a", "=1+1"]], separator)
+    with (tmp_path / "out.csv").open(newline="") as file:
+        found = list(csv.reader(file, delimiter=separator, skipinitialspace=True))
+    assert found == [["x", "y"], *rows, ["a", "'=1+1"]]

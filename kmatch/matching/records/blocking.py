@@ -1,11 +1,13 @@
 """Blocking: finds the pairs that are worth comparing, in time linear in the number of records."""
 
+import dataclasses
+import functools
 import itertools
 
 import numpy as np
 from scipy import sparse
 
-from kmatch.matching.records import terms
+from kmatch.matching.records import parallel, terms
 from kmatch.matching.records.fields import Dataset
 from kmatch.matching.records.kinds import Kind
 
@@ -13,30 +15,39 @@ LINK_NEIGHBOURS, DEDUPE_NEIGHBOURS = 10, 15
 
 # A record looks up its rarest terms, until they have led to this many others.
 _LOOKUPS = 1500
-_LOOKUPS_AT_ONCE = 1_500_000
+# A large table makes do with fewer, if a sample of its records still finds nearly all close ones.
+_LARGE, _FEWER_LOOKUPS, _SAMPLE, _CLOSE, _ENOUGH = 65_536, (200, 500), 4000, 0.6, 0.99
+_LOOKUPS_AT_ONCE, _QUERIES_AT_ONCE = 1_500_000, 16_384
 _MOST_COMBINED_FIELDS = 6
 
 
 def candidates(data: Dataset) -> np.ndarray:
     """`[n, 2]` distinct pairs of records, the earlier first: each one with its nearest."""
     keys = _keys(data)
+    left, right = slice(0, data.left_size), slice(data.left_size, len(data))
     if not data.has_two_tables:
-        return distinct_pairs(nearest(keys, keys, DEDUPE_NEIGHBOURS + 1))
-    left, right = keys[: data.left_size], keys[data.left_size :]
-    forth = nearest(left, right, LINK_NEIGHBOURS)
-    back = nearest(right, left, LINK_NEIGHBOURS)[:, ::-1]
-    return distinct_pairs(np.r_[forth, back] + [0, data.left_size])
+        return distinct_pairs(_nearest(data, keys, left, left, DEDUPE_NEIGHBOURS + 1))
+    forth = _nearest(data, keys, left, right, LINK_NEIGHBOURS)
+    return distinct_pairs(np.r_[forth, _nearest(data, keys, right, left, LINK_NEIGHBOURS)])
 
 
 def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
     """Each pair of two different records once, sorted, the earlier record first."""
-    return pairs_of(np.unique(pair_keys(pairs[pairs[:, 0] != pairs[:, 1]])))
+    return pairs_of(distinct_keys(pair_keys(pairs)[pairs[:, 0] != pairs[:, 1]]))
+
+
+def distinct_keys(keys: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which hashes, and takes many times as long for numbers of pairs."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) != 0]
 
 
 def pair_keys(pairs: np.ndarray) -> np.ndarray:
     """One number for each of `[n, 2]` pairs, whichever way round it stands."""
-    one, other = pairs.astype(np.int64).T
-    return np.minimum(one, other) << 32 | np.maximum(one, other)
+    keys = np.minimum(*pairs.T).astype(np.int64, copy=False)
+    keys <<= 32
+    keys |= np.maximum(*pairs.T).astype(np.int64, copy=False)
+    return keys
 
 
 def pairs_of(keys: np.ndarray) -> np.ndarray:
@@ -44,62 +55,140 @@ def pairs_of(keys: np.ndarray) -> np.ndarray:
     return np.c_[keys >> 32, keys & 0xFFFFFFFF]
 
 
-def nearest(queries: sparse.csr_array, records: sparse.csr_array, count: int) -> np.ndarray:
-    """Pairs each query with the `count` records that share most of its rarest terms."""
-    postings = records.T.tocsr()
-    queries, costs = _rarest_terms(queries, np.diff(postings.indptr))
-    found = [np.zeros((0, 2), np.int64)]
-    for part in terms.parts(costs + _LOOKUPS // 4, _LOOKUPS_AT_ONCE):
-        found.append(_best(queries[part] @ postings, count) + np.array([part.start, 0]))
-    return np.concatenate(found)
+@dataclasses.dataclass(frozen=True)
+class _Search:
+    """Pairs each query with the `count` records that share most of its rarest terms.
+
+    Attributes:
+        postings: For each term, the records that have it, counted from `first`.
+    """
+
+    postings: sparse.csr_array
+    first: int
+    count: int
+    lookups: int
+
+    def __call__(self, part: tuple[np.ndarray, sparse.csr_array]) -> np.ndarray:
+        """`[n, 2]` records, from some records and their keys."""
+        records, keys = part
+        keys, costs = _rarest_terms(keys, self.postings.indptr, self.lookups)
+        # Each product sets up arrays as long as the table, so it must do more work than that.
+        budget = max(_LOOKUPS_AT_ONCE, 4 * self.postings.shape[1])
+        found = [np.zeros((0, 2), np.int32)]
+        for few in terms.parts(costs + self.lookups // 4, budget):
+            queries, others = _best(keys[few] @ self.postings, self.count)
+            found.append(np.stack([records[few][queries], others + self.first], 1, dtype=np.int32))
+        return np.concatenate(found)
+
+
+def _nearest(
+    data: Dataset, keys: sparse.csr_array, queries: slice, among: slice, count: int
+) -> np.ndarray:
+    """`[n, 2]` records: each of `queries`, with each of its nearest `among` some records."""
+    postings = (keys[among] if data.has_two_tables else keys).T.tocsr()
+    search = _Search(postings, among.start, count, _LOOKUPS)
+    records = np.arange(len(data))[queries]
+    if len(records) > _LARGE:
+        sample = records[:: len(records) // _SAMPLE]
+        search = _cheapest(search, (sample, keys[sample]), data.trigrams)
+    slices = parallel.slices(len(records), max(_QUERIES_AT_ONCE, len(data) // 256))
+    return np.concatenate(
+        parallel.map_parts(search, [(records[x], keys[records[x]]) for x in slices])
+    )
+
+
+def _cheapest(
+    search: _Search, sample: tuple[np.ndarray, sparse.csr_array], trigrams: terms.TermWeights
+) -> _Search:
+    """The search with the fewest look-ups that finds the sample's closest partners."""
+    pairs = search(sample)
+    cosines = trigrams.cosines(pairs) * np.not_equal(*pairs.T)
+    best = np.zeros(pairs.max(initial=0) + 1, np.float32)
+    np.maximum.at(best, pairs[:, 0], cosines)
+    wanted = pair_keys(pairs[(cosines >= _CLOSE) & (cosines == best[pairs[:, 0]])])
+    for lookups in _FEWER_LOOKUPS:
+        cheaper = dataclasses.replace(search, lookups=lookups)
+        found = np.isin(wanted, pair_keys(cheaper(sample))).sum()
+        if found >= _ENOUGH * (len(wanted) + 1):
+            return cheaper
+    return search
 
 
 def _keys(data: Dataset) -> sparse.csr_array:
-    """Unit rows of trigrams, words, and pairs of values, which stay rare in a large table."""
+    """Unit rows of trigrams, words, and pairs of values, which stay rare in a large table.
+
+    A term that would never lead to another record is left out.
+    """
     kinds = [data.trigrams.weights, data.words.weights]
-    if len(combined := _combined_values(data)):
-        kinds.append(terms.weighted(terms.union(combined)) * 0.5)
+    if len(data.main_fields) > 1:
+        kinds.append(terms.weighted(_combined_values(data)) * 0.5)
     long = [x for x in data.fields if x.kind == Kind.LONG_TEXT and x not in data.main_fields]
     if long:
-        kinds.append(terms.weighted(terms.union([x.word_sets[x.codes] for x in long])) * 0.3)
-    keys = sparse.hstack(kinds, "csr")
-    used, columns = np.unique(keys.indices, return_inverse=True)
-    lengths = np.sqrt((keys * keys).sum(axis=1)).repeat(np.diff(keys.indptr))
-    weights = keys.data / lengths, columns.astype(np.int32), keys.indptr
-    return sparse.csr_array(weights, (len(data), len(used)))
+        kinds.append(terms.of_records([(x.word_sets, x.codes) for x in long]).weights * 0.3)
+    is_kept = np.concatenate(parallel.map_here(functools.partial(_are_of_use, data), kinds))
+    unit_rows = functools.partial(_unit_rows, kinds, is_kept)
+    return parallel.joined(parallel.map_here(unit_rows, parallel.slices(len(data))))
 
 
-def _combined_values(data: Dataset) -> list[sparse.csr_array]:
+def _are_of_use(data: Dataset, weights: sparse.csr_array) -> np.ndarray:
+    """Whether each term is rare enough to be looked up, in either table."""
+    sides = np.split(weights.indices, [weights.indptr[data.left_size]])[: 1 + data.has_two_tables]
+    counts = [terms.counts_of(side, weights.shape[1]) for side in sides]
+    # Most of a large table's terms are a single record's, and lead nowhere.
+    return (np.min(counts, axis=0) <= _LOOKUPS) & (sum(counts) > (len(data) > _LARGE))
+
+
+def _unit_rows(kinds: list[sparse.csr_array], is_kept: np.ndarray, rows: slice) -> sparse.csr_array:
+    keys = sparse.hstack([each[rows] for each in kinds], "csr")
+    lengths = np.sqrt(keys.power(2).sum(axis=1)).repeat(np.diff(keys.indptr))
+    keys.data *= is_kept[keys.indices]
+    keys.data /= lengths
+    keys.eliminate_zeros()
+    return keys.copy()  # Without the room that the zeros took.
+
+
+def _combined_values(data: Dataset) -> sparse.csr_array:
     """For each two of the most varied fields, a term for their values together."""
     fields = sorted(data.main_fields, key=lambda x: -len(x.values))[:_MOST_COMBINED_FIELDS]
-    sets = []
-    for salt, (one, other) in enumerate(itertools.combinations(fields, 2)):
-        rows = np.flatnonzero((one.codes > 0) & (other.codes > 0))
-        both = (one.codes[rows] << 32 | other.codes[rows] << 4 | salt).astype(np.uint64)
-        hashes = both * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(42)
-        sets.append(terms.from_places(rows, hashes, len(data)))
-    return sets
+    # With too few buckets, a large table's terms would mostly be shared by chance.
+    bits = min(max(len(data).bit_length() + 6, 22), 30)
+    codes = np.stack([field.codes for field in fields], axis=1)
+    return parallel.map_rows(functools.partial(_hashed_twos, bits), codes)
+
+
+def _hashed_twos(bits: int, codes: np.ndarray) -> sparse.csr_array:
+    columns = np.array(list(itertools.combinations(range(codes.shape[1]), 2)))
+    one, other = codes[:, columns[:, 0]], codes[:, columns[:, 1]]
+    both = (one << 32 | other << 4 | np.arange(len(columns))).astype(np.uint64)
+    hashes = both * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)
+    is_filled = (one > 0) & (other > 0)
+    return terms.from_places(np.nonzero(is_filled)[0], hashes[is_filled], len(codes), 1 << bits)
 
 
 def _rarest_terms(
-    queries: sparse.csr_array, frequencies: np.ndarray
+    queries: sparse.csr_array, starts: np.ndarray, lookups: int
 ) -> tuple[sparse.csr_array, np.ndarray]:
-    """The queries with as many terms as `_LOOKUPS` allows, and what each then costs."""
+    """The queries with as many terms as `lookups` allows, and what each then costs.
+
+    `starts` says where each term's postings start.
+    """
     rows = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
-    costs = frequencies[queries.indices].astype(np.int64)
-    order = np.argsort(rows << 32 | costs, kind="stable")
+    costs = (starts[queries.indices + 1] - starts[queries.indices]).astype(np.int64)
+    cheap = np.flatnonzero(costs <= lookups)
+    order = cheap[np.argsort(rows[cheap] << 32 | costs[cheap], kind="stable")]
     spent = np.r_[0, np.cumsum(costs[order])]
-    kept = order[spent[1:] - spent[queries.indptr[rows]] <= _LOOKUPS]
+    before = spent[np.searchsorted(cheap, queries.indptr)]
+    kept = order[spent[1:] - before[rows[order]] <= lookups]
     places = rows[kept].astype(np.int32), queries.indices[kept]
     totals = np.bincount(rows[kept], costs[kept], queries.shape[0]).astype(np.int64)
     return sparse.csr_array((queries.data[kept], places), queries.shape), totals
 
 
-def _best(scores: sparse.csr_array, count: int) -> np.ndarray:
+def _best(scores: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The row and the column of each row's `count` highest scores."""
     lengths = np.diff(scores.indptr)
     padded = np.zeros((len(lengths), max(lengths.max(), count + 1)), np.float32)
     padded[np.arange(padded.shape[1]) < lengths[:, None]] = -scores.data
     best = np.argpartition(padded, count)[:, :count]
     rows, places = np.nonzero(best < lengths[:, None])
-    return np.c_[rows, scores.indices[scores.indptr[rows] + best[rows, places]]]
+    return rows, scores.indices[scores.indptr[rows] + best[rows, places]]

@@ -1,5 +1,6 @@
 """A cell's plain form: what is left when case, accents, punctuation and fillers are set aside."""
 
+import itertools
 import re
 import unicodedata
 
@@ -11,10 +12,12 @@ _FILLERS = frozenset(
 )
 _ONE_KEY_HELD_DOWN = re.compile(r"0{3,}|9{5,}|x{3,}|(\d)\1{6,}")
 _NO_ADDRESS = re.compile(r"(?:no[\W_]?(?:e?mail|reply)|none|null|n/?a|unknown)@\S+$", re.IGNORECASE)
+# A pattern that starts with a plain character is found many times faster. So here and below, what
+# must stand before that character is checked after it.
 _DENIAL = re.compile(
-    r"\b(?:not|never|cannot|without|no(?! \d)|non|"
+    r" (?:not|never|cannot|without|no(?! \d)|non|"
     r"(?:is|are|was|were|do|does|did|has|have|had|ca|wo|could|would|should)nt|"
-    r"nicht|kein\w{0,2}|nie|pas|jamais|nunca|nao|niet|не|нет)\b|[不没沒未]"
+    r"nicht|kein\w{0,2}|nie|pas|jamais|nunca|nao|niet|не|нет)\b|不|没|沒|未"
 )
 # Short forms are spelled out, and not the reverse, so that a typo in the long form stays a typo.
 _ABBREVIATIONS = """
@@ -38,14 +41,17 @@ _NICKNAMES = """
 """
 _FORMAL_NAMES = dict(pair.split(":") for pair in _NICKNAMES.split())
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "jr", "sr", "herr", "frau"})
-_APOSTROPHE = re.compile("['’`]")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
 # These marks are not punctuation: they tell C++ from C#, A+ from A-, -5 from 5, and < from >.
-_SIGN = re.compile(r"(?<=\b[a-z])(?:\+\+?|#)(?!\w)|(?<=\b[abo])-(?!\S)|(?<!\S)-(?=\d)| [<>] ")
+_SIGN = re.compile(
+    r"\+(?<=\b[a-z]\+)\+?(?!\w)|#(?<=\b[a-z]#)(?!\w)|-(?<=\b[abo]-)(?!\S)|-(?<!\S-)(?=\d)"
+    r"|<(?<= <) |>(?<= >) "
+)
 _SIGN_NAMES = str.maketrans({"+": "plus", "#": "sharp", "-": "minus", "<": "under", ">": "over"})
 # A few letters after a slash are the end of a code, as in NS700H/B.
 _SLASH_BETWEEN_CODES = re.compile(r"/(?![a-z]{1,3}\b)")
-_SPACE_OUTSIDE_NUMBERS = re.compile(r"(?<!\d) | (?!\d)")
+_SPACE_OUTSIDE_NUMBERS = re.compile(r" (?:(?<!\d )|(?!\d))")
+_DIGIT = re.compile(r"\d")
 
 
 class _Letters(dict[int, str]):
@@ -65,6 +71,7 @@ _LETTERS = _Letters(
         {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "®": " ", "©": " "}
     )
 )
+_ASCII_LETTERS = bytes(range(128)).decode().translate(_LETTERS).encode().ljust(256)
 
 
 def plain(cell: str) -> str:
@@ -74,16 +81,17 @@ def plain(cell: str) -> str:
         >>> plain("Hélène O'Neil, Jr."), plain("N/A")
         ('helene oneil jr', '')
     """
-    if _NO_ADDRESS.match(cell):
+    if "@" in cell and _NO_ADDRESS.match(cell):
         return ""
-    words = " ".join(_folded(cell).translate(_LETTERS).split())
+    words = " ".join(_letters(_folded(cell)).split())
     letters = words.replace(" ", "")
     return "" if letters in _FILLERS or _ONE_KEY_HELD_DOWN.fullmatch(letters) else words
 
 
 def spelled_out(words: str) -> str:
     """A plain form with the usual words of addresses and company names in one spelling."""
-    return " ".join(_LONG_FORMS.get(word, word) for word in words.split())
+    each = words.split()
+    return " ".join(map(_LONG_FORMS.get, each, each))
 
 
 def given_and_family(cell: str) -> tuple[str, str]:
@@ -96,22 +104,35 @@ def given_and_family(cell: str) -> tuple[str, str]:
 
 def unspaced(words: str) -> str:
     """A plain form with no spaces but those that part two numbers, as in `flat 1 23`."""
-    return _SPACE_OUTSIDE_NUMBERS.sub("", words)
+    return _SPACE_OUTSIDE_NUMBERS.sub("", words) if " " in words else words
 
 
 def codes(cell: str) -> list[str]:
     """The words that hold a digit, each with its punctuation removed, as `pslx350h`."""
+    if cell.isalpha() and cell.isascii():
+        return []
     chunks = _SLASH_BETWEEN_CODES.sub(" ", _folded(cell)).split()
-    numbered = (chunk for chunk in chunks if not chunk.isalpha() and re.search(r"\d", chunk))
-    return [chunk.translate(_LETTERS).replace(" ", "") for chunk in numbered]
+    numbered = filter(_DIGIT.search, itertools.filterfalse(str.isalpha, chunks))
+    return [_letters(chunk).replace(" ", "") for chunk in numbered]
 
 
 def is_denial(words: str) -> bool:
     """Whether a plain form holds a word such as `not`."""
-    return _DENIAL.search(words) is not None
+    return _DENIAL.search(f" {words}") is not None
+
+
+def _letters(text: str) -> str:
+    if text.isascii():
+        return text.encode().translate(_ASCII_LETTERS).decode()
+    return text.translate(_LETTERS)
 
 
 def _folded(cell: str) -> str:
-    text = unicodedata.normalize("NFKD", cell.replace("™", " ")).casefold()
-    text = _THOUSANDS.sub("", _APOSTROPHE.sub("", text))
-    return _SIGN.sub(lambda sign: sign[0].translate(_SIGN_NAMES), text)
+    text = cell if cell.isascii() else unicodedata.normalize("NFKD", cell.replace("™", " "))
+    text = text.casefold().replace("'", "").replace("’", "").replace("`", "")
+    text = _THOUSANDS.sub("", text) if "," in text else text
+    return _SIGN.sub(_sign_name, text)
+
+
+def _sign_name(sign: re.Match[str]) -> str:
+    return sign[0].translate(_SIGN_NAMES)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmatch.matching.records.blocking import pair_keys, pairs_of
+from kmatch.matching.records.blocking import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.comparing import Measure
 from kmatch.matching.records.rules import Rules
 
@@ -11,6 +11,8 @@ _SAMPLE = 24
 # A merge waits while either of its clusters has one in view that is better by this much.
 _SLACK = 0.1
 _PULL = 0.25
+# A cluster of this many records takes in any number of small ones in a round.
+_GIANT, _SMALL = 256, 32
 
 
 class Linkage:
@@ -36,9 +38,10 @@ class Linkage:
         """The probabilities of pairs of records."""
         keys = pair_keys(pairs)
         places = np.searchsorted(self._keys, keys)
-        is_new = np.searchsorted(self._keys, keys, side="right") == places
+        is_new = places == len(self._keys)
+        is_new[~is_new] = self._keys[places[~is_new]] != keys[~is_new]
         if is_new.any():
-            new = np.unique(keys[is_new])
+            new = distinct_keys(keys[is_new])
             at = np.searchsorted(self._keys, new)
             self._keys = np.insert(self._keys, at, new)
             self._known = np.insert(self._known, at, self._score(pairs_of(new)))
@@ -54,7 +57,7 @@ def cluster(linkage: Linkage, rules: Rules, threshold: float) -> np.ndarray:
     while True:
         accepted = accepted[clusters[accepted[:, 0]] != clusters[accepted[:, 1]]]
         ends = clusters[accepted]
-        merges = pairs_of(np.unique(pair_keys(ends[changed[ends].any(axis=1)])))
+        merges = pairs_of(distinct_keys(pair_keys(ends[changed[ends].any(axis=1)])))
         merges = merges[rules.allow(clusters, merges)]
         means = linkage.between(clusters, merges)
         merges, means = merges[means >= threshold], means[means >= threshold]
@@ -62,7 +65,7 @@ def cluster(linkage: Linkage, rules: Rules, threshold: float) -> np.ndarray:
             return clusters
         changed[:] = False
         changed[merges] = True
-        chosen = _disjoint(merges, means, len(clusters))
+        chosen = _chosen(merges, means, clusters, rules)
         renamed = np.arange(len(clusters))
         renamed[chosen[:, 1]] = chosen[:, 0]
         clusters = renamed[clusters]
@@ -84,7 +87,11 @@ def confidence(linkage: Linkage, clusters: np.ndarray) -> np.ndarray:
 
 def cross_pairs(clusters: np.ndarray, merges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of records between each two clusters, or an even sample, and whose each is."""
-    members, starts, sizes = members_of(clusters)
+    is_asked = np.zeros(len(clusters), bool)
+    is_asked[merges] = True
+    records = np.flatnonzero(is_asked[clusters])
+    members, starts, sizes = members_of(clusters[records])
+    members = records[members]
     size1, size2 = sizes[merges.T]
     counts = np.minimum(size1 * size2, _SAMPLE)
     owners, turns = repeated(counts)
@@ -106,15 +113,34 @@ def repeated(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
 
 
-def _disjoint(merges: np.ndarray, means: np.ndarray, size: int) -> np.ndarray:
-    """The best merges that share no cluster."""
-    best = np.zeros(size)
+def _chosen(
+    merges: np.ndarray, means: np.ndarray, clusters: np.ndarray, rules: Rules
+) -> np.ndarray:
+    """The merges of one round, each as the cluster that stays and the one that joins it."""
+    sizes = np.bincount(clusters)
+    best = np.zeros(len(sizes))
     np.maximum.at(best, merges.ravel(), means.repeat(2))
-    ready = np.flatnonzero(means >= best[merges].max(axis=1) - _SLACK)
-    taken: set[int] = set()
-    chosen = []
-    for one, other in merges[ready[np.argsort(-means[ready], kind="stable")]].tolist():
+    order = np.argsort(-means, kind="stable")
+    merges, means = merges[order], means[order]
+
+    # One at a time, a giant cluster would take as many rounds as it has neighbours.
+    is_turned = sizes[merges[:, 0]] < sizes[merges[:, 1]]
+    larger, smaller = np.where(is_turned, merges.T[::-1], merges.T)
+    is_intake = (sizes[larger] >= _GIANT) & (sizes[smaller] <= _SMALL)
+    is_intake &= means >= best[smaller] - _SLACK
+    intake = np.c_[larger, smaller][is_intake]
+    intake = intake[rules.add_nothing(clusters, intake)]
+    intake = intake[np.unique(intake[:, 1], return_index=True)[1]]
+
+    ready = merges[means >= best[merges].max(axis=1) - _SLACK]
+    return np.r_[intake, _disjoint(ready, set(intake.ravel().tolist()))]
+
+
+def _disjoint(merges: np.ndarray, taken: set[int]) -> np.ndarray:
+    """The first merges that share no cluster, with each other or with those `taken`."""
+    chosen: list[int] = []
+    for one, other in zip(*merges.T.tolist(), strict=True):
         if one not in taken and other not in taken:
             taken.update((one, other))
-            chosen.append((one, other))
-    return np.array(chosen)
+            chosen += one, other
+    return np.array(chosen, np.int64).reshape(-1, 2)

@@ -65,4 +65,5 @@ def _room(ends: np.ndarray, odds: np.ndarray, again: np.ndarray) -> np.ndarray:
     """The factor on each pair's odds: 1 if its end is free, down to `again` if that is taken."""
     growth = np.log1p(again * odds)
     others = np.clip(np.bincount(ends, growth)[ends] - growth, 0, 50)
-    return np.exp(others) / (1 + np.expm1(others) / again)
+    more = np.expm1(others)
+    return (1 + more) / (1 + more / again)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy.special import expit, logit
 
-from kmatch.matching.records.comparing import DIFFERENT, MISSING
+from kmatch.matching.records.field_comparing import DIFFERENT, MISSING
 from kmatch.matching.records.rules import Labels
 from kmatch.matching.records.solution import Decisions, Solution
 

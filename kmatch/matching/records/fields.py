@@ -2,14 +2,16 @@
 
 import dataclasses
 import functools
+import itertools
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from kmatch.matching.records import cleaning, terms
-from kmatch.matching.records.kinds import Kind, detail, kind_of, standard_forms, usual_year
+from kmatch.matching.records import cleaning, kinds, parallel, terms
+from kmatch.matching.records.kinds import Kind
 from kmatch.matching.records.pairing import Columns, Pairing
 from kmatch.matching.records.terms import TermWeights
 
@@ -20,9 +22,10 @@ _ROWS_TO_TELL_SERIAL = 30
 _OPTIONAL_WORDS = frozenset(
     {"the", "an", "and", "company", "corporation", "gmbh", "incorporated", "llc", "limited", "plc"}
 )
-_NUMBER = re.compile(r"(?<!\d)(?<![a-z]{2})\d+")
+_SHORTEST_CODE = 4
+_NUMBER = re.compile(r"\d(?<!\d\d)(?<![a-z]{2}\d)\d*")
 _LETTERED = re.compile(
-    r"(?<!\S)(?:\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix|[a-z]?(?:plus|minus|sharp)+\d*)(?!\S)"
+    r" (\d+[a-z]|[b-z]|a(?= \d|$)|ii+|iv|vi+|ix|[a-z]?(?:plus|minus|sharp)+\d*)(?!\S)"
 )
 
 
@@ -52,7 +55,7 @@ class Field:
     @functools.cached_property
     def lengths(self) -> np.ndarray:
         """The characters of each value."""
-        return np.array([len(value) for value in self.unspaced])
+        return np.fromiter(map(len, self.unspaced), np.int64, len(self.values))
 
     @functools.cached_property
     def unspaced(self) -> np.ndarray:
@@ -69,17 +72,25 @@ class Field:
     @functools.cached_property
     def trigram_sets(self) -> sparse.csr_array:
         """Each value's runs of three characters."""
-        return terms.trigrams(self.unspaced.tolist())
+        return parallel.map_rows(terms.trigrams, self.unspaced)
 
     @functools.cached_property
     def word_sets(self) -> sparse.csr_array:
         """Each value's words."""
-        return terms.tokens(value.split() for value in self.values)
+        return terms.tokens_of(str.split, self.values)
 
     @functools.cached_property
-    def code_lists(self) -> list[list[str]]:
-        """Each value's words that hold digits."""
-        return [cleaning.codes(cell) for cell in self.cells]
+    def numbered_words(self) -> np.ndarray:
+        """Each value's words that hold digits, with spaces between them."""
+        return np.array(parallel.map_texts(_numbered_words, self.cells), object)
+
+    def code_sets(self) -> sparse.csr_array:
+        """Each value's model numbers and the like."""
+        return terms.tokens_of(_long_codes, self.numbered_words)
+
+    def code_trigram_sets(self) -> sparse.csr_array:
+        """Their runs of three characters."""
+        return parallel.map_rows(_code_trigrams, self.numbered_words, holds_lock=True)
 
     @functools.cached_property
     def trigrams(self) -> TermWeights:
@@ -94,33 +105,55 @@ class Field:
     @functools.cached_property
     def numerals(self) -> TermWeights:
         """What numbers a thing among its like: `2007`, `ii`, or the `b` of `flat b`."""
-        found = (_NUMBER.findall(value) + _LETTERED.findall(value) for value in self.values)
-        return TermWeights(
-            terms.tokens([x.lstrip("0") for x in each if x.strip("0")] for each in found)
-        )
+        return TermWeights(terms.tokens_of(_numerals, self.values))
 
     @functools.cached_property
     def numberings(self) -> np.ndarray:
-        """Each value's codes and numerals together. A change in them is never a mere typo."""
-        both = zip(self.code_lists, map(_LETTERED.findall, self.values), strict=True)
-        return np.array([" ".join(sorted({*codes, *letters})) for codes, letters in both], object)
+        """A hash of each value's codes and numerals. A change in them is never a mere typo."""
+        both = np.c_[self.numbered_words, self.values]
+        return parallel.map_rows(_numberings, both, holds_lock=True)
 
     @functools.cached_property
     def sorted_words(self) -> np.ndarray:
         """The values with their words in alphabetical order, and no optional words or spaces."""
-        kept = ([x for x in value.split() if x not in _OPTIONAL_WORDS] for value in self.values)
-        both = zip(kept, self.unspaced, strict=True)
-        return np.array(["".join(sorted(words)) or whole for words, whole in both], object)
+        return np.array(parallel.map_texts(_sorted_words, self.values), object)
 
     @functools.cached_property
     def person_names(self) -> np.ndarray:
         """`[values, 2]`: the given name and the family name, if each value is a full name."""
-        return np.array([cleaning.given_and_family(cell) for cell in self.cells], object)
+        return np.array(parallel.map_texts(cleaning.given_and_family, self.cells), object)
 
     @functools.cached_property
     def denials(self) -> np.ndarray:
         """Whether each value holds a word such as `not`."""
-        return np.array([cleaning.is_denial(value) for value in self.values])
+        return np.array(parallel.map_texts(cleaning.is_denial, self.values))
+
+
+def _numbered_words(cell: str) -> str:
+    return " ".join(cleaning.codes(cell))
+
+
+def _long_codes(words: str) -> list[str]:
+    return [word for word in words.split() if len(word) >= _SHORTEST_CODE]
+
+
+def _code_trigrams(numbered_words: np.ndarray) -> sparse.csr_array:
+    return terms.trigrams([" ".join(_long_codes(words)) for words in numbered_words])
+
+
+def _numerals(value: str) -> list[str]:
+    found = _NUMBER.findall(value) + _LETTERED.findall(f" {value}")
+    return [numeral for each in found if (numeral := each.lstrip("0"))]
+
+
+def _numberings(both: np.ndarray) -> np.ndarray:
+    found = ({*words.split(), *_LETTERED.findall(f" {value}")} for words, value in both.tolist())
+    return np.array([zlib.crc32(" ".join(sorted(each)).encode()) for each in found], np.uint32)
+
+
+def _sorted_words(value: str) -> str:
+    kept = [word for word in value.split() if word not in _OPTIONAL_WORDS]
+    return "".join(sorted(kept)) or value.replace(" ", "")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -177,17 +210,17 @@ class Dataset:
         if not self.has_two_tables:
             return np.bincount(codes)[1:].max() == 1
         left, right = np.split(field.codes, [self.left_size])
-        return not np.intersect1d(left, right).any()
+        return not np.isin(left[left > 0], right).any()
 
     @functools.cached_property
     def trigrams(self) -> TermWeights:
         """Each record's trigrams, in whichever of the main fields."""
-        return terms.of_records([x.trigram_sets[x.codes] for x in self.main_fields])
+        return terms.of_records([(x.trigram_sets, x.codes) for x in self.main_fields])
 
     @functools.cached_property
     def words(self) -> TermWeights:
         """Each record's words, in whichever of the main fields."""
-        return terms.of_records([x.word_sets[x.codes] for x in self.main_fields])
+        return terms.of_records([(x.word_sets, x.codes) for x in self.main_fields])
 
 
 def make_dataset(
@@ -201,10 +234,21 @@ def make_dataset(
 
     is_alone = _are_sparse(codes)
     is_alone[list(kept_apart)] = True
-    keys = np.c_[is_right, codes, np.cumsum(is_alone) * is_alone]
-    _, firsts, record_of = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    keys = _row_keys([is_right, *(x.codes for x in of_rows), np.cumsum(is_alone) * is_alone])
+    _, firsts, record_of = np.unique(keys, return_index=True, return_inverse=True)
     fields = [dataclasses.replace(field, codes=field.codes[firsts]) for field in of_rows]
-    return Dataset(fields, int(np.sum(~is_right[firsts])), record_of.ravel())
+    return Dataset(fields, int(np.sum(~is_right[firsts])), record_of)
+
+
+def _row_keys(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """A number for each row of codes, which sorts as the row does, and many times faster."""
+    keys = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        size = int(column.max()) + 1
+        if (int(keys.max()) + 1) * size >= 1 << 63:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * size + column
+    return keys
 
 
 def _are_sparse(codes: np.ndarray) -> np.ndarray:
@@ -216,31 +260,69 @@ def _are_sparse(codes: np.ndarray) -> np.ndarray:
 def _field(tables: Sequence[Columns], pairing: Pairing) -> Field:
     """A field with a code for each row."""
     sides = [_cells(*each) for each in zip(tables, (pairing.left, pairing.right), strict=False)]
-    of_both = sorted(set().union(*sides))
-    kind = kind_of(pairing.name, of_both)
-    year = usual_year(of_both if kind == Kind.DATE else [])
-    most = _MOST_OF_A_LONG_TEXT if kind == Kind.LONG_TEXT else _MOST_CHARACTERS
-    keys_of_rows: list[str] = []
-    spellings = {"": ("", "")}
-    for cells in sides:  # Each table has its own way to write a date.
-        distinct = sorted(set(cells))
-        forms = standard_forms(kind, [x[:most] for x in distinct], year, pairing.must_agree)
-        keys = {}
-        for cell, form in zip(distinct, forms, strict=True):
-            keys[cell] = cleaning.unspaced(form) + cleaning.plain(cell[most:])
-            if form and (more := detail(kind, cell[:most])):
-                keys[cell] += f" {more}"
-            form = cleaning.spelled_out(form) if " " in form else form
-            spellings.setdefault(keys[cell], (form, cell[:_MOST_CHARACTERS]))
-        keys_of_rows += [keys[cell] for cell in cells]
-    places = {key: place for place, key in enumerate(sorted(spellings))}
+    distinct, places = zip(*map(_distinct_cells, sides), strict=True)
+    of_both = sorted(set().union(*distinct)) if sides[1:] else distinct[0]
+    kind = kinds.kind_of(pairing.name, of_both)
+    year = kinds.usual_year(of_both if kind == Kind.DATE else [])
+    cells, keys, forms, rows = [""], [""], [""], []
+    for own, own_places in zip(distinct, places, strict=True):
+        # Each table has its own way to write a date.
+        day_first = kinds.day_first_marks(own if kind == Kind.DATE else [])
+        spell = functools.partial(_keys_and_forms, kind, year, pairing.must_agree, day_first)
+        own_keys, own_forms = parallel.map_rows(spell, own, holds_lock=True)
+        rows.append(own_places + len(cells))
+        cells += own
+        keys += own_keys
+        forms += own_forms
+    codes, firsts = _ranks(keys)
     return Field(
         pairing.name,
         kind,
-        np.array([spellings[key][0] for key in places], object),
-        [spellings[key][1] for key in places],
-        np.array([places[key] for key in keys_of_rows], np.int64),
+        np.array(forms, object)[firsts],
+        [cells[place][:_MOST_CHARACTERS] for place in firsts.tolist()],
+        codes[np.concatenate(rows)],
     )
+
+
+def _distinct_cells(cells: Sequence[str]) -> tuple[list[str], np.ndarray]:
+    """The distinct cells, sorted, and each cell's place among them."""
+    first_rows: dict[str, int] = {}
+    firsts = np.fromiter(map(first_rows.setdefault, cells, itertools.count()), np.int64)
+    distinct, rows = list(first_rows), np.fromiter(first_rows.values(), np.int64)
+    order = _order(distinct)
+    places = np.empty(len(cells), np.int64)
+    places[rows[order]] = np.arange(len(order))
+    return np.array(distinct, object)[order].tolist(), places[firsts]
+
+
+def _order(texts: list[str]) -> np.ndarray:
+    return np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
+
+
+def _keys_and_forms(
+    kind: Kind, year: int, keeps_fillers: bool, day_first: str, cells: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """For each cell, what it must share with another to be the same value, and its spelling."""
+    most = _MOST_OF_A_LONG_TEXT if kind == Kind.LONG_TEXT else _MOST_CHARACTERS
+    starts = [cell[:most] for cell in cells]
+    forms = kinds.standard_forms(kind, starts, year, keeps_fillers, day_first)
+    keys, has_details = list(map(cleaning.unspaced, forms)), kind in (Kind.DATE, Kind.NUMBER)
+    for place, cell in enumerate(cells):
+        if len(cell) > most:
+            keys[place] += cleaning.plain(cell[most:])
+        if has_details and forms[place] and (more := kinds.detail(kind, starts[place])):
+            keys[place] += f" {more}"
+    return keys, [cleaning.spelled_out(form) if " " in form else form for form in forms]
+
+
+def _ranks(keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's place among the distinct ones, sorted, and where each of those first occurs."""
+    order = _order(keys)
+    ordered = np.array(keys, object)[order]
+    is_first = np.r_[True, ordered[1:] != ordered[:-1]]
+    ranks = np.empty(len(keys), np.int64)
+    ranks[order] = np.cumsum(is_first) - 1
+    return ranks, order[is_first]
 
 
 def _cells(table: Columns, names: Sequence[str]) -> Sequence[str]:

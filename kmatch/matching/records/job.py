@@ -7,10 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from kmatch import console
 from kmatch.errors import InputError
-from kmatch.matching.records import blocking
-from kmatch.matching.records.comparing import Comparer, Comparisons, Measure
+from kmatch.matching.records import blocking, parallel, screening
+from kmatch.matching.records.comparing import Comparer, Comparisons, Measure, Neighbourhoods
 from kmatch.matching.records.fields import Dataset, make_dataset
 from kmatch.matching.records.leads import with_leads
 from kmatch.matching.records.learning import CERTAIN, Learner, Start, obeying
@@ -55,6 +54,8 @@ class Job:
     Attributes:
         tables: One or two.
         pairings: The columns that make each field.
+        screens: Whether a large job drops its hopeless candidates before it compares their fields.
+        is_large: Whether it takes long enough to show progress.
     """
 
     def __init__(
@@ -66,12 +67,14 @@ class Job:
         threshold: float | None = None,
         must_agree: Sequence[str] = (),
         guidance: Guidance | None = None,
+        screens: bool = False,
     ) -> None:
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"--threshold takes a probability from 0 to 1, not {threshold!r}.")
         self.tables = [left] if right is None else [left, right]
         self.one_to_one, self.guidance = one_to_one, guidance or Guidance()
         self.threshold = THRESHOLD if threshold is None else threshold
+        self.screens, self.is_large = screens, sum(map(len, self.tables)) > _LARGE
         self._must_agree = [self._named(name) for name in dict.fromkeys(must_agree)]
         self.pairings = self._paired()
         self._kept_apart: set[int] = set()
@@ -93,13 +96,14 @@ class Job:
         comparer, found = self._prepare(labels + self.guidance.remembered)
         data = comparer.data
         rules = self._rules(data, labels)
-        new = np.setdiff1d(blocking.pair_keys(rules.labels.pairs), blocking.pair_keys(found.pairs))
+        new = np.unique(blocking.pair_keys(rules.labels.pairs))
+        new = np.setdiff1d(new, blocking.pair_keys(found.pairs), assume_unique=True)
         if len(new):
             found = found.joined(comparer(blocking.pairs_of(new)))
 
         verdicts = rules.verdicts(found.pairs)
         learner = Learner(data, found, verdicts, _of_records(data, labels), self.guidance.start)
-        with console.progress("Learning", shown=len(data) > _LARGE):
+        with parallel.stage("Learning", self.is_large), parallel.one_blas_thread():
             if not data.has_two_tables:
                 model = learner.to_dedupe(self._support(data, labels))
                 scores = with_leads(found.pairs, model.scores(found), model.weights)
@@ -150,12 +154,13 @@ class Job:
 
     def _paired(self) -> list[Pairing]:
         fixed = {x.left[0] for x in self._must_agree}, {x.right[0] for x in self._must_agree}
+        if len(self.tables) == 1:
+            names = (name for name in self.tables[0].fields if name not in fixed[0])
+            return [*self._must_agree, *(Pairing((name,), (name,)) for name in names)]
         free = [
             {name: table.field(name) for name in table.fields if name not in taken}
-            for table, taken in zip(self.tables, fixed, strict=False)
+            for table, taken in zip(self.tables, fixed, strict=True)
         ]
-        if len(free) == 1:
-            return [*self._must_agree, *(Pairing((name,), (name,)) for name in free[0])]
         return [*self._must_agree, *(pair_columns(*free) if all(free) else [])]
 
     def _prepare(self, labels: Labels) -> tuple[Comparer, Comparisons]:
@@ -166,16 +171,24 @@ class Job:
             self._kept_apart.update(parted.tolist())
             self._prepared, data = None, self._dataset()
         if self._prepared is None:
-            with console.progress("Comparing", shown=len(data) > _LARGE):
-                pairs = blocking.candidates(data)
-                measures: dict[str, Measure] = {}
-                if evidence := self.guidance.evidence:
-                    texts = np.array(self.texts, object)[data.first_rows].tolist()
-                    more, measures = evidence.prepare(data, texts)
-                    pairs = blocking.distinct_pairs(np.r_[pairs, more])
-                comparer = Comparer(data, pairs, measures)
-                self._prepared = comparer, comparer(pairs)
+            self._prepared = self._compared(data)
         return self._prepared
+
+    def _compared(self, data: Dataset) -> tuple[Comparer, Comparisons]:
+        measures: dict[str, Measure] = {}
+        with parallel.stage("Finding candidates", self.is_large):
+            pairs = blocking.candidates(data)
+            if evidence := self.guidance.evidence:
+                texts = np.array(self.texts, object)[data.first_rows].tolist()
+                more, measures = evidence.prepare(data, texts)
+                pairs = blocking.distinct_pairs(np.r_[pairs, more])
+            cosines = data.trigrams.cosines(pairs)
+        with parallel.stage("Comparing", self.is_large):
+            comparer = Comparer(data, Neighbourhoods.of(len(data), pairs, cosines), measures)
+            if self.screens and len(pairs) > screening.MANY_CANDIDATES:
+                model = self.guidance.start.model(data)
+                pairs = pairs[screening.worth_comparing(comparer, model, pairs, cosines)]
+            return comparer, comparer(pairs)
 
     def _dataset(self) -> Dataset:
         used = [x.left for x in self.pairings], [x.right for x in self.pairings]
@@ -183,7 +196,8 @@ class Job:
             {name: table.field(name) for names in side for name in names}
             for table, side in zip(self.tables, used, strict=False)
         ]
-        return make_dataset(columns, self.pairings, self._kept_apart)
+        with parallel.stage("Cleaning", self.is_large):
+            return make_dataset(columns, self.pairings, self._kept_apart)
 
     def _rules(self, data: Dataset, labels: Labels) -> Rules:
         """Refuses labels that cannot all be obeyed. A run's own give way to the user's."""

@@ -53,6 +53,7 @@ _PHONE = re.compile(r"(\+?[\d\s()./-]{7,22}?)\s*(?:(?:x|ext)\.?\s*\d+)?", re.IGN
 _PHONE_NAME = re.compile(r"phone|mobile|fax|telef|(?<![a-z])(?:tel|cell)(?![a-z])", re.IGNORECASE)
 _AMOUNT = re.compile(r"(?:[A-Z]{3}|\W{1,2}?)??\s*(-?\d[\d.,'\s]*?)\s*(?:[A-Z]{3}|[^\w\s])?")
 _DIGITS = re.compile(r"-?\d(?:[\d.,']*\d)?")
+_NOT_DIGITS = re.compile(r"\D+")
 _NEGATIVE = re.compile(r"[-−]\D{0,4}\d.*|\(.*\)|.*\d-")
 _LONGEST_AMOUNT = 40
 _AMOUNT_NAME = re.compile(r"price|amount|cost|total|salary|weight|height|length", re.IGNORECASE)
@@ -85,21 +86,30 @@ def kind_of(name: str, cells: Sequence[str]) -> Kind:
 
 
 def standard_forms(
-    kind: Kind, cells: Sequence[str], usual_year: int = 2000, keeps_fillers: bool = False
+    kind: Kind,
+    cells: Sequence[str],
+    usual_year: int = 2000,
+    keeps_fillers: bool = False,
+    day_first: str | None = None,
 ) -> list[str]:
     """One spelling for each of a column's cells. A missing value or a filler becomes empty.
 
     Args:
         usual_year: A year of two digits is put in the century that brings it nearest to this.
         keeps_fillers: Whether a filler that may also be a real value, such as 0 or `NA`, stays.
+        day_first: The whole column's `day_first_marks`, if these cells are only a part of it.
     """
     forms = [plain(cell) for cell in cells]
-    day_first = _day_first_marks(cells) if kind == Kind.DATE else ""
+    has_words, fillers = kind.has_words, () if keeps_fillers else _FILLERS.get(kind, ())
+    if has_words and not keeps_fillers:
+        return forms
+    if day_first is None:
+        day_first = day_first_marks(cells if kind == Kind.DATE else [])
     for place, cell in enumerate(map(str.strip, cells)):
         form = forms[place]
         if keeps_fillers and not form and (cell == "NA" or re.search(r"\d", cell)):
             form = re.sub(r"\W", "", cell).lower()
-        if form and not kind.has_words:
+        if form and not has_words:
             form = form.replace(" ", "")
             if kind == Kind.DATE:
                 form = _date(cell, day_first, usual_year) or form
@@ -107,7 +117,7 @@ def standard_forms(
                 form = _phone(cell) or form
             else:
                 form = _amount(cell) if kind == Kind.NUMBER else _code(cell, form)
-            form = "" if form in _FILLERS.get(kind, ()) and not keeps_fillers else form
+            form = "" if form in fillers else form
         forms[place] = form
     return forms
 
@@ -155,7 +165,7 @@ def _date(cell: str, day_first: str = "", usual_year: int = 2000) -> str:
     return ""
 
 
-def _day_first_marks(cells: Sequence[str]) -> str:
+def day_first_marks(cells: Sequence[str]) -> str:
     """The separators with which the day comes first, by the dates that can be read only one way.
 
     One column may hold both `22.02.1954` and `12/21/06`. The comparison forgives a wrong guess.
@@ -177,7 +187,7 @@ def _is_spaced_phone(cell: str) -> bool:
 def _phone(cell: str) -> str:
     """The last nine digits, which leave out a country's code and a trunk prefix."""
     found = _PHONE.fullmatch(cell.replace("(0)", ""))
-    return re.sub(r"\D", "", found[1]).lstrip("0")[-9:] if found else ""
+    return _NOT_DIGITS.sub("", found[1]).lstrip("0")[-9:] if found else ""
 
 
 def _code(cell: str, form: str) -> str:

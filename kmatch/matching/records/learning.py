@@ -8,15 +8,12 @@ from scipy.special import expit
 
 from kmatch.matching.records import regression
 from kmatch.matching.records.blocking import pair_keys
-from kmatch.matching.records.comparing import (
-    GIVEN_NAME,
-    LEVELS,
-    MISSING,
-    Comparisons,
-)
+from kmatch.matching.records.comparing import Comparisons
 from kmatch.matching.records.competition import Partners
+from kmatch.matching.records.field_comparing import LEVELS, MISSING
 from kmatch.matching.records.fields import Dataset
-from kmatch.matching.records.model import DEFAULT_WEIGHTS, USUAL_LEVELS, MatchModel
+from kmatch.matching.records.model import DEFAULT_WEIGHTS, RELATIVES, USUAL_LEVELS, MatchModel
+from kmatch.matching.records.people import BIRTH_DATE, GIVEN_NAME
 from kmatch.matching.records.regression import Design
 from kmatch.matching.records.rules import Labels
 
@@ -30,6 +27,8 @@ _LOWEST_RATE = 0.02
 _USUAL_MATCHES = 20
 # Errors change a given name beyond recognition less often than this. Relatives do it always.
 _MOST_RENAMED, _RELATIVES = 0.25, -12.0
+# Errors in the two fields seldom meet. This many times more such pairs are relatives.
+_BEYOND_CHANCE = 10
 _SURE, _UNLIKELY, _HOPELESS = 0.7, 0.3, -9.0
 _MOST_EXAMPLES, _ANCHORS = 40_000, 300
 # The pairs above these log odds together count as this many labels.
@@ -49,6 +48,17 @@ class Start:
 
     weights: Mapping[str, float] = dataclasses.field(default_factory=DEFAULT_WEIGHTS.copy)
     match_rate: float | None = None
+
+    def model(self, data: Dataset) -> MatchModel:
+        """Before anything is learned from these records."""
+        size, links = float(len(data)), len(data) / 2
+        if data.has_two_tables:
+            size, links = size / 2, _FIRST_SHARE * min(data.left_size, size - data.left_size)
+        return MatchModel(size, self.rate(data, links), {}, self.weights)
+
+    def rate(self, data: Dataset, links: float) -> float:
+        """The match rate to use, if the records have this many matching pairs."""
+        return self.match_rate or max((links + 4) / (len(data) + 20), _LOWEST_RATE)
 
 
 class Learner:
@@ -73,7 +83,7 @@ class Learner:
             support: For each label, `Clustering.support`. People label the one close pair between
                 two clusters, and without this its "no" would count against all such pairs.
         """
-        counted = model = self._first_model(len(self._data), links=len(self._data) / 2)
+        counted = model = self._start.model(self._data)
         for turn in range(_ROUNDS):
             accepted = (self._scores(model) > 0).astype(float)
             counted = self._counted(counted, accepted)
@@ -89,7 +99,7 @@ class Learner:
         links = _FIRST_SHARE * min(sizes)
         repeats = _ONE_TO_ONE_REPEATS if one_to_one else _FIRST_REPEATS
         partners = Partners((links / sizes[0], links / sizes[1]), (repeats, repeats))
-        counted = model = self._first_model(len(data) / 2, links)
+        counted = model = self._start.model(data)
         for turn in range(_ROUNDS + 1):
             chances = expit(partners.scores(data, pairs, self._scores(model)))
             partners = Partners.count(data, pairs, chances, expit(self._scores(counted)))
@@ -106,12 +116,6 @@ class Learner:
     def _scores(self, model: MatchModel) -> np.ndarray:
         return obeying(model.scores(self._found), self._verdicts)
 
-    def _first_model(self, size: float, links: float) -> MatchModel:
-        return MatchModel(size, self._rate(links), {}, self._start.weights)
-
-    def _rate(self, links: float) -> float:
-        return self._start.match_rate or max((links + 4) / (len(self._data) + 20), _LOWEST_RATE)
-
     def _counted(self, model: MatchModel, chances: np.ndarray) -> MatchModel:
         """With the match rate and the fields' levels that these chances of a match imply."""
         levels = {}
@@ -119,7 +123,8 @@ class Learner:
             counts = np.bincount(field.level - MISSING, chances, len(LEVELS) + 1)[1:]
             counts = counts + _USUAL_MATCHES * USUAL_LEVELS
             levels[name] = counts / counts.sum()
-        return dataclasses.replace(model, match_rate=self._rate(chances.sum()), levels=levels)
+        rate = self._start.rate(self._data, chances.sum())
+        return dataclasses.replace(model, match_rate=rate, levels=levels)
 
     def _minding_relatives(self, model: MatchModel, chances: np.ndarray) -> MatchModel:
         """If many likely matches have other given names, those are households, and not errors."""
@@ -130,7 +135,21 @@ class Learner:
             if role == GIVEN_NAME and renamed > _MOST_RENAMED:
                 key = f"{name}: {GIVEN_NAME} differs"
                 weights[key] = min(weights.get(key, 0.0), _RELATIVES)
+        if self._has_relatives(chances):
+            weights.setdefault(RELATIVES, _RELATIVES)
         return dataclasses.replace(model, weights=weights)
+
+    def _has_relatives(self, chances: np.ndarray) -> bool:
+        """Whether likely matches differ in both name and birth more often than errors explain."""
+        of_role = {role: self._found.fields[x] for x, role in self._found.identifying.items()}
+        if not {GIVEN_NAME, BIRTH_DATE} <= of_role.keys():
+            return False
+        name, birth = of_role[GIVEN_NAME], of_role[BIRTH_DATE]
+        known = chances * (name.level != MISSING) * (birth.level != MISSING)
+        neither, only_birth, only_name, both = np.bincount(
+            2 * name.differs + birth.differs, known, 4
+        )
+        return both > _BEYOND_CHANCE * (only_name * only_birth / (neither + 1) + 1)
 
     def _self_taught(
         self, model: MatchModel, chances: np.ndarray, partners: Partners

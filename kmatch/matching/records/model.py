@@ -5,9 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from kmatch.matching.records.comparing import DIFFERENT, EQUAL, GIVEN_NAME, MISSING, Comparisons
+from kmatch.matching.records.comparing import Comparisons
+from kmatch.matching.records.field_comparing import DIFFERENT, EQUAL, MISSING
+from kmatch.matching.records.people import GIVEN_NAME
 
 WHOLE, PRIOR = "whole record", "prior"
+RELATIVES = "relatives"
 
 # How often a match reaches each level of a field, until the table says otherwise (`m`).
 USUAL_LEVELS = np.array([0.08, 0.05, 0.06, 0.08, 0.18, 0.55])
@@ -108,6 +111,8 @@ class MatchModel:
                 )
             yield Feature(name, "numbers differ", field.numbers_differ * field.similarity * share)
             yield Feature(name, "one denies", field.one_denies * field.similarity)
+        if RELATIVES in self.weights:
+            yield Feature(WHOLE, RELATIVES, found.may_be_relatives, is_of_field=False)
         # Where duplicates are many, a record's crowd is its own duplicates.
         crowding = found.whole["crowding"] * np.exp(-self.match_rate)
         for name, values in (found.whole | {"crowding": crowding}).items():

@@ -40,9 +40,9 @@ class Pairing:
 
 def pair_columns(left: Columns, right: Columns) -> list[Pairing]:
     """Pairs columns one to one. A column left over joins the field in which its words occur."""
+    if len(left) == len(right) == 1:
+        return [Pairing(tuple(left), tuple(right), "place")]
     lefts, rights = ([_Column.of(name, t[name]) for name in sorted(t)] for t in (left, right))
-    if len(lefts) == len(rights) == 1:
-        return [Pairing((lefts[0].name,), (rights[0].name,), "place")]
     fit = np.array([[_fit(one, other) for other in rights] for one in lefts])
     rows, columns = linear_sum_assignment(fit, maximize=True)
     pairs = [(lefts[r], rights[c]) for r, c in zip(rows, columns, strict=True) if fit[r, c]]

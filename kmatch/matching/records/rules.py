@@ -81,11 +81,17 @@ class Rules:
         """Whether each of `[n, 2]` pairs of clusters may become one."""
         allowed = ~np.isin(pair_keys(merges), pair_keys(clusters[self.labels.non_matches]))
         for codes in self.must_agree:
-            values = np.zeros(len(clusters), np.int64)
-            np.maximum.at(values, clusters, codes)
-            one, other = values[merges.T]
+            one, other = _of_clusters(codes, clusters)[merges.T]
             allowed &= (one == other) | (one == 0) | (other == 0)
         return allowed
+
+    def add_nothing(self, clusters: np.ndarray, merges: np.ndarray) -> np.ndarray:
+        """Whether the second of each two clusters brings the first no rule that it lacks."""
+        is_free = ~np.isin(merges[:, 1], clusters[self.labels.non_matches])
+        for codes in self.must_agree:
+            one, other = _of_clusters(codes, clusters)[merges.T]
+            is_free &= (one == other) | (other == 0)
+        return is_free
 
     def verdicts(self, pairs: np.ndarray) -> np.ndarray:
         """For pairs of records: 1 if they must match, -1 if they must not, and otherwise 0."""
@@ -97,6 +103,13 @@ def connected(size: int, pairs: np.ndarray) -> np.ndarray:
     """For each of `size` positions, the first that `pairs` connect it to."""
     parts = csgraph.connected_components(_graph(size, pairs), directed=False)[1]
     return np.unique(parts, return_index=True)[1][parts]
+
+
+def _of_clusters(codes: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The one value that each cluster's records have, or 0."""
+    values = np.zeros(len(clusters), np.int64)
+    np.maximum.at(values, clusters, codes)
+    return values
 
 
 def _graph(size: int, pairs: np.ndarray) -> coo_array:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from kmatch.matching.records import assignment, clustering
-from kmatch.matching.records.blocking import pair_keys, pairs_of
+from kmatch.matching.records.blocking import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.clustering import Linkage
 from kmatch.matching.records.comparing import Comparer, Comparisons
 from kmatch.matching.records.fields import Dataset
@@ -104,9 +104,9 @@ class Clustering(Solution):
     @functools.cached_property
     def confidence(self) -> np.ndarray:
         """How surely each row belongs in its cluster, or alone."""
-        found = clustering.confidence(self._linkage, self._of_records)
         is_alone = np.bincount(self._of_records)[self._of_records] == 1
-        return np.where(is_alone & (self.data.copies > 1), 1.0, found)[self.data.record_of]
+        found = np.where(is_alone & (self.data.copies > 1), 1.0, self._belonging)
+        return found[self.data.record_of]
 
     def are_together(self, rows: np.ndarray) -> np.ndarray:
         return np.equal(*self.clusters[rows.T])
@@ -130,14 +130,15 @@ class Clustering(Solution):
         inside = np.flatnonzero(is_inside).repeat(2)
         ends = pairs[is_inside].ravel()
         ties = inside[_best_of_each(ends, probabilities[inside])]
-        members = np.unique(ends)
-        mean = clustering.confidence(self._linkage, clusters)[members]
+        members = distinct_keys(ends)
+        mean = self._belonging[members]
         belongs = np.maximum(mean, np.minimum(probabilities[ties], expit(2 * logit(mean))))
         mates = (rows[clusters[members]] - self.data.copies[members]) * self.data.copies[members]
 
         near = np.flatnonzero(~is_inside & (probabilities > _NEGLIGIBLE))
         keys = pair_keys(clusters[pairs[near]])
-        merges, bridges = pairs_of(np.unique(keys)), near[_best_of_each(keys, probabilities[near])]
+        merges = pairs_of(distinct_keys(keys))
+        bridges = near[_best_of_each(keys, probabilities[near])]
         between = self._linkage.between(clusters, merges) * self.rules.allow(clusters, merges)
         return Decisions(
             pairs[np.r_[ties, bridges]],
@@ -145,6 +146,10 @@ class Clustering(Solution):
             np.arange(len(ties) + len(bridges)) < len(ties),
             np.r_[mates / 2, rows[merges].prod(axis=1)],
         )
+
+    @functools.cached_property
+    def _belonging(self) -> np.ndarray:
+        return clustering.confidence(self._linkage, self._of_records)
 
     @functools.cached_property
     def _of_records(self) -> np.ndarray:

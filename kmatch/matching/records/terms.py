@@ -1,19 +1,24 @@
 """Texts as sparse sets of terms, and how much two of them share."""
 
 import dataclasses
+import functools
 import itertools
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from kmatch.matching.records import parallel
+
 BUCKETS = 1 << 22
 
 _TERMS_AT_ONCE = 2_000_000
+# So many bytes stay in a core's cache.
+_MARKS = 1 << 20
 
 
-def trigrams(texts: Sequence[str]) -> sparse.csr_array:
+def trigrams(texts: Sequence[str] | np.ndarray) -> sparse.csr_array:
     """`[texts, BUCKETS]`: 1 for each run of three characters, the text's two ends included."""
     padded = [f" {text} " if text else "" for text in texts]
     points = np.frombuffer("".join(padded).encode("utf-32-le", "replace"), np.uint32)
@@ -25,12 +30,24 @@ def trigrams(texts: Sequence[str]) -> sparse.csr_array:
 
 
 def tokens(lists: Iterable[Sequence[str]]) -> sparse.csr_array:
-    """`[lists, BUCKETS]`: 1 for each token of a list."""
-    hashes, lengths = [], []
+    """`[lists, BUCKETS]`: 1 for each token of a list. No token holds a line break."""
+    found: list[str] = []
+    lengths = []
     for each in lists:
-        hashes += [zlib.crc32(token.encode(errors="replace")) % BUCKETS for token in each]
+        found += each
         lengths.append(len(each))
-    return from_places(np.repeat(np.arange(len(lengths)), lengths), np.array(hashes), len(lengths))
+    encoded = "\n".join(found).encode(errors="replace").split(b"\n")
+    hashes = np.fromiter(map(zlib.crc32, encoded), np.int64, len(found)) % BUCKETS
+    return from_places(np.repeat(np.arange(len(lengths)), lengths), hashes, len(lengths))
+
+
+def tokens_of(split: Callable[[str], Sequence[str]], texts: np.ndarray) -> sparse.csr_array:
+    """The `tokens` that `split` finds in each text."""
+    return parallel.map_rows(functools.partial(_tokens_of, split), texts, holds_lock=True)
+
+
+def _tokens_of(split: Callable[[str], Sequence[str]], texts: np.ndarray) -> sparse.csr_array:
+    return tokens(map(split, texts))
 
 
 def union(sets: Sequence[sparse.csr_array]) -> sparse.csr_array:
@@ -39,11 +56,38 @@ def union(sets: Sequence[sparse.csr_array]) -> sparse.csr_array:
 
 
 def weighted(sets: sparse.csr_array) -> sparse.csr_array:
-    """Each term weighted by its rarity among the rows (IDF)."""
-    counts = np.bincount(sets.indices)[sets.indices]
+    """Each term weighted by its rarity among the rows (IDF). Unused terms lose their columns."""
+    columns, counts = _numbered(sets.indices, sets.shape[1])
     # In a table of a few rows, a term of two rows is not yet a common one.
     weights = np.log((sets.shape[0] + 50) / np.maximum(counts, 2), dtype=np.float32)
-    return sparse.csr_array((weights, sets.indices, sets.indptr), sets.shape)
+    shape = sets.shape[0], max(len(counts), 1)
+    return sparse.csr_array((_looked_up(weights, columns), columns, sets.indptr), shape)
+
+
+def _looked_up(table: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """`table[terms]`, on every core of this machine."""
+    found = np.empty(len(terms), table.dtype)
+    parallel.map_here(
+        lambda part: table.take(terms[part], out=found[part], mode="clip"),
+        parallel.slices(len(terms), _TERMS_AT_ONCE),
+    )
+    return found
+
+
+def counts_of(terms: np.ndarray, buckets: int) -> np.ndarray:
+    """As `np.bincount`, which would first copy the terms at twice their size."""
+    counts = np.zeros(buckets, np.int32)
+    np.add.at(counts, terms, np.int32(1))
+    return counts
+
+
+def _numbered(terms: np.ndarray, buckets: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each term's place among the distinct ones, and how often each of those occurs."""
+    if buckets <= 8 * len(terms):
+        counts = counts_of(terms, buckets)
+        return _looked_up(np.cumsum(counts > 0, dtype=np.int32) - 1, terms), counts[counts > 0]
+    _, places, counts = np.unique(terms, return_inverse=True, return_counts=True)
+    return places.astype(np.int32), counts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,20 +119,63 @@ class TermWeights:
 
     def __init__(self, weights: sparse.csr_array) -> None:
         self.weights = weights
-        self._squares = (weights * weights).sum(axis=1)
+        self._lengths = np.diff(weights.indptr)
+        self._squares = _row_sums(np.square(weights.data), weights)
 
     def overlap(self, rows: np.ndarray, others: np.ndarray) -> Overlap:
         """Compares each of `rows` with the same place of `others`, in bounded memory."""
-        shared = np.zeros(len(rows), np.float32)
-        lengths = np.diff(self.weights.indptr)
-        for part in parts(lengths[rows] + lengths[others], _TERMS_AT_ONCE):
-            shared[part] = (self.weights[rows[part]] * self.weights[others[part]]).sum(axis=1)
+        shared = self._in_parts(self._shared, np.c_[rows, others])
         return Overlap(shared, self._squares[rows], self._squares[others])
 
+    def cosines(self, pairs: np.ndarray) -> np.ndarray:
+        """For `[n, 2]` rows. It is faster than `overlap` if each first row comes in a long run."""
+        return self._in_parts(self._cosines, pairs)
 
-def of_records(fields: Sequence[sparse.csr_array]) -> TermWeights:
-    """Each record's terms, in whichever of its fields."""
-    return TermWeights(weighted(union(fields)))
+    def _in_parts(self, work: Callable[[np.ndarray], np.ndarray], pairs: np.ndarray) -> np.ndarray:
+        costs = self._lengths[pairs[:, 0]] + self._lengths[pairs[:, 1]]
+        found = parallel.map_parts(work, [pairs[part] for part in parts(costs, _TERMS_AT_ONCE)])
+        return np.concatenate([np.zeros(0, np.float32), *found])
+
+    def _shared(self, pairs: np.ndarray) -> np.ndarray:
+        return (self.weights[pairs[:, 0]] * self.weights[pairs[:, 1]]).sum(axis=1)
+
+    def _cosines(self, pairs: np.ndarray) -> np.ndarray:
+        """Marks the terms of a few first rows in a table, and looks up their partners' there."""
+        is_start = np.diff(pairs[:, 0], prepend=-1) != 0
+        own, others = self.weights[pairs[is_start, 0]], self.weights[pairs[:, 1]]
+        size, width = own.shape
+        step = max(_MARKS // width, 1)
+        offsets = np.arange(size) % step * width
+        marked = own.indices + offsets.repeat(np.diff(own.indptr))
+        ends = others.indptr[np.r_[np.flatnonzero(is_start), len(pairs)]]
+        wanted = offsets.repeat(np.diff(ends))
+        wanted += others.indices
+
+        marks, is_shared = np.zeros(step * width, bool), np.empty(len(wanted), bool)
+        for few in parallel.slices(size, step):
+            theirs = slice(ends[few.start], ends[few.stop])
+            ours = marked[own.indptr[few.start] : own.indptr[few.stop]]
+            marks[ours] = True
+            marks.take(wanted[theirs], out=is_shared[theirs], mode="wrap")
+            marks[ours] = False
+        others.data *= others.data
+        others.data *= is_shared
+        return Overlap(_row_sums(others.data, others), *self._squares[pairs.T]).cosine
+
+
+def _row_sums(values: np.ndarray, like: sparse.csr_array) -> np.ndarray:
+    return sparse.csr_array((values, like.indices, like.indptr), like.shape).sum(axis=1)
+
+
+def of_records(fields: Sequence[tuple[sparse.csr_array, np.ndarray]]) -> TermWeights:
+    """Each record's terms, in whichever field. A field is its values' sets, and records' codes."""
+    sets, codes = zip(*fields, strict=True)
+    united = parallel.map_rows(functools.partial(_union_of, sets), np.stack(codes, axis=1))
+    return TermWeights(weighted(united))
+
+
+def _union_of(sets: Sequence[sparse.csr_array], codes: np.ndarray) -> sparse.csr_array:
+    return union([each[own] for each, own in zip(sets, codes.T, strict=True)])
 
 
 def parts(costs: np.ndarray, budget: int) -> list[slice]:
@@ -98,6 +185,9 @@ def parts(costs: np.ndarray, budget: int) -> list[slice]:
     return [slice(start, end) for start, end in itertools.pairwise(bounds) if end > start]
 
 
-def from_places(rows: np.ndarray, columns: np.ndarray, size: int) -> sparse.csr_array:
+def from_places(
+    rows: np.ndarray, columns: np.ndarray, size: int, buckets: int = BUCKETS
+) -> sparse.csr_array:
+    """`[size, buckets]`: 1 at each of these places."""
     places = rows.astype(np.int32), columns.astype(np.int32)
-    return sparse.csr_array((np.ones(len(rows), np.float32), places), (size, BUCKETS)).sign()
+    return sparse.csr_array((np.ones(len(rows), np.float32), places), (size, buckets)).sign()

@@ -63,7 +63,7 @@ def best_baseline(solution: Solution, entities: np.ndarray) -> Accuracy:
 def baselines(solution: Solution) -> Iterator[Partnered]:
     """The result of the trigrams' cosine alone, at each of many thresholds."""
     data, pairs = solution.data, solution.found.pairs
-    cosines = data.trigrams.overlap(*pairs.T).cosine
+    cosines = data.trigrams.cosines(pairs)
     for threshold in _BASELINE_THRESHOLDS:
         kept = cosines >= threshold
         if not isinstance(solution, Linking):

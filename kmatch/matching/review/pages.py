@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from kmatch.matching.records.comparing import LEVELS, MISSING
+from kmatch.matching.records.field_comparing import LEVELS, MISSING
 from kmatch.matching.records.solution import Linking, Solution
 from kmatch.matching.records.summary import JobSummary
 from kmatch.matching.review.differences import marked

@@ -19,6 +19,11 @@ def is_pandas(x: Any) -> bool:
     return hasattr(x, "columns") and hasattr(x, "iloc")
 
 
+def is_dask(x: Any) -> bool:
+    """Whether `x` is a Dask DataFrame, which has pandas's methods too."""
+    return is_pandas(x) and hasattr(type(x), "npartitions")
+
+
 def open_frame(frame: Any) -> Grid:
     """Reads a DataFrame or an Arrow table. An index is not a column."""
 

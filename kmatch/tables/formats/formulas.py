@@ -2,9 +2,9 @@
 
 import re
 
-_SIGNS = "=+\\-@＝＋－＠"
-_FORMULA = re.compile(rf"\s*[{_SIGNS}]\s*\S")
-_AFTER_SEPARATOR = re.compile(rf"[,;\t]\s*[{_SIGNS}]")
+SIGNS = "=+\\-@＝＋－＠"
+_FORMULA = re.compile(rf"\s*[{SIGNS}]\s*\S")
+_AFTER_SEPARATOR = re.compile(rf"[,;\t]\s*[{SIGNS}]")
 # A function needs a name before a bracket, and a call to another program needs "|" or "!".
 _HARMLESS = re.compile(
     r"\s*[+-][\d\s().,/+$€£¥₹%-]+(?:(?:x|ext\.?) ?\d+)?"  # An amount or a phone number.

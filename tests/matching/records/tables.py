@@ -5,6 +5,7 @@ import itertools
 import random
 from collections import defaultdict
 
+from kmatch.matching.records import field_comparing, parallel, screening, terms
 from tools.benchmarks.people import COLUMNS, people
 
 
@@ -19,6 +20,14 @@ def made_up_people(count, seed=0):
     random.Random(seed).shuffle(made)
     rows = [dict(zip(COLUMNS, cells, strict=True)) for cells, _ in made]
     return rows, {cells[0]: person for cells, person in made}
+
+
+def in_small_parts(monkeypatch):
+    """Has 300 rows cut into as many parts as a large table is."""
+    monkeypatch.setattr(parallel, "_ROWS_AT_ONCE", 48)
+    monkeypatch.setattr(terms, "_TERMS_AT_ONCE", 15_000)
+    for module in (field_comparing, screening):
+        monkeypatch.setattr(module, "_PAIRS_AT_ONCE", 500)
 
 
 def pairs_within(group_of):

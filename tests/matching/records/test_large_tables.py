@@ -1,0 +1,121 @@
+"""What only a large table would meet, shown on small ones by lowering the sizes that bring it."""
+
+import os
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+
+import kmatch
+from kmatch.api.record_jobs import JobOptions, open_job
+from kmatch.matching.records import blocking, clustering, parallel, screening, terms
+from kmatch.matching.records.comparing import Comparer, Neighbourhoods
+from kmatch.matching.records.model import RELATIVES
+from kmatch.matching.records.rules import Labels, Rules
+from tests.matching.records.tables import f1, in_small_parts, made_up_people, pairs_within
+from tools.benchmarks.collection_scale import products
+from tools.benchmarks.people import COLUMNS, population
+
+
+def spy(monkeypatch, owner, name):
+    """The arguments of each call."""
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or original(*given))
+    return calls
+
+
+def test_values_that_half_the_rows_share_do_not_make_the_work_quadratic(monkeypatch):
+    monkeypatch.setattr(blocking, "_LOOKUPS", 100)
+    searches, compared = spy(monkeypatch, blocking, "_best"), spy(monkeypatch, Comparer, "__call__")
+    work = []
+    for size in (400, 1600):
+        rows = made_up_people(size)[0]
+        for row in rows[::2]:
+            row.update(last_name="Smith", town="London", phone="202-555-0100")
+        kmatch.dedupe(rows)
+        work.append([sum(x.nnz for x, _ in searches), sum(len(x) for _, x in compared)])
+        searches.clear()
+        compared.clear()
+    assert np.divide(work[1], work[0]).max() < 6  # It would be 16.
+
+
+def test_a_giant_cluster_grows_in_few_rounds_and_obeys_the_rules(monkeypatch):
+    monkeypatch.setattr(clustering, "_GIANT", 16)
+    size = 2000
+    star = np.c_[np.zeros(size - 1, int), np.arange(1, size)]
+    linkage = clustering.Linkage(star, np.full(size - 1, 0.9), lambda x: np.full(len(x), 0.9))
+    rounds = spy(monkeypatch, linkage, "between")
+    codes = np.r_[np.zeros(size - 2, int), 1, 2]
+    rules = Rules(size, Labels(non_matches=np.array([[900, 901]])), [codes])
+    clusters = clustering.cluster(linkage, rules, 0.5)
+    assert np.bincount(clusters).max() == size - 2 and len(rounds) < 25
+    assert clusters[900] != clusters[901] and clusters[-1] != clusters[-2]
+
+
+def test_screening_spares_most_comparisons_and_keeps_the_result(monkeypatch):
+    rows, (left, right) = made_up_people(1000)[0], products(600)
+    jobs = [rows], [left, right]
+    clusters, links = (open_job(tables, JobOptions()).solve() for tables in jobs)
+    monkeypatch.setattr(screening, "MANY_CANDIDATES", 0)
+    for tables, whole in zip(jobs, (clusters, links), strict=True):
+        screened = open_job(tables, JobOptions()).solve()
+        assert len(screened.found) < len(whole.found) / 3
+        pairs = whole.data.first_rows[whole.found.pairs]
+        found, due = ({*np.flatnonzero(x.are_together(pairs))} for x in (screened, whole))
+        assert f1(found, due) > 0.99
+
+
+@pytest.mark.parametrize(("fewer", "chosen"), [((2, 300), 300), ((2,), blocking._LOOKUPS)])
+def test_look_ups_are_cut_only_as_far_as_a_sample_allows(monkeypatch, fewer, chosen):
+    for name, value in {"_LARGE": 0, "_SAMPLE": 300, "_FEWER_LOOKUPS": fewer}.items():
+        monkeypatch.setattr(blocking, name, value)
+    searches = spy(monkeypatch, blocking._Search, "__call__")
+    kmatch.dedupe(made_up_people(600)[0])
+    assert searches[-1][0].lookups == chosen
+
+
+def test_parts_on_two_threads_give_what_one_part_does(monkeypatch):
+    rows = made_up_people(300)[0]
+    whole = kmatch.dedupe(rows)
+    in_small_parts(monkeypatch)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(parallel, "_WORTH_SENDING", 1000)
+    assert kmatch.dedupe(rows) == whole
+
+
+def test_plain_python_runs_in_other_processes(monkeypatch):
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    found = parallel.map_parts(lambda part: (part, os.getpid()), range(8), holds_lock=True)
+    assert [part for part, _ in found] == list(range(8)) and os.getpid() not in dict(found).values()
+
+
+def test_progress_counts_the_parts(monkeypatch):
+    bar = Mock()
+    monkeypatch.setattr("kmatch.console.draws_progress", lambda: True)
+    monkeypatch.setattr("rich.progress.Progress.update", bar)
+    with parallel.stage("Comparing", shown=True):
+        parallel.map_parts(abs, [1, 2])
+    assert [call.kwargs["detail"] for call in bar.call_args_list] == ["part 1 of 2", "part 2 of 2"]
+
+
+def test_cosines_and_neighbourhoods_are_those_of_dense_vectors(monkeypatch):
+    monkeypatch.setattr(terms, "_MARKS", 1000)
+    weights = terms.weighted(terms.trigrams(["", *products(11)[0]]))
+    dense = weights.toarray()
+    dense /= np.maximum(np.linalg.norm(dense, axis=1, keepdims=True), 1e-9)
+    due = dense @ dense.T * (1 - np.eye(12))
+    pairs = np.stack(np.triu_indices(12, 1), axis=1)
+    cosines = terms.TermWeights(weights).cosines(pairs)
+    np.testing.assert_allclose(cosines, due[tuple(pairs.T)], atol=1e-6)
+    around = Neighbourhoods.of(12, pairs, cosines)
+    np.testing.assert_allclose([around.best, around.crowding], np.sort(due).T[[-1, -8]], atol=1e-6)
+
+
+def test_relatives_are_told_apart_once_a_table_shows_that_it_has_them(monkeypatch):
+    monkeypatch.setattr(blocking, "_LOOKUPS", 50)
+    made = list(population(6000))
+    job = open_job([[dict(zip(COLUMNS, cells, strict=True)) for cells, _ in made]], JobOptions())
+    solution = job.solve()
+    found = pairs_within(dict(zip(job.ids, solution.clusters, strict=True)))
+    true = pairs_within({cells[0]: person for cells, person in made})
+    assert RELATIVES in solution.model.weights and len(found & true) / len(found) > 0.98
