@@ -20,7 +20,7 @@ _SHORT_BATCH, _GENERAL_BATCH = 640, 1024
 _MOST_PADDING = 40
 # A request is read in parts of this many tokens, which bounds their words' tables. For padded
 # batches, each core gets several parts, unless they would be smaller than is efficient.
-_PART, _SMALLEST_PADDED_PART, _LARGEST_PADDED_PART, _PARTS_A_CORE = 200_000, 8192, 32_768, 6
+_PART, _SMALLEST_PADDED_PART, _LARGEST_PADDED_PART, _PARTS_A_CORE = 200_000, 8192, 32_768, 3
 # A word takes several times as long to describe alone as among many, so loading does the commonest.
 _COMMON_WORDS = 12_000
 
