@@ -9,12 +9,15 @@ import dataclasses
 import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import typer
 
 import kmatch
 from kmatch import cli
+from kmatch.exporting import metadata
+from kmatch.exporting.onnx_export import writer
 from kmatch.training.run import train_on
 from tests.manual import assert_shows, blocks, run_page
 from tests.speed import eagerly
@@ -44,6 +47,27 @@ def run(real_vectors, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def exports_once():
+    """Several pages export the same run to ONNX. It is converted and checked for the first."""
+    files, check, made, checked = writer.files, writer.check, {}, set()
+
+    def files_once(model, **how):
+        key = metadata.describe(model)["fingerprint"], *how.items()
+        if key not in made:
+            made[key] = files(model, **how)
+        return made[key]
+
+    def check_once(model, folder):
+        if (checksums := (folder / "checksums.json").read_text()) not in checked:
+            check(model, folder)
+            checked.add(checksums)
+
+    with mock.patch.multiple(writer, files=files_once, check=check_once):
+        yield
+
+
+@pytest.mark.usefixtures("exports_once")
 @pytest.mark.parametrize("page", [x for x in MANUAL if has_examples(x)], ids=name_of)
 def test_examples_run_and_print_what_is_shown(page, real_vectors, tmp_path, monkeypatch, request):
     def train_briefly(data, out, settings):

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 import kmatch
 from kmatch.encoders import ESIM, RE2
+from kmatch.exporting.export import write_next_version
 from kmatch.exporting.onnx_export import writer
 from kmatch.training.old_vocabulary import without_training_words
 from tests.made_up import WORDS, pairs_of
@@ -32,8 +33,9 @@ def test_a_trained_run_and_both_its_exports_hold_no_planted_word(tmp_path):
     settings = kmatch.Settings(epochs=1, batch_size=48, encoder_options={"hidden": 4})
     with eagerly():
         kmatch.train(data, tmp_path / "run", settings)
-    for format in ("tf_saved_model", "onnx"):
-        kmatch.export(tmp_path / "run", tmp_path / format, format=format)
+    run, model = tmp_path / "run", kmatch.load(tmp_path / "run", compile=False)
+    for format in ("tf_saved_model", "onnx"):  # Checking an export writes nothing, and is slow.
+        write_next_version(model, tmp_path / format, check=False, format=format, source=run)
     assert files_holding(tmp_path) == []
 
 

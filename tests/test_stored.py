@@ -61,9 +61,9 @@ def test_a_stored_run_is_known_as_finished_and_scores_as_it_did(stored, tmp_path
     assert kmatch.train(data, run, settings) == json.loads((stored / "report.json").read_bytes())
     with np.load(stored / "scores.npz") as scores:
         expected = scores["dev_probabilities"]
-    np.testing.assert_allclose(
-        kmatch.load(run).predict(split_for(stored, data).dev), expected, atol=1e-5
-    )
+    with eagerly():  # Resuming, below, runs each format's model as a graph.
+        found = kmatch.load(run).predict(split_for(stored, data).dev)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 @each_stored("awkward_scores.json")
@@ -143,7 +143,8 @@ def test_a_stored_unfinished_run_resumes_to_the_same_end(stored, tmp_path):
     for key in ("loss", "dev_log_loss"):
         found = [row[key] for row in training["history"]]
         np.testing.assert_allclose(found, recorded[f"{key}es"], atol=1e-5)
-    found = kmatch.load(run).predict(split_for(stored, data).dev)
+    with eagerly():
+        found = kmatch.load(run).predict(split_for(stored, data).dev)
     np.testing.assert_allclose(found, recorded["dev_probabilities"], atol=1e-5)
 
 

@@ -53,7 +53,10 @@ def test_random_text_gets_the_same_tokens(kind):
 @pytest.mark.parametrize("kind", ["soft", "hashed", "wordpiece"])
 def test_every_code_point_gets_the_same_words(kind):
     """Words are compared, since ids would hide a difference among unknown ones."""
+    # Planes 4 to 13 are empty, and the last two are private. Their ends and a sample will do.
+    uniform = {*range(4, 14), 15, 16}
     codes = [*range(0xD800), *range(0xE000, 0x110000)]
+    codes = [x for x in codes if x >> 16 not in uniform or (x + 2) % 256 < 4]
     texts = ["".join(map(chr, codes[start : start + 4096])) for start in range(0, len(codes), 4096)]
     texts = ["a".join(each) if each < "\U00020000" else each for each in texts]
     tokenizer = TOKENIZERS[kind]()
