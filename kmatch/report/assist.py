@@ -18,8 +18,9 @@ def sentences(report: Mapping[str, Any]) -> list[str]:
     metric = about["metric"]
     alone, plain = (figure(about[key], metric) for key in ("alone", "plain"))
     best = f", the best of {', '.join(tried)}" if len(tried) > 1 else ""
+    tuned = ", fine-tuned for an epoch" * about["is_tuned"]
     found = [
-        f"The assistant is {about['name']}{best}.",
+        f"The assistant is {about['name']}{best}{tuned}.",
         f"On dev, its {METRIC_NAMES[metric]} is {alone}, and the small model's {plain}.",
     ]
     if "taught" in about:

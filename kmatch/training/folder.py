@@ -219,7 +219,7 @@ class RunFolder:
         """Deletes the runs that an assisted run made on its way, and nothing else."""
         with contextlib.suppress(OSError):  # The folder may be read-only, or hold other files.
             for record in self.trials.glob(f"*/{names.RECORD}"):
-                if record.parent.name.partition("-")[0] in ("plain", "taught"):
+                if record.parent.name.partition("-")[0] in ("plain", "tuned", "taught"):
                     shutil.rmtree(record.parent)
             self.trials.rmdir()
 

@@ -45,6 +45,7 @@ def _figures(reports: list[Any]) -> dict[str, Any]:
             "figure": round(each[split][metric], 5),
             "unassisted": round(each["assist"].get("unassisted", each)[split][metric], 5),
             "assistant": each["assist"]["name"],
+            "is_tuned": each["assist"]["is_tuned"],
             "is_teacher": each["assist"]["is_teacher"],
             "share": round(each[split].get("second_stage_share", 0), 3),
         }
@@ -97,7 +98,8 @@ def _cells(name: str, record: dict[str, Any]) -> list[str]:
         f"{name}, {record['split']} {findings.METRIC_NAMES[metric]}",
         findings.figure(statistics.fmean(before), metric),
         spread(statistics.fmean(after), statistics.stdev(after), metric),
-        ", ".join(sorted(used)) or "None helped",
+        ", ".join(sorted(used) + ["fine-tuned"] * any(x["is_tuned"] for x in seeds))
+        or "None helped",
         f"{sum(each['is_teacher'] for each in seeds)} of {len(seeds)}",
         " to ".join(shares),
         f"{float(format(speeds['model'], '.2g')):,g}",

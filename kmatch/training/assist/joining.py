@@ -1,6 +1,7 @@
 """Fits a second stage on dev data: whether it helps, how it joins in, and which pairs it reads."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,10 @@ from kmatch.evaluation.calibration import Calibration
 from kmatch.inference.gate import Gate, centred, margins
 from kmatch.model.tasks import Task
 from kmatch.training.distillation.regression import regress, wanted_shares
+from kmatch.training.settings import RANKING_MONITORS
 
 _FOLDS = 5
+_SHARES = np.arange(1, 101) / 100
 _KEPT_GAIN = 0.95
 # Past this, little speed is left to save, and so weak a small model also errs where it is sure.
 _MOST_PARTIAL_SHARE = 0.8
@@ -43,11 +46,15 @@ class DevSet:
         return wanted_shares(self.task, self.task.targets(self.pairs))
 
     @property
+    def queries(self) -> np.ndarray:
+        """The number of each pair's group, or else of its first text."""
+        return self.task.outcomes(self.pairs, *self.task.answer(self.own, Calibration())).groups
+
+    @property
     def units(self) -> np.ndarray:
         """What counts as independent evidence: each pair's group or query, if there are several."""
-        answers = self.task.answer(self.own, Calibration())
-        groups = self.task.outcomes(self.pairs, *answers).groups
-        return groups if groups.max() >= _FOLDS else np.arange(len(groups))
+        queries = self.queries
+        return queries if queries.max() >= _FOLDS else np.arange(len(queries))
 
     def take(self, rows: np.ndarray) -> Self:
         return dataclasses.replace(self, pairs=self.pairs.take(rows), own=self.own[rows])
@@ -84,7 +91,7 @@ class JoinedFit:
     def __init__(self, dev: DevSet, theirs: np.ndarray) -> None:
         self._dev, self._theirs = dev, theirs
         self._fit = regress(theirs, dev.wanted, dev.own)
-        self._joined = self._fit.apply(theirs, dev.own)
+        self._joined = centred(self._fit.apply(theirs, dev.own))
         self._margins = margins(dev.own)
 
     def helps(self, share: float) -> bool:
@@ -96,17 +103,30 @@ class JoinedFit:
     def smallest_share(self) -> float:
         """The share of the pairs, least sure first, that holds nearly all of the gain.
 
-        Counting the corrected answers of a few hundred pairs would be mostly noise. This adds up
-        the gain that the joined probabilities lead one to expect of each pair.
+        Counting the corrected answers of a few hundred pairs would be mostly noise. This goes by
+        the gain to be expected if the joined probabilities are right.
         """
-        before, after = (special.softmax(x, axis=1) for x in (self._dev.own, self._joined))
-        if self._dev.monitor == "accuracy":
-            gains = after.max(axis=1) - after[np.arange(len(after)), before.argmax(axis=1)]
-        else:  # Orders and thresholds depend on the whole probability: the Brier score's gain.
-            gains = np.sum((after - before) ** 2, axis=1)
-        kept = np.cumsum(gains[np.argsort(self._margins)])
-        share = float(np.searchsorted(kept, _KEPT_GAIN * kept[-1]) + 1) / len(kept)
+        merit = self._ranking_merit() if self._dev.monitor in RANKING_MONITORS else self._merit
+        gains = np.array([merit(self.logits(share)) for share in _SHARES]) - merit(self._dev.own)
+        share = float(_SHARES[np.argmax(gains >= _KEPT_GAIN * gains[-1])])
         return share if share <= _MOST_PARTIAL_SHARE else 1.0
+
+    def _merit(self, logits: np.ndarray) -> float:
+        """The expected number of right answers, or else the Brier score's expected loss."""
+        right = special.softmax(self._joined, axis=1)
+        if self._dev.monitor == "accuracy":
+            return right[np.arange(len(right)), logits.argmax(axis=1)].sum()
+        return -np.sum((special.softmax(logits, axis=1) - right) ** 2)
+
+    def _ranking_merit(self) -> Callable[[np.ndarray], float]:
+        """The expected number of queries whose first candidate is right, of those that have one."""
+        queries, column = self._dev.queries, self._dev.task.positive
+        assert column is not None
+        odds = np.exp(2 * self._joined[:, column].clip(-20, 20))
+        is_answered = np.bincount(queries, self._dev.wanted[:, column]) > 0
+        chances = odds * (is_answered / np.bincount(queries, odds))[queries]
+        lasts = np.cumsum(np.bincount(queries)) - 1
+        return lambda logits: chances[np.lexsort((logits[:, column], queries))[lasts]].sum()
 
     def logits(self, share: float) -> np.ndarray:
         """The dev logits when that share of the pairs goes to the second stage."""

@@ -1,4 +1,4 @@
-"""An assisted run: the small model, a student of the assistant, then a second stage."""
+"""An assisted run: the small model, any tuning of the assistant, a student of it, then a second stage."""
 
 import dataclasses
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from kmatch import console
-from kmatch.data import Splits
+from kmatch.data import Pairs, Splits
+from kmatch.encoders import BERT
 from kmatch.model import loading
 from kmatch.model.assisted import AssistedMatcher
 from kmatch.model.feed import PairBatches
@@ -19,10 +20,10 @@ from kmatch.report import findings
 from kmatch.store import names
 from kmatch.store.archives import read_npz
 from kmatch.training import graph_memory
-from kmatch.training.assist import speeds
+from kmatch.training.assist import speeds, teaching
 from kmatch.training.assist.candidates import assistant_logits, candidates_for, try_out
 from kmatch.training.assist.joining import DevSet, JoinedFit, own_logits
-from kmatch.training.assist.teaching import mined_per_pair
+from kmatch.training.defaults import is_for_ranking
 from kmatch.training.distillation.teacher_model import Teacher
 from kmatch.training.folder import RunFolder, write_scores
 from kmatch.training.run_report import build_report, write_report
@@ -58,7 +59,9 @@ class AssistedRun:
     ) -> None:
         self._folder, self._data, self._settings, self._train_in = folder, data, settings, train_in
         self._unassisted = dataclasses.replace(settings, **_without_assistant(settings))
-        self._about: dict[str, Any] = {"name": None, "is_teacher": False, "share": 0.0}
+        self._about: dict[str, Any] = {"name": None, "share": 0.0}
+        self._about |= {"is_tuned": False, "is_teacher": False}
+        self._tuned_on: Pairs | None = None
         self._seconds = 0.0
 
     @graph_memory.released_afterwards()
@@ -71,20 +74,26 @@ class AssistedRun:
         self._about |= {"metric": plain.dev.monitor, "plain": plain.figure}
         model, assistant = plain.model, assistant or self._chosen(plain.dev)
         if assistant:
-            theirs = assistant_logits(assistant, plain.dev.pairs, model.symmetric)
-            self._about |= {"name": assistant.public_name, "alone": plain.dev.figure_alone(theirs)}
+            self._about["name"] = assistant.public_name
+            assistant = self._better_tuned(assistant, plain.dev)
+            self._about["alone"] = _figure_alone(assistant, plain.dev)
             small = self._better_taught(plain, assistant)
-            model = self._with_second_stage(small, assistant, theirs)
+            model = self._with_second_stage(small, assistant)
         self._finish(model, small, plain)
 
-    def _trial(self, name: str, settings: Settings, subfolder: str = "") -> _Trial:
-        outer, dev = self._folder, self._data.dev
-        path = outer.trials / (subfolder or name)
-        folder = RunFolder(path, settings, self._data, outer.kept_defaults, outer.inherited)
-        folder.logs = outer.logs / name
-        report = self._train_in(folder, self._data, settings)
+    def _train(self, name: str, data: Splits, settings: Settings) -> tuple[Path, dict[str, Any]]:
+        outer = self._folder
+        folder = RunFolder(
+            outer.trials / name, settings, data, outer.kept_defaults, outer.inherited
+        )
+        folder.logs = outer.logs / name.partition("-")[0]
+        report = self._train_in(folder, data, settings)
         self._seconds += report["training"]["seconds"]
-        model = loading.load(path, compile=False)
+        return folder.path, report
+
+    def _trial(self, name: str, settings: Settings) -> _Trial:
+        path, report = self._train(name, self._data, settings)
+        model, dev = loading.load(path, compile=False), self._data.dev
         dev = dev.take(model.task.targets(dev) >= 0)
         logits = model.read(PairBatches(model.feeder, dev, SCORE_BATCH)).values
         temperature, monitor = model.calibration.temperature, report["settings"]["monitor"]
@@ -98,6 +107,23 @@ class AssistedRun:
             console.note(f"Taking {best.name} as the assistant.")
         return best
 
+    def _better_tuned(self, assistant: Teacher, dev: DevSet) -> Teacher:
+        """For ranking, a pretrained reranker after an epoch on the data, if that does better."""
+        is_reranker = assistant.is_preset and isinstance(assistant.model().encoder, BERT)
+        if not (is_reranker and is_for_ranking(self._data) and assistant.task.width == 2):
+            return assistant
+        untuned = _figure_alone(assistant, dev)
+        console.note("Fine-tuning it for one epoch.")
+        given = dataclasses.replace(self._unassisted, positive_label=dev.task.positive_label)
+        data, settings = teaching.tuning(
+            assistant.name, assistant.model(), self._data, dev.task, given
+        )
+        assistant.free()
+        tuned = Teacher(self._train(f"tuned-{assistant.identity[:8]}", data, settings)[0])
+        self._tuned_on = data.train
+        self._about["is_tuned"] = _figure_alone(tuned, dev) > untuned
+        return tuned if self._about["is_tuned"] else assistant
+
     def _better_taught(self, plain: _Trial, assistant: Teacher) -> _Trial:
         """A student of the assistant, if that does better on dev."""
         given = self._settings
@@ -109,17 +135,17 @@ class AssistedRun:
             for each in (plain.figure, self._about["alone"])
         )
         console.note(f"Trying it as a teacher: on dev it has {theirs}, and the small model {ours}.")
-        mine = given.mine if is_asked_for else mined_per_pair(assistant.model(), self._data.train)
-        assistant.free()
-        settings = dataclasses.replace(
-            self._unassisted, teacher=assistant.name, transfer=given.transfer, mine=mine
+        settings = teaching.student(
+            assistant.name, assistant.model(), self._data, given, self._tuned_on
         )
-        student = self._trial("taught", settings, f"taught-{assistant.identity[:8]}")
+        assistant.free()
+        student = self._trial(f"taught-{assistant.identity[:8]}", settings)
         self._about |= {"taught": student.figure, "is_teacher": student.figure > plain.figure}
         return student if self._about["is_teacher"] else plain
 
-    def _with_second_stage(self, small: _Trial, assistant: Teacher, theirs: np.ndarray) -> Matcher:
+    def _with_second_stage(self, small: _Trial, assistant: Teacher) -> Matcher:
         """The small model, with a second stage if that helps on dev."""
+        theirs = assistant_logits(assistant, small.dev.pairs, small.dev.symmetric)
         fit, share = JoinedFit(small.dev, theirs), self._settings.assist_share
         share = fit.smallest_share() if share is None else share
         share = share if fit.helps(share) else 0.0
@@ -128,7 +154,7 @@ class AssistedRun:
         self._about["alone_pairs_per_second"] = 1 / seconds[1]
         if not share:
             return small.model
-        name, gate, dev = assistant.public_name, fit.gate(share), small.dev
+        name, gate, dev = self._about["name"], fit.gate(share), small.dev
         model = AssistedMatcher.from_stages(small.model, assistant.model(), name, gate)
         fitted = dev.task.calibrate(fit.logits(share) * dev.temperature, dev.pairs, dev.monitor)
         model.temperature, model.threshold = fitted.temperature, fitted.threshold
@@ -174,6 +200,10 @@ class AssistedRun:
             keys = np.union1d(seen.trained, theirs.trained)
             return SeenPairs(keys, is_complete=seen.is_complete and theirs.is_complete)
         return seen
+
+
+def _figure_alone(assistant: Teacher, dev: DevSet) -> float:
+    return dev.figure_alone(assistant_logits(assistant, dev.pairs, dev.symmetric))
 
 
 def _without_assistant(settings: Settings) -> dict[str, Any]:

@@ -1,19 +1,64 @@
-"""How much an assistant teaches."""
+"""How an assistant is fine-tuned, and how it teaches, within about ten minutes of a core."""
+
+import dataclasses
+from typing import Any
 
 import numpy as np
 
-from kmatch.data import Pairs
+from kmatch.data import Pairs, Splits
+from kmatch.data.labels import MATCH, NO_MATCH
 from kmatch.model.matcher import Matcher
+from kmatch.model.tasks import Task
+from kmatch.objectives import Distillation
+from kmatch.training import defaults
+from kmatch.training.settings import Settings
 
-_MOST_MINED = 4.0
-# Weights times characters. It is 40,000 pairs of sentences for MiniLM-L6: eight minutes of a core.
+# Weights times the characters that they read: 40,000 pairs of sentences for MiniLM-L6.
 _WORK = 8e13
+_WORK_TO_TRAIN = 3  # Times that of scoring.
+_MOST_MINED = 4.0
+_TUNING_RATE = 3e-5
+# A query's labels tell only its right answer, where a teacher orders all of its candidates.
+_RANKING_WEIGHT = 4.0
 
 
-def mined_per_pair(teacher: Matcher, train: Pairs) -> float:
-    """As many generated pairs as the teacher can score in its time, after the training pairs."""
-    weights = sum(
-        np.prod(each.shape) for each in teacher.weights if "embedding" not in each.path.lower()
+def tuning(
+    preset: str, reranker: Matcher, data: Splits, task: Task, settings: Settings
+) -> tuple[Splits, Settings]:
+    """One epoch of a reranker on ranking data, or on as many of its queries as there is time for.
+
+    The labels become the reranker's own, so that it keeps its trained head.
+    """
+
+    def relabelled(pairs: Pairs) -> Pairs:
+        pairs = pairs.for_epoch(0, 0)
+        names = {task.positive: MATCH, -1: None}
+        return pairs.replace(labels=[names.get(each, NO_MATCH) for each in task.targets(pairs)])
+
+    train = relabelled(defaults.training_pairs(data, settings))
+    queries = np.unique(train.groups or train.texts1, return_inverse=True)[1]
+    share = _WORK / (_WORK_TO_TRAIN * _work(reranker, train))
+    train = train.take(np.random.default_rng(0).random(queries.max() + 1)[queries] < share)
+    splits = Splits(train, relabelled(data.dev), None, (NO_MATCH, MATCH), data.name)
+    return splits, Settings(encoder="bert", preset=preset, epochs=1, learning_rate=_TUNING_RATE)
+
+
+def student(
+    teacher: str, model: Matcher, data: Splits, given: Settings, tuned_on: Pairs | None
+) -> Settings:
+    """`given`, for a student. It mines as many pairs as the teacher has time left to score."""
+    changes: dict[str, Any] = {"teacher": teacher, "assist": None, "assist_share": None}
+    if not given.mine and given.transfer is None:
+        left = _WORK - (_WORK_TO_TRAIN * _work(model, tuned_on) if tuned_on else 0)
+        mine = np.clip(left / _work(model, data.train) - 1, 0, _MOST_MINED)
+        changes["mine"] = round(float(mine), 1)
+    if defaults.is_for_ranking(data):
+        changes["objectives"] = [*given.objectives, Distillation(_RANKING_WEIGHT)]
+    return dataclasses.replace(given, **changes)
+
+
+def _work(model: Matcher, pairs: Pairs) -> float:
+    weights = (
+        np.prod(each.shape) for each in model.weights if "embedding" not in each.path.lower()
     )
-    characters = sum(map(len, train.texts1)) + sum(map(len, train.texts2))
-    return round(float(np.clip(_WORK / (weights * characters) - 1, 0, _MOST_MINED)), 1)
+    return float(sum(weights)) * sum(map(len, pairs.texts1 + pairs.texts2))

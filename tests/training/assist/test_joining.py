@@ -88,3 +88,16 @@ def test_rows_of_one_query_are_not_independent_evidence():
         noise = np.random.default_rng(seed).normal(size=theirs.shape)
         kept += JoinedFit(dev.take(rows), noise[rows]).helps(1)
     assert kept <= 1
+
+
+def test_for_ranking_the_share_reaches_the_queries_with_no_likely_candidate():
+    random = np.random.default_rng(0)
+    is_right = np.arange(1200) % 6 == 0
+    own, theirs = (each * is_right + random.normal(size=1200) for each in (1.0, 4.0))
+    own += np.repeat(random.normal(-3, 1, size=200), 6)
+    names = list(map(str, np.arange(1200) // 6))
+    pairs = Pairs(names, list(map(str, range(1200))), np.where(is_right, "1", "0").tolist(), names)
+    dev = DevSet(pairs, task_for(("0", "1")), np.c_[-own, own] / 2, 1.0, "map")
+    fit = JoinedFit(dev, np.c_[-theirs, theirs] / 2)
+    gain, full = (fit.figure(share) - fit.figure(0) for share in (fit.smallest_share(), 1))
+    assert gain > 0.9 * full > 0.2

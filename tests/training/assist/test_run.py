@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import pickle
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ import kmatch
 import kmatch_lite
 from kmatch import InputError, Settings
 from kmatch.data import Pairs, Splits
+from kmatch.model.tasks import task_for
 from kmatch.server import tf_serving
 from kmatch.server.servables import ServedModel
 from kmatch.training.assist import run as assisted_run
+from kmatch.training.assist import teaching
 from kmatch.training.assist.candidates import assistant_logits
 from kmatch.training.distillation.teacher_model import Teacher
 from tests.exporting.tiny import served
@@ -160,6 +163,23 @@ def test_when_nothing_helps_the_small_model_is_kept(reranker, tmp_path, capsys):
     assert report["dev"]["accuracy"] == report["assist"]["plain"]
     kmatch.print_report(report)
     assert "This is the small model, unchanged." in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_reranker_is_tuned_under_its_own_labels_on_as_many_queries_as_there_is_time_for(
+    reranker, monkeypatch
+):
+    pairs = pairs_of(400)
+    pairs = pairs.replace(groups=[str(row // 8) for row in range(400)])
+    data, model = Splits(pairs, pairs, pairs, ("no", "yes"), ""), Teacher(reranker).model()
+    monkeypatch.setattr(teaching, "_WORK", 1.5 * teaching._work(model, pairs))
+    task = task_for(data.labels, "no")
+    splits, _ = teaching.tuning(str(reranker), model, data, task, Settings(positive_label="no"))
+    assert splits.dev.labels == tuple("1" if each == "no" else "0" for each in pairs.labels)
+    assert set(Counter(splits.train.groups).values()) == {8}
+    assert 120 < len(splits.train) < 280 and splits.test is None
+    given = Settings(assist="auto")
+    assert teaching.student("a", model, data, given, None).mine == 0.5
+    assert teaching.student("a", model, data, given, splits.train).mine == 0
 
 
 def test_an_embedder_assists_by_its_cosine_in_both_orders(tmp_path):
