@@ -1,4 +1,4 @@
-"""An assisted run: the small model, any tuning of the assistant, a student of it, then a second stage."""
+"""An assisted run: the small model, then its assistant as a teacher and as a second stage."""
 
 import dataclasses
 from collections.abc import Callable
