@@ -9,7 +9,6 @@ import numpy as np
 
 from kmatch import console
 from kmatch.data import Pairs, Splits
-from kmatch.encoders import BERT
 from kmatch.model import loading
 from kmatch.model.assisted import AssistedMatcher
 from kmatch.model.feed import PairBatches
@@ -109,8 +108,7 @@ class AssistedRun:
 
     def _better_tuned(self, assistant: Teacher, dev: DevSet) -> Teacher:
         """For ranking, a pretrained reranker after an epoch on the data, if that does better."""
-        is_reranker = assistant.is_preset and isinstance(assistant.model().encoder, BERT)
-        if not (is_reranker and is_for_ranking(self._data) and assistant.task.width == 2):
+        if not (is_for_ranking(self._data) and teaching.can_be_tuned(assistant, dev.task)):
             return assistant
         untuned = _figure_alone(assistant, dev)
         console.note("Fine-tuning it for one epoch.")
@@ -155,6 +153,7 @@ class AssistedRun:
         if not share:
             return small.model
         name, gate, dev = self._about["name"], fit.gate(share), small.dev
+        name += ", fine-tuned" * self._about["is_tuned"]
         model = AssistedMatcher.from_stages(small.model, assistant.model(), name, gate)
         fitted = dev.task.calibrate(fit.logits(share) * dev.temperature, dev.pairs, dev.monitor)
         model.temperature, model.threshold = fitted.temperature, fitted.threshold

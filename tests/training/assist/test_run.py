@@ -177,6 +177,8 @@ def test_a_reranker_is_tuned_under_its_own_labels_on_as_many_queries_as_there_is
     assert splits.dev.labels == tuple("1" if each == "no" else "0" for each in pairs.labels)
     assert set(Counter(splits.train.groups).values()) == {8}
     assert 120 < len(splits.train) < 280 and splits.test is None
+    assert teaching.can_be_tuned(Teacher(reranker), task)
+    assert not teaching.can_be_tuned(Teacher(reranker), task_for(("0", "1"), "0"))
     given = Settings(assist="auto")
     assert teaching.student("a", model, data, given, None).mine == 0.5
     assert teaching.student("a", model, data, given, splits.train).mine == 0
