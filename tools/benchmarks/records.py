@@ -108,7 +108,8 @@ def dedupe(folder: Path, rows: int, splink_python: str) -> Figures:
 def link(folder: Path, rows: int, code: Path, *run: Path) -> Figures:
     """Links the products one to one."""
     out = folder / "links.csv"
-    figures = measured(["link", *run, *product_files(folder, rows), "--one-to-one"], out, code)
+    options = "--one-to-one", "--columns", "title"
+    figures = measured(["link", *run, *product_files(folder, rows), *options], out, code)
     links = pandas.read_csv(out)
     return figures | {"f1": 2 * (links.left_id == links.right_id).sum() / (len(links) + rows)}
 
