@@ -190,7 +190,7 @@ def trained(connection: Any, tables: list[Any], chosen: Example, random_pairs: f
 
 def on_generated(table: str, truth: str, out: str) -> dict[str, Any]:
     """From a CSV file to a CSV file of clusters, and then the other thresholds, untimed."""
-    started = time.perf_counter()
+    started = time.perf_counter() - time.thread_time()  # With the imports, as kmatch is timed.
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
     connection.execute(_CLEANING, [table])
@@ -200,7 +200,7 @@ def on_generated(table: str, truth: str, out: str) -> dict[str, Any]:
     cluster(pairs, THRESHOLDS[0]).as_duckdbpyrelation().write_csv(out)
     status = Path("/proc/self/status").read_text()
     cost = {
-        "seconds": time.perf_counter() - started,  # Without Python's start, unlike kmatch's.
+        "seconds": time.perf_counter() - started,
         "cpu_seconds": time.process_time(),
         "peak_gb": int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e9,
     }

@@ -12,10 +12,8 @@ from kmatch.matching.records.field_comparing import (
     MISSING,
     FieldComparer,
     FieldComparison,
-    shared_codes,
 )
 from kmatch.matching.records.fields import Dataset, Field
-from kmatch.matching.records.people import GIVEN_NAME
 
 Measure = Callable[[np.ndarray], np.ndarray]
 """From `[n, 2]` pairs of records to a number for each."""
@@ -99,14 +97,14 @@ class Comparer:
     """Compares any records of a dataset. `measures` adds to what is measured of the whole."""
 
     def __init__(
-        self, data: Dataset, around: Neighbourhoods, measures: Mapping[str, Measure] | None = None
+        self,
+        data: Dataset,
+        fields: Mapping[str, FieldComparer],
+        around: Neighbourhoods,
+        measures: Mapping[str, Measure],
     ) -> None:
-        self.data, self.around, self._measures = data, around, dict(measures or {})
-        self._identifying, shared = people.identifying_fields(data), shared_codes(data)
-        self._fields = {
-            x.name: FieldComparer(data, x, self._identifying.get(x.name) == GIVEN_NAME, shared)
-            for x in data.fields
-        }
+        self.data, self.around, self._fields, self._measures = data, around, fields, measures
+        self._identifying = people.identifying_fields(data)
         # What it is worth to share a value of each field, a description counting little.
         self._worth = {
             field.name: -np.log(max(self._fields[field.name].chances[EQUAL], 1e-3))

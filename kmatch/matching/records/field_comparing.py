@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kmatch.matching.records import blocking, parallel
+from kmatch.matching.records import blocking, parallel, people
 from kmatch.matching.records.fields import Dataset, Field
 from kmatch.matching.records.kinds import Kind
 from kmatch.matching.records.similarity import are_typos, as_people, similarity
@@ -22,7 +22,7 @@ _USUAL_CHANCES = np.array([0.97, 0.02, 0.005, 0.002, 0.001, 0.002])
 _UNSEEN_ROWS = 100
 # However seldom random pairs reach a level, about this many rows reach it with any given value.
 _LEAST_CHANCES = np.array([1, 4, 2, 1.3, 1, 1])
-_PAIRS_AT_ONCE, _FIRST_PAIRS = 65_536, 1000
+_PAIRS_AT_ONCE = 65_536
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,16 +70,15 @@ class FieldComparer:
     def __init__(
         self, data: Dataset, field: Field, is_given_name: bool, shared: Mapping[str, np.ndarray]
     ) -> None:
-        """`shared` is the dataset's `shared_codes`."""
+        """`shared` is the dataset's `_shared_codes`."""
         self.field, self._is_given_name, self._shared_codes = field, is_given_name, shared
         self._rows = np.count_nonzero(field.codes) + _UNSEEN_ROWS
         self.chances = _chances_of(data, field)
+        # This has the field work out what it needs of its values once, and not in each worker.
+        self._compare(np.zeros((0, 2), np.int64))
 
     def __call__(self, pairs: np.ndarray) -> FieldComparison:
         parts = [pairs[part] for part in parallel.slices(len(pairs), _PAIRS_AT_ONCE)]
-        if len(parts) > 1:
-            # The field works out what it needs of its values once, and not in each worker.
-            self._compare(pairs[:: len(pairs) // _FIRST_PAIRS + 1])
         return FieldComparison(*parallel.joined(parallel.map_parts(self._compare, parts)))
 
     def _compare(self, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -135,7 +134,16 @@ class FieldComparer:
         return found
 
 
-def shared_codes(data: Dataset) -> dict[str, np.ndarray]:
+def field_comparers(data: Dataset) -> dict[str, FieldComparer]:
+    """One for each field, under its name."""
+    roles, shared = people.identifying_fields(data), _shared_codes(data)
+    return {
+        field.name: FieldComparer(data, field, roles.get(field.name) == people.GIVEN_NAME, shared)
+        for field in data.fields
+    }
+
+
+def _shared_codes(data: Dataset) -> dict[str, np.ndarray]:
     """The records' short texts, numbered alike in all fields. An initial has no number."""
     fields = [field for field in data.fields if field.kind in (Kind.NAME, Kind.TEXT)]
     if len(fields) < 2:

@@ -227,9 +227,10 @@ def make_dataset(
     tables: Sequence[Columns], pairings: Sequence[Pairing], kept_apart: Iterable[int] = ()
 ) -> Dataset:
     """Rows that differ only in spelling become one record, but for those `kept_apart`."""
-    of_rows = [_field(tables, pairing) for pairing in sorted(pairings, key=lambda x: x.name)]
-    codes = np.stack([field.codes for field in of_rows], axis=1)
     left_rows = len(next(iter(tables[0].values())))
+    steps = [functools.partial(_field, tables, x) for x in sorted(pairings, key=lambda x: x.name)]
+    of_rows: list[Field] = parallel.overlapping(steps, left_rows)
+    codes = np.stack([field.codes for field in of_rows], axis=1)
     is_right = np.arange(len(codes)) >= left_rows
 
     is_alone = _are_sparse(codes)

@@ -10,6 +10,7 @@ import numpy as np
 from kmatch.errors import InputError
 from kmatch.matching.records import blocking, parallel, screening
 from kmatch.matching.records.comparing import Comparer, Comparisons, Measure, Neighbourhoods
+from kmatch.matching.records.field_comparing import field_comparers
 from kmatch.matching.records.fields import Dataset, make_dataset
 from kmatch.matching.records.leads import with_leads
 from kmatch.matching.records.learning import CERTAIN, Learner, Start, obeying
@@ -177,14 +178,16 @@ class Job:
     def _compared(self, data: Dataset) -> tuple[Comparer, Comparisons]:
         measures: dict[str, Measure] = {}
         with parallel.stage("Finding candidates", self.is_large):
-            pairs = blocking.candidates(data)
+            steps = [functools.partial(x, data) for x in (blocking.candidates, field_comparers)]
+            pairs, fields = parallel.overlapping(steps, len(data))
             if evidence := self.guidance.evidence:
                 texts = np.array(self.texts, object)[data.first_rows].tolist()
                 more, measures = evidence.prepare(data, texts)
                 pairs = blocking.distinct_pairs(np.r_[pairs, more])
             cosines = data.trigrams.cosines(pairs)
         with parallel.stage("Comparing", self.is_large):
-            comparer = Comparer(data, Neighbourhoods.of(len(data), pairs, cosines), measures)
+            around = Neighbourhoods.of(len(data), pairs, cosines)
+            comparer = Comparer(data, fields, around, measures)
             if self.screens and len(pairs) > screening.MANY_CANDIDATES:
                 model = self.guidance.start.model(data)
                 pairs = pairs[screening.worth_comparing(comparer, model, pairs, cosines)]

@@ -7,9 +7,10 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ Result = TypeVar("Result")
 
 _ROWS_AT_ONCE = 16_384
 # Fewer parts than this are done before processes have started, or a cluster has their data.
-_WORTH_SENDING = 6
+_WORTH_SENDING = 4
 
 
 class Workers(Protocol):
@@ -35,6 +36,7 @@ class Workers(Protocol):
 
 _workers: ContextVar[Workers | None] = ContextVar("workers", default=None)
 _advance: ContextVar[console.Advance | None] = ContextVar("advance", default=None)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 _is_in_part = ContextVar("is_in_part", default=False)
 
 
@@ -86,11 +88,14 @@ def map_parts(
     """
     if len(parts) < 2 or _is_in_part.get():
         return list(map(work, parts))
-    advance, results = _advance.get(), []
-    for result in _results(functools.partial(_run, work), parts, holds_lock):
-        results.append(result)
-        if advance:
-            advance(0, f"part {len(results):,} of {len(parts):,}")
+    advance, stop, results = _advance.get(), _stop.get(), []
+    with contextlib.closing(_results(functools.partial(_run, work), parts, holds_lock)) as coming:
+        for result in coming:
+            if stop and stop.is_set():
+                raise CancelledError
+            results.append(result)
+            if advance:
+                advance(0, f"part {len(results):,} of {len(parts):,}")
     return results
 
 
@@ -109,6 +114,19 @@ def map_rows(work: Callable[[Any], Any], rows: Any, *, holds_lock: bool = False)
 def map_texts(work: Callable[[str], Any], texts: Sequence[str] | np.ndarray) -> list[Any]:
     """`work(text)` for each text."""
     return map_rows(functools.partial(_each, work), texts, holds_lock=True)
+
+
+def overlapping(steps: Sequence[Callable[[], Any]], rows: int) -> list[Any]:
+    """The results of steps on so many rows. One step's parts fill the cores that another leaves."""
+    if rows < _WORTH_SENDING * _ROWS_AT_ONCE or cores() == 1:
+        return [step() for step in steps]
+    stop, context = threading.Event(), copy_context()
+    context.run(_stop.set, stop)
+    with ThreadPoolExecutor(2) as threads:
+        try:
+            return list(threads.map(lambda step: context.copy().run(step), steps))
+        finally:
+            stop.set()  # After Ctrl-C or an error, the other steps end at their next part.
 
 
 def slices(size: int, step: int | None = None) -> list[slice]:
@@ -131,7 +149,7 @@ def joined(parts: Sequence[Any]) -> Any:
 
 def _results(
     work: Callable[[Part], Result], parts: Sequence[Part], holds_lock: bool
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     is_worth_sending, count = len(parts) >= _WORTH_SENDING, cores()
     if (workers := _workers.get()) and is_worth_sending:
         yield from workers.map(work, parts)

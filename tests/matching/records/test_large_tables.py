@@ -1,6 +1,7 @@
 """What only a large table would meet, shown on small ones by lowering the sizes that bring it."""
 
 import os
+import time
 from unittest.mock import Mock
 
 import numpy as np
@@ -74,12 +75,11 @@ def test_look_ups_are_cut_only_as_far_as_a_sample_allows(monkeypatch, fewer, cho
     assert searches[-1][0].lookups == chosen
 
 
-def test_parts_on_two_threads_give_what_one_part_does(monkeypatch):
+def test_parts_on_two_cores_give_what_one_part_does(monkeypatch):
     rows = made_up_people(300)[0]
     whole = kmatch.dedupe(rows)
     in_small_parts(monkeypatch)
     monkeypatch.setattr(parallel, "cores", lambda: 2)
-    monkeypatch.setattr(parallel, "_WORTH_SENDING", 1000)
     assert kmatch.dedupe(rows) == whole
 
 
@@ -87,6 +87,15 @@ def test_plain_python_runs_in_other_processes(monkeypatch):
     monkeypatch.setattr(parallel, "cores", lambda: 2)
     found = parallel.map_parts(lambda part: (part, os.getpid()), range(8), holds_lock=True)
     assert [part for part, _ in found] == list(range(8)) and os.getpid() not in dict(found).values()
+
+
+def test_an_error_in_one_step_stops_the_other(monkeypatch):
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    nap = Mock(side_effect=time.sleep)
+    steps = [lambda: 1 / 0, lambda: parallel.map_parts(nap, [0.01] * 1000)]
+    with pytest.raises(ZeroDivisionError):
+        parallel.overlapping(steps, rows=10**6)
+    assert nap.call_count < 500
 
 
 def test_progress_counts_the_parts(monkeypatch):
