@@ -215,6 +215,9 @@ def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence
             raise InputError(f"{path}: cannot be both {flag} and {other_flag}. Give each a name.")
     if options.out is not None:
         out = Path(options.out).expanduser()
+        for flag, path in named if options.writes_parts else ():
+            if out.resolve() in Path(path).expanduser().resolve().parents:
+                raise InputError(f"{path}: is in {out}, which is replaced whole. Move {flag}.")
         check_file(out, may_be_folder=options.writes_parts)
         check_output(
             out, columns, [*inputs, *_training_file(options.model, out)], options.writes_parts

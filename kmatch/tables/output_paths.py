@@ -65,7 +65,8 @@ def check_output(
         raise InputError(f"{path}: is a folder or a device. Give the name of a file.")
     # A column that the input had too was written with a number after its name.
     found = [re.sub(r"_\d+$", "", name) for name in _columns(path)[-len(last_columns) :]]
-    if path.stat().st_size and found != list(last_columns):
+    is_filled = any(path.iterdir()) if path.is_dir() else path.stat().st_size
+    if is_filled and found != list(last_columns):
         raise InputError(
             f"{path}: is not an earlier result of this command, so it is kept. Name another file, "
             "or delete it first."

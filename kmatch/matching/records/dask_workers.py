@@ -38,7 +38,11 @@ class DaskWorkers:
                     done += 1
                     yield result
                 return
-            except (CancelledError, KilledWorker, OSError) as error:
+            except Exception as error:
+                if self._client.status != "running":
+                    raise KmatchError("The Dask scheduler is gone. Nothing was written.") from None
+                if not isinstance(error, CancelledError | KilledWorker | OSError):
+                    raise
                 problem = str(error) or type(error).__name__
         raise KmatchError(
             f"The Dask cluster failed at one step {_TRIES} times, as it does if its workers are "

@@ -190,7 +190,8 @@ class Job:
             comparer = Comparer(data, fields, around, measures)
             if self.screens and len(pairs) > screening.MANY_CANDIDATES:
                 model = self.guidance.start.model(data)
-                pairs = pairs[screening.worth_comparing(comparer, model, pairs, cosines)]
+                is_kept = screening.worth_comparing(comparer, model, pairs, cosines, self.threshold)
+                pairs = pairs[is_kept]
             return comparer, comparer(pairs)
 
     def _dataset(self) -> Dataset:

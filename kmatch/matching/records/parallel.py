@@ -18,6 +18,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from kmatch import console
+from kmatch.errors import KmatchError
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -153,16 +154,34 @@ def _results(
     is_worth_sending, count = len(parts) >= _WORTH_SENDING, cores()
     if (workers := _workers.get()) and is_worth_sending:
         yield from workers.map(work, parts)
-    elif count == 1 or (holds_lock and not is_worth_sending):
+    elif count == 1 or (holds_lock and not (is_worth_sending and _pool_owner() == os.getpid())):
         yield from map(work, parts)
     elif holds_lock:
-        import joblib
-
-        processes = joblib.Parallel(count, return_as="generator", batch_size=1, max_nbytes=None)
-        yield from processes(map(joblib.delayed(work), parts))
+        yield from _in_processes(work, parts, count)
     else:
         with ThreadPoolExecutor(count) as threads:
             yield from threads.map(work, parts)
+
+
+@functools.cache
+def _pool_owner() -> int:
+    """The process that started the pool. A forked child would wait for its parent's for ever."""
+    return os.getpid()
+
+
+def _in_processes(
+    work: Callable[[Part], Result], parts: Sequence[Part], count: int
+) -> Iterator[Result]:
+    import joblib
+    from joblib.externals.loky.process_executor import BrokenProcessPool
+
+    pool = joblib.Parallel(count, "loky", return_as="generator", batch_size=1, max_nbytes=None)
+    try:
+        yield from pool(map(joblib.delayed(work), parts))
+    except BrokenProcessPool:
+        raise KmatchError(
+            "A process of the job ended, perhaps short of memory. OMP_NUM_THREADS=1 starts none."
+        ) from None
 
 
 def _run(work: Callable[[Part], Result], part: Part) -> Result:

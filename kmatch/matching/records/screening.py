@@ -7,6 +7,7 @@ log odds by what costs next to nothing: the records' cosine, and which of their 
 import functools
 
 import numpy as np
+from scipy import special
 
 from kmatch.matching.records import parallel
 from kmatch.matching.records.comparing import Comparer
@@ -15,7 +16,7 @@ from kmatch.matching.records.model import MatchModel
 MANY_CANDIDATES = 500_000
 
 _SAMPLE, _PAIRS_AT_ONCE = 60_000, 262_144
-# Of the sample's pairs above these log odds, the screen may drop this share.
+# Of the sample's pairs above these log odds (less, for a low threshold), this share may be dropped.
 _PLAUSIBLE, _LOST = -1.5, 0.002
 # If there are fewer of those than this, the best others stand in for them.
 _FEWEST_PLAUSIBLE = 500
@@ -24,12 +25,15 @@ _RIVALS = 2
 
 
 def worth_comparing(
-    comparer: Comparer, model: MatchModel, pairs: np.ndarray, cosines: np.ndarray
+    comparer: Comparer, model: MatchModel, pairs: np.ndarray, cosines: np.ndarray, threshold: float
 ) -> np.ndarray:
-    """Whether each candidate might be a match. `cosines` are those of their trigrams."""
+    """Whether each candidate might reach `threshold`. `cosines` are those of their trigrams."""
     step = len(pairs) // _SAMPLE + 1
     scores = model.scores(comparer(pairs[::step]))
-    plausible = min(_PLAUSIBLE, np.sort(scores)[-_FEWEST_PLAUSIBLE:][0])
+    plausible = min(
+        _PLAUSIBLE + special.logit(np.clip(threshold, 1e-6, 0.5)),
+        np.sort(scores)[-_FEWEST_PLAUSIBLE:][0],
+    )
     clues = _Clues(comparer)
     # Beyond the range in which pairs are dropped or kept, the exact odds do not matter.
     wanted = np.clip(scores, plausible - 6, plausible + 4)

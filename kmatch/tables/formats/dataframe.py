@@ -26,6 +26,7 @@ def is_dask(x: Any) -> bool:
 
 def open_frame(frame: Any) -> Grid:
     """Reads a DataFrame or an Arrow table. An index is not a column."""
+    frame = frame.compute() if is_dask(frame) else frame
 
     def values() -> Iterator[tuple[Any, ...]]:
         for start in range(0, len(frame), _BATCH):

@@ -63,6 +63,10 @@ def test_the_command_reads_and_writes_partitioned_parquet(client, people, tmp_pa
     assert sorted(tmp_path.iterdir()) == [out, table]
     assert pandas.read_parquet(out).to_dict("list") == due.to_dict("list")
 
+    with pytest.raises(InputError, match="replaced whole"):
+        kmatch.dedupe(people, out=out, golden=out / "golden.csv", scheduler=client)
+    again = kmatch.dedupe(people, previous=dask_frames.read_parquet(out))
+    assert again["cluster"].tolist() == due["cluster"].tolist()
     (out / "notes.txt").write_text("mine")
     for folder in (out, table):
         with pytest.raises(InputError, match=r"is a folder|not an earlier result"):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -70,9 +71,29 @@ def test_screening_spares_most_comparisons_and_keeps_the_result(monkeypatch):
 def test_look_ups_are_cut_only_as_far_as_a_sample_allows(monkeypatch, fewer, chosen):
     for name, value in {"_LARGE": 0, "_SAMPLE": 300, "_FEWER_LOOKUPS": fewer}.items():
         monkeypatch.setattr(blocking, name, value)
+    monkeypatch.setattr(blocking, "_LEAST_WEIGHT", 0)
     searches = spy(monkeypatch, blocking._Search, "__call__")
     kmatch.dedupe(made_up_people(600)[0])
     assert searches[-1][0].lookups == chosen
+
+
+def test_a_large_group_stays_whole_with_fewer_look_ups(monkeypatch):
+    monkeypatch.setattr(blocking, "_LARGE", 0)
+    monkeypatch.setattr(blocking, "_SAMPLE", 100)
+    monkeypatch.setattr(blocking, "_cheapest", lambda search, *_: replace(search, lookups=40))
+    rows, street = made_up_people(500)[0], "77 Zygmunt Terrace"
+    for number in range(80):
+        place, letter = number % 15 + 3, "qxjkvw"[number // 15]
+        typed = street[:place] + letter + street[place + 1 :]
+        rows.append(rows[0] | {"id": f"copy{number}", "street": typed})
+    assert len({row["cluster"] for row in kmatch.dedupe(rows)[-80:]}) == 1
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_pool(monkeypatch):
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(parallel, "_pool_owner", os.getppid)
+    found = parallel.map_parts(lambda _: os.getpid(), range(8), holds_lock=True)
+    assert set(found) == {os.getpid()}
 
 
 def test_parts_on_two_cores_give_what_one_part_does(monkeypatch):
