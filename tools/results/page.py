@@ -10,7 +10,7 @@ import jinja2
 
 from kmatch.report import findings
 from kmatch.report.comparison import spread
-from tools.results import assisted, defaults, documents, jobs, whole_tables
+from tools.results import alignments, assisted, defaults, documents, jobs, whole_tables
 from tools.results.claims import CLAIMS, Claim
 from tools.results.conditions import CONDITIONS, WORTHWHILE
 from tools.results.studies import RECORDS, ROOT, STUDIES, SWEEP
@@ -42,6 +42,7 @@ def render(page: Path) -> str:
         table=table,
         figure=figure,
         gain=gain,
+        has_alignments=alignments.PICTURE.exists(),
         nats=nats,
         baseline=baseline,
         sweep=SWEEP,
