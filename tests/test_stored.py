@@ -11,6 +11,7 @@ import tensorflow as tf
 import kmatch
 from kmatch.comparison.run import finished_run
 from kmatch.report.comparison import comparison_page, print_comparison
+from kmatch.report.pages import report_page
 from kmatch.report.terminal import print_report
 from kmatch.store import index as index_file
 from kmatch.store.runs import read_report
@@ -200,3 +201,15 @@ def test_an_earlier_index_that_is_saved_again_has_an_onnx_reranker_and_the_same_
     assert list(index_file.read(path).model_files) == ["reranker.zip"]
     for query, expected in read_json(STORED / "2/pairs_index_answers.json").items():
         assert_same_results(kmatch.search(path, query, top=3), expected)
+
+
+@each_stored("assisted")
+def test_a_stored_assisted_model_and_its_export_answer_as_they_did(stored):
+    recorded = read_json(stored / "answers.json")
+    for source in ("model.keras", "onnx"):
+        with eagerly():
+            found = kmatch.predict(stored / source, tuple(recorded["texts"]))
+        assert [each.stage for each in found] == recorded["stages"]
+        matches = [each.probabilities["yes"] for each in found]
+        np.testing.assert_allclose(matches, recorded["matches"], atol=1e-4)
+    assert "The assistant is oracle" in report_page(read_json(stored / "report.json"))
