@@ -64,6 +64,7 @@ class ESIM(WordEncoder):
             hidden=self.hidden,
             dropout=self.dropout.rate,
             bottleneck="sides" if bottleneck else None,
+            quiet_start=self.soft_match,
             weight_norm=not self.soft_match,
         )
 

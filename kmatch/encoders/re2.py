@@ -116,6 +116,7 @@ class RE2(WordEncoder):
             hidden=self.hidden,
             dropout=self.dropout.rate,
             bottleneck="sides" if bottleneck else None,
+            quiet_start=self.soft_match,
             weight_norm=self.weight_norm,
         )
 

@@ -7,18 +7,22 @@ from keras import ops
 
 from kmatch.match import Gaussian, Tensor
 
+_QUIET_MEAN = {"kernel_initializer": "identity"}
+_QUIET_STD = {"kernel_initializer": "zeros", "bias_initializer": keras.initializers.Constant(-3.0)}
+
 
 class GaussianBottleneck(keras.layers.Layer):
     """Turns a vector into a noisy code.
 
     `mean = relu(dense(v))` and `std = softplus(dense(v))`. The code is `mean + std * noise` in
-    training, and `mean` otherwise.
+    training, and `mean` otherwise. If `quiet`, it starts as the vector, with little noise.
     """
 
-    def __init__(self, units: int, **kwargs: Any) -> None:
+    def __init__(self, units: int, quiet: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.mean = keras.layers.Dense(units, "relu")
-        self.std = keras.layers.Dense(units, "softplus")
+        means, stds = (_QUIET_MEAN, _QUIET_STD) if quiet else ({}, {})
+        self.mean = keras.layers.Dense(units, "relu", **means)
+        self.std = keras.layers.Dense(units, "softplus", **stds)
         self.seed_generator = keras.random.SeedGenerator()
 
     def build(self, input_shape: tuple[int, ...]) -> None:

@@ -48,6 +48,8 @@ class Head(Part):
         dropout: The rate before each layer.
         bottleneck: `"sides"` makes a Gaussian code of each vector, `"fused"` makes one of the
             features, and `None` makes none.
+        quiet_start: Whether a code starts as its vector, with little noise. Otherwise it starts
+            random, as in the RMIB paper, which costs a small model accuracy.
         weight_norm: Whether the layers' kernels are weight-normalised, as in the RE2 paper.
 
     Example:
@@ -63,6 +65,7 @@ class Head(Part):
         hidden: int | None = 200,
         dropout: float = 0.2,
         bottleneck: str | None = None,
+        quiet_start: bool = False,
         weight_norm: bool = True,
         **kwargs: Any,
     ) -> None:
@@ -73,7 +76,7 @@ class Head(Part):
         if features == "pooled" and bottleneck == "sides":
             raise InputError('A "pooled" head reads one vector, so its bottleneck must be "fused".')
         self.dropout = keras.layers.Dropout(fraction("dropout", dropout))
-        self.weight_norm = weight_norm
+        self.weight_norm, self.quiet_start = weight_norm, quiet_start
         dense = dense_kind(weight_norm)
         self.hidden_layer = None if hidden is None else dense(positive("hidden", hidden))
 
@@ -86,7 +89,7 @@ class Head(Part):
                 raise InputError(f"The head has {self.output_layer.units} classes, not {classes}.")
             return
         width = encoding.sides[0].vector.shape[-1]
-        self.coder = GaussianBottleneck(width) if self.bottleneck else None
+        self.coder = GaussianBottleneck(width, self.quiet_start) if self.bottleneck else None
         self.output_layer = dense_kind(self.weight_norm)(classes, dtype="float32")
 
     def call(self, *, encoding: Encoding, training: bool = False) -> Decision:
@@ -119,5 +122,6 @@ class Head(Part):
             "hidden": self.hidden,
             "dropout": self.dropout.rate,
             "bottleneck": self.bottleneck,
+            "quiet_start": self.quiet_start,
             "weight_norm": self.weight_norm,
         }

@@ -14,6 +14,8 @@ from kmatch.objectives.objective import Estimate, Objective
 # A batch of articles has 10,000 maps of words, which cost three times the rest of the step.
 _MOST_MAPS = 2048
 _PAPER_SEGMENT_SIZE = 12
+# Single words ask the vector to memorise its text, which soon costs accuracy.
+_GRADIENT_SHARES = {"word": 0.005, "segment": 0.02}
 # A segment that is most of its text only asks the vector to memorise the text.
 _SHORT_TEXT_SEGMENTS = 4
 
@@ -44,8 +46,6 @@ class TIM(Objective):
         >>> model = kmatch.Matcher(encoder, labels, [TIM("segment")])
     """
 
-    gradient_share = 0.02
-
     def __init__(
         self,
         mode: str = "word",
@@ -69,6 +69,7 @@ class TIM(Objective):
         if segment_size is None and (mode == "word" or features == "indices"):
             segment_size = _PAPER_SEGMENT_SIZE
         self.segment_size = None if segment_size is None else positive("segment_size", segment_size)
+        self.gradient_share = _GRADIENT_SHARES[mode]
         self.bound = one_of("bound", bound, BOUNDS)
         self.units = positive("units", units)
         self.discriminator = DIMDiscriminator(units)

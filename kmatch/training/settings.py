@@ -18,7 +18,7 @@ RANKING_MONITORS = ("map", "mrr")
 MONITORS = ("accuracy", "macro_f1", "f1", *RANKING_MONITORS, "ndcg", "spearman", "pearson")
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
 AUTO_ASSIST = "auto"
-_HEAD_ARGUMENTS = ("features", "hidden", "dropout", "bottleneck", "weight_norm")
+_HEAD_ARGUMENTS = ("features", "hidden", "dropout", "bottleneck", "quiet_start", "weight_norm")
 _MOST_MINED = 10_000
 
 
