@@ -23,16 +23,16 @@ class Compression(Objective):
     `loss = weight * (mean(KL(z1 || N(0, I))) + mean(KL(z2 || N(0, I))))`
 
     Args:
-        weight: RMIB's `a1`. By default it is set from the gradients, and is at most 0.002.
+        weight: RMIB's `a1`. By default it is set from the gradients, and is at most 0.0002.
 
     Example:
         >>> model = kmatch.Matcher(encoder, labels, objectives=[Compression(0.02)])
     """
 
     needs_codes = True
-    # It pulls all rows the same way at every step, while the task's pulls largely cancel.
-    gradient_share = 0.001
-    largest_weight = 0.002
+    # It pulls all rows the same way at every step, and mostly by the noise, past the encoder.
+    gradient_share = 0.0001
+    largest_weight = 0.0002
 
     def __init__(self, weight: float | None = None, **kwargs: Any) -> None:
         super().__init__(weight, **kwargs)
