@@ -22,7 +22,7 @@ from tools.results import defaults
 RESULTS = defaults.RESULTS.with_name("assisted")
 SETS = ("sick", "wikiqa", "stsb", "rte", "abt_buy", "amazon_google", "news")
 _SEEDS = defaults.FIVE_SEEDS[:3]
-_TIMED_CHARACTERS, _ROUNDS = 60_000, 3
+_TIMED_CHARACTERS, _ROUNDS = 30_000, 3
 
 
 def train(name: str, root: Path) -> None:
