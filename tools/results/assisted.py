@@ -20,7 +20,7 @@ from kmatch.store import names
 from tools.results import defaults
 
 RESULTS = defaults.RESULTS.with_name("assisted")
-SETS = ("sick", "wikiqa", "stsb", "rte", "abt_buy", "amazon_google", "news")
+SETS = ("sick", "wikiqa", "stsb", "rte", "abt_buy", "amazon_google")
 _SEEDS = defaults.FIVE_SEEDS[:3]
 _TIMED_CHARACTERS, _ROUNDS = 30_000, 3
 

@@ -9,6 +9,7 @@ class Claim(NamedTuple):
     """That `arm` differs from `against` by the `published` gain in the study's metric, from 0 to 1.
 
     The papers had no `control`, so their gain is not the same quantity as ours against that arm.
+    A study in which the objective learned nothing is not `conclusive`, however narrow its interval.
     """
 
     text: str
@@ -16,6 +17,7 @@ class Claim(NamedTuple):
     arm: str
     against: str
     published: float
+    conclusive: bool = True
 
     def verdict(self, gain: dict[str, Any]) -> str:
         """What our interval says of the claim."""
@@ -24,7 +26,7 @@ class Claim(NamedTuple):
         if low > 0 and not gain["fragile"]:
             return "holds"
         falls_short = high < sign * self.published and self.against != "control"
-        return "does not hold" if falls_short else "undecided"
+        return "does not hold" if falls_short and self.conclusive else "undecided"
 
 
 _RMIB, _WORD, _SEGMENT = "rmib-0.02", "word-0.01", "segment-0.1"
@@ -40,6 +42,7 @@ CLAIMS = [
         "D12-M10",
         "D6-M5",
         SWEEP[12, 10] - SWEEP[6, 5],
+        conclusive=False,
     ),
     Claim("RMIB makes RE2 more accurate.", "sick-more", _RMIB, "plain", 0.8653 - 0.8496),
     Claim("RMIB makes ESIM more accurate.", "sick-esim", _RMIB, "control", 0.8329 - 0.8259),
