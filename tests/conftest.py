@@ -118,6 +118,14 @@ def real_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def own_cache(tmp_path_factory):
+    """For a module that must not find the scores that another's teachers have cached."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KMATCH_CACHE", cache_with_tiny_vectors(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="module")
 def real_vectors(real_cache):
     """For tests whose results depend on what words mean. Gives the name of the vectors' model."""
     from tests.hub.test_real_models import fetched

@@ -105,7 +105,7 @@ class PairsToScore:
             rows = ([*cells, *(getattr(each, name) for name in ours)] for cells, each in scored)
             return [*beside(self.names, ours), *ours], rows
         names = [*self.names, *distinct_names([*task.columns(), *flags], taken=self.names)]
-        return names, ([*cells, *_cells(each, task, form, flags)] for cells, each in scored)
+        return names, ([*cells, *_cells(each, task, form)] for cells, each in scored)
 
 
 def _in_memory(data: Any, scorer: Scorer, how: Mapping[str, Any]) -> tuple[list[Row], list[str]]:
@@ -142,11 +142,11 @@ def _quietly(rows: Iterable[Row]) -> Iterator[Row]:
         yield from some
 
 
-def _cells(prediction: Prediction, task: Task, form: str, flags: list[str]) -> list[Any]:
+def _cells(prediction: Prediction, task: Task, form: str) -> list[Any]:
     answer: list[Any] = (
         [prediction.label, *prediction.probabilities.values()]
         if task.labels
         else [prediction.score]
     )
     truncated = prediction.truncated if form == "parquet" else str(prediction.truncated).lower()
-    return [*answer, truncated, prediction.stage] if _STAGE in flags else [*answer, truncated]
+    return [*answer, truncated, prediction.stage] if prediction.stage else [*answer, truncated]

@@ -17,6 +17,11 @@ def gelu(x: Tensor) -> Tensor:
     return x * ops.sigmoid(x * (scale + scale * 0.044715 * ops.square(x)))
 
 
+def unit(vectors: Tensor) -> Tensor:
+    """Each vector at length 1. One of zeros stays so, with a finite gradient."""
+    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
+
+
 class PlainDense(keras.layers.Layer):
     """`x @ kernel + bias`. The kernel starts small: uniform, within `1 / sqrt(fan_in)`."""
 

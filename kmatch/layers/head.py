@@ -9,7 +9,7 @@ from keras import ops
 
 from kmatch.errors import InputError, fraction, one_of, positive
 from kmatch.layers.bottleneck import GaussianBottleneck
-from kmatch.layers.dense import PlainDense, dense_kind, gelu
+from kmatch.layers.dense import PlainDense, dense_kind, gelu, unit
 from kmatch.layers.part import Part
 from kmatch.match import Encoding, Gaussian, Tensor
 
@@ -18,12 +18,8 @@ _FEATURES: dict[str, Callable[[Tensor, Tensor], list[Tensor]]] = {
     "full": lambda v1, v2: [v1, v2, v1 - v2, v1 * v2],
     "abs_diff": lambda v1, v2: [v1, v2, ops.abs(v1 - v2), v1 * v2],
     "distance": lambda v1, v2: [v1, v2, ops.abs(v1 - v2)],
-    "cosine": lambda v1, v2: [ops.sum(_unit(v1) * _unit(v2), axis=-1, keepdims=True)],
+    "cosine": lambda v1, v2: [ops.sum(unit(v1) * unit(v2), axis=-1, keepdims=True)],
 }
-
-
-def _unit(vectors: Tensor) -> Tensor:
-    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
 
 
 @dataclass(frozen=True)

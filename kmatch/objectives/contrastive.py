@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from kmatch.errors import InputError
+from kmatch.layers.dense import unit
 from kmatch.match import Match, Tensor
 from kmatch.objectives.objective import Objective
 
@@ -60,7 +61,7 @@ def contrastive_loss(
 
     Both masks are `[vectors, others]`.
     """
-    vectors, others = (_unit(ops.cast(each, "float32")) for each in (vectors, others))
+    vectors, others = (unit(ops.cast(each, "float32")) for each in (vectors, others))
     scores = scale * ops.matmul(vectors, ops.transpose(others))
     of_all, of_matches = (
         ops.logsumexp(ops.where(mask, scores, _EXCLUDED), axis=1)
@@ -68,7 +69,3 @@ def contrastive_loss(
     )
     counts = ops.cast(ops.any(are_matches, axis=1), "float32")
     return ops.sum((of_all - of_matches) * counts) / ops.maximum(ops.sum(counts), 1.0)
-
-
-def _unit(vectors: Tensor) -> Tensor:
-    return vectors * ops.rsqrt(ops.sum(ops.square(vectors), axis=1, keepdims=True) + 1e-12)

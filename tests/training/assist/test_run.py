@@ -23,16 +23,10 @@ from tests.exporting.tiny import served
 from tests.made_up import pairs_of
 from tests.speed import eagerly
 from tests.tiny_backbone import write_tiny_backbone
-from tests.tiny_vectors import cache_with_tiny_vectors
 
 TINY = Settings(encoder_options={"hidden": 8, "blocks": 1, "convs": 1}, epochs=1, batch_size=512)
 
-
-@pytest.fixture(scope="module", autouse=True)
-def cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KMATCH_CACHE", cache_with_tiny_vectors(tmp_path_factory.mktemp("cache")))
-        yield
+pytestmark = pytest.mark.usefixtures("own_cache")
 
 
 @pytest.fixture(scope="module")

@@ -20,17 +20,11 @@ from kmatch.training.folder import RunFolder
 from tests.made_up import pairs_of
 from tests.speed import eagerly
 from tests.tiny_backbone import write_tiny_backbone
-from tests.tiny_vectors import cache_with_tiny_vectors
 
 DATA = Splits(pairs_of(64), pairs_of(30, 1), pairs_of(30, 2), ("no", "yes"), "made up")
 TINY = {"hidden": 8, "blocks": 1, "convs": 1}
 
-
-@pytest.fixture(scope="module", autouse=True)
-def cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KMATCH_CACHE", cache_with_tiny_vectors(tmp_path_factory.mktemp("cache")))
-        yield
+pytestmark = pytest.mark.usefixtures("own_cache")
 
 
 @pytest.fixture(scope="module")
