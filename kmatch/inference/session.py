@@ -20,6 +20,8 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for every shape that it meets.
+        # An arena hands one thread's memory to the next, out of another core's cache.
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
         # A graph can name files to read its weights from. With this, none can be found.
         options.add_session_config_entry(_WEIGHTS_FOLDER, os.devnull)
