@@ -1,10 +1,12 @@
 """Finds a table's rows by the ids that a file of pairs gives."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 
 from kmatch.errors import InputError
+from kmatch.tables.cells import Cells
 from kmatch.tables.column_names import SAVED_INDEX, name_key
 from kmatch.tables.record_names import is_id_name, name_words
 from kmatch.tables.records import Records
@@ -95,7 +97,8 @@ class IdLookup:
             for _, text in self._added
         ]
         ids = [f"reviewed-{number}" for number in range(1, len(rows) + 1)]
-        return dataclasses.replace(old, ids=old.ids + ids, cells=old.cells + rows, read_values=None)
+        cells = Cells(itertools.chain(old.cells, rows))
+        return dataclasses.replace(old, ids=old.ids + ids, cells=cells, read_values=None)
 
 
 def words(text: str) -> set[str]:

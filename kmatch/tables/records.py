@@ -3,12 +3,13 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables import role_names
+from kmatch.tables.cells import Cells
 from kmatch.tables.column_names import count_known, distinct_names, name_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.record_text import record_text
@@ -40,12 +41,12 @@ class Records:
     source: str
     ids: list[str]
     columns: list[str]
-    cells: list[list[str]]
+    cells: Cells
     fields: tuple[str, ...]
     id_column: str | None = None
     separator: str | None = None
     arrow_types: Sequence[Any] = ()
-    read_values: Callable[[], list[list[Any]]] | None = None
+    read_values: Callable[[], Iterable[list[Any]]] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -55,8 +56,7 @@ class Records:
 
     def field(self, name: str) -> list[str]:
         """Each row's text in one column, stripped. A missing value is empty."""
-        place = self.columns.index(name)
-        return [row[place].strip() for row in self.cells]
+        return self.cells.column(self.columns.index(name))
 
     @functools.cached_property
     def texts(self) -> list[str]:
@@ -71,7 +71,7 @@ class Records:
         fields = [name for name in self.columns if name in (*self.fields, self.id_column)]
         return dataclasses.replace(self, fields=tuple(fields))
 
-    def values(self) -> list[list[Any]]:
+    def values(self) -> Iterable[list[Any]]:
         """Each row under `columns`, with the types that its source has, such as JSON's `null`."""
         return self.cells if self.read_values is None else self.read_values()
 
@@ -286,7 +286,8 @@ def _note_columns(
     table, rows = whole.table, len(whole.rows)
     empty: Sequence[int] = range(rows)
     for place in places:
-        empty = [at for at in empty if not whole.rows[at][place].strip()]
+        cells = whole.column(place) if empty else []
+        empty = [at for at in empty if not cells[at]]
     if len(empty) == rows:
         raise InputError(f"{table.name}: has no text in {table.listed(places) or 'any column'}.")
     roles = [f"text = {' + '.join(table.listed([place]) for place in places)}"]

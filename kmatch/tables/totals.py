@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from kmatch.tables.cell_values import is_number, number
+from kmatch.tables.cells import Cells
 from kmatch.tables.record_text import plain_number
 
 _WORDS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
@@ -19,13 +20,12 @@ def says_total(cells: Sequence[str]) -> bool:
     )
 
 
-def ends_in_totals(rows: Sequence[Sequence[str]]) -> bool:
+def ends_in_totals(rows: Cells) -> bool:
     """Whether the last row says "Total", and has the sum of a column above it."""
     if len(rows) < 2 or not says_total(rows[-1]):
         return False
     return any(
-        _is_sum(cell.strip(), [row[place].strip() for row in rows[:-1]])
-        for place, cell in enumerate(rows[-1])
+        _is_sum(cell.strip(), rows.column(place)[:-1]) for place, cell in enumerate(rows[-1])
     )
 
 

@@ -1,10 +1,9 @@
 """Reads all the rows of a table: a file, a DataFrame, or a list of texts or dicts."""
 
-import contextlib
 import dataclasses
-import gc
 import itertools
 import os
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from kmatch import console
 from kmatch.errors import InputError
 from kmatch.tables import role_names
 from kmatch.tables.cell_text import cell_text
+from kmatch.tables.cells import Cells
 from kmatch.tables.formats import is_plain_text, open_grids
 from kmatch.tables.formats.dataframe import is_frame, is_pandas, open_frame
 from kmatch.tables.formats.grid import Grid, typed_grid
@@ -34,13 +34,13 @@ class WholeTable:
     """
 
     table: Table
-    rows: list[list[str]]
+    rows: Cells
     lines: Sequence[int]
     numbers: Sequence[int]
 
     def column(self, place: int) -> list[str]:
         """A column's cells, stripped."""
-        return [row[place].strip() for row in self.rows]
+        return self.rows.column(place)
 
     def counts_rows(self, place: int) -> bool:
         """Whether a column is consecutive whole numbers, in any order."""
@@ -55,37 +55,22 @@ class WholeTable:
         """What stands between the cells, in a text file of several columns."""
         return self.table.grid.details.get("separator") if self.table.names[1:] else None
 
-    def values(self) -> list[list[Any]]:
+    def values(self) -> Iterator[list[Any]]:
         """The rows with their own types, read again since few jobs need them."""
         assert self.table.grid.values is not None
         width, unread = len(self.table.names), self.table.grid.values()
-        rows = []
         for line, cells in zip(self.lines, self.rows, strict=True):
             padded = ([*row, *[None] * width][:width] for at, row in unread if at == line)
             same = (row for row in padded if list(map(cell_text, row)) == cells)
             if (row := next(same, None)) is None:
                 raise InputError(f"{self.table.where(line)}: has changed since it was read.")
-            rows.append(row)
-        return rows
+            yield row
 
     def where(self, position: int) -> str:
         """Names a row for a message."""
         return self.table.where(self.lines[position])
 
 
-@contextlib.contextmanager
-def _without_sweeps() -> Iterator[None]:
-    """Python would search the growing rows for cycles again and again, for half of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_sweeps()
 def read_whole_table(
     source: Any,
     options: ReadOptions,
@@ -105,24 +90,29 @@ def read_whole_table(
     opener = open_texts_tables if may_be_one_column else open_tables
     table, *others = opener(file, options, wanted or _familiar_header(file))
     table.check_other_sheets(others)
-    rows, lines, numbers = [], [], []
-    # Under a header, a row that stops early has only left out its last, empty cells.
-    for number, (line, cells) in enumerate(table.rows(min(2, len(table.names))), 1):
-        _check_size(table.name, number)
-        if not isinstance(cells, str):
-            rows.append(cells)
-            lines.append(line)
-            numbers.append(number)
-        elif options.skip_bad_rows:
-            table.leave_out(line, cells)
-        else:
-            raise InputError(
-                f"{table.where(line)}: {cells}. Mend the row, or leave out all such rows with "
-                "--skip-bad-rows."
-            )
+    lines, numbers = array("q"), array("q")
+
+    def sound_rows() -> Iterator[list[str]]:
+        # Under a header, a row that stops early has only left out its last, empty cells.
+        for number, (line, cells) in enumerate(table.rows(min(2, len(table.names))), 1):
+            _check_size(table.name, number)
+            if not isinstance(cells, str):
+                lines.append(line)
+                numbers.append(number)
+                yield cells
+            elif options.skip_bad_rows:
+                table.leave_out(line, cells)
+            else:
+                raise InputError(
+                    f"{table.where(line)}: {cells}. Mend the row, or leave out all such rows with "
+                    "--skip-bad-rows."
+                )
+
+    rows = Cells(sound_rows())
     if ends_in_totals(rows):
-        table.leave_out(lines[-1], "totals")
-        del rows[-1], lines[-1], numbers[-1]
+        table.leave_out(lines.pop(), "totals")
+        numbers.pop()
+        rows = Cells(itertools.islice(rows, len(lines)))
     table.note_left_out()
     if not rows:
         raise InputError(f"{table.name}: has no rows.")
@@ -141,7 +131,7 @@ def _from_lines(file: InputFile) -> WholeTable:
     if blank := lines[-1] - len(lines):
         console.note(f"{file.name}: left out {blank:,} blank line{'s' * (blank > 1)}.")
     grid = Grid("Text", lambda: zip(lines, rows, strict=True), ["text"])
-    return WholeTable(Table(grid, file), rows, lines, lines)
+    return WholeTable(Table(grid, file), Cells(rows), lines, lines)
 
 
 def _from_memory(source: Any, called: str) -> WholeTable:
@@ -157,7 +147,7 @@ def _from_memory(source: Any, called: str) -> WholeTable:
             "A table is a path, a DataFrame, or a list of texts or of dicts, not a "
             f"{type(source).__name__}."
         )
-    rows = [list(cells) for _, cells in itertools.islice(grid.rows(), MAX_ROWS + 1)]
+    rows = Cells(cells for _, cells in itertools.islice(grid.rows(), MAX_ROWS + 1))
     _check_size(name, len(rows))
     if not rows:
         raise InputError(f"{name}: has no rows.")

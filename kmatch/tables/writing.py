@@ -30,7 +30,7 @@ _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028,
 # What XML cannot hold, and text that Excel would take for its own escape of such a character.
 _EXCEL_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_576, 32_767
-_ROWS_A_PART = 250_000
+_ROWS_A_PART, _ROWS_A_BATCH = 250_000, 1024
 
 
 def write_table(
@@ -67,15 +67,14 @@ def write_records(
     path: str | os.PathLike[str],
     records: Records,
     added: Mapping[str, Sequence[Any]],
-    positions: Sequence[int] | None = None,
     in_parts: bool = False,
 ) -> None:
-    """Writes the user's own rows, or those at `positions`, with the `added` columns after them."""
+    """Writes the user's own rows, with the `added` columns after them."""
     own = records.values() if format_of(path) in ("json", "parquet") else records.cells
-    chosen = own if positions is None else [own[position] for position in positions]
-    rows = ([*row, *more] for row, *more in zip(chosen, *added.values(), strict=True))
+    rows = (row + more for row, *more in zip(own, *added.values(), strict=True))
     names = [*beside(records.columns, list(added)), *added]
-    write_table(path, names, rows, records.separator, records.arrow_types, in_parts)
+    arrow_types = records.arrow_types if records.read_values else ["string"] * len(records.columns)
+    write_table(path, names, rows, records.separator, arrow_types, in_parts)
 
 
 def write_lines(
@@ -118,7 +117,7 @@ def json_line(value: Any) -> str:
 
 
 def _written(value: Any) -> str:
-    return str(value) if isinstance(value, float) else cell_text(value)
+    return str(value) if isinstance(value, (float, int)) else cell_text(value)
 
 
 def _needs_quotes(cell: str) -> bool:
@@ -154,19 +153,25 @@ def _write_parts(folder: Path, table: Any) -> None:
 
 
 def _arrow_table(names: Sequence[str], rows: Rows, known: Sequence[Any]) -> Any:
+    """The first columns are packed a batch at a time. The others' types depend on every value."""
     import pyarrow
 
-    columns = list(zip(*rows, strict=True)) or [()] * len(names)
-    arrays = list(itertools.starmap(_arrow_array, itertools.zip_longest(columns, known)))
+    packed: list[list[Any]] = [[] for _ in known]
+    others: list[list[Any]] = [[] for _ in names[len(known) :]]
+    unread = iter(rows)
+    while columns := list(zip(*itertools.islice(unread, _ROWS_A_BATCH), strict=True)):
+        for chunks, values, arrow_type in zip(packed, columns, known, strict=False):
+            chunks.append(pyarrow.array(values, arrow_type))
+        for gathered, values in zip(others, columns[len(known) :], strict=True):
+            gathered += values
+    arrays = [*map(pyarrow.chunked_array, packed, known), *map(_arrow_array, others)]
     return pyarrow.table(arrays, names=list(names))
 
 
-def _arrow_array(values: Sequence[Any], arrow_type: Any) -> Any:
+def _arrow_array(values: Sequence[Any]) -> Any:
     """A column of one type. Values that no single type holds unchanged become text."""
     import pyarrow
 
-    if arrow_type is not None:
-        return pyarrow.array(values, arrow_type)
     texts = [None if value is None else cell_text(value) for value in values]
     try:
         array = pyarrow.array(values)

@@ -153,7 +153,7 @@ def test_pandas_polars_and_arrow_tables_are_read_alike(convert):
     table = convert({"id": [7, 9], "name": ["Sony", None], "price": [19.9, 3.0]})
     records = read_records(table)
     assert (records.ids, records.texts) == (["7", "9"], ["Sony 19.9", "3"])
-    assert records.values() == [[7, "Sony", 19.9], [9, None, 3.0]]
+    assert list(records.values()) == [[7, "Sony", 19.9], [9, None, 3.0]]
     pairs = read(convert({"question": ["a b", "c"], "answer": ["d", "e f"], "label": [1, 0]}))
     assert (pairs.texts2, pairs.labels) == (("d", "e f"), ("1", "0"))
     with pytest.warns(KmatchWarning, match="1 of 3 pairs have a missing text, the first at row 2"):

@@ -47,7 +47,7 @@ def test_a_written_table_reads_back_cell_for_cell_and_calls_no_function(tmp_path
         back = read_records(path)
         assert back.columns == [*names, "cluster"], path.read_bytes()
         expected = [[*row.values(), str(number)] for number, row in enumerate(rows, 1)]
-        assert back.cells == expected, path.read_bytes()
+        assert list(back.cells) == expected, path.read_bytes()
         if suffix in ("csv", "tsv"):
             with path.open(encoding="utf-8", newline="") as file:
                 written = csv.reader(file, delimiter="," if suffix == "csv" else "\t")

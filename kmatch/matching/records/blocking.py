@@ -41,20 +41,22 @@ def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
 def distinct_keys(keys: np.ndarray) -> np.ndarray:
     """As `np.unique`, which hashes, and takes many times as long for numbers of pairs."""
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys[np.r_[True, keys[1:] != keys[:-1]][: len(keys)]]
 
 
 def pair_keys(pairs: np.ndarray) -> np.ndarray:
     """One number for each of `[n, 2]` pairs, whichever way round it stands."""
     keys = np.minimum(*pairs.T).astype(np.int64, copy=False)
     keys <<= 32
-    keys |= np.maximum(*pairs.T).astype(np.int64, copy=False)
+    keys |= np.maximum(*pairs.T)
     return keys
 
 
 def pairs_of(keys: np.ndarray) -> np.ndarray:
     """The pairs that `pair_keys` numbered, the lower first."""
-    return np.c_[keys >> 32, keys & 0xFFFFFFFF]
+    pairs = keys[:, None] >> np.array([32, 0])
+    pairs &= 0xFFFFFFFF
+    return pairs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +94,8 @@ def _nearest(
     records = np.arange(len(data))[queries]
     if len(records) > _LARGE:
         sample = records[:: len(records) // _SAMPLE]
-        search = _cheapest(search, (sample, keys[sample]), data.trigrams)
+        affordable = _LOOKUPS * _LARGE // len(records)
+        search = _cheapest(search, affordable, (sample, keys[sample]), data.trigrams)
     slices = parallel.slices(len(records), max(_QUERIES_AT_ONCE, len(data) // 256))
     return np.concatenate(
         parallel.map_parts(search, [(records[x], keys[records[x]]) for x in slices])
@@ -100,16 +103,19 @@ def _nearest(
 
 
 def _cheapest(
-    search: _Search, sample: tuple[np.ndarray, sparse.csr_array], trigrams: terms.TermWeights
+    search: _Search,
+    least: int,
+    sample: tuple[np.ndarray, sparse.csr_array],
+    trigrams: terms.TermWeights,
 ) -> _Search:
-    """The search with the fewest look-ups that finds the sample's closest partners."""
+    """The search with the fewest look-ups, from `least`, that finds a sample's best partners."""
     pairs = search(sample)
     cosines = trigrams.cosines(pairs) * np.not_equal(*pairs.T)
     best = np.zeros(pairs.max(initial=0) + 1, np.float32)
     np.maximum.at(best, pairs[:, 0], cosines)
     wanted = pair_keys(pairs[(cosines >= _CLOSE) & (cosines == best[pairs[:, 0]])])
     for lookups in _FEWER_LOOKUPS:
-        cheaper = dataclasses.replace(search, lookups=lookups)
+        cheaper = dataclasses.replace(search, lookups=max(lookups, least))
         found = np.isin(wanted, pair_keys(cheaper(sample))).sum()
         if found >= _ENOUGH * (len(wanted) + 1):
             return cheaper
@@ -121,27 +127,30 @@ def _keys(data: Dataset) -> sparse.csr_array:
 
     A term that would never lead to another record is left out.
     """
-    kinds = [data.trigrams.weights, data.words.weights]
+    kinds = [(data.trigrams, 1.0), (data.words, 1.0)]
     if len(data.main_fields) > 1:
-        kinds.append(terms.weighted(_combined_values(data)) * 0.5)
+        kinds.append((terms.TermWeights(_combined_values(data)), 0.5))
     long = [x for x in data.fields if x.kind == Kind.LONG_TEXT and x not in data.main_fields]
     if long:
-        kinds.append(terms.of_records([(x.word_sets, x.codes) for x in long]).weights * 0.3)
-    is_kept = np.concatenate(parallel.map_here(functools.partial(_are_of_use, data), kinds))
+        kinds.append((terms.of_records([(x.word_sets, x.codes) for x in long]), 0.3))
+    sets = [kind.sets for kind, _ in kinds]
+    is_kept = np.concatenate(parallel.map_here(functools.partial(_are_of_use, data), sets))
     unit_rows = functools.partial(_unit_rows, kinds, is_kept)
     return parallel.joined(parallel.map_here(unit_rows, parallel.slices(len(data))))
 
 
-def _are_of_use(data: Dataset, weights: sparse.csr_array) -> np.ndarray:
+def _are_of_use(data: Dataset, sets: sparse.csr_array) -> np.ndarray:
     """Whether each term is rare enough to be looked up, in either table."""
-    sides = np.split(weights.indices, [weights.indptr[data.left_size]])[: 1 + data.has_two_tables]
-    counts = [terms.counts_of(side, weights.shape[1]) for side in sides]
+    sides = np.split(sets.indices, [sets.indptr[data.left_size]])[: 1 + data.has_two_tables]
+    counts = [terms.counts_of(side, sets.shape[1]) for side in sides]
     # Most of a large table's terms are a single record's, and lead nowhere.
     return (np.min(counts, axis=0) <= _LOOKUPS) & (sum(counts) > (len(data) > _LARGE))
 
 
-def _unit_rows(kinds: list[sparse.csr_array], is_kept: np.ndarray, rows: slice) -> sparse.csr_array:
-    keys = sparse.hstack([each[rows] for each in kinds], "csr")
+def _unit_rows(
+    kinds: list[tuple[terms.TermWeights, float]], is_kept: np.ndarray, rows: slice
+) -> sparse.csr_array:
+    keys = sparse.hstack([kind.weights(rows) * share for kind, share in kinds], "csr")
     lengths = np.sqrt(keys.power(2).sum(axis=1)).repeat(np.diff(keys.indptr))
     keys.data *= is_kept[keys.indices]
     keys.data /= lengths
@@ -152,19 +161,16 @@ def _unit_rows(kinds: list[sparse.csr_array], is_kept: np.ndarray, rows: slice) 
 def _combined_values(data: Dataset) -> sparse.csr_array:
     """For each two of the most varied fields, a term for their values together."""
     fields = sorted(data.main_fields, key=lambda x: -len(x.values))[:_MOST_COMBINED_FIELDS]
-    # With too few buckets, a large table's terms would mostly be shared by chance.
-    bits = min(max(len(data).bit_length() + 6, 22), 30)
-    codes = np.stack([field.codes for field in fields], axis=1)
-    return parallel.map_rows(functools.partial(_hashed_twos, bits), codes)
+    twos = list(itertools.combinations([field.codes for field in fields], 2))
+    return sparse.hstack(parallel.map_here(_together, twos), "csr")
 
 
-def _hashed_twos(bits: int, codes: np.ndarray) -> sparse.csr_array:
-    columns = np.array(list(itertools.combinations(range(codes.shape[1]), 2)))
-    one, other = codes[:, columns[:, 0]], codes[:, columns[:, 1]]
-    both = (one << 32 | other << 4 | np.arange(len(columns))).astype(np.uint64)
-    hashes = both * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)
-    is_filled = (one > 0) & (other > 0)
-    return terms.from_places(np.nonzero(is_filled)[0], hashes[is_filled], len(codes), 1 << bits)
+def _together(codes: tuple[np.ndarray, np.ndarray]) -> sparse.csr_array:
+    is_filled = (codes[0] > 0) & (codes[1] > 0)
+    distinct, columns = np.unique((codes[0] << 32 | codes[1])[is_filled], return_inverse=True)
+    starts = np.cumulative_sum(is_filled, dtype=np.int32, include_initial=True)
+    places = np.ones(len(columns), bool), columns.astype(np.int32), starts
+    return sparse.csr_array(places, (len(is_filled), len(distinct)))
 
 
 def _rarest_terms(
@@ -192,10 +198,14 @@ def _rarest_terms(
 
 
 def _best(scores: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the column of each row's `count` highest scores."""
+    """The row and the column of each row's `count` highest scores. Of equals, the first win."""
     lengths = np.diff(scores.indptr)
-    padded = np.zeros((len(lengths), max(lengths.max(), count + 1)), np.float32)
-    padded[np.arange(padded.shape[1]) < lengths[:, None]] = -scores.data
-    best = np.argpartition(padded, count)[:, :count]
-    rows, places = np.nonzero(best < lengths[:, None])
-    return rows, scores.indices[scores.indptr[rows] + best[rows, places]]
+    rows = np.arange(len(lengths)).repeat(lengths)
+    # A positive float's bits sort as it does, so one plain sort orders each row's scores.
+    keys = rows << 32 | scores.data.view(np.int32)
+    lowest = np.sort(keys)[(scores.indptr[1:] - np.minimum(lengths, count))[lengths > 0]]
+    best = np.flatnonzero(keys >= lowest.repeat(lengths[lengths > 0]))
+    best = best[np.argsort(keys[best] ^ 0xFFFFFFFF, kind="stable")]
+    firsts = np.searchsorted(rows[best], np.arange(len(lengths)))
+    best = best[np.arange(len(best)) - firsts[rows[best]] < count]
+    return rows[best], scores.indices[best]

@@ -12,8 +12,9 @@ from scipy import sparse
 
 from kmatch.matching.records import cleaning, kinds, parallel, terms
 from kmatch.matching.records.kinds import Kind
-from kmatch.matching.records.pairing import Columns, Pairing
+from kmatch.matching.records.pairing import Pairing
 from kmatch.matching.records.terms import TermWeights
+from kmatch.tables.records import Records
 
 # More of a cell adds time, and no evidence.
 _MOST_CHARACTERS, _MOST_OF_A_LONG_TEXT = 2000, 100_000
@@ -95,17 +96,17 @@ class Field:
     @functools.cached_property
     def trigrams(self) -> TermWeights:
         """Weighted by their rarity in this field."""
-        return TermWeights(terms.weighted(self.trigram_sets))
+        return TermWeights(self.trigram_sets)
 
     @functools.cached_property
     def words(self) -> TermWeights:
         """Weighted by their rarity in this field."""
-        return TermWeights(terms.weighted(self.word_sets))
+        return TermWeights(self.word_sets)
 
     @functools.cached_property
     def numerals(self) -> TermWeights:
         """What numbers a thing among its like: `2007`, `ii`, or the `b` of `flat b`."""
-        return TermWeights(terms.tokens_of(_numerals, self.values))
+        return TermWeights(terms.tokens_of(_numerals, self.values), by_rarity=False)
 
     @functools.cached_property
     def numberings(self) -> np.ndarray:
@@ -224,10 +225,10 @@ class Dataset:
 
 
 def make_dataset(
-    tables: Sequence[Columns], pairings: Sequence[Pairing], kept_apart: Iterable[int] = ()
+    tables: Sequence[Records], pairings: Sequence[Pairing], kept_apart: Iterable[int] = ()
 ) -> Dataset:
     """Rows that differ only in spelling become one record, but for those `kept_apart`."""
-    left_rows = len(next(iter(tables[0].values())))
+    left_rows = len(tables[0])
     steps = [functools.partial(_field, tables, x) for x in sorted(pairings, key=lambda x: x.name)]
     of_rows: list[Field] = parallel.overlapping(steps, left_rows)
     codes = np.stack([field.codes for field in of_rows], axis=1)
@@ -258,11 +259,11 @@ def _are_sparse(codes: np.ndarray) -> np.ndarray:
     return (filled < np.median(filled) / 2) | (filled == 0)
 
 
-def _field(tables: Sequence[Columns], pairing: Pairing) -> Field:
+def _field(tables: Sequence[Records], pairing: Pairing) -> Field:
     """A field with a code for each row."""
-    sides = [_cells(*each) for each in zip(tables, (pairing.left, pairing.right), strict=False)]
+    sides = map(_cells, tables, (pairing.left, pairing.right))
     distinct, places = zip(*map(_distinct_cells, sides), strict=True)
-    of_both = sorted(set().union(*distinct)) if sides[1:] else distinct[0]
+    of_both = sorted(set().union(*distinct)) if tables[1:] else distinct[0]
     kind = kinds.kind_of(pairing.name, of_both)
     year = kinds.usual_year(of_both if kind == Kind.DATE else [])
     cells, keys, forms, rows = [""], [""], [""], []
@@ -326,8 +327,8 @@ def _ranks(keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
     return ranks, order[is_first]
 
 
-def _cells(table: Columns, names: Sequence[str]) -> Sequence[str]:
+def _cells(table: Records, names: Sequence[str]) -> Sequence[str]:
     if len(names) == 1:
-        return table[names[0]]
-    rows = zip(*(table[name] for name in names), strict=True)
+        return table.field(names[0])
+    rows = zip(*map(table.field, names), strict=True)
     return [" ".join(cell for cell in row if cleaning.plain(cell)) for row in rows]

@@ -31,14 +31,15 @@ def write_golden(
         members[cluster].append(row)
     places = [place for place, name in enumerate(table.columns) if name != table.id_column]
     names = [table.columns[place] for place in places]
-    columns = [
-        (at, table.field(x), _values(table, x, data)) for at, x in zip(places, names, strict=True)
-    ]
-    own = table.values() if format_of(path) in ("json", "parquet") else table.cells
+    columns = list(map(table.field, names))
+    values = [_values(name, cells, data) for name, cells in zip(names, columns, strict=True)]
+    own = list(table.values()) if format_of(path) in ("json", "parquet") else table.cells
 
     def record(cluster: int) -> list[object]:
         rows = members[cluster]
-        chosen = [own[most_usual(rows, cells, value)][place] for place, cells, value in columns]
+        own_rows = {row: own[row] for row in rows}
+        best = map(functools.partial(most_usual, rows), columns, values)
+        chosen = [own_rows[row][place] for row, place in zip(best, places, strict=True)]
         return [*chosen, [table.ids[row] for row in rows], cluster]
 
     write_table(
@@ -82,9 +83,8 @@ def most_usual(
     return max(rows, key=rank)
 
 
-def _values(table: Records, name: str, data: Dataset) -> Callable[[int], Hashable]:
+def _values(name: str, cells: Sequence[str], data: Dataset) -> Callable[[int], Hashable]:
     """A compared field also knows the several ways to write one date or phone number."""
-    cells = table.field(name)
     codes = next((x.codes[data.record_of].tolist() for x in data.fields if x.name == name), None)
 
     @functools.cache

@@ -195,13 +195,8 @@ class Job:
             return comparer, comparer(pairs)
 
     def _dataset(self) -> Dataset:
-        used = [x.left for x in self.pairings], [x.right for x in self.pairings]
-        columns = [
-            {name: table.field(name) for names in side for name in names}
-            for table, side in zip(self.tables, used, strict=False)
-        ]
         with parallel.stage("Cleaning", self.is_large):
-            return make_dataset(columns, self.pairings, self._kept_apart)
+            return make_dataset(self.tables, self.pairings, self._kept_apart)
 
     def _rules(self, data: Dataset, labels: Labels) -> Rules:
         """Refuses labels that cannot all be obeyed. A run's own give way to the user's."""

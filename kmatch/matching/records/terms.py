@@ -19,18 +19,18 @@ _MARKS = 1 << 20
 
 
 def trigrams(texts: Sequence[str] | np.ndarray) -> sparse.csr_array:
-    """`[texts, BUCKETS]`: 1 for each run of three characters, the text's two ends included."""
+    """`[texts, BUCKETS]`: each text's runs of three characters, its two ends included."""
     padded = [f" {text} " if text else "" for text in texts]
     points = np.frombuffer("".join(padded).encode("utf-32-le", "replace"), np.uint32)
     owners = np.repeat(np.arange(len(texts), dtype=np.int32), [len(text) for text in padded])
     hashes = points[:-2] * np.uint32(0x9E3779B1) + points[1:-1]
     hashes = (hashes * np.uint32(0x85EBCA6B) + points[2:]) * np.uint32(0xC2B2AE35) >> 10
     is_whole = owners[:-2] == owners[2:]
-    return from_places(owners[:-2][is_whole], hashes[is_whole], len(texts))
+    return _from_places(owners[:-2][is_whole], hashes[is_whole], len(texts))
 
 
 def tokens(lists: Iterable[Sequence[str]]) -> sparse.csr_array:
-    """`[lists, BUCKETS]`: 1 for each token of a list. No token holds a line break."""
+    """`[lists, BUCKETS]`: each list's tokens. No token holds a line break."""
     found: list[str] = []
     lengths = []
     for each in lists:
@@ -38,7 +38,7 @@ def tokens(lists: Iterable[Sequence[str]]) -> sparse.csr_array:
         lengths.append(len(each))
     encoded = "\n".join(found).encode(errors="replace").split(b"\n")
     hashes = np.fromiter(map(zlib.crc32, encoded), np.int64, len(found)) % BUCKETS
-    return from_places(np.repeat(np.arange(len(lengths)), lengths), hashes, len(lengths))
+    return _from_places(np.repeat(np.arange(len(lengths)), lengths), hashes, len(lengths))
 
 
 def tokens_of(split: Callable[[str], Sequence[str]], texts: np.ndarray) -> sparse.csr_array:
@@ -48,20 +48,6 @@ def tokens_of(split: Callable[[str], Sequence[str]], texts: np.ndarray) -> spars
 
 def _tokens_of(split: Callable[[str], Sequence[str]], texts: np.ndarray) -> sparse.csr_array:
     return tokens(map(split, texts))
-
-
-def union(sets: Sequence[sparse.csr_array]) -> sparse.csr_array:
-    """Row by row, the terms that any of the sets has."""
-    return sum(sets[1:], sets[0]).sign()
-
-
-def weighted(sets: sparse.csr_array) -> sparse.csr_array:
-    """Each term weighted by its rarity among the rows (IDF). Unused terms lose their columns."""
-    columns, counts = _numbered(sets.indices, sets.shape[1])
-    # In a table of a few rows, a term of two rows is not yet a common one.
-    weights = np.log((sets.shape[0] + 50) / np.maximum(counts, 2), dtype=np.float32)
-    shape = sets.shape[0], max(len(counts), 1)
-    return sparse.csr_array((_looked_up(weights, columns), columns, sets.indptr), shape)
 
 
 def _looked_up(table: np.ndarray, terms: np.ndarray) -> np.ndarray:
@@ -115,12 +101,29 @@ class Overlap:
 
 
 class TermWeights:
-    """Weighted terms, a row for each text."""
+    """The terms of some texts, each weighted by its rarity among them (IDF), or else by 1.
 
-    def __init__(self, weights: sparse.csr_array) -> None:
-        self.weights = weights
-        self._lengths = np.diff(weights.indptr)
-        self._squares = _row_sums(np.square(weights.data), weights)
+    Attributes:
+        sets: `[texts, terms]`: whether a text has a term. Unused terms have no column.
+    """
+
+    def __init__(self, sets: sparse.csr_array, by_rarity: bool = True) -> None:
+        columns, counts = _numbered(sets.indices, sets.shape[1])
+        size = sets.shape[0]
+        self.sets = sparse.csr_array((sets.data, columns, sets.indptr), (size, len(counts)))
+        # In a table of a few rows, a term of two rows is not yet a common one.
+        rarities = np.log((size + 50) / np.maximum(counts, 2), dtype=np.float32)
+        self._term_squares = rarities**2 if by_rarity else np.ones_like(rarities)
+        self._lengths = np.diff(sets.indptr)
+        self._squares = np.concatenate(
+            parallel.map_here(lambda x: self.sets[x] @ self._term_squares, parallel.slices(size))
+        )
+
+    def weights(self, rows: slice) -> sparse.csr_array:
+        """`[rows, terms]`."""
+        sets = self.sets[rows]
+        weights = np.sqrt(self._term_squares[sets.indices])
+        return sparse.csr_array((weights, sets.indices, sets.indptr), sets.shape)
 
     def overlap(self, rows: np.ndarray, others: np.ndarray) -> Overlap:
         """Compares each of `rows` with the same place of `others`, in bounded memory."""
@@ -137,14 +140,14 @@ class TermWeights:
         return np.concatenate([np.zeros(0, np.float32), *found])
 
     def _shared(self, pairs: np.ndarray) -> np.ndarray:
-        return (self.weights[pairs[:, 0]] * self.weights[pairs[:, 1]]).sum(axis=1)
+        return (self.sets[pairs[:, 0]] * self.sets[pairs[:, 1]]) @ self._term_squares
 
     def _cosines(self, pairs: np.ndarray) -> np.ndarray:
         """Marks the terms of a few first rows in a table, and looks up their partners' there."""
         is_start = np.diff(pairs[:, 0], prepend=-1) != 0
-        own, others = self.weights[pairs[is_start, 0]], self.weights[pairs[:, 1]]
+        own, others = self.sets[pairs[is_start, 0]], self.sets[pairs[:, 1]]
         size, width = own.shape
-        step = max(_MARKS // width, 1)
+        step = max(_MARKS // max(width, 1), 1)
         offsets = np.arange(size) % step * width
         marked = own.indices + offsets.repeat(np.diff(own.indptr))
         ends = others.indptr[np.r_[np.flatnonzero(is_start), len(pairs)]]
@@ -158,24 +161,19 @@ class TermWeights:
             marks[ours] = True
             marks.take(wanted[theirs], out=is_shared[theirs], mode="wrap")
             marks[ours] = False
-        others.data *= others.data
-        others.data *= is_shared
-        return Overlap(_row_sums(others.data, others), *self._squares[pairs.T]).cosine
-
-
-def _row_sums(values: np.ndarray, like: sparse.csr_array) -> np.ndarray:
-    return sparse.csr_array((values, like.indices, like.indptr), like.shape).sum(axis=1)
+        others.data = is_shared
+        return Overlap(others @ self._term_squares, *self._squares[pairs.T]).cosine
 
 
 def of_records(fields: Sequence[tuple[sparse.csr_array, np.ndarray]]) -> TermWeights:
     """Each record's terms, in whichever field. A field is its values' sets, and records' codes."""
     sets, codes = zip(*fields, strict=True)
-    united = parallel.map_rows(functools.partial(_union_of, sets), np.stack(codes, axis=1))
-    return TermWeights(weighted(united))
+    return TermWeights(parallel.map_rows(functools.partial(_union, sets), np.stack(codes, axis=1)))
 
 
-def _union_of(sets: Sequence[sparse.csr_array], codes: np.ndarray) -> sparse.csr_array:
-    return union([each[own] for each, own in zip(sets, codes.T, strict=True)])
+def _union(sets: Sequence[sparse.csr_array], codes: np.ndarray) -> sparse.csr_array:
+    first, *others = (each[own] for each, own in zip(sets, codes.T, strict=True))
+    return sum(others, first)
 
 
 def parts(costs: np.ndarray, budget: int) -> list[slice]:
@@ -185,9 +183,7 @@ def parts(costs: np.ndarray, budget: int) -> list[slice]:
     return [slice(start, end) for start, end in itertools.pairwise(bounds) if end > start]
 
 
-def from_places(
-    rows: np.ndarray, columns: np.ndarray, size: int, buckets: int = BUCKETS
-) -> sparse.csr_array:
-    """`[size, buckets]`: 1 at each of these places."""
+def _from_places(rows: np.ndarray, columns: np.ndarray, size: int) -> sparse.csr_array:
+    """`[size, BUCKETS]`: true at each of these places."""
     places = rows.astype(np.int32), columns.astype(np.int32)
-    return sparse.csr_array((np.ones(len(rows), np.float32), places), (size, buckets)).sign()
+    return sparse.csr_array((np.ones(len(rows), bool), places), (size, BUCKETS))

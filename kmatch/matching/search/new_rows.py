@@ -8,6 +8,7 @@ from kmatch import console
 from kmatch.errors import InputError
 from kmatch.store.first_stage import Sides
 from kmatch.store.index import Schema
+from kmatch.tables.cells import Cells
 from kmatch.tables.column_names import name_key
 from kmatch.tables.read_options import ReadOptions
 from kmatch.tables.records import Fields, Records, fields_text, records_of
@@ -21,7 +22,7 @@ class NewRows:
     schema: Schema
     ids: list[str]
     texts: list[str]
-    cells: list[list[str]]
+    cells: Cells
 
     def with_text(self) -> tuple[list[str], list[str], list[list[str]]]:
         """The ids, texts and cells of those that can be found."""
@@ -60,7 +61,7 @@ def more_rows(schema: Schema, records: Records) -> NewRows:
     names = _names_in_index(schema, records)
     columns = list(dict.fromkeys(schema.columns + names))
     places = [names.index(name) if name in names else None for name in columns]
-    cells = [["" if at is None else row[at] for at in places] for row in records.cells]
+    cells = Cells(["" if at is None else row[at] for at in places] for row in records.cells)
     schema = dataclasses.replace(schema, columns=columns)
     if schema.id_column is None:
         numbers = range(schema.last_number + 1, schema.last_number + 1 + len(records))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmatch.store.index import Schema
+from kmatch.tables.cells import Cells
 from kmatch.tables.records import Records
 from kmatch.text.words import text_key
 
@@ -68,7 +69,7 @@ class IndexRows:
     def table(self, numbers: Iterable[int]) -> Records:
         """Some rows, as records to be linked."""
         rows = [self.row(number) for number in numbers]
-        ids, cells = [row[0] for row in rows], [list(row[2].values()) for row in rows]
+        ids, cells = [row[0] for row in rows], Cells(list(row[2].values()) for row in rows)
         schema = self.schema
         return Records("The index", ids, schema.columns, cells, tuple(schema.record_fields))
 

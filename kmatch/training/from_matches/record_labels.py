@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from kmatch.matching.records.rules import Labels, Rules, connected
 from kmatch.matching.records.solution import Solution
 from kmatch.matching.records.truth import Partnered
 from kmatch.store.labels import StoredLabels
+from kmatch.tables.cells import Cells
 from kmatch.tables.records import Records
 
 _LARGE_CLUSTER = 10
@@ -146,7 +148,7 @@ class LabelledTables:
             dataclasses.replace(
                 table,
                 ids=[table.ids[row] for row in np.flatnonzero(side)],
-                cells=[table.cells[row] for row in np.flatnonzero(side)],
+                cells=Cells(itertools.compress(table.cells, side)),
             )
             for table, side in zip(self.tables, sides, strict=False)
         ]

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import kmatch
 from kmatch.api.record_jobs import JobOptions, open_job
@@ -77,6 +78,24 @@ def test_look_ups_are_cut_only_as_far_as_a_sample_allows(monkeypatch, fewer, cho
     assert searches[-1][0].lookups == chosen
 
 
+def test_a_table_just_past_the_limit_keeps_most_of_its_look_ups(monkeypatch):
+    for name, value in {"_LARGE": 400, "_SAMPLE": 300}.items():
+        monkeypatch.setattr(blocking, name, value)
+    searches = spy(monkeypatch, blocking._Search, "__call__")
+    kmatch.dedupe(made_up_people(600)[0])
+    assert blocking._LOOKUPS / 3 < searches[-1][0].lookups < blocking._LOOKUPS
+
+
+@pytest.mark.parametrize("density", [0, 0.1, 0.9])
+def test_the_best_of_each_row_are_those_of_a_stable_sort(density):
+    rng = np.random.default_rng(0)
+    dense = rng.integers(1, 6, (200, 20)) * (rng.random((200, 20)) < density) / 7
+    found = blocking._best(sparse.csr_array(dense, dtype=np.float32), 3)
+    best = np.argsort(-dense, axis=1, kind="stable")[:, :3]
+    due = [[row, column] for row in range(200) for column in best[row] if dense[row, column]]
+    assert np.transpose(found).tolist() == due
+
+
 def test_a_large_group_stays_whole_with_fewer_look_ups(monkeypatch):
     monkeypatch.setattr(blocking, "_LARGE", 0)
     monkeypatch.setattr(blocking, "_SAMPLE", 100)
@@ -130,13 +149,17 @@ def test_progress_counts_the_parts(monkeypatch):
 
 def test_cosines_and_neighbourhoods_are_those_of_dense_vectors(monkeypatch):
     monkeypatch.setattr(terms, "_MARKS", 1000)
-    weights = terms.weighted(terms.trigrams(["", *products(11)[0]]))
-    dense = weights.toarray()
+    texts = ["", *products(11)[0]]
+    weights = terms.TermWeights(terms.trigrams(texts))
+    sets = [{f" {text} "[at : at + 3] for at in range(len(text))} for text in texts]
+    has = np.array([[term in each for term in set().union(*sets)] for each in sets])
+    dense = has * np.log(62 / np.maximum(has.sum(axis=0), 2))
     dense /= np.maximum(np.linalg.norm(dense, axis=1, keepdims=True), 1e-9)
     due = dense @ dense.T * (1 - np.eye(12))
     pairs = np.stack(np.triu_indices(12, 1), axis=1)
-    cosines = terms.TermWeights(weights).cosines(pairs)
+    cosines = weights.cosines(pairs)
     np.testing.assert_allclose(cosines, due[tuple(pairs.T)], atol=1e-6)
+    np.testing.assert_allclose(weights.overlap(*pairs.T).cosine, cosines, atol=1e-6)
     around = Neighbourhoods.of(12, pairs, cosines)
     np.testing.assert_allclose([around.best, around.crowding], np.sort(due).T[[-1, -8]], atol=1e-6)
 
