@@ -1,15 +1,14 @@
 """Blocking: finds the pairs that are worth comparing, in time linear in the number of records."""
 
 import dataclasses
-import functools
-import itertools
 
 import numpy as np
 from scipy import sparse
 
 from kmatch.matching.records import parallel, terms
+from kmatch.matching.records.blocking_keys import BlockingKeys
 from kmatch.matching.records.fields import Dataset
-from kmatch.matching.records.kinds import Kind
+from kmatch.matching.records.pair_numbers import distinct_pairs, pair_keys
 
 LINK_NEIGHBOURS, DEDUPE_NEIGHBOURS = 10, 15
 
@@ -19,44 +18,28 @@ _LOOKUPS = 1500
 _LARGE, _FEWER_LOOKUPS, _SAMPLE, _CLOSE, _ENOUGH = 65_536, (200, 500), 4000, 0.6, 0.99
 # A record gets them all if fewer would reach less of its weight, as in a large group of duplicates.
 _LEAST_WEIGHT = 0.3
+# A term of this many records also leads to a few typical ones, which count from this cosine.
+_COMMON, _TYPICAL, _TYPICAL_COSINE = 50, 3, 0.2
 _LOOKUPS_AT_ONCE, _QUERIES_AT_ONCE = 1_500_000, 16_384
-_MOST_COMBINED_FIELDS = 6
 
 
 def candidates(data: Dataset) -> np.ndarray:
     """`[n, 2]` distinct pairs of records, the earlier first: each one with its nearest."""
-    keys = _keys(data)
+    return distinct_pairs(np.concatenate(_found(data)))
+
+
+def _found(data: Dataset) -> list[np.ndarray]:
+    keys = BlockingKeys(data)
+    # Most of a large table's terms are a single record's, and lead nowhere.
+    rare, common = keys.rare(1 + (len(data) > _LARGE), _LOOKUPS), keys.common(_COMMON)
+    del keys
     left, right = slice(0, data.left_size), slice(data.left_size, len(data))
-    if not data.has_two_tables:
-        return distinct_pairs(_nearest(data, keys, left, left, DEDUPE_NEIGHBOURS + 1))
-    forth = _nearest(data, keys, left, right, LINK_NEIGHBOURS)
-    return distinct_pairs(np.r_[forth, _nearest(data, keys, right, left, LINK_NEIGHBOURS)])
-
-
-def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
-    """Each pair of two different records once, sorted, the earlier record first."""
-    return pairs_of(distinct_keys(pair_keys(pairs)[pairs[:, 0] != pairs[:, 1]]))
-
-
-def distinct_keys(keys: np.ndarray) -> np.ndarray:
-    """As `np.unique`, which hashes, and takes many times as long for numbers of pairs."""
-    keys = np.sort(keys)
-    return keys[np.r_[True, keys[1:] != keys[:-1]][: len(keys)]]
-
-
-def pair_keys(pairs: np.ndarray) -> np.ndarray:
-    """One number for each of `[n, 2]` pairs, whichever way round it stands."""
-    keys = np.minimum(*pairs.T).astype(np.int64, copy=False)
-    keys <<= 32
-    keys |= np.maximum(*pairs.T)
-    return keys
-
-
-def pairs_of(keys: np.ndarray) -> np.ndarray:
-    """The pairs that `pair_keys` numbered, the lower first."""
-    pairs = keys[:, None] >> np.array([32, 0])
-    pairs &= 0xFFFFFFFF
-    return pairs
+    found = []
+    for queries, among in (
+        ((left, right), (right, left)) if data.has_two_tables else ((left, left),)
+    ):
+        found += _nearest(data, rare, queries, among) + _typical(common, queries, among)
+    return found
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,12 +48,20 @@ class _Search:
 
     Attributes:
         postings: For each term, the records that have it, counted from `first`.
+        least: The lowest score that counts.
     """
 
     postings: sparse.csr_array
     first: int
     count: int
     lookups: int
+    least: float = 0.0
+
+    def of_all(self, keys: sparse.csr_array, queries: slice) -> list[np.ndarray]:
+        """In parts, for these rows of `keys`."""
+        records = np.arange(keys.shape[0])[queries]
+        slices = parallel.slices(len(records), max(_QUERIES_AT_ONCE, keys.shape[0] // 256))
+        return parallel.map_parts(self, [(records[x], keys[records[x]]) for x in slices])
 
     def __call__(self, part: tuple[np.ndarray, sparse.csr_array]) -> np.ndarray:
         """`[n, 2]` records, from some records and their keys."""
@@ -80,25 +71,45 @@ class _Search:
         budget = max(_LOOKUPS_AT_ONCE, 4 * self.postings.shape[1])
         found = [np.zeros((0, 2), np.int32)]
         for few in terms.parts(costs + self.lookups // 4, budget):
-            queries, others = _best(keys[few] @ self.postings, self.count)
+            scores = keys[few] @ self.postings
+            if self.least:
+                scores = scores * (scores >= self.least)
+            queries, others = _best(scores, self.count)
             found.append(np.stack([records[few][queries], others + self.first], 1, dtype=np.int32))
         return np.concatenate(found)
 
 
 def _nearest(
-    data: Dataset, keys: sparse.csr_array, queries: slice, among: slice, count: int
-) -> np.ndarray:
+    data: Dataset, keys: sparse.csr_array, queries: slice, among: slice
+) -> list[np.ndarray]:
     """`[n, 2]` records: each of `queries`, with each of its nearest `among` some records."""
     postings = (keys[among] if data.has_two_tables else keys).T.tocsr()
+    count = LINK_NEIGHBOURS if data.has_two_tables else DEDUPE_NEIGHBOURS + 1
     search = _Search(postings, among.start, count, _LOOKUPS)
     records = np.arange(len(data))[queries]
     if len(records) > _LARGE:
         sample = records[:: len(records) // _SAMPLE]
         affordable = _LOOKUPS * _LARGE // len(records)
         search = _cheapest(search, affordable, (sample, keys[sample]), data.trigrams)
-    slices = parallel.slices(len(records), max(_QUERIES_AT_ONCE, len(data) // 256))
-    return np.concatenate(
-        parallel.map_parts(search, [(records[x], keys[records[x]]) for x in slices])
+    return search.of_all(keys, queries)
+
+
+def _typical(keys: sparse.csr_array, queries: slice, among: slice) -> list[np.ndarray]:
+    """The same by common terms, each of which leads only to the records that have least else.
+
+    In a large group of duplicates, what the records share is common, and a record's rare terms are
+    its errors. This way they all meet the group's few most typical records.
+    """
+    others = keys[among]
+    typicality = others.power(2).sum(axis=1)
+    postings = others.T.tocsr()
+    ranked = sparse.csr_array(
+        (typicality[postings.indices], postings.indices, postings.indptr), postings.shape
+    )
+    places = _best(ranked, _TYPICAL)
+    postings = postings * sparse.csr_array((np.ones(len(places[0]), bool), places), postings.shape)
+    return _Search(postings, among.start, _TYPICAL, _FEWER_LOOKUPS[0], _TYPICAL_COSINE).of_all(
+        keys, queries
     )
 
 
@@ -120,57 +131,6 @@ def _cheapest(
         if found >= _ENOUGH * (len(wanted) + 1):
             return cheaper
     return search
-
-
-def _keys(data: Dataset) -> sparse.csr_array:
-    """Unit rows of trigrams, words, and pairs of values, which stay rare in a large table.
-
-    A term that would never lead to another record is left out.
-    """
-    kinds = [(data.trigrams, 1.0), (data.words, 1.0)]
-    if len(data.main_fields) > 1:
-        kinds.append((terms.TermWeights(_combined_values(data)), 0.5))
-    long = [x for x in data.fields if x.kind == Kind.LONG_TEXT and x not in data.main_fields]
-    if long:
-        kinds.append((terms.of_records([(x.word_sets, x.codes) for x in long]), 0.3))
-    sets = [kind.sets for kind, _ in kinds]
-    is_kept = np.concatenate(parallel.map_here(functools.partial(_are_of_use, data), sets))
-    unit_rows = functools.partial(_unit_rows, kinds, is_kept)
-    return parallel.joined(parallel.map_here(unit_rows, parallel.slices(len(data))))
-
-
-def _are_of_use(data: Dataset, sets: sparse.csr_array) -> np.ndarray:
-    """Whether each term is rare enough to be looked up, in either table."""
-    sides = np.split(sets.indices, [sets.indptr[data.left_size]])[: 1 + data.has_two_tables]
-    counts = [terms.counts_of(side, sets.shape[1]) for side in sides]
-    # Most of a large table's terms are a single record's, and lead nowhere.
-    return (np.min(counts, axis=0) <= _LOOKUPS) & (sum(counts) > (len(data) > _LARGE))
-
-
-def _unit_rows(
-    kinds: list[tuple[terms.TermWeights, float]], is_kept: np.ndarray, rows: slice
-) -> sparse.csr_array:
-    keys = sparse.hstack([kind.weights(rows) * share for kind, share in kinds], "csr")
-    lengths = np.sqrt(keys.power(2).sum(axis=1)).repeat(np.diff(keys.indptr))
-    keys.data *= is_kept[keys.indices]
-    keys.data /= lengths
-    keys.eliminate_zeros()
-    return keys.copy()  # Without the room that the zeros took.
-
-
-def _combined_values(data: Dataset) -> sparse.csr_array:
-    """For each two of the most varied fields, a term for their values together."""
-    fields = sorted(data.main_fields, key=lambda x: -len(x.values))[:_MOST_COMBINED_FIELDS]
-    twos = list(itertools.combinations([field.codes for field in fields], 2))
-    return sparse.hstack(parallel.map_here(_together, twos), "csr")
-
-
-def _together(codes: tuple[np.ndarray, np.ndarray]) -> sparse.csr_array:
-    is_filled = (codes[0] > 0) & (codes[1] > 0)
-    distinct, columns = np.unique((codes[0] << 32 | codes[1])[is_filled], return_inverse=True)
-    starts = np.cumulative_sum(is_filled, dtype=np.int32, include_initial=True)
-    places = np.ones(len(columns), bool), columns.astype(np.int32), starts
-    return sparse.csr_array(places, (len(is_filled), len(distinct)))
 
 
 def _rarest_terms(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kmatch.matching.records.blocking import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.comparing import Measure
+from kmatch.matching.records.pair_numbers import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.rules import Rules
 
 # Between two large clusters, this many pairs stand for all.

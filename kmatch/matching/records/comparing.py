@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from kmatch.matching.records import blocking, people, terms
+from kmatch.matching.records import people, terms
 from kmatch.matching.records.field_comparing import (
     EQUAL,
     MISSING,
@@ -14,6 +14,7 @@ from kmatch.matching.records.field_comparing import (
     FieldComparison,
 )
 from kmatch.matching.records.fields import Dataset, Field
+from kmatch.matching.records.pair_numbers import pair_keys
 
 Measure = Callable[[np.ndarray], np.ndarray]
 """From `[n, 2]` pairs of records to a number for each."""
@@ -58,7 +59,7 @@ class Comparisons:
             {name: np.r_[column, more.whole[name]] for name, column in self.whole.items()},
             self.identifying,
         )
-        return both.take(np.argsort(blocking.pair_keys(both.pairs)))
+        return both.take(np.argsort(pair_keys(both.pairs)))
 
     def take(self, chosen: np.ndarray) -> "Comparisons":
         """The chosen pairs alone."""

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kmatch.matching.records import blocking, parallel, people
+from kmatch.matching.records import parallel, people
 from kmatch.matching.records.fields import Dataset, Field
 from kmatch.matching.records.kinds import Kind
+from kmatch.matching.records.pair_numbers import pair_keys, pairs_of
 from kmatch.matching.records.similarity import are_typos, as_people, similarity
 
 LEVELS = ("different", "slightly alike", "partly alike", "alike", "nearly equal", "equal")
@@ -176,5 +177,5 @@ def _chances_of(data: Dataset, field: Field) -> np.ndarray:
 
 def _distinct(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`[2, n]` distinct pairs of values, so that each is compared once, and where each pair is."""
-    keys, places = np.unique(blocking.pair_keys(np.c_[one, other]), return_inverse=True)
-    return blocking.pairs_of(keys).T, places
+    keys, places = np.unique(pair_keys(np.c_[one, other]), return_inverse=True)
+    return pairs_of(keys).T, places

@@ -14,6 +14,7 @@ from kmatch.matching.records.field_comparing import field_comparers
 from kmatch.matching.records.fields import Dataset, make_dataset
 from kmatch.matching.records.leads import with_leads
 from kmatch.matching.records.learning import CERTAIN, Learner, Start, obeying
+from kmatch.matching.records.pair_numbers import distinct_pairs, pair_keys, pairs_of
 from kmatch.matching.records.pairing import Pairing, pair_columns
 from kmatch.matching.records.rules import Labels, Rules, connected
 from kmatch.matching.records.solution import Clustering, Linking, Solution
@@ -97,10 +98,10 @@ class Job:
         comparer, found = self._prepare(labels + self.guidance.remembered)
         data = comparer.data
         rules = self._rules(data, labels)
-        new = np.unique(blocking.pair_keys(rules.labels.pairs))
-        new = np.setdiff1d(new, blocking.pair_keys(found.pairs), assume_unique=True)
+        new = np.unique(pair_keys(rules.labels.pairs))
+        new = np.setdiff1d(new, pair_keys(found.pairs), assume_unique=True)
         if len(new):
-            found = found.joined(comparer(blocking.pairs_of(new)))
+            found = found.joined(comparer(pairs_of(new)))
 
         verdicts = rules.verdicts(found.pairs)
         learner = Learner(data, found, verdicts, _of_records(data, labels), self.guidance.start)
@@ -183,7 +184,7 @@ class Job:
             if evidence := self.guidance.evidence:
                 texts = np.array(self.texts, object)[data.first_rows].tolist()
                 more, measures = evidence.prepare(data, texts)
-                pairs = blocking.distinct_pairs(np.r_[pairs, more])
+                pairs = distinct_pairs(np.r_[pairs, more])
             cosines = data.trigrams.cosines(pairs)
         with parallel.stage("Comparing", self.is_large):
             around = Neighbourhoods.of(len(data), pairs, cosines)
@@ -235,9 +236,7 @@ class Job:
             for field in data.fields
             if field.name in names and 0 != field.codes[one] != field.codes[other] != 0
         ]
-        if blocking.pair_keys(np.array([[one, other]])) in blocking.pair_keys(
-            rules.labels.non_matches
-        ):
+        if pair_keys(np.array([[one, other]])) in pair_keys(rules.labels.non_matches):
             problem = f"{first} and {last} are labelled as different"
         elif differing:
             problem = f'{first} and {last} differ in "{differing[0]}", which --must-agree forbids'
@@ -249,8 +248,8 @@ class Job:
 def _of_records(data: Dataset, labels: Labels) -> Labels:
     """Labels on rows as labels on records. A match between two copies says nothing more."""
     return Labels(
-        blocking.distinct_pairs(data.record_of[labels.matches]),
-        blocking.distinct_pairs(data.record_of[labels.non_matches]),
+        distinct_pairs(data.record_of[labels.matches]),
+        distinct_pairs(data.record_of[labels.non_matches]),
     )
 
 

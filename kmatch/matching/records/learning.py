@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from kmatch.matching.records import regression
-from kmatch.matching.records.blocking import pair_keys
 from kmatch.matching.records.comparing import Comparisons
 from kmatch.matching.records.competition import Partners
 from kmatch.matching.records.field_comparing import LEVELS, MISSING
 from kmatch.matching.records.fields import Dataset
 from kmatch.matching.records.model import DEFAULT_WEIGHTS, RELATIVES, USUAL_LEVELS, MatchModel
+from kmatch.matching.records.pair_numbers import pair_keys
 from kmatch.matching.records.people import BIRTH_DATE, GIVEN_NAME
 from kmatch.matching.records.regression import Design
 from kmatch.matching.records.rules import Labels

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from kmatch.matching.records.blocking import pair_keys
+from kmatch.matching.records.pair_numbers import pair_keys
 from kmatch.matching.records.regression import Design
 from kmatch.matching.records.rules import no_pairs
 from kmatch.matching.records.solution import Clustering, Solution

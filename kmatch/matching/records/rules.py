@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from kmatch.matching.records.blocking import pair_keys
+from kmatch.matching.records.pair_numbers import pair_keys
 
 
 def no_pairs() -> np.ndarray:

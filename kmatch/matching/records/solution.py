@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import expit, logit
 
 from kmatch.matching.records import assignment, clustering
-from kmatch.matching.records.blocking import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.clustering import Linkage
 from kmatch.matching.records.comparing import Comparer, Comparisons
 from kmatch.matching.records.fields import Dataset
 from kmatch.matching.records.leads import has_leads
 from kmatch.matching.records.learning import obeying
 from kmatch.matching.records.model import MatchModel
+from kmatch.matching.records.pair_numbers import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.rules import Rules
 
 OTHER_CANDIDATES, RULE = "other candidates", "label, rule or copy"

@@ -6,8 +6,8 @@ from collections.abc import Container
 import numpy as np
 from scipy.special import expit
 
-from kmatch.matching.records.blocking import pair_keys
 from kmatch.matching.records.clustering import members_of
+from kmatch.matching.records.pair_numbers import pair_keys
 from kmatch.matching.records.solution import Clustering, Linking, Solution
 
 # A row outside a group is shown with it from this probability on.

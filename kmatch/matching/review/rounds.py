@@ -8,9 +8,9 @@ import numpy as np
 
 from kmatch.errors import KmatchError
 from kmatch.matching.records import estimates
-from kmatch.matching.records.blocking import pair_keys
 from kmatch.matching.records.estimates import AccuracyEstimate
 from kmatch.matching.records.job import Job
+from kmatch.matching.records.pair_numbers import pair_keys
 from kmatch.matching.records.questions import questions
 from kmatch.matching.records.rules import Labels
 from kmatch.matching.records.solution import Clustering, Linking, Solution

@@ -8,9 +8,10 @@ import numpy as np
 
 from kmatch.data.known_matches import KnownMatches
 from kmatch.errors import InputError
-from kmatch.matching.records import blocking, memory
+from kmatch.matching.records import memory
 from kmatch.matching.records.fields import Dataset
 from kmatch.matching.records.job import Guidance, Job
+from kmatch.matching.records.pair_numbers import pair_keys
 from kmatch.matching.records.rules import Labels, Rules, connected
 from kmatch.matching.records.solution import Solution
 from kmatch.matching.records.truth import Partnered
@@ -136,8 +137,8 @@ class LabelledTables:
         """Whether the labels make each pair of records a match, and whether a non-match."""
         groups = connected(len(data), np.c_[data.record_of, data.record_of[self.entities]])
         are_matches = np.equal(*groups[pairs.T])
-        refuted = blocking.pair_keys(groups[data.record_of[self.non_matches]])
-        are_refuted = np.isin(blocking.pair_keys(groups[pairs]), refuted)
+        refuted = pair_keys(groups[data.record_of[self.non_matches]])
+        are_refuted = np.isin(pair_keys(groups[pairs]), refuted)
         are_refuted |= self.has_cluster[data.first_rows[pairs]].all(axis=1)
         return are_matches, are_refuted & ~are_matches
 

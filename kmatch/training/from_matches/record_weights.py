@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kmatch.matching.records import blocking, leads, regression
+from kmatch.matching.records import leads, regression
 from kmatch.matching.records.comparing import Comparisons
 from kmatch.matching.records.job import Evidence, Guidance
 from kmatch.matching.records.learning import Start
 from kmatch.matching.records.model import MatchModel
+from kmatch.matching.records.pair_numbers import distinct_pairs, pair_keys
 from kmatch.matching.records.regression import Design, Listing
 from kmatch.matching.records.solution import Solution
 from kmatch.training.from_matches.record_labels import LabelledTables, RowCounts
@@ -118,7 +119,7 @@ class _CrossValidation:
         if len(labelled.non_matches):
             data = self._unfitted.data
             matches = found.pairs[labelled.said_of(data, found.pairs)[0]]
-            pairs = blocking.distinct_pairs(np.r_[matches, data.record_of[labelled.non_matches]])
+            pairs = distinct_pairs(np.r_[matches, data.record_of[labelled.non_matches]])
             yield self._outcome(_fit_to_labels, self._examples(self._unfitted.comparer(pairs)))
 
     def _outcome(self, fit: _Fit, examples: _Examples) -> Outcome | None:
@@ -147,9 +148,7 @@ class _CrossValidation:
         model, found = _fit_to_list(model, examples), self._unfitted.found
         scores = model.scores(found)
         features = leads.lead_features(found.pairs, scores)
-        places = blocking.pair_keys(found.pairs).searchsorted(
-            blocking.pair_keys(examples.found.pairs)
-        )
+        places = pair_keys(found.pairs).searchsorted(pair_keys(examples.found.pairs))
         matrix = np.stack(list(features.values()), axis=1)
         design = Design(model, dict.fromkeys(features, 1.0), matrix[places], scores[places])
         return regression.fit_to_list(design.scaled(_LEAD_FREEDOM), examples.listing)
