@@ -6,15 +6,15 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from kmatch import console
 from kmatch.api import models
 from kmatch.api.frames import Frame, computed, in_partitions_like, new_frame, own_ids
 from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
-from kmatch.matching.records import dask_workers
+from kmatch.matching.records import dask_workers, parallel
 from kmatch.matching.records.review_file import REVIEW_SIZE
 from kmatch.matching.records.solution import Linking
 from kmatch.matching.records.summary import JobSummary
 from kmatch.tables.formats.dataframe import is_frame
+from kmatch.tables.output_paths import format_of
 from kmatch.tables.records import Fields, Records
 from kmatch.tables.writing import write_table
 
@@ -106,11 +106,12 @@ class Links:
     probabilities: np.ndarray
     summary: JobSummary
 
-    def rows(self) -> Iterator[tuple[str, str, float]]:
-        """Each link, under `LINK_COLUMNS`."""
+    def rows(self, typed: bool = False) -> Iterator[tuple[Any, Any, float]]:
+        """Each link, under `LINK_COLUMNS`. Its ids are text, or else `typed` as in their tables."""
+        left, right = (x.typed_ids() if typed else x.ids for x in (self.left, self.right))
         columns = *self.pairs.T.tolist(), self.probabilities.tolist()
         for one, other, probability in zip(*columns, strict=True):
-            yield self.left.ids[one], self.right.ids[other], probability
+            yield left[one], right[other], probability
 
 
 def find_links(tables: Sequence[Any], options: JobOptions) -> Links:
@@ -121,12 +122,9 @@ def find_links(tables: Sequence[Any], options: JobOptions) -> Links:
     pairs = solution.links - [0, len(left)]
     found = Links(left, right, pairs, solution.probabilities.round(6), solved.summary)
     if options.out is not None:
-        with console.progress("Writing", shown=solved.job.is_large):
+        with parallel.stage("Writing", solved.job.is_large):
+            rows = found.rows(typed=format_of(options.out) == "parquet")
             write_table(
-                options.out,
-                LINK_COLUMNS,
-                found.rows(),
-                left.separator,
-                in_parts=options.writes_parts,
+                options.out, LINK_COLUMNS, rows, left.separator, in_parts=options.writes_parts
             )
     return found

@@ -75,6 +75,13 @@ class Records:
         """Each row under `columns`, with the types that its source has, such as JSON's `null`."""
         return self.cells if self.read_values is None else self.read_values()
 
+    def typed_ids(self) -> list[Any]:
+        """The ids as `values` has them, so that they can be joined to the source."""
+        if self.id_column is None:
+            return list(map(int, self.ids))
+        place = self.columns.index(self.id_column)
+        return [row[place] for row in self.values()]
+
 
 def read_records(
     source: Any,
