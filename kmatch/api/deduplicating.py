@@ -4,12 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from kmatch import console
 from kmatch.api import models
 from kmatch.api.frames import Frame, computed, in_partitions_like, with_columns
 from kmatch.api.record_jobs import JobOptions, Location, Result, model_and_tables, run_job
 from kmatch.data.previous import CLUSTER, CONFIDENCE
-from kmatch.matching.records import dask_workers
+from kmatch.matching.records import dask_workers, parallel
 from kmatch.matching.records.review_file import REVIEW_SIZE
 from kmatch.matching.records.solution import Clustering
 from kmatch.matching.records.summary import JobSummary
@@ -103,6 +102,6 @@ def find_clusters(table: Any, options: JobOptions) -> Clusters:
     assert isinstance(solution, Clustering) and ids is not None
     added = {CONFIDENCE: solution.confidence.round(4).tolist(), CLUSTER: ids.tolist()}
     if options.out is not None:
-        with console.progress("Writing", shown=solved.job.is_large):
+        with parallel.stage("Writing", solved.job.is_large):
             write_records(options.out, solved.job.tables[0], added, in_parts=options.writes_parts)
     return Clusters(solved.job.tables[0], added, solved.summary)

@@ -167,7 +167,7 @@ def open_job(tables: Sequence[Any], options: JobOptions) -> Job:
         "header": options.header,
     }
     columns: Any = options.columns
-    with console.progress("Reading"):
+    with parallel.stage("Reading", shown=True):
         if len(tables) == 1:
             records = [read_records(tables[0], columns, preferred=sides, **how)]
         else:
@@ -218,7 +218,7 @@ def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence
         for flag, path in named if options.writes_parts else ():
             if out.resolve() in Path(path).expanduser().resolve().parents:
                 raise InputError(f"{path}: is in {out}, which is replaced whole. Move {flag}.")
-        check_file(out, may_be_folder=options.writes_parts)
+        check_file(out, may_be_folder=out.suffix == ".parquet")
         check_output(
             out, columns, [*inputs, *_training_file(options.model, out)], options.writes_parts
         )

@@ -60,9 +60,16 @@ def check_output(
             raise InputError(f"{path}: is a file being read, or learned from. Write to another.")
     if not path.exists():
         return
-    is_own_folder = path.is_dir() and all(_PART.fullmatch(x.name) for x in path.iterdir())
-    if not (path.is_file() or (in_parts and is_own_folder)):
-        raise InputError(f"{path}: is a folder or a device. Give the name of a file.")
+    if in_parts and path.is_dir():
+        if stray := next((x for x in path.iterdir() if not _PART.fullmatch(x.name)), None):
+            raise InputError(
+                f'{path}: holds "{stray.name}", which is no part of a result, so the folder is '
+                "kept. Name another, or move that out."
+            )
+    elif not path.is_file():
+        is_parts = (path / "part.0.parquet").exists()
+        hint = " Only a job on a Dask cluster replaces a folder of parts." * is_parts
+        raise InputError(f"{path}: is a folder or a device. Give the name of a file.{hint}")
     # A column that the input had too was written with a number after its name.
     found = [re.sub(r"_\d+$", "", name) for name in _columns(path)[-len(last_columns) :]]
     is_filled = any(path.iterdir()) if path.is_dir() else path.stat().st_size

@@ -16,8 +16,6 @@ LINK_NEIGHBOURS, DEDUPE_NEIGHBOURS = 10, 15
 _LOOKUPS = 1500
 # A large table makes do with fewer, if a sample of its records still finds nearly all close ones.
 _LARGE, _FEWER_LOOKUPS, _SAMPLE, _CLOSE, _ENOUGH = 65_536, (200, 500), 4000, 0.6, 0.99
-# A record gets them all if fewer would reach less of its weight, as in a large group of duplicates.
-_LEAST_WEIGHT = 0.3
 # A term of this many records also leads to a few typical ones, which count from this cosine.
 _COMMON, _TYPICAL, _TYPICAL_COSINE = 50, 3, 0.2
 _LOOKUPS_AT_ONCE, _QUERIES_AT_ONCE = 1_500_000, 16_384
@@ -142,16 +140,11 @@ def _rarest_terms(
     """
     rows = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
     costs = (starts[queries.indices + 1] - starts[queries.indices]).astype(np.int64)
-    weights = queries.data**2
-    within, whole = (
-        np.bincount(rows, x, queries.shape[0]) for x in (weights * (costs <= lookups), weights)
-    )
-    limits = np.where(within < _LEAST_WEIGHT * whole, _LOOKUPS, lookups)[rows]
-    cheap = np.flatnonzero(costs <= limits)
+    cheap = np.flatnonzero(costs <= lookups)
     order = cheap[np.argsort(rows[cheap] << 32 | costs[cheap], kind="stable")]
     spent = np.r_[0, np.cumsum(costs[order])]
     before = spent[np.searchsorted(cheap, queries.indptr)]
-    kept = order[spent[1:] - before[rows[order]] <= limits[order]]
+    kept = order[spent[1:] - before[rows[order]] <= lookups]
     places = rows[kept].astype(np.int32), queries.indices[kept]
     totals = np.bincount(rows[kept], costs[kept], queries.shape[0]).astype(np.int64)
     return sparse.csr_array((queries.data[kept], places), queries.shape), totals

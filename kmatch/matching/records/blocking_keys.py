@@ -53,7 +53,7 @@ class BlockingKeys:
     def _keys(self, kinds: Shares, is_kept: np.ndarray) -> sparse.csr_array:
         """`[records, kept terms]`. With the others, each row would be a unit vector."""
         columns = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32), 0)
-        rows = functools.partial(_unit_rows, kinds, columns, np.count_nonzero(is_kept) + 1)
+        rows = functools.partial(_unit_rows, kinds, columns, int(is_kept.sum()) + 1)
         return parallel.joined(parallel.map_here(rows, parallel.slices(len(self._data))))
 
 

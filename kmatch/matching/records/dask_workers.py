@@ -91,7 +91,7 @@ def client_of(scheduler: "Scheduler | None") -> Iterator["distributed.Client | N
             stack.enter_context(_client(scheduler)) if isinstance(scheduler, str) else scheduler
         )
         if not isinstance(client, distributed.Client) or client.status != "running":
-            raise InputError(f"--scheduler takes an address or an open client, not {client!r:.80}.")
+            raise InputError(f"`scheduler` takes an address or an open client, not {client!r:.80}.")
         yield client
 
 

@@ -23,6 +23,15 @@ from kmatch.errors import KmatchError
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
+_STAGES = (
+    "Reading",
+    "Cleaning",
+    "Finding candidates",
+    "Comparing",
+    "Learning",
+    "Deciding",
+    "Writing",
+)
 _ROWS_AT_ONCE = 16_384
 # Fewer parts than this are done before processes have started, or a cluster has their data.
 _WORTH_SENDING = 4
@@ -36,7 +45,7 @@ class Workers(Protocol):
 
 
 _workers: ContextVar[Workers | None] = ContextVar("workers", default=None)
-_advance: ContextVar[console.Advance | None] = ContextVar("advance", default=None)
+_count_part: ContextVar[Callable[[], None]] = ContextVar("count_part", default=lambda: None)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 _is_in_part = ContextVar("is_in_part", default=False)
 
@@ -53,13 +62,17 @@ def on(workers: Workers | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def stage(title: str, shown: bool) -> Iterator[None]:
-    """Shows what is being done, and how many of its parts are."""
-    with console.progress(title, shown=shown) as advance:
-        token = _advance.set(advance)
+    """Shows which of the job's stages is under way, and how many of its parts are done."""
+    numbered, done = (
+        f"Step {_STAGES.index(title) + 1} of {len(_STAGES)}: {title}",
+        itertools.count(1),
+    )
+    with console.progress(numbered, shown=shown) as advance:
+        token = _count_part.set(lambda: advance(0, f"{console.counted(next(done), 'part')} done"))
         try:
             yield
         finally:
-            _advance.reset(token)
+            _count_part.reset(token)
 
 
 def one_blas_thread() -> contextlib.AbstractContextManager[Any]:
@@ -89,14 +102,13 @@ def map_parts(
     """
     if len(parts) < 2 or _is_in_part.get():
         return list(map(work, parts))
-    advance, stop, results = _advance.get(), _stop.get(), []
+    count_part, stop, results = _count_part.get(), _stop.get(), []
     with contextlib.closing(_results(functools.partial(_run, work), parts, holds_lock)) as coming:
         for result in coming:
             if stop and stop.is_set():
                 raise CancelledError
             results.append(result)
-            if advance:
-                advance(0, f"part {len(results):,} of {len(parts):,}")
+            count_part()
     return results
 
 

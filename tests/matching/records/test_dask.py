@@ -67,9 +67,11 @@ def test_the_command_reads_and_writes_partitioned_parquet(client, people, tmp_pa
         kmatch.dedupe(people, out=out, golden=out / "golden.csv", scheduler=client)
     again = kmatch.dedupe(people, previous=dask_frames.read_parquet(out))
     assert again["cluster"].tolist() == due["cluster"].tolist()
+    with pytest.raises(InputError, match="Only a job on a Dask cluster"):
+        kmatch.dedupe(people, out=out)
     (out / "notes.txt").write_text("mine")
     for folder in (out, table):
-        with pytest.raises(InputError, match=r"is a folder|not an earlier result"):
+        with pytest.raises(InputError, match=r'holds "notes.txt"|not an earlier result'):
             kmatch.dedupe(people, out=folder, scheduler=client)
 
 

@@ -2,10 +2,10 @@
 
 import os
 import time
-from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
+import pandas
 import pytest
 from scipy import sparse
 
@@ -72,18 +72,17 @@ def test_screening_spares_most_comparisons_and_keeps_the_result(monkeypatch):
 def test_look_ups_are_cut_only_as_far_as_a_sample_allows(monkeypatch, fewer, chosen):
     for name, value in {"_LARGE": 0, "_SAMPLE": 300, "_FEWER_LOOKUPS": fewer}.items():
         monkeypatch.setattr(blocking, name, value)
-    monkeypatch.setattr(blocking, "_LEAST_WEIGHT", 0)
-    searches = spy(monkeypatch, blocking._Search, "__call__")
+    searches = spy(monkeypatch, blocking._Search, "of_all")
     kmatch.dedupe(made_up_people(600)[0])
-    assert searches[-1][0].lookups == chosen
+    assert searches[0][0].lookups == chosen
 
 
 def test_a_table_just_past_the_limit_keeps_most_of_its_look_ups(monkeypatch):
     for name, value in {"_LARGE": 400, "_SAMPLE": 300}.items():
         monkeypatch.setattr(blocking, name, value)
-    searches = spy(monkeypatch, blocking._Search, "__call__")
+    searches = spy(monkeypatch, blocking._Search, "of_all")
     kmatch.dedupe(made_up_people(600)[0])
-    assert blocking._LOOKUPS / 3 < searches[-1][0].lookups < blocking._LOOKUPS
+    assert blocking._LOOKUPS / 3 < searches[0][0].lookups < blocking._LOOKUPS
 
 
 @pytest.mark.parametrize("density", [0, 0.1, 0.9])
@@ -96,10 +95,8 @@ def test_the_best_of_each_row_are_those_of_a_stable_sort(density):
     assert np.transpose(found).tolist() == due
 
 
-def test_a_large_group_stays_whole_with_fewer_look_ups(monkeypatch):
-    monkeypatch.setattr(blocking, "_LARGE", 0)
-    monkeypatch.setattr(blocking, "_SAMPLE", 100)
-    monkeypatch.setattr(blocking, "_cheapest", lambda search, *_: replace(search, lookups=40))
+def test_a_group_larger_than_the_look_ups_stays_whole(monkeypatch):
+    monkeypatch.setattr(blocking, "_LOOKUPS", 40)
     rows, street = made_up_people(500)[0], "77 Zygmunt Terrace"
     for number in range(80):
         place, letter = number % 15 + 3, "qxjkvw"[number // 15]
@@ -144,7 +141,9 @@ def test_progress_counts_the_parts(monkeypatch):
     monkeypatch.setattr("rich.progress.Progress.update", bar)
     with parallel.stage("Comparing", shown=True):
         parallel.map_parts(abs, [1, 2])
-    assert [call.kwargs["detail"] for call in bar.call_args_list] == ["part 1 of 2", "part 2 of 2"]
+        parallel.map_parts(abs, [1, 2])
+    details = [call.kwargs["detail"] for call in bar.call_args_list]
+    assert details == ["1 part done", "2 parts done", "3 parts done", "4 parts done"]
 
 
 def test_cosines_and_neighbourhoods_are_those_of_dense_vectors(monkeypatch):
@@ -172,3 +171,11 @@ def test_relatives_are_told_apart_once_a_table_shows_that_it_has_them(monkeypatc
     found = pairs_within(dict(zip(job.ids, solution.clusters, strict=True)))
     true = pairs_within({cells[0]: person for cells, person in made})
     assert RELATIVES in solution.model.weights and len(found & true) / len(found) > 0.98
+
+
+def test_links_in_parquet_join_back_to_their_tables(tmp_path):
+    left, right = products(20)
+    pandas.DataFrame({"id": range(100, 120), "title": left}).to_parquet(tmp_path / "left.parquet")
+    kmatch.link(tmp_path / "left.parquet", right, one_to_one=True, out=tmp_path / "links.parquet")
+    links = pandas.read_parquet(tmp_path / "links.parquet")
+    assert len(links) > 15 and set(links.left_id - links.right_id) == {99}
