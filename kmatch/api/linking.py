@@ -124,7 +124,8 @@ def find_links(tables: Sequence[Any], options: JobOptions) -> Links:
     if options.out is not None:
         with parallel.stage("Writing", solved.job.is_large):
             rows = found.rows(typed=format_of(options.out) == "parquet")
+            types = [*(table.arrow_type(table.id_column) for table in (left, right)), "float64"]
             write_table(
-                options.out, LINK_COLUMNS, rows, left.separator, in_parts=options.writes_parts
+                options.out, LINK_COLUMNS, rows, left.separator, types, options.writes_parts
             )
     return found

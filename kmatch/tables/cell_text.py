@@ -14,8 +14,10 @@ class ListCell(str):
 
 def cell_text(value: Any) -> str:
     """A typed value as a person would write it. A missing one is empty."""
-    if isinstance(value, str):
+    if type(value) is str or isinstance(value, ListCell):
         return value
+    if isinstance(value, str):
+        return str.__str__(value)  # `str` would give an enum's name.
     if isinstance(value, int):
         return str(value)
     if is_null(value):

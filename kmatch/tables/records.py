@@ -75,8 +75,14 @@ class Records:
         """Each row under `columns`, with the types that its source has, such as JSON's `null`."""
         return self.cells if self.read_values is None else self.read_values()
 
+    def arrow_type(self, column: str | None) -> Any:
+        """The type of a column's `values`, if it is known. No column is the rows' numbers."""
+        if column is None or self.read_values is None:
+            return "int64" if column is None else "string"
+        return dict(zip(self.columns, self.arrow_types, strict=False)).get(column)
+
     def typed_ids(self) -> list[Any]:
-        """The ids as `values` has them, so that they can be joined to the source."""
+        """The ids as `values` reads them again, so that they can be joined to the source."""
         if self.id_column is None:
             return list(map(int, self.ids))
         place = self.columns.index(self.id_column)

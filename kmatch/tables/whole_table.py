@@ -165,6 +165,8 @@ def _open_list(items: list[Any]) -> Grid:
     if all(isinstance(item, tuple | list) or getattr(item, "ndim", 0) == 1 for item in items):
         if len(widths := set(map(len, items))) > 1:
             raise InputError("The list: its rows are not all of one length.")
+        if widths == {0}:
+            raise InputError("The list: its rows have no cells.")
         # As pandas numbers columns that have no names.
         names = list(map(str, range(width))) if (width := widths.pop()) > 1 else ["text"]
         return typed_grid("list", lambda: items, names)

@@ -46,7 +46,7 @@ def write_table(
     Args:
         rows: Values of any type. JSON Lines and Parquet keep the types; the others hold text.
         separator: The input's separator, which a CSV file keeps.
-        arrow_types: For Parquet, the types of the first columns. Others are inferred.
+        arrow_types: For Parquet, the first columns' types. Others, and any None, are inferred.
         in_parts: Whether to write a folder of Parquet files, as Dask does.
     """
     form = format_of(path)
@@ -73,7 +73,7 @@ def write_records(
     own = records.values() if format_of(path) in ("json", "parquet") else records.cells
     rows = (row + more for row, *more in zip(own, *added.values(), strict=True))
     names = [*beside(records.columns, list(added)), *added]
-    arrow_types = records.arrow_types if records.read_values else ["string"] * len(records.columns)
+    arrow_types = list(map(records.arrow_type, records.columns))
     write_table(path, names, rows, records.separator, arrow_types, in_parts)
 
 
@@ -153,34 +153,37 @@ def _write_parts(folder: Path, table: Any) -> None:
 
 
 def _arrow_table(names: Sequence[str], rows: Rows, known: Sequence[Any]) -> Any:
-    """The first columns are packed a batch at a time. The others' types depend on every value."""
+    """Packs a column batch by batch, unless its type or its dictionary depends on every value."""
     import pyarrow
 
-    packed: list[list[Any]] = [[] for _ in known]
-    others: list[list[Any]] = [[] for _ in names[len(known) :]]
+    types = [*known, *[None] * (len(names) - len(known))]
+    is_packed = [each is not None and "dictionary" not in str(each) for each in types]
+    columns: list[list[Any]] = [[] for _ in names]
     unread = iter(rows)
-    while columns := list(zip(*itertools.islice(unread, _ROWS_A_BATCH), strict=True)):
-        for chunks, values, arrow_type in zip(packed, columns, known, strict=False):
-            chunks.append(pyarrow.array(values, arrow_type))
-        for gathered, values in zip(others, columns[len(known) :], strict=True):
-            gathered += values
-    arrays = [*map(pyarrow.chunked_array, packed, known), *map(_arrow_array, others)]
+    while batch := list(itertools.islice(unread, _ROWS_A_BATCH)):
+        for at, values in enumerate(zip(*batch, strict=True)):
+            columns[at] += [pyarrow.array(values, types[at])] if is_packed[at] else values
+    arrays = [
+        (pyarrow.chunked_array if is_packed[at] else _arrow_array)(column, types[at])
+        for at, column in enumerate(columns)
+    ]
     return pyarrow.table(arrays, names=list(names))
 
 
-def _arrow_array(values: Sequence[Any]) -> Any:
+def _arrow_array(values: Sequence[Any], arrow_type: Any) -> Any:
     """A column of one type. Values that no single type holds unchanged become text."""
     import pyarrow
 
+    if arrow_type is not None:
+        return pyarrow.array(values, arrow_type)
     texts = [None if value is None else cell_text(value) for value in values]
     try:
         array = pyarrow.array(values)
     except (pyarrow.ArrowException, OverflowError):
         return pyarrow.array(texts, pyarrow.string())
-    # Parquet cannot hold an empty object, and gives every object the keys of all.
-    is_changed = "struct<>" in str(array.type) or (
-        pyarrow.types.is_nested(array.type) and array.to_pylist() != list(values)
-    )
+    # Parquet has no empty object, gives every object the keys of all, and drops a date's time.
+    may_lose = pyarrow.types.is_nested(array.type) or pyarrow.types.is_date(array.type)
+    is_changed = "struct<>" in str(array.type) or (may_lose and array.to_pylist() != list(values))
     return pyarrow.array(texts, pyarrow.string()) if is_changed else array
 
 

@@ -17,7 +17,7 @@ _LOOKUPS = 1500
 # A large table makes do with fewer, if a sample of its records still finds nearly all close ones.
 _LARGE, _FEWER_LOOKUPS, _SAMPLE, _CLOSE, _ENOUGH = 65_536, (200, 500), 4000, 0.6, 0.99
 # A term of this many records also leads to a few typical ones, which count from this cosine.
-_COMMON, _TYPICAL, _TYPICAL_COSINE = 50, 3, 0.2
+_COMMON, _TYPICAL, _TYPICAL_COSINE, _TYPICAL_LOOKUPS = 50, 3, 0.2, 200
 _LOOKUPS_AT_ONCE, _QUERIES_AT_ONCE = 1_500_000, 16_384
 
 
@@ -29,13 +29,13 @@ def candidates(data: Dataset) -> np.ndarray:
 def _found(data: Dataset) -> list[np.ndarray]:
     keys = BlockingKeys(data)
     # Most of a large table's terms are a single record's, and lead nowhere.
-    rare, common = keys.rare(1 + (len(data) > _LARGE), _LOOKUPS), keys.common(_COMMON)
+    rare = keys.rare(fewest=2 if len(data) > _LARGE else 1, most=_LOOKUPS)
+    common = keys.common(fewest=_COMMON)
     del keys
     left, right = slice(0, data.left_size), slice(data.left_size, len(data))
+    ways = [(left, right), (right, left)] if data.has_two_tables else [(left, left)]
     found = []
-    for queries, among in (
-        ((left, right), (right, left)) if data.has_two_tables else ((left, left),)
-    ):
+    for queries, among in ways:
         found += _nearest(data, rare, queries, among) + _typical(common, queries, among)
     return found
 
@@ -46,14 +46,14 @@ class _Search:
 
     Attributes:
         postings: For each term, the records that have it, counted from `first`.
-        least: The lowest score that counts.
+        cutoff: The lowest score that counts.
     """
 
     postings: sparse.csr_array
     first: int
     count: int
     lookups: int
-    least: float = 0.0
+    cutoff: float = 0.0
 
     def of_all(self, keys: sparse.csr_array, queries: slice) -> list[np.ndarray]:
         """In parts, for these rows of `keys`."""
@@ -70,8 +70,8 @@ class _Search:
         found = [np.zeros((0, 2), np.int32)]
         for few in terms.parts(costs + self.lookups // 4, budget):
             scores = keys[few] @ self.postings
-            if self.least:
-                scores = scores * (scores >= self.least)
+            if self.cutoff:
+                scores = scores * (scores >= self.cutoff)
             queries, others = _best(scores, self.count)
             found.append(np.stack([records[few][queries], others + self.first], 1, dtype=np.int32))
         return np.concatenate(found)
@@ -93,38 +93,37 @@ def _nearest(
 
 
 def _typical(keys: sparse.csr_array, queries: slice, among: slice) -> list[np.ndarray]:
-    """The same by common terms, each of which leads only to the records that have least else.
+    """More pairs, by common terms. Each term leads only to its few most typical records.
 
     In a large group of duplicates, what the records share is common, and a record's rare terms are
-    its errors. This way they all meet the group's few most typical records.
+    its errors. This way they all still meet, at the same few.
     """
-    others = keys[among]
-    typicality = others.power(2).sum(axis=1)
-    postings = others.T.tocsr()
-    ranked = sparse.csr_array(
-        (typicality[postings.indices], postings.indices, postings.indptr), postings.shape
-    )
-    places = _best(ranked, _TYPICAL)
-    postings = postings * sparse.csr_array((np.ones(len(places[0]), bool), places), postings.shape)
-    return _Search(postings, among.start, _TYPICAL, _FEWER_LOOKUPS[0], _TYPICAL_COSINE).of_all(
-        keys, queries
-    )
+    has = keys[among].sign()
+    typicality = has @ np.log1p(has.sum(axis=0))  # It has many common terms, and the commonest.
+    order = np.argsort(-typicality, kind="stable").astype(np.int32)
+    ranked = keys[among.start + order].T.tocsr()
+    firsts = ranked.indptr[:-1, None] + np.arange(_TYPICAL)
+    is_there = firsts < ranked.indptr[1:, None]
+    places = np.nonzero(is_there)[0].astype(np.int32), order[ranked.indices[firsts[is_there]]]
+    postings = sparse.csr_array((ranked.data[firsts[is_there]], places), ranked.shape)
+    search = _Search(postings, among.start, _TYPICAL, _TYPICAL_LOOKUPS, cutoff=_TYPICAL_COSINE)
+    return search.of_all(keys, queries)
 
 
 def _cheapest(
     search: _Search,
-    least: int,
+    affordable: int,
     sample: tuple[np.ndarray, sparse.csr_array],
     trigrams: terms.TermWeights,
 ) -> _Search:
-    """The search with the fewest look-ups, from `least`, that finds a sample's best partners."""
+    """The search with fewest look-ups, or else the `affordable`, that finds a sample's partners."""
     pairs = search(sample)
     cosines = trigrams.cosines(pairs) * np.not_equal(*pairs.T)
     best = np.zeros(pairs.max(initial=0) + 1, np.float32)
     np.maximum.at(best, pairs[:, 0], cosines)
     wanted = pair_keys(pairs[(cosines >= _CLOSE) & (cosines == best[pairs[:, 0]])])
-    for lookups in _FEWER_LOOKUPS:
-        cheaper = dataclasses.replace(search, lookups=max(lookups, least))
+    for lookups in sorted({max(each, affordable) for each in _FEWER_LOOKUPS}):
+        cheaper = dataclasses.replace(search, lookups=lookups)
         found = np.isin(wanted, pair_keys(cheaper(sample))).sum()
         if found >= _ENOUGH * (len(wanted) + 1):
             return cheaper
@@ -151,14 +150,17 @@ def _rarest_terms(
 
 
 def _best(scores: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the column of each row's `count` highest scores. Of equals, the first win."""
+    """The row and the column of each row's `count` highest scores, all of which are positive."""
     lengths = np.diff(scores.indptr)
-    rows = np.arange(len(lengths)).repeat(lengths)
-    # A positive float's bits sort as it does, so one plain sort orders each row's scores.
-    keys = rows << 32 | scores.data.view(np.int32)
-    lowest = np.sort(keys)[(scores.indptr[1:] - np.minimum(lengths, count))[lengths > 0]]
-    best = np.flatnonzero(keys >= lowest.repeat(lengths[lengths > 0]))
-    best = best[np.argsort(keys[best] ^ 0xFFFFFFFF, kind="stable")]
-    firsts = np.searchsorted(rows[best], np.arange(len(lengths)))
-    best = best[np.arange(len(best)) - firsts[rows[best]] < count]
-    return rows[best], scores.indices[best]
+    padded = np.zeros((len(lengths), max(lengths.max(), count)), scores.dtype)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = scores.data
+    padded.partition(-count)
+    lowest = padded[:, -count]
+    bars = lowest.repeat(lengths)
+    higher, ties = np.flatnonzero(scores.data > bars), np.flatnonzero(scores.data == bars)
+    # Of equal scores the first win, where `argpartition` would choose by the kind of processor.
+    starts = np.searchsorted(ties, scores.indptr)
+    room = np.minimum((padded[:, -count:] == lowest[:, None]).sum(axis=1), np.diff(starts))
+    first_ties = (starts[:-1, None] + np.arange(count))[np.arange(count) < room[:, None]]
+    best = np.r_[higher, ties[first_ties]]
+    return np.searchsorted(scores.indptr, best, side="right") - 1, scores.indices[best]

@@ -30,14 +30,15 @@ class BlockingKeys:
         if long:
             self._all.append((terms.of_records([(x.word_sets, x.codes) for x in long]), 0.3))
 
-    def rare(self, least: int, most: int) -> sparse.csr_array:
-        """The terms that `least` records have in all, and at most `most` in one of the tables."""
+    def rare(self, fewest: int, most: int) -> sparse.csr_array:
+        """The terms that `fewest` records have in all, and at most `most` in one of the tables."""
         counts = self._counts(self._all)
-        return self._keys(self._all, (counts.sum(axis=0) >= least) & (counts.min(axis=0) <= most))
+        is_rare = (counts.sum(axis=0) >= fewest) & (counts.min(axis=0) <= most)
+        return self._keys(self._all, is_rare)
 
-    def common(self, least: int) -> sparse.csr_array:
-        """The words and pairs of values that `least` records of a table have."""
-        return self._keys(self._exact, self._counts(self._exact).max(axis=0) >= least)
+    def common(self, fewest: int) -> sparse.csr_array:
+        """The words and pairs of values that `fewest` records of a table have."""
+        return self._keys(self._exact, self._counts(self._exact).max(axis=0) >= fewest)
 
     def _counts(self, kinds: Shares) -> np.ndarray:
         """`[tables, terms]`: how many records have each term."""
@@ -52,21 +53,20 @@ class BlockingKeys:
 
     def _keys(self, kinds: Shares, is_kept: np.ndarray) -> sparse.csr_array:
         """`[records, kept terms]`. With the others, each row would be a unit vector."""
-        columns = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32), 0)
-        rows = functools.partial(_unit_rows, kinds, columns, int(is_kept.sum()) + 1)
+        columns = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, -1)
+        rows = functools.partial(_unit_rows, kinds, columns, int(is_kept.sum()))
         return parallel.joined(parallel.map_here(rows, parallel.slices(len(self._data))))
 
 
 def _unit_rows(kinds: Shares, columns: np.ndarray, width: int, rows: slice) -> sparse.csr_array:
-    """`columns` has each term's new one. Those that go to 0 are dropped."""
+    """`columns` has each term's new one, or -1 to drop it."""
     keys = sparse.hstack([kind.weights(rows) * share for kind, share in kinds], "csr")
-    lengths = np.sqrt(keys.power(2).sum(axis=1)).repeat(np.diff(keys.indptr))
-    own = columns[keys.indices]
-    keys = sparse.csr_array(
-        (keys.data / lengths * (own > 0), own, keys.indptr), (keys.shape[0], width)
-    )
-    keys.eliminate_zeros()
-    return keys.copy()  # Without the room that the zeros took.
+    lengths = np.sqrt(keys.power(2).sum(axis=1))
+    keys.data /= lengths.repeat(np.diff(keys.indptr))
+    kept = np.flatnonzero(columns[keys.indices] >= 0)
+    starts = np.searchsorted(kept, keys.indptr).astype(np.int32)
+    arrays = keys.data[kept], columns[keys.indices[kept]], starts
+    return sparse.csr_array(arrays, (len(lengths), width))
 
 
 def _combined_values(data: Dataset) -> sparse.csr_array:

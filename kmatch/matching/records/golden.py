@@ -47,7 +47,7 @@ def write_golden(
         [*beside(names, GOLDEN_COLUMNS), *GOLDEN_COLUMNS],
         map(record, sorted(members)),
         table.separator,
-        [table.arrow_types[place] for place in places] if table.arrow_types else (),
+        list(map(table.arrow_type, names)),
     )
 
 

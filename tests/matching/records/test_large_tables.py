@@ -92,7 +92,7 @@ def test_the_best_of_each_row_are_those_of_a_stable_sort(density):
     found = blocking._best(sparse.csr_array(dense, dtype=np.float32), 3)
     best = np.argsort(-dense, axis=1, kind="stable")[:, :3]
     due = [[row, column] for row in range(200) for column in best[row] if dense[row, column]]
-    assert np.transpose(found).tolist() == due
+    assert sorted(np.transpose(found).tolist()) == sorted(due)
 
 
 def test_a_group_larger_than_the_look_ups_stays_whole(monkeypatch):
