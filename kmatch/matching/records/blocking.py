@@ -163,4 +163,4 @@ def _best(scores: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]
     room = np.minimum((padded[:, -count:] == lowest[:, None]).sum(axis=1), np.diff(starts))
     first_ties = (starts[:-1, None] + np.arange(count))[np.arange(count) < room[:, None]]
     best = np.r_[higher, ties[first_ties]]
-    return np.searchsorted(scores.indptr, best, side="right") - 1, scores.indices[best]
+    return np.digitize(best, scores.indptr) - 1, scores.indices[best]

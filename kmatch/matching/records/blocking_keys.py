@@ -11,7 +11,7 @@ from kmatch.matching.records.fields import Dataset
 from kmatch.matching.records.kinds import Kind
 from kmatch.matching.records.terms import TermWeights
 
-_MOST_COMBINED_FIELDS = 6
+_MOST_COMBINED_FIELDS, _TRIGRAMS_OF_A_NAME = 6, 24
 
 Shares = list[tuple[TermWeights, float]]
 """Kinds of terms, and how much each counts."""
@@ -37,8 +37,13 @@ class BlockingKeys:
         return self._keys(self._all, is_rare)
 
     def common(self, fewest: int) -> sparse.csr_array:
-        """The words and pairs of values that `fewest` records of a table have."""
-        return self._keys(self._exact, self._counts(self._exact).max(axis=0) >= fewest)
+        """The words and pairs of values that `fewest` records of a table have.
+
+        One typo may leave a short name with no common word, so there trigrams count too.
+        """
+        is_short = self._data.trigrams.sets.nnz <= _TRIGRAMS_OF_A_NAME * len(self._data)
+        kinds = self._all if is_short else self._exact
+        return self._keys(kinds, self._counts(kinds).max(axis=0) >= fewest)
 
     def _counts(self, kinds: Shares) -> np.ndarray:
         """`[tables, terms]`: how many records have each term."""

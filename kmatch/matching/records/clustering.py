@@ -6,8 +6,8 @@ from kmatch.matching.records.comparing import Measure
 from kmatch.matching.records.pair_numbers import distinct_keys, pair_keys, pairs_of
 from kmatch.matching.records.rules import Rules
 
-# Between two large clusters, this many pairs stand for all.
-_SAMPLE = 24
+# Between two large clusters, this many pairs stand for all, and this many mates for a record's.
+_SAMPLE, _MATES = 64, 8
 # A merge waits while either of its clusters has one in view that is better by this much.
 _SLACK = 0.1
 _PULL = 0.25
@@ -74,7 +74,7 @@ def cluster(linkage: Linkage, rules: Rules, threshold: float) -> np.ndarray:
 def confidence(linkage: Linkage, clusters: np.ndarray) -> np.ndarray:
     """How surely each record belongs where it is: with the others of its cluster, or alone."""
     members, starts, sizes = members_of(clusters)
-    counts = np.minimum(sizes[clusters] - 1, _SAMPLE // 3)
+    counts = np.minimum(sizes[clusters] - 1, _MATES)
     records, turns = repeated(counts)
     own = clusters[records]
     steps = 1 + turns * (sizes[own] - 1) // counts[records]

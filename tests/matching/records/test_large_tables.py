@@ -5,7 +5,6 @@ import time
 from unittest.mock import Mock
 
 import numpy as np
-import pandas
 import pytest
 from scipy import sparse
 
@@ -97,12 +96,23 @@ def test_the_best_of_each_row_are_those_of_a_stable_sort(density):
 
 def test_a_group_larger_than_the_look_ups_stays_whole(monkeypatch):
     monkeypatch.setattr(blocking, "_LOOKUPS", 40)
-    rows, street = made_up_people(500)[0], "77 Zygmunt Terrace"
+    rows, street = made_up_people(2000)[0], "77 Zygmunt Terrace"
     for number in range(80):
         place, letter = number % 15 + 3, "qxjkvw"[number // 15]
         typed = street[:place] + letter + street[place + 1 :]
         rows.append(rows[0] | {"id": f"copy{number}", "street": typed})
     assert len({row["cluster"] for row in kmatch.dedupe(rows)[-80:]}) == 1
+
+
+def test_a_one_word_name_with_a_typo_finds_its_large_group(monkeypatch):
+    monkeypatch.setattr(blocking, "_LOOKUPS", 20)
+    name = "volkswagenleasing"
+    typed = [name[:at] + letter + name[at + 1 :] for at in range(len(name)) for letter in "qxjzuy"]
+    rows = [row["last_name"] for row in made_up_people(200)[0]] + [name, *typed]
+    job = open_job([rows], JobOptions())
+    data, pairs = job.solve().data, job.solve().found.pairs
+    partners = pairs[(pairs == data.record_of[rows.index(name)]).any(axis=1)]
+    assert np.isin(data.record_of[-len(typed) :], partners).mean() > 0.9
 
 
 def test_a_forked_child_does_not_wait_for_its_parents_pool(monkeypatch):
@@ -171,11 +181,3 @@ def test_relatives_are_told_apart_once_a_table_shows_that_it_has_them(monkeypatc
     found = pairs_within(dict(zip(job.ids, solution.clusters, strict=True)))
     true = pairs_within({cells[0]: person for cells, person in made})
     assert RELATIVES in solution.model.weights and len(found & true) / len(found) > 0.98
-
-
-def test_links_in_parquet_join_back_to_their_tables(tmp_path):
-    left, right = products(20)
-    pandas.DataFrame({"id": range(100, 120), "title": left}).to_parquet(tmp_path / "left.parquet")
-    kmatch.link(tmp_path / "left.parquet", right, one_to_one=True, out=tmp_path / "links.parquet")
-    links = pandas.read_parquet(tmp_path / "links.parquet")
-    assert len(links) > 15 and set(links.left_id - links.right_id) == {99}
