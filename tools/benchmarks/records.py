@@ -2,9 +2,9 @@
 
     python -m tools.benchmarks.records SPLINK_PYTHON [--rows N] [--release CHECKOUT RUN]
 
-SPLINK_PYTHON is a Python that has splink and pandas. CHECKOUT holds kmatch 0.2, and RUN is what
-that trained on the catalogues. Each command has every core, one after another. The figures go to
-records.json and docs/speed.md. It needs Linux.
+SPLINK_PYTHON is a Python that has splink and pandas. CHECKOUT holds kmatch 0.2, which needs
+faiss-cpu installed, and RUN is what that trained on the catalogues. Each command has every core,
+one after another. The figures go to records.json and docs/speed.md. It needs Linux.
 """
 
 import argparse

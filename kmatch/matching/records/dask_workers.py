@@ -5,6 +5,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import kmatch
@@ -58,13 +59,14 @@ class DaskWorkers:
             # Inside a `partial`, a list of texts is one object, and not a graph to look through.
             waiting.append(self._client.submit(functools.partial(_apply, part), sent, pure=False))
             if len(waiting) > most:
-                yield waiting.popleft().result()
+                yield waiting.popleft().result().value
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft().result().value
 
 
-def _apply(part: Any, work: Callable[[Any], Any]) -> Any:
-    return work(part)
+def _apply(part: Any, work: Callable[[Any], Any]) -> SimpleNamespace:
+    """Dask would send a bare list item by item, which takes longer than the work."""
+    return SimpleNamespace(value=work(part))
 
 
 @contextlib.contextmanager
