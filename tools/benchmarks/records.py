@@ -22,6 +22,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pandas
 import psutil
@@ -119,7 +120,8 @@ def on_cluster(folder: Path, rows: int, kill_after: float | None = None) -> Figu
     from distributed import Client, LocalCluster
 
     local: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **local)
+    with mock.patch.dict(os.environ):  # Dask sets its workers' variables in this process too.
+        cluster = LocalCluster(n_workers=2, threads_per_worker=1, **local)
     with cluster, Client(cluster) as client:
         workers = {at: psutil.Process(pid) for at, pid in client.run(os.getpid).items()}
         started = time.perf_counter()
@@ -183,13 +185,11 @@ def main() -> None:
         checkout, *run = [path.absolute() for path in given.release or [records_page.ROOT]]
         if run:
             record["link"]["release"] = link(folder, rows // 10, checkout, *run)
+            record["link"]["same_run"] = link(folder, rows // 10, records_page.ROOT, *run)
         save()
         record["cluster"]["whole"] = whole = on_cluster(folder, rows)
         record["cluster"]["killed"] = on_cluster(folder, rows, _KILLED_AFTER * whole["seconds"])
         save()
-        if run:
-            record["link"]["same_run"] = link(folder, rows // 10, records_page.ROOT, *run)
-            save()
 
 
 if __name__ == "__main__":

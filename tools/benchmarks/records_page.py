@@ -46,14 +46,13 @@ def _dedupe(small: Record, large: Record) -> list[str]:
         for case in (small, large)
         for key, name in names.items()
     ]
-    memory, seconds = (_extended(small, large, key) for key in ("peak_gb", "cpu_seconds"))
+    memory = _extended(small, large, "peak_gb")
     ours = large["kmatch"]["seconds"]
     return [
         _table(["Deduplicate people", "Rows", *_COSTS, "F1"], rows),
         f"On the larger table, kmatch takes {ours / large['splink']['seconds']:.1f} times as long "
         f"as Splink. Ten times the rows take it {ours / small['kmatch']['seconds']:.1f} times as "
-        f"long.\nIf that growth held, 100 million rows would need {memory:,.0f} GB on one machine, "
-        f"and {seconds / 3600:.1f} CPU hours.",
+        f"long.\nAt that growth of memory, 100 million rows would need {memory:,.0f} GB on one machine.",
     ]
 
 
