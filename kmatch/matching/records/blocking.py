@@ -116,7 +116,7 @@ def _cheapest(
     sample: tuple[np.ndarray, sparse.csr_array],
     trigrams: terms.TermWeights,
 ) -> _Search:
-    """The search with fewest look-ups, or else the `affordable`, that finds a sample's partners."""
+    """The search with the fewest look-ups, from `affordable` up, that serves a sample well."""
     pairs = search(sample)
     cosines = trigrams.cosines(pairs) * np.not_equal(*pairs.T)
     best = np.zeros(pairs.max(initial=0) + 1, np.float32)

@@ -63,10 +63,8 @@ def on(workers: Workers | None) -> Iterator[None]:
 @contextlib.contextmanager
 def stage(title: str, shown: bool) -> Iterator[None]:
     """Shows which of the job's stages is under way, and how many of its parts are done."""
-    numbered, done = (
-        f"Step {_STAGES.index(title) + 1} of {len(_STAGES)}: {title}",
-        itertools.count(1),
-    )
+    numbered = f"Step {_STAGES.index(title) + 1} of {len(_STAGES)}: {title}"
+    done = itertools.count(1)
     with console.progress(numbered, shown=shown) as advance:
         token = _count_part.set(lambda: advance(0, f"{console.counted(next(done), 'part')} done"))
         try:
