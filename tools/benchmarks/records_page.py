@@ -52,7 +52,8 @@ def _dedupe(small: Record, large: Record) -> list[str]:
         _table(["Deduplicate people", "Rows", *_COSTS, "F1"], rows),
         f"On the larger table, kmatch takes {ours / large['splink']['seconds']:.1f} times as long "
         f"as Splink. Ten times the rows take it {ours / small['kmatch']['seconds']:.1f} times as "
-        f"long.\nAt that growth of memory, 100 million rows would need {memory:,.0f} GB on one machine.",
+        f"long.\nAt that growth of memory, 100 million rows would need {memory:,.0f} GB on one "
+        "machine.",
     ]
 
 
