@@ -218,7 +218,7 @@ def _check_outputs(tables: Sequence[Any], options: JobOptions, columns: Sequence
         for flag, path in named if options.writes_parts else ():
             if out.resolve() in Path(path).expanduser().resolve().parents:
                 raise InputError(f"{path}: is in {out}, which is replaced whole. Move {flag}.")
-        check_file(out, may_be_folder=out.suffix == ".parquet")
+        check_file(out, may_be_folder=format_of(out) == "parquet")
         check_output(
             out, columns, [*inputs, *_training_file(options.model, out)], options.writes_parts
         )

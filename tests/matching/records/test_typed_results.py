@@ -60,3 +60,10 @@ def test_pythons_own_values_lose_nothing(tmp_path):
     assert found["seen"] == ["2020-01-01", "2020-01-01 09:30:00"]
     with pytest.raises(InputError, match="no cells"):
         kmatch.dedupe([(), ()])
+
+
+def test_a_folder_of_parts_is_known_in_any_letter_case(tmp_path):
+    (out := tmp_path / "OUT.PARQUET").mkdir()
+    kmatch.dedupe(["Ann Lee"], out=out / "part.0.parquet")
+    with pytest.raises(InputError, match="Only a job on a Dask cluster"):
+        kmatch.dedupe(["Ann Lee"], out=out)
