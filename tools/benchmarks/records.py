@@ -182,10 +182,10 @@ def main() -> None:
         folder, rows = (given.folder or Path(temporary)).absolute(), given.rows
         record["dedupe"] = [dedupe(folder, x, given.splink_python) for x in (rows // 10, rows)]
         record["link"]["no_run"] = link(folder, rows // 10, records_page.ROOT)
-        checkout, *run = [path.absolute() for path in given.release or [records_page.ROOT]]
-        if run:
-            record["link"]["release"] = link(folder, rows // 10, checkout, *run)
-            record["link"]["same_run"] = link(folder, rows // 10, records_page.ROOT, *run)
+        if given.release:
+            checkout, run = (path.absolute() for path in given.release)
+            record["link"]["release"] = link(folder, rows // 10, checkout, run)
+            record["link"]["same_run"] = link(folder, rows // 10, records_page.ROOT, run)
         save()
         record["cluster"]["whole"] = whole = on_cluster(folder, rows)
         record["cluster"]["killed"] = on_cluster(folder, rows, _KILLED_AFTER * whole["seconds"])

@@ -46,7 +46,7 @@ def _dedupe(small: Record, large: Record) -> list[str]:
         for case in (small, large)
         for key, name in names.items()
     ]
-    memory = _extended(small, large, "peak_gb")
+    memory = _memory_needed(small, large)
     ours = large["kmatch"]["seconds"]
     return [
         _table(["Deduplicate people", "Rows", *_COSTS, "F1"], rows),
@@ -57,10 +57,11 @@ def _dedupe(small: Record, large: Record) -> list[str]:
     ]
 
 
-def _extended(small: Record, large: Record, key: str) -> float:
-    """A cost at 100 million rows, on the line through the two that were measured."""
-    slope = (large["kmatch"][key] - small["kmatch"][key]) / (large["rows"] - small["rows"])
-    return large["kmatch"][key] + slope * (100_000_000 - large["rows"])
+def _memory_needed(small: Record, large: Record) -> float:
+    """At 100 million rows, on the line through the two peaks that were measured."""
+    low, high = small["kmatch"]["peak_gb"], large["kmatch"]["peak_gb"]
+    slope = (high - low) / (large["rows"] - small["rows"])
+    return high + slope * (100_000_000 - large["rows"])
 
 
 def _link(cases: Record, rows: int) -> list[str]:

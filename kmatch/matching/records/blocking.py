@@ -7,6 +7,7 @@ from scipy import sparse
 
 from kmatch.matching.records import parallel, terms
 from kmatch.matching.records.blocking_keys import BlockingKeys
+from kmatch.matching.records.clustering import repeated
 from kmatch.matching.records.fields import Dataset
 from kmatch.matching.records.pair_numbers import distinct_pairs, pair_keys
 
@@ -102,10 +103,10 @@ def _typical(keys: sparse.csr_array, queries: slice, among: slice) -> list[np.nd
     typicality = has @ np.log1p(has.sum(axis=0))  # It has many common terms, and the commonest.
     order = np.argsort(-typicality, kind="stable").astype(np.int32)
     ranked = keys[among.start + order].T.tocsr()
-    firsts = ranked.indptr[:-1, None] + np.arange(_TYPICAL)
-    is_there = firsts < ranked.indptr[1:, None]
-    places = np.nonzero(is_there)[0].astype(np.int32), order[ranked.indices[firsts[is_there]]]
-    postings = sparse.csr_array((ranked.data[firsts[is_there]], places), ranked.shape)
+    owners, turns = repeated(np.minimum(np.diff(ranked.indptr), _TYPICAL))
+    firsts = ranked.indptr[owners] + turns
+    places = owners.astype(np.int32), order[ranked.indices[firsts]]
+    postings = sparse.csr_array((ranked.data[firsts], places), ranked.shape)
     search = _Search(postings, among.start, _TYPICAL, _TYPICAL_LOOKUPS, cutoff=_TYPICAL_COSINE)
     return search.of_all(keys, queries)
 
@@ -161,6 +162,6 @@ def _best(scores: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]
     # Of equal scores the first win, where `argpartition` would choose by the kind of processor.
     starts = np.searchsorted(ties, scores.indptr)
     room = np.minimum((padded[:, -count:] == lowest[:, None]).sum(axis=1), np.diff(starts))
-    first_ties = (starts[:-1, None] + np.arange(count))[np.arange(count) < room[:, None]]
-    best = np.r_[higher, ties[first_ties]]
+    rows, turns = repeated(room)
+    best = np.r_[higher, ties[starts[rows] + turns]]
     return np.digitize(best, scores.indptr) - 1, scores.indices[best]

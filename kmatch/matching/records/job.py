@@ -14,7 +14,7 @@ from kmatch.matching.records.field_comparing import field_comparers
 from kmatch.matching.records.fields import Dataset, make_dataset
 from kmatch.matching.records.leads import with_leads
 from kmatch.matching.records.learning import CERTAIN, Learner, Start, obeying
-from kmatch.matching.records.pair_numbers import distinct_pairs, pair_keys, pairs_of
+from kmatch.matching.records.pair_numbers import distinct_keys, distinct_pairs, pair_keys, pairs_of
 from kmatch.matching.records.pairing import Pairing, pair_columns
 from kmatch.matching.records.rules import Labels, Rules, connected
 from kmatch.matching.records.solution import Clustering, Linking, Solution
@@ -98,7 +98,7 @@ class Job:
         comparer, found = self._prepare(labels + self.guidance.remembered)
         data = comparer.data
         rules = self._rules(data, labels)
-        new = np.unique(pair_keys(rules.labels.pairs))
+        new = distinct_keys(pair_keys(rules.labels.pairs))
         new = np.setdiff1d(new, pair_keys(found.pairs), assume_unique=True)
         if len(new):
             found = found.joined(comparer(pairs_of(new)))

@@ -109,8 +109,8 @@ def test_a_one_word_name_with_a_typo_finds_its_large_group(monkeypatch):
     name = "volkswagenleasing"
     typed = [name[:at] + letter + name[at + 1 :] for at in range(len(name)) for letter in "qxjzuy"]
     rows = [row["last_name"] for row in made_up_people(200)[0]] + [name, *typed]
-    job = open_job([rows], JobOptions())
-    data, pairs = job.solve().data, job.solve().found.pairs
+    solution = open_job([rows], JobOptions()).solve()
+    data, pairs = solution.data, solution.found.pairs
     partners = pairs[(pairs == data.record_of[rows.index(name)]).any(axis=1)]
     assert np.isin(data.record_of[-len(typed) :], partners).mean() > 0.9
 
